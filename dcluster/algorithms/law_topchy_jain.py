@@ -14,11 +14,11 @@ from dcluster.algorithms.members import (
     contingency,
     default_counts,
     default_members,
-    follow_nearest,
     read_members,
     refit,
 )
 from dcluster.algorithms.validation import check_count, check_number, check_rows
+from dcluster.distances.nearest import follow_nearest
 from dcluster.errors import InputError
 from dcluster.measures.external import NOISE, canonical
 

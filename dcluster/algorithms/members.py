@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.neighbors import NearestNeighbors
 
 from dcluster.algorithms.base import Member
 from dcluster.algorithms.genie import Genie
@@ -100,15 +99,6 @@ def refit(estimators: Sequence[Any], X: np.ndarray, seed: int) -> Iterator[np.nd
 def _cut_parameters(kind: type) -> tuple[str, ...]:
     path = f"{kind.__module__}:{kind.__name__}"
     return next((a.cut_parameters for a in registered().values() if a.estimator == path), ())
-
-
-def follow_nearest(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The labels, with each row that is in no cluster put in that of the nearest row that is."""
-    loose, labels = labels == NOISE, labels.copy()
-    if loose.any():
-        nearest = NearestNeighbors(n_neighbors=1).fit(X[~loose]).kneighbors(X[loose], return_distance=False)
-        labels[loose] = labels[~loose][nearest[:, 0]]
-    return labels
 
 
 def contingency(a: np.ndarray, b: np.ndarray, shape: tuple[int, int]) -> np.ndarray:

@@ -18,10 +18,9 @@ _FEWEST_ADDENDS = 4  # With fewer rows, one may be the sum of the others by chan
 
 def without_footers(table: Table, features: Sequence[str]) -> Table:
     """The table without its last rows, if they sum up the others or hold only a remark."""
-    names = [name for name in table.names if is_text(table.column(name).type)]
-    features = [name for name in features if is_text(table.column(name).type)]
-    if len(names) < len(table.names):  # Typed columns were written by a program.
-        return table
+    names = table.names
+    if not all(is_text(table.column(name).type) for name in names):
+        return table  # Typed columns were written by a program.
     first = max(len(table) - _MOST_FOOTERS, 2)
     tail = [present_text(table.column(name)[first:]).to_pylist() for name in names]
     rows = dict(enumerate(zip(*tail, strict=True), start=first))

@@ -52,6 +52,7 @@ ALGORITHMS = [
     Algorithm(
         name="spectral",
         estimator="dcluster.algorithms.spectral:Spectral",
+        version=2,
         summary="Normalised spectral clustering on a neighbour graph or a Gaussian kernel.",
         cut_parameters=("n_clusters",),
         randomized=True,

@@ -4,7 +4,8 @@ from dcluster.algorithms.base import Algorithm, Params
 
 
 def _mock_seconds(rows: int, features: int, params: Params) -> float:
-    genes = rows if params["delta"] == 0 else min(rows, 5 * rows**0.5)
+    delta = params["delta"]
+    genes = min(rows, 5 * rows**0.5) if delta == "auto" else rows * (1 - delta / 100)
     per_gene = 1e-8 * params["generations"] * (features + 20) + 1e-9 * params["max_clusters"] ** 2 * features
     graph = min(2e-6 * rows * 1.8 ** min(features, 30), 1e-9 * rows**2 * (features + 5))
     return (1 + params["n_controls"]) * (0.03 + graph + genes * per_gene)
@@ -51,6 +52,7 @@ ALGORITHMS = [
     Algorithm(
         name="law-topchy-jain",
         estimator="dcluster.algorithms.law_topchy_jain:LawTopchyJain",
+        version=2,
         summary="Selects the single clusters, from any of its inputs, that are stable under resampling.",
         randomized=True,
         combines=True,
@@ -59,6 +61,7 @@ ALGORITHMS = [
     Algorithm(
         name="collaborative",
         estimator="dcluster.algorithms.collaborative:Collaborative",
+        version=2,
         summary="Its inputs split and merge clusters until they agree, guided by constraints, then vote.",
         randomized=True,
         uses_constraints=True,

@@ -46,7 +46,6 @@ def _start(
         gain[vertex] = tree[side[vertex], n + vertex] = 2 * across - total
         cut += across * side[vertex]
     for s in range(2):
-        tree[s, 0] = _ABSENT
         for node in range(n - 1, 0, -1):
             tree[s, node] = max(tree[s, 2 * node], tree[s, 2 * node + 1])
     return gain, tree, cut

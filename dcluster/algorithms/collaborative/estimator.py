@@ -13,12 +13,12 @@ from dcluster.algorithms.collaborative.results import Workshop
 from dcluster.algorithms.members import (
     default_counts,
     default_members,
-    follow_nearest,
     read_members,
     sampled_silhouette,
 )
 from dcluster.algorithms.validation import check_count, check_number, check_rows
 from dcluster.data import ConstraintSet, as_constraints
+from dcluster.distances.nearest import follow_nearest
 from dcluster.errors import InputError
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import NOISE, ari, canonical

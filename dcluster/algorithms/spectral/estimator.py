@@ -4,14 +4,14 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.sparse.csgraph import connected_components
+from scipy import linalg
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import check_random_state
 
+from dcluster.algorithms.dendrogram import components
 from dcluster.algorithms.spectral.embedding import embed
 from dcluster.algorithms.spectral.graphs import Kernel, neighbour_graph
 from dcluster.algorithms.spectral.pieces import join_order
@@ -118,8 +118,7 @@ class Spectral(ClusterMixin, BaseEstimator):
     def _join_components(self) -> np.ndarray:
         n_components = len(self._joins) + 1
         joins = self._joins[: n_components - self.n_clusters]
-        links = sparse.coo_array((np.ones(len(joins)), tuple(joins.T)), shape=(n_components, n_components))
-        return connected_components(links, directed=False)[1][self._components]
+        return components(joins, n_components)[self._components]
 
     def _split(self) -> np.ndarray:
         tier = FIRST_TIER

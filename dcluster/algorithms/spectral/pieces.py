@@ -4,7 +4,8 @@ Every grouping of whole components then has a normalised cut of zero, so the eig
 """
 
 import numpy as np
-from scipy.spatial.distance import cdist
+
+from dcluster.algorithms.mst import spanning_tree
 
 _SAMPLE_ROWS = 2000
 
@@ -31,22 +32,10 @@ def join_order(X: np.ndarray, components: np.ndarray) -> np.ndarray:
 
 
 def _spanning_tree(X: np.ndarray, components: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Prim's method. Gaps are measured on an even sample that has a row of every component."""
+    """Gaps are measured on an even sample that has a row of every component."""
     by_component = np.argsort(components, kind="stable")
     is_sampled = np.diff(components[by_component], prepend=-1) > 0
     is_sampled[:: -(-len(X) // _SAMPLE_ROWS)] = True
-    points, owners = X[by_component[is_sampled]], components[by_component[is_sampled]]
-
-    pairs, gaps = np.empty((owners[-1], 2), dtype=np.int64), np.empty(owners[-1])
-    reach, source = np.full(len(points), np.inf), np.zeros(len(points), dtype=np.int64)
-    latest = 0
-    for step in range(len(pairs)):
-        added = owners == latest
-        distances = cdist(points[added], points[~added]).min(axis=0)
-        points, owners, reach, source = points[~added], owners[~added], reach[~added], source[~added]
-        source[distances < reach] = latest
-        reach = np.minimum(reach, distances)
-        nearest = reach.argmin()
-        latest = owners[nearest]
-        pairs[step], gaps[step] = (source[nearest], latest), reach[nearest]
-    return pairs, gaps
+    rows = by_component[is_sampled]
+    edges, gaps = spanning_tree(X[rows], groups=components[rows])
+    return components[rows][edges], gaps
