@@ -4,7 +4,6 @@ import json
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
 from importlib.resources import files
 from typing import Any
 from urllib.parse import quote
@@ -34,7 +33,7 @@ def write_report(results: Results, folder: Folder) -> str:
     source, page = Source(results), _Page()
     with drawing.style():
         for title, build in sections(source).items():
-            page.add_section(title, _contained(title, build, source))
+            page.add_section(title, build, source)
     _replace_files(folder, page.files)
     folder.write(PAGE, page.render(**describe(source)).encode())
     return f"{folder.shown.rstrip('/')}/{PAGE}"
@@ -49,18 +48,25 @@ class _Page:
         self.sections: list[dict[str, Any]] = []
         self._numbers: Counter[str] = Counter()
 
-    def add_section(self, title: str, blocks: Iterator[Block]) -> None:
-        """A section with nothing to show is left out."""
-        anchor, shown = re.sub(r"\W+", "-", title.lower()), []
-        for block in blocks:
-            if isinstance(block, Finding):
-                self.findings.append({**vars(block), "anchor": anchor, "title": title})
-                continue
-            kind = type(block).__name__
-            self._numbers[kind] += 1
-            shown.append({"kind": kind, "number": self._numbers[kind], **vars(block)} | self._export(block))
+    def add_section(self, title: str, build: Build, source: Source) -> None:
+        """One with nothing to show is left out. A fault in it must not cost a long run the others."""
+        about, shown = {"anchor": re.sub(r"\W+", "-", title.lower()), "title": title}, []
+        try:
+            for block in build(source):
+                if isinstance(block, Finding):
+                    self.findings.append(vars(block) | about)
+                    continue
+                kind, exported = type(block).__name__, self._export(block)
+                self._numbers[kind] += 1
+                shown.append({"kind": kind, "number": self._numbers[kind], **vars(block)} | exported)
+        except RunError:
+            raise
+        except Exception as error:
+            text = f"The report's section {title!r} is incomplete. {type(error).__name__}: {error}"
+            warnings.warn(text, RuntimeWarning, stacklevel=2)
+            self.findings.append(vars(Finding(text)) | about)
         if shown:
-            self.sections.append({"anchor": anchor, "title": title, "blocks": shown})
+            self.sections.append(about | {"blocks": shown})
 
     def render(self, **heading: Any) -> str:
         environment = jinja2.Environment(
@@ -83,18 +89,6 @@ class _Page:
             rows = export.cells(frame.head(MOST_ROWS))
             return {"frame": frame, "rows": rows, "numeric": export.numeric_columns(frame)}
         return {}
-
-
-def _contained(title: str, build: Build, source: Source) -> Iterator[Block]:
-    """A fault in one section must not cost a long run its other sections, or its exit status."""
-    try:
-        yield from build(source)
-    except RunError:
-        raise
-    except Exception as error:
-        text = f"The report's section {title!r} is incomplete. {type(error).__name__}: {error}"
-        warnings.warn(text, RuntimeWarning, stacklevel=2)
-        yield Finding(text)
 
 
 def _replace_files(folder: Folder, contents: dict[str, str]) -> None:
