@@ -8,6 +8,7 @@ from dcluster.study.entries import Entry, parse_entry
 
 FEW = (2, 3, 4, 5, 6, 7, 8, 10)
 MANY = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40)
+BETWEEN = (11, 13, 14, 16, 17, 18, 22, 27, 35, 45, 50)  # shapes are often many, and clear enough to count
 SPATIAL_FEATURES = 3  # up to here columns are often coordinates, and clusters have shapes
 MANY_ROWS = 200_000
 
@@ -31,6 +32,8 @@ def pool_entries(n_rows: int, n_features: int, n_clusters: int | None) -> Iterat
         for name, most_rows, axes in of_view:
             if counts := axes.get("n_clusters"):
                 feasible = [count for count in counts if count <= max(2, n_rows // 4)]
+                if not (feasible or n_clusters):
+                    continue
                 axes = axes | {"n_clusters": n_clusters or feasible}
             most_rows = max(most_rows, 10 * (n_clusters or 0))
             entry = parse_entry({"name": name, **axes})
@@ -56,6 +59,9 @@ def _everywhere(n_features: int) -> Iterator[_Line]:
 def _other_families() -> Iterator[_Line]:
     yield "spectral", _DENSE_ROWS, {"n_clusters": FEW, "affinity": "rbf", "n_landmarks": 700, "n_init": 1}
     yield "single", _TABLE_ROWS, {"n_clusters": FEW}
+    yield "chameleon", _DENSE_ROWS, {"n_clusters": FEW}
+    yield "chameleon-mo", _DENSE_ROWS, {"n_clusters": FEW}
+    yield "cluto-graph", _DENSE_ROWS, {"n_clusters": [2, 3, 5]}
     yield "complete", _DENSE_ROWS, {"n_clusters": FEW}
     yield "cure", _DENSE_ROWS, {"n_clusters": [2, 3, 5], "sample_size": 400}
     yield "mock", _DENSE_ROWS, {"n_clusters": FEW, "delta": "auto", "generations": 100, "n_controls": 1}
@@ -71,6 +77,13 @@ def _in_own_units() -> Iterator[_Line]:
 
 def _shapes() -> Iterator[_Line]:
     yield "spectral", _DENSE_ROWS, {"n_clusters": FEW, "affinity": "rbf", "n_landmarks": 700, "n_init": 1}
+    yield "kmeans", _TABLE_ROWS, {"n_clusters": BETWEEN, "n_init": 2}
+    yield "ward", _DENSE_ROWS, {"n_clusters": BETWEEN}
+    yield "genie", _SPATIAL_ROWS, {"n_clusters": BETWEEN}
+    yield "chameleon", _DENSE_ROWS, {"n_clusters": FEW}
+    yield "chameleon-mo", _DENSE_ROWS, {"n_clusters": FEW}
+    yield "cluto-graph", _DENSE_ROWS, {"n_clusters": [2, 3, 5]}
+    yield "chameleon2", _SPATIAL_ROWS, {"n_clusters": BETWEEN}
     yield "chameleon2", _SPATIAL_ROWS, {"n_clusters": MANY, "n_neighbors": [6, 30]}
     yield "chameleon2", _SPATIAL_ROWS, {"n_clusters": MANY, "noise": "dbscan"}
     yield "genie", _SPATIAL_ROWS, {"n_clusters": MANY, "gini_threshold": [0.1, 0.5, 0.7]}

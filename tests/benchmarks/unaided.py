@@ -2,19 +2,19 @@
 
     python -m tests.benchmarks.unaided --data-dir DIR --out FOLDER [--write]
 
-The pools are those of the `indices` job, on its 74 datasets and on generated scenes. Finished fits in FOLDER
+The pools are those of `select`, on overlap42, shapes32 and generated scenes. Finished fits in FOLDER
 are reused. `--write` replaces the shipped weights with a network trained on all the datasets.
 """
 
 import argparse
 import json
-import tomllib
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 from threadpoolctl import threadpool_limits
@@ -22,13 +22,14 @@ from threadpoolctl import threadpool_limits
 import dcluster
 from dcluster.analysis.statistics import mean_interval
 from dcluster.data import apply_view, load_dataset
+from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import ari
+from dcluster.measures.indices import score_labelings
 from dcluster.measures.unaided.judge import WEIGHTS, Network, Survey, survey
 from dcluster.study.job import open_job
-from dcluster.study.shipped import shipped_jobs
 from tests.benchmarks.generated_shapes import scene
 
-N_SCENES = 64
+N_SCENES = 180
 N_FOLDS = 5
 TRAINING_PAIRS = 2_500  # of each dataset
 
@@ -39,39 +40,40 @@ class Case:
     collection: str
     truth: np.ndarray
     survey: Survey
-    outcomes: (
-        pd.DataFrame
-    )  # of each judged labeling: its ARI, with and without noise rows, and its silhouette
+    outcomes: pd.DataFrame  # of each judged labeling: ARI with and without noise rows, and silhouette
 
 
-def jobs(out):
-    """The `indices` job, and its algorithms on generated scenes."""
+def job_in(out):
+    """The pool of `select` on both collections, and on scenes that are written to `out`."""
     (out / "scenes").mkdir(parents=True, exist_ok=True)
     for seed in range(N_SCENES):
         X, y = scene(seed)
         pd.DataFrame(X).add_prefix("x").assign(label=y).to_parquet(out / "scenes" / f"scene-{seed}.parquet")
-    scenes = [{"path": str(out / "scenes" / "*.parquet"), "target": "label", "collection": "generated"}]
-    shipped = tomllib.loads(shipped_jobs()["indices"].read_text())
-    return {"indices": "indices", "generated": shipped | {"datasets": scenes, "indices": ["silhouette"]}}
+    datasets = [
+        {"job": "overlap42", "max_rows": 2000, "collection": "real"},
+        {"job": "shapes32", "collection": "shapes"},
+        {"path": str(out / "scenes" / "*.parquet"), "target": "label", "collection": "generated"},
+    ]
+    return {"select": {}, "datasets": datasets, "algorithms": [], "indices": []}
 
 
-def cases_of(job, results, data_dir):
-    with open_job(job) as opened:
-        specs = opened.datasets
-    for spec in specs:
-        data = load_dataset(spec, data_dir=data_dir)
-        pool = results.query(
-            """select algorithm, labels, value as silhouette from fits join labels using (fit_id) join scores
-               using (fit_id) where dataset = ? and label_free and name = 'silhouette' order by fit_id""",
-            [data.name],
-        )
-        labelings, y = np.stack(pool["labels"]), data.y
-        found = survey(apply_view(data.X, "minmax"), labelings, pool["algorithm"].tolist(), 0)
-        outcomes = pool[["silhouette"]].assign(
-            ari=[ari(y, labels) for labels in labelings],
-            ari_without_noise=[ari(y[y >= 0], labels[y >= 0]) for labels in labelings],
-        )
-        yield Case(data.name, spec.collection, y, found, outcomes.iloc[found.judged])
+def case_of(spec, out, data_dir):
+    data = load_dataset(spec, data_dir=data_dir)
+    pool = dcluster.open_results(out).query(
+        "select algorithm, labels from fits join labels using (fit_id) "
+        "where dataset = ? and view is not null order by fit_id",
+        [data.name],
+    )
+    X, y, labelings = apply_view(data.X, "minmax"), data.y, np.stack(pool["labels"])
+    found = survey(X, labelings, pool["algorithm"].tolist(), 0)
+    labelings = np.array([follow_nearest(X, labels) for labels in labelings[found.judged]])
+    rows = np.unique(found.pairs)
+    outcomes = {
+        "silhouette": score_labelings(X[rows], labelings[:, rows], ["silhouette"]).values[:, 0],
+        "ari": [ari(y, labels) for labels in labelings],
+        "ari_without_noise": [ari(y[y >= 0], labels[y >= 0]) for labels in labelings],
+    }
+    return Case(data.name, spec.collection, y, found, pd.DataFrame(outcomes))
 
 
 def train(cases):
@@ -148,9 +150,10 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--write", action="store_true")
     arguments = parser.parse_args()
-    cases = []
-    for name, job in jobs(arguments.out.resolve()).items():
-        results = dcluster.run(job, out=arguments.out / name, data_dir=arguments.data_dir)
-        cases += cases_of(job, results, arguments.data_dir)
+    job, store = job_in(arguments.out.resolve()), arguments.out / "results"
+    dcluster.run(job, out=store, data_dir=arguments.data_dir)
+    with open_job(job) as opened:
+        specs = opened.datasets
+    cases = Parallel(n_jobs=-1)(delayed(case_of)(spec, store, arguments.data_dir) for spec in specs)
     with threadpool_limits(1):
         report(cases, arguments.write)

@@ -7,6 +7,6 @@ they share a class; a clustering's score is its adjusted Rand index against thos
 
 from dcluster.measures.unaided.judge import expected_ari
 
-VERSION = 1  # raise it with any change to the evidence or the network: stored scores are then redone
+VERSION = 2  # raise it with any change to the evidence or the network: stored scores are then redone
 
 __all__ = ["VERSION", "expected_ari"]

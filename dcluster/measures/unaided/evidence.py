@@ -8,7 +8,6 @@ from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
 
-from dcluster.data.dataset import NOISE
 from dcluster.distances import distance_block, knn
 from dcluster.measures.indices import score_labelings
 
@@ -23,7 +22,7 @@ def pair_evidence(
 ) -> np.ndarray:
     """A row of features for each pair of rows `a[i]`, `b[i]`. None depends on the scale of `X`.
 
-    `X` has at most a few thousand rows, not all equal, and every labeling has a cluster.
+    `X` has at most a few thousand rows, not all equal, and no labeling has noise.
     """
     distances = distance_block(X, X)
     near, neighbors = knn(X, min(_SMOOTHINGS[-1], len(X) - 1))
@@ -32,7 +31,6 @@ def pair_evidence(
     near = np.maximum(near, floor)
     growth = np.log(near[:, -1:] / near).mean()  # about 1 / the intrinsic dimension
 
-    labelings = np.array([_absorb_noise(labels, distances) for labels in labelings])
     columns = [np.log(len(X)), np.log(growth + 0.02), np.log(X.shape[1]), _quantiles(distances[a, b])]
     for k in _SMOOTHINGS:
         columns += _valleys(distances, near[:, :k].mean(axis=1), neighbors, a, b)
@@ -40,12 +38,6 @@ def pair_evidence(
     columns += _cuts(labelings, neighbors[:, :_GRAPH_NEIGHBORS], a, b, together)
     columns += _votes(X, labelings, algorithms, together)
     return np.column_stack(np.broadcast_arrays(*columns))
-
-
-def _absorb_noise(labels: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    noise, absorbed = labels == NOISE, labels.copy()
-    absorbed[noise] = labels[~noise][distances[noise][:, ~noise].argmin(axis=1)]
-    return absorbed
 
 
 def _quantiles(values: np.ndarray) -> np.ndarray:

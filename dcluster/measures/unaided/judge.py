@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from dcluster.data.dataset import NOISE
+from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.measures.unaided.evidence import pair_evidence
@@ -59,7 +59,8 @@ def expected_ari(
 
     Args:
         X: The data in the min-max view, whichever views the labelings were fitted on.
-        labelings: The whole pool, one labeling to a row; -1 is noise. A score depends on the rest of the
+        labelings: The whole pool, one labeling to a row; -1 is noise, which joins the nearest cluster.
+            A score depends on the rest of the
             pool, which should be varied, but not on its order.
         algorithms: The name of the algorithm that made each labeling.
         seed: Draws the pairs, and the `MAX_ROWS` rows that stand for a larger dataset.
@@ -82,12 +83,11 @@ def survey(X: np.ndarray, labelings: np.ndarray, algorithms: Sequence[str], seed
     if not judged or (X[0] == X).all():
         return None
     judged.sort(key=lambda at: (algorithms[at], pool[at].tobytes()))  # so that sums have one order
-    codes = np.array([pool[at] for at in judged])
+    codes = np.array([follow_nearest(X, pool[at]) for at in judged])
     a = random.integers(len(X), size=N_PAIRS)
     b = (a + random.integers(1, len(X), size=N_PAIRS)) % len(X)
     evidence = pair_evidence(X, codes, [algorithms[at] for at in judged], a, b)
-    together = (codes[:, a] == codes[:, b]) & (codes != NOISE)[:, a]
-    return Survey(rows[[a, b]], evidence, np.array(judged), together)
+    return Survey(rows[[a, b]], evidence, np.array(judged), codes[:, a] == codes[:, b])
 
 
 @cache
