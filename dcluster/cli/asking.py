@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from dcluster.algorithms.choice.questions import Questions, Skipped
 from dcluster.cli.output import print_frame
 from dcluster.data import ConstraintSet, Dataset
 from dcluster.data.arrays import is_lazy
@@ -20,7 +21,6 @@ from dcluster.data.layout import Layout
 from dcluster.store.folder import Folder
 from dcluster.study.select.files import ANSWERS, row_names, write_answers
 from dcluster.study.select.hints import merged
-from dcluster.study.select.selection import Questions
 
 MOST_COLUMNS = 40
 
@@ -59,7 +59,7 @@ def ask(
     folder: Folder,
 ) -> ConstraintSet:
     """Put up to `count` questions, each picked in the light of the answers so far, and save every answer."""
-    skipped: frozenset[tuple[int, int]] = frozenset()
+    skipped: Skipped = frozenset()
     with redirect_stdout(sys.stderr):
         print(f"\nEach answer is saved in {folder.shown}/{ANSWERS}.")
         for number in range(1, count + 1):

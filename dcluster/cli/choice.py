@@ -8,6 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from dcluster.algorithms.choice.choose import ENOUGH_CONSTRAINTS
+from dcluster.analysis.selection.strategies import CBO_THRESHOLD
 from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
 from dcluster.data import Dataset
@@ -17,7 +19,6 @@ from dcluster.study.select.files import LABELS, row_names
 from dcluster.study.select.selection import Selection
 
 _RUNNERS_UP, _SIZES, _VIOLATIONS = 5, 12, 5
-_ENOUGH_CONSTRAINTS = 20
 _FIELDS = (
     "n_clusters",
     "method",
@@ -27,6 +28,7 @@ _FIELDS = (
     "agreement",
     "confidence",
     "cbo",
+    "mistakes",
     "satisfied",
 )
 
@@ -81,12 +83,17 @@ def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:
         ]
         named = f" ({'; '.join(pairs)}{'; ...' * (len(shown) < len(selection.violated))})" if pairs else ""
         yield f"Constraints: {selection.satisfied:,} satisfied, {len(selection.violated):,} violated{named}."
+        if len(selection.violated) and not math.isnan(selection.mistakes):
+            yield f"Estimated share of the constraints that are wrong: {selection.mistakes:.0%}."
         if selection.n_moved:
             yield f"Rows that their own constraints moved to another cluster: {selection.n_moved:,}."
         if not math.isnan(selection.agreement):
             yield f"The leader's held-out agreement: {selection.agreement:.2f} (chance is 0)."
-        cbo = "undefined" if math.isnan(selection.cbo) else f"{selection.cbo:.2f}"
-        yield f"CBO: {cbo} (above 0.1, the clusters that the constraints describe overlap)."
+        if math.isnan(selection.cbo):
+            yield "CBO: undefined for these constraints."
+        else:
+            verdict = "hardly overlap" if selection.cbo < CBO_THRESHOLD else "overlap"
+            yield f"CBO: {selection.cbo:.2f}, so the clusters that the constraints describe {verdict}."
     if dataset.y is not None:
         score = ari(np.asarray(dataset.y), selection.labels)
         yield f"ARI against the target, which had no part in the choice: {score:.2f}."
@@ -100,7 +107,7 @@ def _sureness(selection: Selection) -> str:
     weakest = np.fmin(selection.confidence, selection.agreement)
     level = 2 if weakest >= 0.85 else 1 if weakest >= 0.5 else 0
     text = f"the result's mean ARI with the plausible candidates is {selection.confidence:.2f}"
-    if count < _ENOUGH_CONSTRAINTS or math.isnan(selection.agreement):
+    if count < ENOUGH_CONSTRAINTS or math.isnan(selection.agreement):
         level = min(level, 1)
         text += f", and there are {'too few' if count else 'no'} constraints to check it against"
     elif selection.agreement < 0.5:

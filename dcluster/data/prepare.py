@@ -22,10 +22,11 @@ from dcluster.data.dataset import Dataset
 from dcluster.data.features import Features, Kind, encode
 from dcluster.data.footers import without_footers
 from dcluster.data.labels import encode_target
+from dcluster.data.layout import Unsettled
 from dcluster.data.limits import MAX_CATEGORIES, check_shape
 from dcluster.data.numerals import respell
 from dcluster.data.spec import Source
-from dcluster.data.table import Table
+from dcluster.data.table import Table, by_row
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest
 
@@ -78,6 +79,31 @@ def prepare(table: Table, settings: Source, name: str) -> Dataset:
         data_hash=array_digest(X),
         target_hash=None if y is None else array_digest(y),
     )
+
+
+def prepare_frame(frame: pd.DataFrame) -> Dataset:
+    """A caller's table, with its columns treated as those of a file. Every row is kept."""
+    columns = [_arrow_column(name, values) for name, values in frame.items()]
+    table = Table("X", pa.table(columns, names=list(map(str, frame.columns))), by_row("X"))
+    if not len(table):
+        raise InputError(f"X must have rows and columns, but its shape is {frame.shape}.")
+    try:
+        X, names, notes = _matrix(table, table.names, {}, has_target=False)
+    except Unsettled as error:
+        raise InputError(f"{error.args[0]} Correct it, drop the column, or make it categorical.") from None
+    return Dataset("data", X, None, names, (), None, "a DataFrame", tuple(notes), array_digest(X), None)
+
+
+def _arrow_column(name: object, values: pd.Series) -> pa.Array:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        codes, kinds = values.cat.codes.to_numpy(), list(map(str, values.cat.categories))
+        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=codes < 0), pa.array(kinds, pa.string()))
+    if values.dtype.kind in "biuf":
+        return pa.array(values.to_numpy(dtype=np.float64, na_value=np.nan), from_pandas=True)
+    try:
+        return pa.array(values, from_pandas=True)
+    except (pa.ArrowException, OverflowError):
+        raise InputError(f"Column {name!r} of X holds neither numbers alone nor text alone.") from None
 
 
 def _has_cells(column: pa.ChunkedArray) -> bool:

@@ -31,6 +31,7 @@ WORK = {
     "agreements": schema(pairs=TEXT, labeling=TEXT, satisfied=INT, agreement=REAL, **_ATTEMPT),
     "cbo_values": schema(cell=TEXT, k=INT, n_scoring=INT, cbo=REAL, reason=TEXT, **_ATTEMPT),
     "cell_values": schema(cell=TEXT, name=TEXT, value=REAL, reason=TEXT, **_ATTEMPT),
+    "asked": schema(cell=TEXT, ends=pa.list_(pa.int64()), reason=TEXT, **_ATTEMPT),
     "choice_values": schema(
         cell=TEXT, method=TEXT, n_candidates=INT, n_moved=INT, confidence=REAL, attempt=INT
     ),
@@ -46,6 +47,7 @@ KEYS = {
     "agreements": "pairs, labeling",
     "cbo_values": "cell",
     "cell_values": "cell, name",
+    "asked": "cell",
     "choice_values": "cell",
     "rank_values": "cell, rank",
     "profile_values": "cell, cluster, position",
@@ -126,9 +128,10 @@ VIEWS = {
     "choices": """
         from (
             select p.dataset, p.constraint_set, p.fit_id, c.*, r.algorithm, r.params, r.view, r.agreement,
-                   o.n_clusters, a.satisfied, s.n_constraints - a.satisfied as violated
+                   o.n_clusters, a.satisfied, s.n_constraints - a.satisfied as violated, v.value as mistakes
             from journal.plan p join journal.choice_values c using (cell) join journal.outcomes o using (cell)
             join journal.rank_values r on r.cell = p.cell and r.rank = 1
+            left join journal.cell_values v on v.cell = p.cell and v.name = 'mistakes'
             left join journal.constraint_sets s on s.dataset = p.dataset
                 and s.constraint_set = p.constraint_set
             left join journal.agreements a on a.pairs = s.pairs and a.labeling = o.labeling

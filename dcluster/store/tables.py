@@ -106,6 +106,7 @@ TABLES = {
         violated=INT,
         agreement=REAL,
         confidence=REAL,  # the weighted mean ARI between the result and the candidates
+        mistakes=REAL,  # the estimated share of the constraints that are wrong
     ),
     "ranking": schema(dataset=TEXT, constraint_set=INT, fit_id=TEXT, learned=FLAG, **RANKED),
     "profiles": schema(dataset=TEXT, feature=TEXT, **PROFILED),

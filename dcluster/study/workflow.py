@@ -2,10 +2,10 @@
 
 import math
 import os
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -22,12 +22,13 @@ from dcluster.study.inputs import Input, Unloadable, find_data_dir, load_input
 from dcluster.study.job import Job, JobSource, open_job
 from dcluster.study.plan import SELECT, TRUTH, Plan
 from dcluster.study.records import conclude, record_plan, record_run, table_names
-from dcluster.study.stages.choices import choice_units, is_essential, rating_units, with_suggested_sets
+from dcluster.study.stages.choices import choice_units, is_essential, rating_units
 from dcluster.study.stages.context import Context
 from dcluster.study.stages.fits import fit_units, truth_rows
 from dcluster.study.stages.gap import gap_units
 from dcluster.study.stages.overlap import overlap_units
 from dcluster.study.stages.probe import probe_for
+from dcluster.study.stages.questions import question_failures, question_units, with_suggested_sets
 from dcluster.study.stages.scores import agreement_units, external_units, index_units
 
 Location = str | os.PathLike[str]
@@ -106,8 +107,8 @@ def dry_run(
 ) -> pd.DataFrame:
     """The fits planned and done, by dataset and algorithm. It writes no result and starts no worker."""
     plan = _plan(job, find_data_dir(data_dir), progress)
-    context = Context(plan, preview_journal(Folder(out)), retry_failed)
-    settled, labelings = context.settled_cells("outcomes"), context.labelings()
+    context = with_suggested_sets(Context(plan, preview_journal(Folder(out)), retry_failed), stand_ins=True)
+    plan, settled, labelings = context.plan, context.settled_cells("outcomes"), context.labelings()
     cells = [(cell.input.name, cell.entry.algorithm.name, cell.stored_as(labelings)) for cell in plan.cells]
     cells += [(source.name, TRUTH, key) for source, _ in plan.spaces() if (key := plan.truth_cell(source))]
     cells += [
@@ -157,6 +158,7 @@ def compute(context: Context, grid: Grid, *, deadline: float = math.inf) -> None
         journal.flush()
 
     record_run(journal, job)
+    unasked, context = context, with_suggested_sets(context)
     record_plan(context)
     for rows in truth_rows(context):
         journal.add(rows)
@@ -165,9 +167,10 @@ def compute(context: Context, grid: Grid, *, deadline: float = math.inf) -> None
     stage("fits", fit_units(context, combining=False), until=deadline)
     stage("rating the pool", rating_units(context))
     if job.settings.constraints and job.settings.constraints.suggested:
-        context = replace(
-            context, plan=Plan.of(job, [*with_suggested_sets(context), *context.plan.unloadable])
-        )
+        stage("questions", question_units(unasked))
+        for failure in question_failures(unasked):
+            warnings.warn(failure, RuntimeWarning, stacklevel=2)
+        context = with_suggested_sets(unasked)
         stage("fits with constraints", fit_units(context, combining=False))
     if job.settings.select:
         record_plan(context)  # now the pool behind each choice is known

@@ -4,27 +4,44 @@ import numpy as np
 import pytest
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs, make_moons
+from sklearn.metrics import homogeneity_score
 
-from dcluster.algorithms.choice.blend import Blend, follow_links
+from dcluster.algorithms.choice.blend import Blend, best_blend
 from dcluster.algorithms.choice.choose import choose
+from dcluster.algorithms.choice.corrections import follow_links
 from dcluster.algorithms.choice.evidence import agreement, evidence, together_share
-from dcluster.algorithms.choice.pool import Pool
-from dcluster.algorithms.choice.questions import suggest_pairs
+from dcluster.algorithms.choice.jury import Jury
+from dcluster.algorithms.choice.pool import Fits
+from dcluster.algorithms.choice.questions import Questions
 from dcluster.algorithms.constrained.links import Links
 from dcluster.algorithms.constrained.models import one_hot
-from dcluster.data import VIEWS, ConstraintSet, apply_view, sample_constraints
+from dcluster.data import ConstraintSet, sample_constraints
+from dcluster.distances.nearest import sample_rows
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import ari
+from dcluster.study.inputs import answered
 from tests.algorithms.test_constrained import stripes
 
 NONE = ConstraintSet([], [])
 
 
+def fits_of(labelings, expected=0.0):
+    return Fits(np.array(labelings), np.broadcast_to(expected, len(labelings)), ["raw"] * len(labelings))
+
+
+def kmeans(X):
+    return [KMeans(k, n_init=1, random_state=0).fit_predict(X) for k in (2, 3, 4, 12)]
+
+
 def chosen(X, constraints, *more, n_clusters=None):
-    labels = np.array([*(KMeans(k, n_init=1, random_state=0).fit_predict(X) for k in (2, 3, 4, 12)), *more])
-    views = {view: apply_view(X, view) for view in VIEWS}
-    pool = Pool.of(labels, np.zeros(len(labels)), ["raw"] * len(labels), views)
-    return choose(views, pool, constraints, n_clusters=n_clusters, seed=0)
+    return choose(fits_of([*kmeans(X), *more]).pool(X), constraints, n_clusters=n_clusters, seed=0)
+
+
+def reversed_in_part(constraints, share):
+    pairs = np.vstack([constraints.must_link, constraints.cannot_link])
+    must = np.arange(len(pairs)) < len(constraints.must_link)
+    must ^= np.random.default_rng(0).permutation(len(pairs)) < share * len(pairs)
+    return ConstraintSet(pairs[must], pairs[~must])
 
 
 @pytest.mark.parametrize("kinds", ["both", "must_link", "cannot_link"])
@@ -54,6 +71,14 @@ def test_against_one_candidate_the_expected_ari_is_the_ari():
     assert Blend.of(one_hot(a, 3), b).expected_ari == pytest.approx(ari(a, b), abs=0.002)
 
 
+def test_a_blend_drops_a_sliver_of_doubtful_rows_and_keeps_a_small_clear_cluster():
+    left, right = (np.repeat([0, sliver, 1, 2], [400, 12, 400, 6]) for sliver in (0, 1))
+    votes = np.vstack([one_hot(left, 3), one_hot(right, 3)]) / 2**0.5
+    start = np.repeat([0, 3, 1, 2], [400, 12, 400, 6])
+    assert len(np.unique(best_blend(votes, [start], 4).place(votes))) == 4
+    assert sorted(np.bincount(best_blend(votes, [start], None).place(votes))) == [6, 400, 412]
+
+
 def test_following_a_chain_of_links_gives_the_exact_posterior():
     links = Links.of(ConstraintSet([(0, 1), (2, 3)], [(1, 2)]))
     prior = np.array([[0.9, 0.4, 0.6, 0.3], [0.1, 0.6, 0.4, 0.7]])
@@ -61,7 +86,38 @@ def test_following_a_chain_of_links_gives_the_exact_posterior():
     for state in map(np.array, itertools.product(range(2), repeat=4)):
         kept = (state[links.pairs[:, 0]] == state[links.pairs[:, 1]]) == links.must
         exact[state, range(4)] += prior[state, range(4)].prod() * np.where(kept, 0.95, 0.05).prod()
-    np.testing.assert_allclose(follow_links(prior, links, 0.05), exact / exact.sum(axis=0), atol=0.01)
+    posterior, log_likelihood = follow_links(prior, links, 0.05)
+    np.testing.assert_allclose(posterior, exact / exact.sum(axis=0), atol=0.002)
+    assert log_likelihood == pytest.approx(np.log(exact[:, 0].sum()), abs=0.002)
+
+
+@pytest.mark.parametrize("share", [0, 0.1, 0.2])
+def test_the_share_of_wrong_links_is_estimated_and_they_move_few_rows(share):
+    X, y = make_blobs(300, centers=[[0, 0], [8, 0], [0, 8]], random_state=0)
+    choice = chosen(X, reversed_in_part(sample_constraints(y, 200, 0), share))
+    assert choice.mistakes == pytest.approx(share, abs=0.03)
+    assert ari(y, choice.labels) > 0.97
+
+
+def test_right_links_place_rows_that_the_features_cannot():
+    X, y = make_blobs(100, centers=[[0, 0], [2.5, 0]], random_state=0)
+    best_by_features = ari(y, (X[:, 0] > 1.25).astype(int))
+    choice = chosen(X, sample_constraints(y, 200, 0))
+    assert best_by_features < 0.75
+    assert ari(y, choice.labels) > 0.9
+    assert choice.n_moved > 0
+
+
+def test_learned_candidates_lose_weight_by_departing_from_a_convincing_pool():
+    X, y = make_blobs(200, centers=[[0, 0], [9, 0], [40, 0], [40, 9], [0, 40], [9, 40]], random_state=0)
+    near = [(a, b) for a, b in np.arange(200).reshape(-1, 2) if y[a] // 2 == y[b] // 2]
+    pairs = answered(np.array(near), y)  # says nothing about far clusters
+
+    def learned_weight(rating):
+        jury = Jury(fits_of([y, y // 2], [rating, 0]).pool(X), pairs, n_clusters=2, seed=0)
+        return jury.weights[2:].sum() / jury.weights[0]
+
+    assert learned_weight(0.95) < learned_weight(0.5) / 20
 
 
 def test_classes_that_no_candidate_has_are_learned():
@@ -76,8 +132,7 @@ def test_classes_that_no_candidate_has_are_learned():
 def test_a_right_shape_survives_wrong_links_and_its_noise_is_filled_in():
     X, y = make_moons(600, noise=0.05, random_state=0)
     pairs = sample_constraints(y, 200, 0)
-    must, cannot = pairs.must_link, pairs.cannot_link
-    mistaken = ConstraintSet(np.vstack([must[8:], cannot[:8]]), np.vstack([cannot[8:], must[:8]]))
+    mistaken = reversed_in_part(pairs, 0.08)
     assert ari(y, chosen(X, mistaken, np.where(np.arange(600) % 10, y, -1)).labels) > 0.98
 
 
@@ -99,10 +154,51 @@ def test_suggested_pairs_are_disputed_new_and_distinct():
     rows = np.arange(40)
     labelings = np.array([rows % 2, rows % 4, rows // 20])
     known = ConstraintSet([(0, 4), (4, 8)], [(8, 1)])
-    pairs = suggest_pairs(labelings, np.zeros(3), known, 10, seed=0)
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    pairs = Questions(X, fits_of(labelings, 0.9), None, 0).best(known, 10)
     says = labelings[:, pairs[:, 0]] == labelings[:, pairs[:, 1]]
     assert (says.any(axis=0) & ~says.all(axis=0)).all()
 
-    everything = {*map(tuple, suggest_pairs(labelings[:, :9], np.zeros(3), known, 99, seed=0).tolist())}
+    few = Questions(X[:9], fits_of(labelings[:, :9]), None, 0)
+    everything = {*map(tuple, few.best(known, 99).tolist())}
     assert len(everything) == 7 * 6 // 2 - 1  # rows 0, 4 and 8 are one group, known to be apart from row 1
     assert not everything & {(0, 8), (0, 1), (1, 4)}
+    assert few.best(known, 99, frozenset(everything)).shape == (0, 2)
+
+
+def test_questions_turn_to_the_border_that_the_answers_reveal():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 4))
+    y = (X[:, 0] > 0).astype(int)
+    unrelated = fits_of([(X[:, j] > 0).astype(int) for j in (1, 2, 3)])
+    pairs = Questions(X, unrelated, None, 0).best(sample_constraints(y, 60, 0), 25)
+    to_border = np.abs(X[pairs, 0]).min(axis=1)
+    assert np.median(to_border) < 0.2  # 0.38 for random pairs
+
+
+@pytest.mark.parametrize("n_clusters", [3, 6])
+def test_more_clusters_than_the_links_show_are_cut_from_the_learned_ones(n_clusters):
+    X, y = stripes()
+    labels = KMeans(n_clusters, n_init=1, random_state=0).fit_predict(X * [1, 0])
+    pairs = sample_constraints(y, 100, 0)
+    found = choose(fits_of([labels]).pool(X), pairs, n_clusters=n_clusters, seed=0).labels
+    assert found.max() + 1 == n_clusters
+    assert homogeneity_score(y, found) > 0.9
+
+
+def test_a_rare_cluster_that_the_sample_misses_survives_a_blend():
+    rng, n = np.random.default_rng(0), 20_000
+    y = rng.integers(2, size=n)
+    rare = np.setdiff1d(np.arange(n), sample_rows(n, 2000))[:20]
+    y[rare] = 2
+    blurred = [np.where((rng.random(n) < 0.1) & (y < 2), 1 - y, y) for _ in range(5)]
+    pool = fits_of(blurred).pool(rng.normal(size=(n, 2)))
+    choice = choose(pool, ConstraintSet([np.flatnonzero(y == 0)[:2]], []), n_clusters=None, seed=0)
+    assert choice.is_blend
+    assert np.flatnonzero(choice.labels == choice.labels[rare[0]]).tolist() == rare.tolist()
+
+
+def test_as_many_clusters_as_the_labels_type_holds():
+    labels = (np.arange(600) % 128).astype(np.int8)
+    pool = fits_of([labels]).pool(labels[:, None] * 1.0)
+    assert ari(labels, choose(pool, sample_constraints(labels, 50, 0), n_clusters=128, seed=0).labels) == 1

@@ -56,3 +56,16 @@ def test_the_fold_that_judges_a_link_has_never_seen_one_of_its_rows(n_rows):
 def test_all_pairs_of_some_rows_count_no_more_than_two_links_a_row():
     pairs = [(a, b) for a in range(50) for b in range(a)]
     assert Links.of(as_constraints(pairs, None, 50)).weights.sum() == pytest.approx(100)
+
+
+def test_links_to_one_much_used_row_stay_in_the_folds_that_do_not_judge_them():
+    links = Links.of(as_constraints([(0, row) for row in range(1, 51)], None, 51))
+    judge, weights = links.folds(5, np.random.default_rng(0))
+    assert ((weights == 0) == (judge == np.arange(5)[:, None])).all()
+    assert (weights > 0).sum(axis=1).min() >= 39
+
+
+def test_a_sample_of_many_links_keeps_the_rare_kind():
+    pairs = np.arange(40_000).reshape(-1, 2)
+    links = Links.of(as_constraints(pairs[:25], pairs[25:], 40_000), most=1000)
+    assert (len(links), links.must.sum()) == (1000, 25)

@@ -1,18 +1,27 @@
 import csv
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import clone
+from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
+from sklearn.utils.estimator_checks import check_estimator
 
 import dcluster
-from dcluster.data import ConstraintSet, sample_constraints
+from dcluster.data import ConstraintSet, Dataset, sample_constraints
 from dcluster.distances.nearest import sample_rows
+from dcluster.grid.progress import Progress
 from dcluster.measures.external import ari
 from dcluster.study import pool
+from dcluster.study.job import open_job
+from dcluster.study.select import estimator
 from dcluster.study.select.hints import contradiction_warning, contradictions, from_labels
+from dcluster.study.select.workflow import Request
+from dcluster.study.stages import choices
+from dcluster.study.workflow import dry_run
 from tests.support import runs
 
 X, Y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
@@ -59,11 +68,11 @@ def test_more_constraints_reuse_the_fits(one_worker, tmp_path, capsys):
 
 @pytest.mark.usefixtures("small_pool")
 def test_the_estimator_takes_some_labels_and_places_new_rows(one_worker):
-    estimator = clone(dcluster.ClusterSelector(2))
-    labels = estimator.fit_predict(X, labels=np.where(np.arange(90) < 20, Y == 2, -1), client=one_worker)
+    model = clone(dcluster.ClusterSelector(2))
+    labels = model.fit_predict(X, labels=np.where(np.arange(90) < 20, Y == 2, -1), client=one_worker)
     assert ari(Y == 2, labels) == 1
-    assert estimator.predict(X).tolist() == labels.tolist()
-    assert estimator.predict([[0.1, 9.1], [9.1, 0.1]]).tolist() == [labels[Y == 2][0], labels[Y == 1][0]]
+    assert model.predict(X).tolist() == labels.tolist()
+    assert model.predict([[0.1, 9.1], [9.1, 0.1]]).tolist() == [labels[Y == 2][0], labels[Y == 1][0]]
 
 
 @pytest.mark.usefixtures("small_pool")
@@ -98,6 +107,75 @@ def test_a_job_measures_what_select_does(one_worker, tmp_path, sampling):
         assert not np.isin(ends, held).any()
         assert rows.ari_held_out["select"] == pytest.approx(ari(iris.y[held], direct.labels[held]))
         assert "held-out" in set(results.table("selection_summary").subset)
+
+
+@pytest.mark.usefixtures("small_pool")
+@pytest.mark.slow
+def test_suggested_sets_are_counted_beforehand_and_asked_only_once(one_worker, tmp_path, capsys):
+    job = {"select": {}, "constraints": {"sets": 2, "size": 12, "suggested": 6}, "indices": []}
+    job |= {"datasets": [{"builtin": "iris"}], "algorithms": [{"name": "constrained-em"}]}
+
+    def to_do():
+        with open_job(job) as opened:
+            table = dry_run(
+                opened, tmp_path, data_dir=None, retry_failed=False, progress=Progress(silent=True)
+            )
+        return table.set_index("algorithm").to_do[["select", "constrained-em"]].tolist()
+
+    assert to_do() == [2, 2]
+    dcluster.run(job, out=tmp_path, client=one_worker)
+    assert "questions: 2 done" in capsys.readouterr().err
+    assert to_do() == [0, 0]
+    written = (tmp_path / "constraints/part-00000.parquet").stat().st_mtime_ns
+    results = dcluster.run(job, out=tmp_path, client=one_worker)
+    assert " done" not in capsys.readouterr().err
+    assert (tmp_path / "constraints/part-00000.parquet").stat().st_mtime_ns == written
+    assert len(results.table("constraints")) == 24
+
+
+def test_the_estimator_passes_the_checks_of_scikit_learn(monkeypatch):
+    def quick(X, *, n_clusters, **_):
+        """The checks fit some eighty times, which takes `select` minutes."""
+        Request(Dataset("", X, None, (), (), None, "", (), "", None), n_clusters, 0, None, "")
+        return SimpleNamespace(labels=KMeans(n_clusters or 3, random_state=0).fit_predict(X))
+
+    monkeypatch.setattr(estimator, "select", quick)
+    checks = check_estimator(dcluster.ClusterSelector(), on_fail=None, on_skip=None)
+    assert {each["check_name"]: each["exception"] for each in checks if each["status"] == "failed"} == {}
+
+
+@pytest.mark.usefixtures("small_pool")
+def test_a_dataframe_is_treated_as_a_file_would_be(one_worker):
+    frame = pd.DataFrame({"id": range(90), "x": X[:, 0], "y": X[:, 1], "kind": np.array(["u", "v", "w"])[Y]})
+    frame.loc[5, "x"] = None
+    frame = frame.assign(band=pd.cut(frame.y, 2), sparse=pd.arrays.SparseArray(Y == 0))
+    with pytest.warns(
+        UserWarning, match="left out 'id'.*filled 1 missing values of 'x'.*encoded nominal 'kind'"
+    ):
+        found = dcluster.select(frame, **HINTS, client=one_worker)
+    assert ari(Y, found.labels) == 1
+
+
+@pytest.mark.usefixtures("small_pool")
+def test_a_rating_that_failed_stops_the_choice_and_is_tried_again(one_worker, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(choices, "derive_seed", lambda *_: -1)  # no generator takes it
+        with pytest.raises(dcluster.RunError, match="the pool could not be rated"):
+            dcluster.select(X, client=one_worker, out=tmp_path)
+    assert ari(Y, dcluster.select(X, client=one_worker, out=tmp_path).labels) == 1
+
+
+@pytest.mark.slow
+def test_answers_by_row_number_are_refused_once_the_data_has_changed(one_worker, tmp_path):
+    command = "select", tmp_path / "data.csv", "--out", tmp_path / "picked", "--time-budget", 0.01
+    command += "--scheduler", one_worker.scheduler.address
+    pd.DataFrame(X, columns=["x", "y"]).to_csv(tmp_path / "data.csv", index=False)
+    assert runs.dcluster(*command, "--ask", input="y\nq\n").returncode == 0
+    answers = (tmp_path / "picked/answers.csv").read_text()
+    pd.DataFrame(X[::-1], columns=["x", "y"]).to_csv(tmp_path / "data.csv", index=False)
+    done = runs.dcluster(*command)
+    assert (done.returncode, "names rows by number" in done.stderr) == (2, True)
+    assert (tmp_path / "picked/answers.csv").read_text() == answers
 
 
 @pytest.mark.slow
@@ -145,6 +223,8 @@ def test_the_command_suggests_reads_back_and_asks(one_worker, tmp_path):
     [
         (X[:3], {}, "takes 4 to"),
         (X * 0, {}, "nothing to cluster"),
+        (pd.DataFrame({"a": [1, "b", 2.5, None]}), {}, "neither numbers alone nor text"),
+        (pd.DataFrame({"a": ["1", "2", "3", "1,5"]}), {}, "row 3.*not a number. Correct it, drop"),
         (X, {"n_clusters": 1}, "n_clusters must be"),
         (X, {"time_budget": 0}, "time budget"),
         (X, {"labels": [1, 2]}, "2 labels for 90 rows"),

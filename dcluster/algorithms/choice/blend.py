@@ -1,26 +1,22 @@
-"""One clustering from several soft ones, and its correction by the links."""
+"""One clustering from several soft ones."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.special import softmax
 
-from dcluster.algorithms.constrained.links import Links, compatibility
 from dcluster.algorithms.constrained.models import one_hot
 
 _STEPS = 8
-_DOUBT = 0.01  # no row's cluster is so certain that enough links cannot move it
-_ROUNDS = 20
+_WORTH_A_SLIVER = 0.01  # of expected ARI
+_ATTACHED = 0.2  # the chance that rows of two clusters are together
 
 
 @dataclass(frozen=True)
 class Blend:
     """A partition of a sample, as a rule that places any row.
 
-    A row's `votes` are its memberships in all candidates' clusters, each times the root of the candidate's
-    weight. The product of two rows' votes is then the probability that they are together.
+    The product of two rows' `votes` is the probability that they are together.
 
     Attributes:
         profiles: (clusters, votes), the sum of the votes of each cluster's rows, over the sample's size.
@@ -34,7 +30,7 @@ class Blend:
 
     @classmethod
     def of(cls, votes: np.ndarray, labels: np.ndarray) -> "Blend":
-        members = one_hot(labels, labels.max() + 1)[np.bincount(labels) > 0] / len(labels)
+        members = one_hot(labels, int(labels.max()) + 1)[np.bincount(labels) > 0] / len(labels)
         profiles, sizes = members @ votes.T, members.sum(axis=1)
         p, t, both = (profiles.sum(axis=0) ** 2).sum(), sizes @ sizes, (profiles**2).sum()
         expected = float((both - p * t) / max((p + t) / 2 - p * t, 1e-9))
@@ -44,11 +40,6 @@ class Blend:
     def place(self, votes: np.ndarray) -> np.ndarray:
         """Each row's cluster."""
         return (self.profiles @ votes - self.costs[:, None]).argmax(axis=0)
-
-    def memberships(self, votes: np.ndarray) -> np.ndarray:
-        """(clusters, rows): where a row's companions are."""
-        shares = self.profiles @ votes + 1e-12
-        return shares / shares.sum(axis=0)
 
 
 def best_blend(votes: np.ndarray, starts: Iterable[np.ndarray], n_clusters: int | None) -> Blend | None:
@@ -68,20 +59,24 @@ def best_blend(votes: np.ndarray, starts: Iterable[np.ndarray], n_clusters: int 
             previous, blend, labels = labels, following, following.place(votes)
             if np.array_equal(previous, labels):
                 break
-    return max(found, key=lambda blend: blend.expected_ari, default=None)
+    best = max(found, key=lambda blend: blend.expected_ari, default=None)
+    return best if best is None or n_clusters else _without_slivers(best, votes)
 
 
-def follow_links(memberships: np.ndarray, links: Links, mistakes: float) -> np.ndarray:
-    """The memberships of the linked rows, in order of row, once the links have had their say.
-
-    Belief propagation: a row moves if its links outweigh the clustering's own confidence in it.
-    """
-    m = len(links)
-    ends = np.unique(links.ends, return_inverse=True)[1]
-    collect = csr_array((np.ones(2 * m), (np.arange(2 * m), ends)))
-    prior = np.log((1 - _DOUBT) * memberships + _DOUBT / len(memberships))
-    must, heard = np.tile(links.must, 2), np.zeros((len(memberships), 2 * m))
-    for _ in range(_ROUNDS):
-        said = softmax((prior + heard @ collect)[:, ends] - heard, axis=0)
-        heard = (heard + np.log(compatibility(np.roll(said, m, axis=1), must, mistakes))) / 2
-    return softmax(prior + heard @ collect, axis=0)
+def _without_slivers(blend: Blend, votes: np.ndarray) -> Blend:
+    """Rows that may belong to either of two clusters gain a little ARI as a third, which helps nobody."""
+    floor = blend.expected_ari - _WORTH_A_SLIVER
+    while len(blend.costs) > 2:
+        labels = blend.place(votes)
+        sizes = np.bincount(labels, minlength=len(blend.costs))
+        means = one_hot(labels, len(sizes)) @ votes.T / np.maximum(sizes, 1)[:, None]
+        together = means @ means.T - np.eye(len(sizes))
+        doubtful = np.flatnonzero((together.max(axis=1) > _ATTACHED) | (sizes == 0))
+        if not len(doubtful):
+            break
+        kept = np.arange(len(sizes)) != doubtful[sizes[doubtful].argmin()]
+        fewer = Blend(blend.profiles[kept], blend.costs[kept], 0.0)
+        if (expected := Blend.of(votes, fewer.place(votes)).expected_ari) < floor:
+            break
+        blend = replace(fewer, expected_ari=expected)
+    return blend

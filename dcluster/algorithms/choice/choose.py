@@ -1,31 +1,33 @@
 """From a pool and constraints to one clustering."""
 
-from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
-from dcluster.algorithms.choice.blend import Blend, best_blend, follow_links
-from dcluster.algorithms.choice.evidence import agreement, evidence, together_share
-from dcluster.algorithms.choice.learners import Learned, Learning
-from dcluster.algorithms.choice.pool import Pool, log_prior
-from dcluster.algorithms.constrained.links import MISTAKES, Links
+from dcluster.algorithms.choice.blend import Blend, best_blend
+from dcluster.algorithms.choice.corrections import estimate_trust, follow_links, sharpened
+from dcluster.algorithms.choice.evidence import agreement
+from dcluster.algorithms.choice.jury import Jury, Panel
+from dcluster.algorithms.choice.learners import Learned
+from dcluster.algorithms.choice.pool import Pool
+from dcluster.algorithms.constrained.links import Links
 from dcluster.algorithms.constrained.models import one_hot
+from dcluster.algorithms.constrained.spaces import principal
 from dcluster.data import ConstraintSet
 from dcluster.distances.nearest import sample_rows
 from dcluster.measures.external import ari, canonical
 
-VERSION = 1
-"""Raise it when the same pool and constraints give another choice: stored choices are then redone."""
+VERSION = 3
+"""Raise it when the same pool and constraints give another choice or other questions, to have them redone."""
 
-_SAMPLE_ROWS, _BLOCK_ROWS = 2000, 5000
-_LEARNING_LINKS, _FEWEST_TO_LEARN, _MOST_LEARNED_CLUSTERS = 1000, 4, 15
-_TEMPERATURE = 2.5
+ENOUGH_CONSTRAINTS = 20  # to check a clustering against
+
+_BLOCK_ROWS = 5000
 _UNAIDED_TEMPERATURE = 0.03
 _VOTERS, _STARTS = 30, 6
 _WORTH_BLENDING = 0.005  # of expected ARI
+_SURE = 0.9
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Choice:
         is_blend: Whether the result combines candidates, and is not the leading one alone.
         n_moved: The rows that their own constraints then moved to another cluster.
         n_judging: The links that the candidates were judged on: all, or a sample of very many.
+        mistakes: The estimated share of them that are wrong, if they are enough to tell.
         scores: The log evidence of each candidate, or its expected ARI if there are no constraints.
         weights: Its share of the vote.
         satisfied: The links that it satisfies; if it is learned, in the fits that left them out.
@@ -47,6 +50,7 @@ class Choice:
     is_blend: bool
     n_moved: int
     n_judging: int
+    mistakes: float | None
     learned: list[Learned]
     scores: np.ndarray
     weights: np.ndarray
@@ -55,145 +59,81 @@ class Choice:
     similarities: np.ndarray
 
 
-def choose(
-    views: Mapping[str, np.ndarray],
-    pool: Pool,
-    constraints: ConstraintSet,
-    *,
-    n_clusters: int | None,
-    seed: int,
-) -> Choice:
+def choose(pool: Pool, constraints: ConstraintSet, *, n_clusters: int | None, seed: int) -> Choice:
     """Weigh the candidates by the constraints, blend the likely ones, and let links correct their rows."""
-    links = Links.of(constraints, most=_LEARNING_LINKS)
-    sample = sample_rows(pool.labels.shape[1], _SAMPLE_ROWS)
-    learned = _learn(views, pool, links, n_clusters, seed)
-    jury = _Jury(pool.labels, learned)
-    hard = jury.labels(sample)
-    together = np.vstack([links.together(pool.labels), *(each.held_out for each in learned)])
+    jury = Jury(pool, constraints, n_clusters=n_clusters, seed=seed)
+    links, joined = jury.links, jury.together > 0.5
     if len(links):
-        scores = evidence(together, together_share(hard), links)
-        weights = _weights(scores, pool, len(learned))
-        labels, is_blend, n_moved = _decide(jury, weights, hard, sample, Links.of(constraints), n_clusters)
+        scores, weights, panel = jury.scores, jury.weights, jury.panel(_VOTERS)
+        blended, is_blend = _blended(jury, panel, n_clusters)
+        blended = _filled(blended, pool.views["standard"], n_clusters or 2)
+        labels, mistakes = _corrected(jury, panel, blended, Links.of(constraints))
+        while len(kept := np.unique(labels)) < (n_clusters or 2):
+            labels = np.where(np.isin(blended, kept), labels, blended)
     else:
         scores, weights = pool.expected, softmax(pool.expected / _UNAIDED_TEMPERATURE)
-        labels, is_blend, n_moved = pool.labels[weights.argmax()], False, 0
-    joined = together > 0.5
+        blended = labels = pool.labels[weights.argmax()]
+        is_blend, mistakes = False, 0.0
     return Choice(
         labels=canonical(labels),
         is_blend=is_blend,
-        n_moved=n_moved,
+        n_moved=int((labels != blended).sum()),
         n_judging=len(links),
-        learned=learned,
+        mistakes=mistakes if len(links) >= ENOUGH_CONSTRAINTS else None,
+        learned=jury.learned,
         scores=scores,
         weights=weights,
         satisfied=(joined == links.must).sum(axis=1),
         agreements=agreement(joined, links.must, np.ones((1, len(links))))[0],
-        similarities=np.array([ari(each, labels[sample]) for each in hard]),
+        similarities=np.array([ari(each, labels[jury.sample]) for each in jury.sampled]),
     )
 
 
-def _learn(
-    views: Mapping[str, np.ndarray], pool: Pool, links: Links, n_clusters: int | None, seed: int
-) -> list[Learned]:
-    if min(links.must.sum(), (~links.must).sum()) < _FEWEST_TO_LEARN:
-        return []
-    most = min(_MOST_LEARNED_CLUSTERS, pool.labels.shape[1] // 4)
-    counts = (
-        {n_clusters} if n_clusters else {min(max(2, count), most) for count in _likely_counts(pool, links)}
-    )
-    if not 2 <= min(counts) <= most:
-        return []
-    learning = Learning(views, pool.labels, links, seed)
-    return [each for count in sorted(counts) for each in learning.candidates(count)]
+def _blended(jury: Jury, panel: Panel, n_clusters: int | None) -> tuple[np.ndarray, bool]:
+    """The panel's clustering, and whether that is a blend and not its leader alone."""
+    votes, leader = jury.votes(panel, jury.sample), next(iter(panel))
+    starts = jury.sampled[[*panel][:_STARTS]]
+    blend = best_blend(votes, starts, n_clusters)
+    blocks = _blocks(np.arange(jury.n_rows))
+    if blend and blend.expected_ari > Blend.of(votes, starts[0]).expected_ari + _WORTH_BLENDING:
+        return np.concatenate([blend.place(jury.votes(panel, rows)) for rows in blocks]), True
+    return np.concatenate([jury.labels(leader, rows) for rows in blocks]), False
 
 
-def _likely_counts(pool: Pool, links: Links) -> set[int]:
-    """The numbers of clusters to learn.
-
-    Among k clusters of one size, one random pair in k is a must-link; unequal sizes make it more. Pairs
-    need not be random, so the sizeable clusters of the pool's best candidate are counted too.
-    """
-    even = 1 / links.must.mean()
-    scores = evidence(links.together(pool.labels), together_share(pool.labels), links)
-    sizes = np.bincount(pool.labels[(scores + log_prior(pool.expected)).argmax()])
-    counts = {round(even), max(3, round(1.4 * even))}
-    sizeable = int((sizes >= 0.02 * sizes.sum()).sum())
-    return counts | {sizeable} if sizeable > max(counts) else counts
+def _filled(labels: np.ndarray, X: np.ndarray, fewest: int) -> np.ndarray:
+    """If a learned cluster stayed empty, the widest cluster is cut across its longest axis in its place."""
+    labels = np.unique(labels, return_inverse=True)[1]
+    for new in range(labels.max() + 1, fewest):
+        members = [np.flatnonzero(labels == cluster) for cluster in range(new)]
+        rows = max(members, key=lambda rows: (len(rows) * X[rows].var(axis=0).sum(), len(rows)))
+        along = principal(X.__getitem__, rows[sample_rows(len(rows), _BLOCK_ROWS)], 1)(rows)[:, 0]
+        count = np.clip(np.count_nonzero(along < 0), 1, len(rows) - 1)
+        labels[rows[np.argsort(along, kind="stable")[:count]]] = new
+    return labels
 
 
-def _weights(scores: np.ndarray, pool: Pool, n_learned: int) -> np.ndarray:
-    """A tempered posterior. Beforehand, the pool as a whole is as likely as the learned candidates."""
-    prior = log_prior(pool.expected)
-    prior = np.append(prior - logsumexp(prior), np.full(n_learned, -np.log(max(n_learned, 1))))
-    return softmax(scores / _TEMPERATURE + prior)
+def _corrected(jury: Jury, panel: Panel, labels: np.ndarray, links: Links) -> tuple[np.ndarray, float]:
+    """The labels once the links have moved their own rows, and the share of links that seem wrong."""
+    names, sampled = np.unique(labels[jury.sample], return_inverse=True)
+    members = one_hot(sampled, len(names))
+    # Each of the panel's clusters passes its votes on to those of the result, as it shares their rows.
+    shares = members @ jury.votes(panel, jury.sample).T + 1e-6
+    shares, sizes = shares / shares.sum(axis=0), members.mean(axis=1, dtype=np.float64)
 
+    def memberships(rows: np.ndarray) -> np.ndarray:
+        return np.hstack([shares @ jury.votes(panel, block, power=1) for block in _blocks(rows)])
 
-def _decide(
-    jury: "_Jury",
-    weights: np.ndarray,
-    hard: np.ndarray,
-    sample: np.ndarray,
-    links: Links,
-    n_clusters: int | None,
-) -> tuple[np.ndarray, bool, int]:
-    order = np.argsort(-weights, kind="stable")[:_VOTERS]
-    order = order[weights[order] > 1e-3 * weights.max()]
-    voters = dict(zip(order, weights[order] / weights[order].sum(), strict=True))
-    votes = jury.votes(voters, sample)
-    blend = best_blend(votes, hard[order[:_STARTS]], n_clusters)
-    blocks = np.array_split(np.arange(jury.n_rows), -(-jury.n_rows // _BLOCK_ROWS))
-    if blend and blend.expected_ari > Blend.of(votes, hard[order[0]]).expected_ari + _WORTH_BLENDING:
-        labels, is_blend = np.concatenate([blend.place(jury.votes(voters, rows)) for rows in blocks]), True
-    else:
-        labels, is_blend = np.concatenate([jury.labels_of(order[0], rows) for rows in blocks]), False
-    if n_clusters and len(np.unique(labels)) != n_clusters:  # a learned cluster stayed empty
-        labels, is_blend = (
-            jury.labels_of(int(weights[: jury.n_pooled].argmax()), np.arange(jury.n_rows)),
-            False,
-        )
-
+    trust = estimate_trust(memberships(np.unique(jury.links.pairs)), sizes, jury.links)
     rows = np.unique(links.pairs)
-    before = Blend.of(votes, labels[sample]).memberships(jury.votes(voters, rows))
-    after = follow_links(before, links, MISTAKES)
-    names = np.unique(labels[sample])
-    moves = (after.argmax(axis=0) != before.argmax(axis=0)) | (after.max(axis=0) > 0.9)
+    before = sharpened(memberships(rows), sizes, trust.sharpness).astype(np.float32)
+    after = follow_links(before, links, trust.mistakes)[0]
+    # Other rows stay where the blend put them, which suits the ARI better than their likeliest cluster.
+    moves = (after.argmax(axis=0) != before.argmax(axis=0)) | (after.max(axis=0) > _SURE)
     moves &= np.isin(labels[rows], names)
     corrected = labels.copy()
     corrected[rows[moves]] = names[after.argmax(axis=0)[moves]]
-    if len(np.unique(corrected)) < len(np.unique(labels)) and (n_clusters or np.ptp(corrected) == 0):
-        return labels, is_blend, 0
-    return corrected, is_blend, int((corrected != labels).sum())
+    return corrected, trust.mistakes
 
 
-class _Jury:
-    """All candidates by their position, as clusterings of any rows."""
-
-    def __init__(self, pooled: np.ndarray, learned: list[Learned]) -> None:
-        self._pooled, self._learned = pooled, learned
-        self.n_pooled, self.n_rows = pooled.shape
-
-    def labels(self, rows: np.ndarray) -> np.ndarray:
-        """(candidates, rows)."""
-        fits = self._fits(range(self.n_pooled, self.n_pooled + len(self._learned)), rows)
-        return np.vstack([self._pooled[:, rows], *(each[-1].argmax(axis=0) for each in fits)])
-
-    def labels_of(self, candidate: int, rows: np.ndarray) -> np.ndarray:
-        [fits] = self._fits([candidate], rows)
-        return fits[-1].argmax(axis=0)
-
-    def votes(self, weights: Mapping[int, float], rows: np.ndarray) -> np.ndarray:
-        """(votes, rows). A learned candidate's fits share its weight."""
-        cases = zip(self._fits(weights, rows), weights.values(), strict=True)
-        return np.vstack(
-            [np.float32(weight / len(fits)) ** 0.5 * fits.reshape(-1, len(rows)) for fits, weight in cases]
-        )
-
-    def _fits(self, candidates: Iterable[int], rows: np.ndarray) -> Iterator[np.ndarray]:
-        features = cache(lambda space: space(rows))
-        for candidate in candidates:
-            if candidate < self.n_pooled:
-                labels = self._pooled[candidate]
-                yield one_hot(labels[None, rows], int(labels.max()) + 1)
-            else:
-                each = self._learned[candidate - self.n_pooled]
-                yield each.model.memberships(features(each.space))
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.array_split(rows, -(-len(rows) // _BLOCK_ROWS))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from dcluster.algorithms.choice.evidence import agreement
+from dcluster.algorithms.choice.evidence import agreement, evidence, together_share
+from dcluster.algorithms.choice.pool import LEARNING_VIEWS, Pool
 from dcluster.algorithms.constrained import spaces
 from dcluster.algorithms.constrained.links import Links
 from dcluster.algorithms.constrained.logistic import fit_logistic, imitate
@@ -17,7 +18,7 @@ from dcluster.algorithms.constrained.spaces import Space
 from dcluster.distances.nearest import sample_rows
 
 FOLDS = 5
-_SAMPLE_ROWS = 500
+_SAMPLE_ROWS, _FEWEST_OF_A_KIND, _MOST_CLUSTERS = 500, 4, 15
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,35 @@ class Learned:
     held_out: np.ndarray
 
 
-class Learning:
+def learn(pool: Pool, links: Links, n_clusters: int | None, seed: int) -> list[Learned]:
+    """The learned candidates. There are none if links of either kind are too few."""
+    if min(links.must.sum(), (~links.must).sum()) < _FEWEST_OF_A_KIND:
+        return []
+    most = min(_MOST_CLUSTERS, pool.labels.shape[1] // 4)
+    counts = (
+        {n_clusters} if n_clusters else {min(max(2, count), most) for count in _likely_counts(pool, links)}
+    )
+    if not 2 <= min(counts) <= most:
+        return []
+    learning = _Learning(pool.views, pool.labels, links, seed)
+    return [each for count in sorted(counts) for each in learning.candidates(count)]
+
+
+def _likely_counts(pool: Pool, links: Links) -> set[int]:
+    """The numbers of clusters to learn.
+
+    Among k clusters of one size, one random pair in k is a must-link; unequal sizes make it more. Pairs
+    need not be random, so the sizeable clusters of the pool's best candidate are counted too.
+    """
+    even = 1 / links.must.mean()
+    scores = evidence(links.together(pool.labels), together_share(pool.labels), links)
+    sizes = np.bincount(pool.labels[(scores + pool.log_prior).argmax()])
+    counts = {round(even), max(3, round(1.4 * even))}
+    sizeable = int((sizes >= 0.02 * sizes.sum()).sum())
+    return counts | {sizeable} if sizeable > max(counts) else counts
+
+
+class _Learning:
     """What the learners share: folds, features, and starts that are picked on a fold's own links."""
 
     def __init__(self, views: Mapping[str, np.ndarray], pool: np.ndarray, links: Links, seed: int) -> None:
@@ -63,7 +92,7 @@ class Learning:
         yield from self._logistic([*starts], memberships)
 
     def _projected(self, n_clusters: int) -> Iterator[Learned]:
-        for view in ("standard", "quantile"):
+        for view in LEARNING_VIEWS:
             Z = self._features[view, "linear"]
             directions = learn_directions(Z, self._links.must, self._weights)
             for count in sorted({min(count, Z.shape[1]) for count in (1, 2, 4, 8)}):
@@ -73,7 +102,7 @@ class Learning:
 
     def _mixtures(self, starts: list[str], memberships: np.ndarray) -> Iterator[Learned]:
         weights = np.tile(self._weights, (len(starts), 1))
-        for view in ("standard", "quantile"):
+        for view in LEARNING_VIEWS:
             for kind, features in (("tied", "linear"), ("full", "leading")):
                 Z = self._features[view, features]
                 model = fit_mixture(Z, self._links.must, weights, memberships, tied=kind == "tied")

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
-from dcluster.distances.nearest import nearest_rows, sample_rows
+from dcluster.data import apply_view
+from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import canonical
+
+LEARNING_VIEWS = ("standard", "quantile")
 
 _PRIOR_SCALE = 0.25  # so much more expected ARI makes a candidate e times as likely beforehand
 _FILL_ROWS = 10_000
@@ -15,26 +17,31 @@ _FILL_ROWS = 10_000
 
 @dataclass(frozen=True)
 class Pool:
-    """Labelings without noise, (candidates, rows), and the ARI that each is expected to reach unaided."""
+    """Labelings without noise, (candidates, rows), the ARI expected of each unaided, and the data's views."""
 
     labels: np.ndarray
     expected: np.ndarray
+    views: Mapping[str, np.ndarray]
 
-    @classmethod
-    def of(
-        cls, labels: np.ndarray, expected: np.ndarray, view_of: Sequence[str], views: Mapping[str, np.ndarray]
-    ) -> Self:
+    @property
+    def log_prior(self) -> np.ndarray:
+        """How likely each candidate is before any constraint."""
+        return self.expected / _PRIOR_SCALE
+
+
+@dataclass(frozen=True)
+class Fits:
+    """A pool as it is stored and sent: with its noise, and with the name of each labeling's view."""
+
+    labels: np.ndarray
+    expected: np.ndarray
+    views: Sequence[str]
+
+    def pool(self, X: np.ndarray) -> Pool:
         """Each noise row joins the cluster of the nearest row that has one."""
-        filled = labels.copy()
-        for row, view in zip(filled, view_of, strict=True):
-            if (noise := row < 0).any():
-                known = np.flatnonzero(~noise)
-                known = known[sample_rows(len(known), _FILL_ROWS)]
-                row[noise] = row[known][nearest_rows(views[view][noise], views[view][known])]
-                row[:] = canonical(row)
-        return cls(filled, expected)
-
-
-def log_prior(expected: np.ndarray) -> np.ndarray:
-    """How likely each candidate is before any constraint."""
-    return expected / _PRIOR_SCALE
+        views = {view: apply_view(X, view) for view in {*self.views, *LEARNING_VIEWS}}
+        filled = self.labels.copy()
+        for labels, view in zip(filled, self.views, strict=True):
+            if (labels < 0).any() and (labels >= 0).any():
+                labels[:] = canonical(follow_nearest(views[view], labels, most=_FILL_ROWS))
+        return Pool(filled.clip(min=0), self.expected, views)

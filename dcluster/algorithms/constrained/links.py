@@ -8,7 +8,7 @@ import numpy as np
 from dcluster.algorithms.dendrogram import components
 from dcluster.data import ConstraintSet
 
-MISTAKES = 0.05  # the share of answers that is taken to be wrong
+MISTAKES = 0.05  # the share of links that the learners take to be wrong; they hardly depend on it
 _LINKS_PER_ROW = 4
 
 
@@ -26,9 +26,12 @@ class Links:
 
     @classmethod
     def of(cls, constraints: ConstraintSet, *, most: int | None = None) -> Self:
-        """All of the constraints, or a fixed random choice of `most`."""
+        """All of the constraints, or a fixed random choice of `most` that spares the rarer kind."""
         pairs = np.concatenate([constraints.must_link, constraints.cannot_link])
-        kept = np.sort(np.random.default_rng(0).permutation(len(pairs))[:most])
+        order = np.random.default_rng(0).permutation(len(pairs))
+        must = order < len(constraints.must_link)
+        is_spared = np.where(must, must.cumsum(), (~must).cumsum()) <= (most or 0) // 10
+        kept = np.sort(order[np.argsort(~is_spared, kind="stable")][:most])
         _, ends, counts = np.unique(pairs[kept], return_inverse=True, return_counts=True)
         fewest = counts[ends.reshape(-1, 2)].min(axis=1)
         return cls(pairs[kept], kept < len(constraints.must_link), np.minimum(1.0, _LINKS_PER_ROW / fewest))
@@ -48,18 +51,21 @@ class Links:
     def folds(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The fold that judges each link, and each fold's weights for fitting.
 
-        Rows are dealt into folds, linked ones together where their group is small. A fold is fitted
-        without any link that touches its rows, so it cannot deduce a link that judges it from others.
+        Rows are dealt into folds, linked ones together where their group is small. A link is judged by the
+        fold of its less linked row. That fold is fitted without any link of the row, so it cannot deduce
+        the link from others. A row that many others were compared with is thus left out of no fold.
         """
-        rows, ends = np.unique(self.pairs, return_inverse=True)
+        rows, ends, degrees = np.unique(self.pairs, return_inverse=True, return_counts=True)
         ends = ends.reshape(-1, 2)
         group = components(ends, len(rows))
         is_large = np.bincount(group)[group] > len(rows) / (2 * count)
         group = np.where(is_large, len(rows) + np.arange(len(rows)), group)
         names, group = np.unique(group, return_inverse=True)
-        fold = (rng.permutation(len(names)) % count)[group][ends]
-        touches = (fold[None] == np.arange(count)[:, None, None]).any(axis=2)
-        return fold[np.arange(len(fold)), rng.integers(2, size=len(fold))], self.weights * ~touches
+        fold = (rng.permutation(len(names)) % count)[group]
+        unseen = ends[np.arange(len(ends)), (degrees[ends] + rng.random(ends.shape)).argmin(axis=1)]
+        fold[np.isin(np.arange(len(rows)), unseen, invert=True)] = -1
+        touches = (fold[ends] == np.arange(count)[:, None, None]).any(axis=2)
+        return fold[unseen], self.weights * ~touches
 
 
 def compatibility(partner: np.ndarray, must: np.ndarray, mistakes: float = MISTAKES) -> np.ndarray:

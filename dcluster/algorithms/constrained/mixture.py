@@ -7,16 +7,11 @@ from dcluster.algorithms.constrained.models import Linear, Model, Quadratic, wit
 
 _STEPS = 12
 _RIDGE = 0.01  # of the mean variance
+_UNLINKED = 0.5  # the weight of the whole sample, as a multiple of that of the linked rows
 
 
 def fit_mixture(
-    Z: np.ndarray,
-    must: np.ndarray,
-    weights: np.ndarray,
-    start: np.ndarray,
-    *,
-    tied: bool,
-    unlinked: float = 0.5,
+    Z: np.ndarray, must: np.ndarray, weights: np.ndarray, start: np.ndarray, *, tied: bool
 ) -> Model:
     """Expectation-maximisation, with the two rows of a link assigned jointly.
 
@@ -25,11 +20,10 @@ def fit_mixture(
         weights: (fits, links).
         start: Memberships, (fits, clusters, rows).
         tied: All clusters share a covariance. Otherwise each one's is shrunk towards the shared one.
-        unlinked: The weight of the whole sample, as a multiple of that of the linked rows.
     """
     m, (n, d) = len(must), Z.shape
     columns = with_ones(Z)
-    each = unlinked * max(2 * weights.max(axis=0).sum(), 1) / (n - 2 * m)
+    each = _UNLINKED * max(2 * weights.max(axis=0).sum(), 1) / (n - 2 * m)
     counts = np.hstack([weights, weights, np.full((len(weights), n - 2 * m), each)], dtype=np.float32)[
         :, None
     ]

@@ -12,7 +12,7 @@ from dcluster.distances import distance_block
 
 Space = Callable[[np.ndarray], np.ndarray]
 
-_LANDMARKS = 160
+_LANDMARKS, _KERNEL_FEATURES = 160, 60
 _STEP_QUANTILES = (0.08, 0.25, 0.5, 0.75, 0.92)
 
 
@@ -38,13 +38,13 @@ def centred(source: Space, sample: np.ndarray) -> Space:
     return lambda rows: ((source(rows) - mean) / scale).astype(np.float32)
 
 
-def gaussian_kernel(source: Space, sample: np.ndarray, *, most: int = 60, width: float = 0.5) -> Space:
-    """Nyström features of exp(-d^2 / w), with w that share of the median squared distance."""
+def gaussian_kernel(source: Space, sample: np.ndarray) -> Space:
+    """Nyström features of exp(-d^2 / w), with w half the median squared distance."""
     landmarks = source(sample[:: -(-len(sample) // _LANDMARKS)]).astype(np.float64)
     among = distance_block(landmarks, landmarks, squared=True)
-    scale = width * np.median(among[among > 0]) if among.any() else 1.0
+    scale = np.median(among[among > 0]) / 2 if among.any() else 1.0
     values, vectors = np.linalg.eigh(np.exp(-among / scale))
-    axes = vectors[:, -most:] / np.sqrt(np.maximum(values[-most:], 1e-6))
+    axes = vectors[:, -_KERNEL_FEATURES:] / np.sqrt(np.maximum(values[-_KERNEL_FEATURES:], 1e-6))
 
     def features(rows: np.ndarray) -> np.ndarray:
         squares = distance_block(source(rows).astype(np.float64), landmarks, squared=True)

@@ -88,6 +88,8 @@ def _findings(choice: pd.Series, profiles: pd.DataFrame) -> Iterator[Finding]:
         text = f"It satisfies {choice.satisfied:,.0f} of the {count(total, 'constraint')}."
         if choice.n_moved:
             moved = f"To satisfy more of them, {count(choice.n_moved, 'row')} changed cluster. "
+        if choice.violated and pd.notna(choice.get("mistakes")):
+            moved += f"An estimated {choice.mistakes:.0%} of the constraints are wrong. "
     confidence = (
         f"The confidence is {choice.confidence:z.2f}. That is its mean ARI with the plausible candidates, "
         "and 1 would mean that they all are this clustering."

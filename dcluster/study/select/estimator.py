@@ -4,6 +4,7 @@ import os
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from distributed import Client
 from sklearn.base import BaseEstimator, ClusterMixin, clone
 from sklearn.ensemble import ExtraTreesClassifier
@@ -13,8 +14,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from dcluster.algorithms.validation import check_rows
+from dcluster.algorithms.validation import check_count, check_rows
 from dcluster.distances.nearest import sample_rows
+from dcluster.study.select.selection import Selection
 from dcluster.study.select.workflow import select
 
 _TRIAL_ROWS, _TRAINING_ROWS = 4000, 50_000
@@ -26,10 +28,12 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
     Attributes:
         labels_: Each row's cluster.
         n_clusters_: Their number.
-        selection_: What `select` returned.
+        selection_: What `select` returned; None if `n_clusters` is 1, which leaves nothing to choose.
         classifier_: What `predict` uses: of a few classifiers, the one that best reproduces `labels_` on
             rows that it was not trained on.
     """
+
+    selection_: Selection | None
 
     def __init__(
         self,
@@ -58,19 +62,30 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
     ) -> Self:
         """Choose the clustering. `y` is ignored; pass the classes of some rows as `labels`."""
         X = check_rows(self, X)
-        hints = {"must_link": must_link, "cannot_link": cannot_link, "labels": labels}
-        self.selection_ = select(X, **hints, client=client, **self.get_params())
-        self.labels_, self.n_clusters_ = self.selection_.labels, self.selection_.n_clusters
+        check_count("n_clusters", 2 if self.n_clusters is None else self.n_clusters, rows=len(X))
+        if self.n_clusters == 1:
+            self.selection_, self.labels_ = None, np.zeros(len(X), dtype=np.int32)
+        else:
+            hints = {"must_link": must_link, "cannot_link": cannot_link, "labels": labels}
+            self.selection_ = select(X, **hints, client=client, **self.get_params())
+            self.labels_ = self.selection_.labels
+        self.n_clusters_ = int(self.labels_.max()) + 1
         self.classifier_ = _imitator(X, self.labels_, self.random_state)
-        self._known = dict(zip(map(np.ndarray.tobytes, X), self.labels_.tolist(), strict=True))
+        self._hashes, first = np.unique(_hashes(X), return_index=True)
+        self._known = self.labels_[first]
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The cluster of each row. One that was fitted keeps its own."""
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        guesses = zip(X, self.classifier_.predict(X), strict=True)
-        return np.array([self._known.get(row.tobytes(), guess) for row, guess in guesses], self.labels_.dtype)
+        hashes = _hashes(X)
+        at = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
+        return np.where(self._hashes[at] == hashes, self._known[at], self.classifier_.predict(X))
+
+
+def _hashes(X: np.ndarray) -> np.ndarray:
+    return pd.util.hash_pandas_object(pd.DataFrame(X), index=False).to_numpy()
 
 
 def _imitator(X: np.ndarray, labels: np.ndarray, seed: int) -> BaseEstimator:

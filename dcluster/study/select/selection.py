@@ -8,30 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dcluster.algorithms.choice.pool import log_prior
-from dcluster.algorithms.choice.questions import suggest_pairs
+from dcluster.algorithms.choice.questions import Questions
 from dcluster.algorithms.validation import check_count
 from dcluster.data import ConstraintSet
 from dcluster.errors import InputError, RunError
 from dcluster.store import Results
 
 MOST_SUGGESTIONS = 1000
-
-
-@dataclass(frozen=True)
-class Questions:
-    """The pool, as the source of questions."""
-
-    labelings: np.ndarray
-    expected: np.ndarray
-    seed: int
-
-    def best(
-        self, known: ConstraintSet, count: int, skipped: frozenset[tuple[int, int]] = frozenset()
-    ) -> np.ndarray:
-        return suggest_pairs(
-            self.labelings, log_prior(self.expected), known, count, seed=self.seed, skipped=skipped
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +31,7 @@ class Selection:
         cbo: The constraint-based overlap in the min-max view, or NaN.
         satisfied: How many constraints the result satisfies.
         violated: Those that it does not, with the columns `a`, `b` and `link`.
+        mistakes: The estimated share of the constraints that are wrong; NaN for fewer than 20.
         n_moved: The rows that their own constraints moved to another cluster.
         n_pending: The fits of the pool for which the time budget did not suffice.
         n_failed: Those that failed, crashed, timed out or were skipped.
@@ -65,6 +49,7 @@ class Selection:
     cbo: float
     satisfied: int
     violated: pd.DataFrame = field(repr=False)
+    mistakes: float = field(repr=False)
     n_moved: int = field(repr=False)
     n_pending: int = field(repr=False)
     n_failed: int = field(repr=False)
@@ -120,6 +105,7 @@ def read_selection(results: Results, constraints: ConstraintSet, questions: Ques
         cbo=float(results.query("select max(cbo) as cbo from overlap").cbo[0]),
         satisfied=int((~is_violated).sum()),
         violated=pairs[is_violated].reset_index(drop=True),
+        mistakes=float(choice.mistakes),
         n_moved=int(choice.n_moved),
         n_pending=int(fits.pending),
         n_failed=int(fits.planned - fits.ok - fits.pending),

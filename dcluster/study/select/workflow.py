@@ -9,10 +9,14 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from distributed import Client
 
+from dcluster.algorithms.choice.questions import Questions
 from dcluster.algorithms.validation import check_count
 from dcluster.data import ConstraintSet, Dataset, as_constraints, as_labels, as_matrix
+from dcluster.data.arrays import is_lazy
+from dcluster.data.prepare import prepare_frame
 from dcluster.errors import InputError
 from dcluster.grid.cluster import WAIT_SECONDS, ClusterOptions, connect
 from dcluster.grid.progress import Progress
@@ -28,7 +32,7 @@ from dcluster.study.records import conclude, table_names
 from dcluster.study.schema import SelectSettings, Settings
 from dcluster.study.select.files import ANSWERS, LABELS, write_labels
 from dcluster.study.select.hints import contradiction_warning, from_labels, merged
-from dcluster.study.select.selection import Questions, Selection, read_selection
+from dcluster.study.select.selection import Selection, read_selection
 from dcluster.study.stages.candidates import candidates
 from dcluster.study.stages.context import Context
 from dcluster.study.workflow import Location, compute
@@ -54,7 +58,8 @@ def select(
     """Fit a pool of clusterings to the rows of X, and choose by the constraints, or without any.
 
     Args:
-        X: An array or a DataFrame of numbers, unscaled.
+        X: An array of numbers, unscaled; or a DataFrame, whose columns are treated as those of a file.
+            A warning says what was encoded, filled in or left out.
         must_link: Pairs of row numbers that belong together.
         cannot_link: Pairs that do not. Contradictions give a warning.
         labels: A class for some of the rows, and -1 or a missing value for the others.
@@ -80,6 +85,8 @@ def select(
             raise InputError(f"There are {len(y):,} labels for {n_rows:,} rows.")
         constraints = merged([constraints, from_labels(y)])
     request = Request(dataset, n_clusters, random_state, time_budget, "dcluster.select(...)")
+    if dataset.treatment:
+        warnings.warn(f"X: {'; '.join(dataset.treatment)}.", stacklevel=2)
     if warning := contradiction_warning(constraints, n_rows, None):
         warnings.warn(warning, stacklevel=2)
     cluster = nullcontext(client) if client else connect(ClusterOptions(workers=workers, wait=wait))
@@ -106,6 +113,8 @@ class Request:
         n_rows = len(self.dataset.X)
         if not MIN_ROWS <= n_rows <= MAX_ROWS:
             raise InputError(f"select takes {MIN_ROWS} to {MAX_ROWS:,} rows, and the data has {n_rows:,}.")
+        if not is_lazy(self.dataset.X) and not np.ptp(self.dataset.X, axis=0).any():
+            raise InputError("All rows are the same, so there is nothing to cluster.")
         if self.n_clusters is not None:
             check_count("n_clusters", self.n_clusters, least=2, rows=n_rows)
         check_count("The seed", self.seed, least=0)
@@ -134,7 +143,7 @@ class Request:
             if publish:
                 progress.say("publishing")
                 conclude(journal, results, job.settings.seed)
-            questions = Questions(found.labels, found.expected, derive_seed(job.settings.seed))
+            questions = Questions(self.dataset.X, found.fits, self.n_clusters, derive_seed(job.settings.seed))
             selection = read_selection(results, constraints, questions)
             if publish:
                 write_labels(journal.folder, self.dataset, selection.labels, self.id_column)
@@ -153,8 +162,10 @@ class Request:
 
 
 def _as_dataset(X: Any) -> Dataset:
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
+    if isinstance(X, pd.DataFrame):
+        return prepare_frame(X)
     matrix = as_matrix(X)
-    if not np.ptp(matrix, axis=0).any():
-        raise InputError("All rows of X are the same, so there is nothing to cluster.")
-    names = tuple(map(str, getattr(X, "columns", range(matrix.shape[1]))))
+    names = tuple(map(str, range(matrix.shape[1])))
     return Dataset("data", matrix, None, names, (), None, "an array", (), array_digest(matrix), None)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dcluster.algorithms.choice.pool import Fits
 from dcluster.study.inputs import Input
 from dcluster.study.stages.context import Context
-from dcluster.study.stages.scores import BATCH_VALUES
 
 if TYPE_CHECKING:
     from dcluster.study.cells import Cell
@@ -22,10 +22,14 @@ class Candidates:
 
     source: Input
     cells: list["Cell"]
-    labels: np.ndarray
-    expected: np.ndarray
+    fits: Fits
     problem: str | None
     """Why no choice can be made, if so."""
+
+    @property
+    def memory(self) -> float:
+        """The bytes that choosing from them needs."""
+        return 2 * self.source.memory + 3 * self.fits.labels.nbytes
 
 
 def candidates(context: Context, sources: list[Input]) -> Iterator[Candidates]:
@@ -48,23 +52,15 @@ def candidates(context: Context, sources: list[Input]) -> Iterator[Candidates]:
             problem = f"no fit of the pool succeeded with {plan.n_clusters or 'two or more'} clusters"
         elif "ok" not in rated["status"]:
             problem = f"the pool could not be rated ({'; '.join(rated['reason'])})"
-        yield Candidates(source, [cells[i] for i in kept], labels[kept], expected[kept], problem)
+        cells = [cells[i] for i in kept]
+        yield Candidates(source, cells, Fits(labels[kept], expected[kept], [c.view for c in cells]), problem)
 
 
 def fitted_pools(context: Context, sources: list[Input]) -> Iterator[tuple[Input, list["Cell"], np.ndarray]]:
     """Each dataset with the cells of its pool that succeeded, and their labels."""
     labelings = context.labelings()
     pools = [[cell for cell in context.plan.pools[each.name] if cell.key in labelings] for each in sources]
-    wanted = [(labelings[cell.key], len(cell.input.dataset.X)) for pool in pools for cell in pool]
-    stored = _read(context, wanted)
+    stored = context.labels([(labelings[cell.key], cell.input) for pool in pools for cell in pool])
     for source, pool in zip(sources, pools, strict=True):
         labels = np.array([next(stored) for _ in pool], dtype=None if pool else np.int8)
         yield source, pool, labels.reshape(-1, len(source.dataset.X))
-
-
-def _read(context: Context, wanted: list[tuple[str, int]]) -> Iterator[np.ndarray]:
-    """Labelings by hash and length. Every read scans them all, so small datasets share one."""
-    totals = np.cumsum([length for _, length in wanted]) // BATCH_VALUES
-    for batch in np.unique(totals):
-        names = [wanted[i][0] for i in np.flatnonzero(totals == batch)]
-        yield from map(context.journal.labelings(set(names)).__getitem__, names)

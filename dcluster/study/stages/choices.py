@@ -1,24 +1,21 @@
 """Choosing from each dataset's pool: what is expected of the candidates unaided, then the choices."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dcluster.algorithms.choice.choose import Choice, choose
-from dcluster.algorithms.choice.pool import Pool, log_prior
-from dcluster.algorithms.choice.questions import suggest_pairs
-from dcluster.data import VIEWS, ConstraintSet, apply_view, redact
-from dcluster.data.dataset import NOISE
+from dcluster.algorithms.choice.pool import Fits, Pool
+from dcluster.data import ConstraintSet, redact
 from dcluster.grid.clock import Stopwatch
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import derive_seed
 from dcluster.measures.unaided import expected_ari
-from dcluster.study.inputs import Arrays, Input, answered
-from dcluster.study.stages.candidates import Candidates, candidates, fitted_pools
+from dcluster.study.inputs import Arrays
+from dcluster.study.stages.candidates import candidates, fitted_pools
 from dcluster.study.stages.context import Context
 from dcluster.study.stages.fits import outcome_rows
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
@@ -28,6 +25,7 @@ if TYPE_CHECKING:
 
 SETS_PER_UNIT = 4
 PROFILE_FEATURES = 20
+BYTES_PER_LINK = 300
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,8 +51,7 @@ class Choose(Unit):
     """A choice for each of some constraint sets, by their cells. `described` says what each candidate is."""
 
     sets: list[tuple[str, ConstraintSet]]
-    labels: np.ndarray
-    expected: np.ndarray
+    fits: Fits
     described: list[dict[str, Any]]
     n_clusters: int | None
     seed: int
@@ -65,29 +62,23 @@ class Choose(Unit):
     def steps(self) -> int:
         return len(self.sets)
 
-    def prepare(self, data: Arrays) -> tuple[Arrays, dict[str, np.ndarray], Pool]:
+    def prepare(self, data: Arrays) -> tuple[Arrays, Pool]:
         if self.problem:
             raise ValueError(self.problem)
-        views = {view: apply_view(data.X, view) for view in VIEWS}
-        return (
-            data,
-            views,
-            Pool.of(self.labels, self.expected, [each["view"] for each in self.described], views),
-        )
+        return data, self.fits.pool(data.X)
 
-    def step(self, prepared: tuple[Arrays, dict[str, np.ndarray], Pool], index: int) -> Rows:
-        (data, views, pool), (cell, pairs), stopwatch = prepared, self.sets[index], Stopwatch()
-        choice = choose(
-            views, pool, pairs, n_clusters=self.n_clusters, seed=derive_seed(self.seed, pairs.digest)
-        )
+    def step(self, prepared: tuple[Arrays, Pool], index: int) -> Rows:
+        (data, pool), (cell, pairs), stopwatch = prepared, self.sets[index], Stopwatch()
+        choice = choose(pool, pairs, n_clusters=self.n_clusters, seed=derive_seed(self.seed, pairs.digest))
         summary = {
             "method": "consensus" if choice.is_blend else "single",
             "n_candidates": len(choice.weights),
             "n_moved": choice.n_moved,
             "confidence": float(choice.weights @ choice.similarities),
         }
-        rows = {
+        rows: dict[str, Iterable[dict[str, Any]]] = {
             "choice_values": [summary],
+            "cell_values": [{"name": "mistakes", "value": choice.mistakes, "status": "ok"}],
             "rank_values": self._ranking(choice, pairs),
             "profile_values": _profiles(data.X, choice.labels),
         }
@@ -103,7 +94,7 @@ class Choose(Unit):
     def _ranking(self, choice: Choice, pairs: ConstraintSet) -> Iterator[dict[str, Any]]:
         described = [
             each | {"n_clusters": int(labels.max()) + 1}
-            for each, labels in zip(self.described, self.labels, strict=True)
+            for each, labels in zip(self.described, self.fits.labels, strict=True)
         ]
         described += [
             {
@@ -192,46 +183,18 @@ def choice_units(context: Context) -> Iterator[Unit]:
         ]
         for start in range(0, len(to_do[source.name]), SETS_PER_UNIT):
             some = to_do[source.name][start : start + SETS_PER_UNIT]
+            n_links = max(len(pairs) for _, pairs in some)
             yield Choose(
                 data=source.name,
-                seconds=len(some) * (1 + 2e-5 * len(source.dataset.X)),
-                memory=2 * source.memory + 3 * found.labels.nbytes,
+                seconds=len(some) * (1 + 2e-5 * len(source.dataset.X) + 3e-5 * n_links),
+                memory=found.memory + BYTES_PER_LINK * n_links,
                 timeout=plan.job.settings.timeout,
-                nbytes=found.labels.nbytes,
+                nbytes=found.fits.labels.nbytes,
                 sets=some,
-                labels=found.labels,
-                expected=found.expected,
+                fits=found.fits,
                 described=described,
                 n_clusters=plan.n_clusters,
                 seed=plan.job.settings.seed,
                 target=source.dataset.target_hash,
                 problem=found.problem,
             )
-
-
-def with_suggested_sets(context: Context) -> list[Input]:
-    """The datasets, with constraint sets that `select` asked for, batch by batch, and the target answered."""
-    inputs, settings = dict(context.plan.inputs), context.plan.job.settings
-    sampling = settings.constraints
-    assert sampling is not None
-    assert sampling.suggested
-    wanting = [each for each in inputs.values() if each.dataset.y is not None and not each.constraint_sets]
-    for found in candidates(context, wanting):
-        dataset = found.source.dataset
-        sets = [
-            _asked(found, size, sampling.suggested, derive_seed(settings.seed, dataset.data_hash, size, draw))
-            for size, draw in product(sorted(sampling.size), range(sampling.sets))
-            if not found.problem
-        ]
-        inputs[dataset.name] = replace(found.source, constraint_sets=sets)
-    return list(inputs.values())
-
-
-def _asked(found: Candidates, size: int, batch: int, seed: int) -> ConstraintSet:
-    y = np.asarray(found.source.dataset.y)
-    rows = np.flatnonzero(y != NOISE)
-    labels, prior, asked = found.labels[:, rows], log_prior(found.expected), np.empty((0, 2), dtype=np.int64)
-    for start in range(0, size, batch):
-        more = suggest_pairs(labels, prior, answered(asked, y[rows]), min(batch, size - start), seed=seed)
-        asked = np.vstack([asked, more])
-    return answered(rows[asked], y)

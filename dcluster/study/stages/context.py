@@ -1,11 +1,17 @@
 """What every stage works from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:  # sandboxes import the stages, and need neither of these
+import numpy as np
+
+if TYPE_CHECKING:  # sandboxes import the stages, and need none of these
     from dcluster.store.journal import Journal
+    from dcluster.study.inputs import Input
     from dcluster.study.plan import Plan
+
+BATCH_VALUES = 2**24  # labels in one unit, or in one read
 
 
 @dataclass(frozen=True)
@@ -34,3 +40,10 @@ class Context:
         """The labeling of each cell that has succeeded."""
         found = self.journal.query("select cell, labeling from journal.outcomes where status = 'ok'")
         return dict(zip(found["cell"].to_pylist(), found["labeling"].to_pylist(), strict=True))
+
+    def labels(self, wanted: list[tuple[str, "Input"]]) -> Iterator[np.ndarray]:
+        """Labelings by their hashes, in turn. Every read scans all that are stored, so datasets share one."""
+        totals = np.cumsum([len(source.dataset.X) for _, source in wanted]) // BATCH_VALUES
+        for batch in np.unique(totals):
+            names = [wanted[i][0] for i in np.flatnonzero(totals == batch)]
+            yield from map(self.journal.labelings(set(names)).__getitem__, names)

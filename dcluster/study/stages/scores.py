@@ -15,9 +15,8 @@ from dcluster.measures import indices
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import external_scores
 from dcluster.study.inputs import Arrays, Input
-from dcluster.study.stages.context import Context
+from dcluster.study.stages.context import BATCH_VALUES, Context
 
-BATCH_VALUES = 2**24  # labels in one unit
 BATCH_LABELINGS = 1000
 
 
@@ -171,16 +170,16 @@ def index_units(context: Context) -> Iterator[Unit]:
 
 def _batches(context: Context, query: str) -> Iterator[tuple[Input, tuple[str, ...], dict[str, Any]]]:
     """Labelings of one dataset that want the same, from a query for `dataset`, `labeling` and `wanted`."""
-    rows = context.rows(f"from ({query}) order by dataset, labeling")
+    rows, batches = context.rows(f"from ({query}) order by dataset, labeling"), []
     for dataset, group in groupby(rows, key=lambda row: row["dataset"]):
         source = context.plan.inputs[dataset]
         alike = defaultdict(list)
         for row in group:
             alike[tuple(row["wanted"])].append(row["labeling"])
         size = max(1, min(BATCH_LABELINGS, BATCH_VALUES // len(source.dataset.X)))
-        for wanted, all_names in alike.items():
-            for start in range(0, len(all_names), size):
-                names = all_names[start : start + size]
-                stored = context.journal.labelings(names)
-                labels = np.stack([stored[name] for name in names])
-                yield source, wanted, {"labelings": names, "labels": labels, "nbytes": labels.nbytes}
+        for wanted, names in alike.items():
+            batches += [(source, wanted, names[at : at + size]) for at in range(0, len(names), size)]
+    stored = context.labels([(name, source) for source, _, names in batches for name in names])
+    for source, wanted, names in batches:
+        labels = np.stack([next(stored) for _ in names])
+        yield source, wanted, {"labelings": names, "labels": labels, "nbytes": labels.nbytes}
