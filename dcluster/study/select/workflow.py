@@ -158,7 +158,7 @@ class Request:
         """When fitting stops, so that choosing and writing end within the budget too."""
         if self.time_budget is None:
             return math.inf
-        return started + max(0.3 * self.time_budget, self.time_budget - 12 - 2e-4 * len(self.dataset.X))
+        return started + max(0.3 * self.time_budget, self.time_budget - 12 - 1e-4 * len(self.dataset.X))
 
 
 def _as_dataset(X: Any) -> Dataset:
