@@ -120,6 +120,16 @@ def test_learned_candidates_lose_weight_by_departing_from_a_convincing_pool():
     assert learned_weight(0.95) < learned_weight(0.5) / 20
 
 
+def test_plain_clusters_that_the_links_refute_do_not_hold_the_learners_back():
+    X, y = stripes()
+    blobs = (X[:, 0] > 4).astype(int)
+    within = [(a, b) for a, b in np.arange(100).reshape(-1, 2) if blobs[a] == blobs[b]]
+    pairs = answered(np.array([*within, (100, 101), (102, 103), (104, 105), (106, 107)]), y)
+    plain, modest = (Jury(fits_of([blobs], r).pool(X), pairs, n_clusters=None, seed=0) for r in (0.95, 0.1))
+    assert not plain.is_convinced
+    np.testing.assert_allclose(plain.weights, modest.weights)
+
+
 def test_classes_that_no_candidate_has_are_learned():
     X, y = stripes()
     pairs = sample_constraints(np.where(np.arange(400) < 250, y, -1), 100, 0)
@@ -156,6 +166,7 @@ def test_suggested_pairs_are_disputed_new_and_distinct():
     known = ConstraintSet([(0, 4), (4, 8)], [(8, 1)])
     X = np.random.default_rng(0).normal(size=(40, 2))
     pairs = Questions(X, fits_of(labelings, 0.9), None, 0).best(known, 10)
+    pairs = np.delete(pairs, [0, 4, 8], axis=0)  # every fourth question is a random one
     says = labelings[:, pairs[:, 0]] == labelings[:, pairs[:, 1]]
     assert (says.any(axis=0) & ~says.all(axis=0)).all()
 

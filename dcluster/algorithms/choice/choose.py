@@ -18,7 +18,7 @@ from dcluster.data import ConstraintSet
 from dcluster.distances.nearest import sample_rows
 from dcluster.measures.external import ari, canonical
 
-VERSION = 3
+VERSION = 4
 """Raise it when the same pool and constraints give another choice or other questions, to have them redone."""
 
 ENOUGH_CONSTRAINTS = 20  # to check a clustering against

@@ -18,6 +18,7 @@ from dcluster.measures.external import ari
 _SAMPLE_ROWS, _JUDGING_LINKS = 2000, 1000
 _TEMPERATURE = 3.0
 _CONVINCING, _CONVICTION = 0.5, 10.0  # a rating, and the log odds for each unit above it
+_REFUTING = 0.3  # the share of the links that a candidate violates
 _MOST_VOTES = 8000  # clusters of all of a panel's fits
 _NEGLIGIBLE = 1e-3  # of the leader's weight
 
@@ -36,13 +37,14 @@ class Jury:
             candidate it is that of a fit which did not see the link.
         scores: The log evidence of each.
         weights: A tempered posterior.
-        is_guessing: Whether nothing is learned yet and no candidate is convincing by itself.
+        is_convinced: Whether the data plainly has clusters, which the links do not refute.
     """
 
     def __init__(self, pool: Pool, constraints: ConstraintSet, *, n_clusters: int | None, seed: int) -> None:
         self.links = links = Links.of(constraints, most=_JUDGING_LINKS)
         self.learned = learn(pool, links, n_clusters, seed)
-        self.is_guessing = not self.learned and pool.expected.max() <= _CONVINCING
+        convincing = _convincing(pool, links)
+        self.is_convinced = len(convincing) > 0
         self._pooled = pool.labels
         self.n_pooled, self.n_rows = pool.labels.shape
         self.sample = _sample(pool.labels)
@@ -50,7 +52,7 @@ class Jury:
         self.sampled = np.vstack([pool.labels[:, self.sample], *(each[-1].argmax(axis=0) for each in fits)])
         self.together = np.vstack([links.together(pool.labels), *(each.held_out for each in self.learned)])
         self.scores = evidence(self.together, together_share(self.sampled), links)
-        priors = pool.log_prior - logsumexp(pool.log_prior), _learned_prior(pool, self.sampled)
+        priors = pool.log_prior - logsumexp(pool.log_prior), _learned_prior(pool, convincing, self.sampled)
         self.weights = softmax(self.scores / _TEMPERATURE + np.concatenate(priors))
 
     def panel(self, size: int) -> Panel:
@@ -97,15 +99,25 @@ def _sample(labelings: np.ndarray) -> np.ndarray:
     return rows
 
 
-def _learned_prior(pool: Pool, sampled: np.ndarray) -> np.ndarray:
+def _convincing(pool: Pool, links: Links) -> np.ndarray:
+    """Some of the best rated candidates, if their rating is high and the links do not refute the first.
+
+    The plainest clusters, such as those of a nominal column, need not be the ones that the user means.
+    """
+    best = np.argsort(-pool.expected, kind="stable")[:40:4]
+    violated = np.count_nonzero(links.together(pool.labels[best[:1]]) != links.must)
+    return best[(pool.expected[best] > _CONVINCING) & (violated <= _REFUTING * len(links))]
+
+
+def _learned_prior(pool: Pool, convincing: np.ndarray, sampled: np.ndarray) -> np.ndarray:
     """Together they are as likely as the pool, unless they depart from clusters that the data plainly has.
 
     Links do not always show that: suggested pairs leave out what all of the pool agrees on.
     """
-    learned, best = sampled[len(pool.labels) :], np.argsort(-pool.expected, kind="stable")[:40:4]
-    best = best[pool.expected[best] > _CONVINCING]
+    learned = sampled[len(pool.labels) :]
     ratings = [
-        max((pool.expected[i] * ari(sampled[i], labels) for i in best), default=0) for labels in learned
+        max([_CONVINCING, *(pool.expected[i] * ari(sampled[i], labels) for i in convincing)])
+        for labels in learned
     ]
-    shortfalls = max(pool.expected.max(), _CONVINCING) - np.maximum(ratings, _CONVINCING)
+    shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - np.array(ratings)
     return -_CONVICTION * shortfalls - np.log(max(len(learned), 1))

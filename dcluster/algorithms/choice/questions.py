@@ -38,8 +38,9 @@ class Questions:
         uses = np.bincount(np.append(known.must_link, known.cannot_link), minlength=len(self.X))
         with threadpool_limits(1):  # as on a worker, so that it rounds alike
             jury = Jury(self._pool, known, n_clusters=self.n_clusters, seed=self.seed)
-            # What candidates dispute is a poor guide while all of them may be far off.
-            at_random = ((len(known) + np.arange(count)) % 2 == 1) & jury.is_guessing
+            # Until something is learned, all candidates may be far off, the more so if none is convincing.
+            period = 4 if jury.is_convinced else 2
+            at_random = ((len(known) + np.arange(count)) % period == period - 1) & (not jury.learned)
             return _pick(_draw(jury, known, skipped, max(_PAIRS, 2 * count), rng), uses, at_random)
 
     @cached_property
