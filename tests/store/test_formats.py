@@ -1,6 +1,7 @@
 """Results of every format still open. Each `format-N.zip` is a finished run, less its report and its lock.
 
-Add one with each new format, and never replace one. The job is in its table `runs`.
+`select-N.zip` is likewise a folder of `dcluster select`, beside its inputs. Add both with each new format, and
+never replace one. The job or the command is in the table `runs`.
 """
 
 import json
@@ -15,11 +16,13 @@ from dcluster.report import write_report
 from dcluster.store.folder import Folder
 from dcluster.store.tables import FORMAT_VERSION, TABLES
 
+FORMATS = range(1, FORMAT_VERSION + 1)
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+
+@pytest.fixture(params=[f"{kind}-{version}" for kind in ("format", "select") for version in FORMATS])
 def stored(request, tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name(f"format-{request.param}.zip"), tmp_path)
-    return tmp_path
+    shutil.unpack_archive(Path(__file__).with_name(f"{request.param}.zip"), tmp_path)
+    return next(tmp_path.rglob("dcluster.json")).parent
 
 
 def test_every_table_opens_whole_and_makes_a_report(stored):
@@ -28,9 +31,8 @@ def test_every_table_opens_whole_and_makes_a_report(stored):
     for name in json.loads((stored / "dcluster.json").read_text())["published"]:
         plain, opened = pd.read_parquet(stored / name), results.table(name)
         assert (len(opened), set(plain) - set(opened)) == (len(plain), set()), name
-    assert results.query("select ari from selection where strategy = 'select'").ari.tolist() == [1]
     write_report(results, Folder(stored))
-    assert "moons" in (stored / "report.html").read_text()
+    assert results.table("choices").dataset[0] in (stored / "report.html").read_text()
 
 
 def test_the_journal_alone_gives_the_same_tables(stored):
