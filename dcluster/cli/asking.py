@@ -13,11 +13,12 @@ import pyarrow as pa
 
 from dcluster.algorithms.choice.questions import Questions, Skipped
 from dcluster.cli.output import print_frame
-from dcluster.data import ConstraintSet, Dataset
+from dcluster.data import ConstraintSet
 from dcluster.data.arrays import is_lazy
 from dcluster.data.columns import match_column
 from dcluster.data.formats import read_table
 from dcluster.data.layout import Layout
+from dcluster.preprocess import Dataset
 from dcluster.store.folder import Folder
 from dcluster.study.select.files import ANSWERS, row_names, write_answers
 from dcluster.study.select.hints import merged

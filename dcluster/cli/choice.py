@@ -12,8 +12,8 @@ from dcluster.algorithms.choice.choose import ENOUGH_CONSTRAINTS
 from dcluster.analysis.selection.strategies import CBO_THRESHOLD
 from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
-from dcluster.data import Dataset
 from dcluster.measures.external import ari
+from dcluster.preprocess import Dataset
 from dcluster.store.folder import Folder
 from dcluster.study.select.files import LABELS, row_names
 from dcluster.study.select.selection import Selection

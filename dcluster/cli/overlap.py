@@ -11,9 +11,10 @@ from dcluster.cli.output import print_frame
 from dcluster.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from dcluster.data import ConstraintSet, Dataset
+    from dcluster.data import ConstraintSet
     from dcluster.grid.cluster import ClusterOptions
     from dcluster.grid.progress import Progress
+    from dcluster.preprocess import Dataset
 
 SAMPLED_CONSTRAINTS = 200
 
@@ -59,11 +60,11 @@ def command(
 
     import pandas as pd
 
-    from dcluster.data import apply_view, read_dataset
     from dcluster.distances.rows import as_rows, check_k
     from dcluster.grid.cluster import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.measures.overlap import overlaps, rvalue
+    from dcluster.preprocess import apply_view, read_dataset
 
     where = ClusterOptions(**cluster)
     progress = Progress()

@@ -46,10 +46,11 @@ def command(
     import numpy as np
     import pandas as pd
 
-    from dcluster.data import apply_view, read_dataset, read_labelings
+    from dcluster.data import read_labelings
     from dcluster.grid.progress import Progress
     from dcluster.measures.external import external_scores
     from dcluster.measures.indices import expand_names, score
+    from dcluster.preprocess import apply_view, read_dataset
 
     sys.path.append(os.getcwd())  # for the user's own indices
     names = expand_names(name.strip() for given in indices or ["all"] for name in given.split(","))

@@ -11,7 +11,8 @@ from dcluster.cli import options
 from dcluster.errors import InputError
 
 if TYPE_CHECKING:
-    from dcluster.data import ConstraintSet, Dataset
+    from dcluster.data import ConstraintSet
+    from dcluster.preprocess import Dataset
 
 QUESTIONS = 25
 
@@ -140,11 +141,10 @@ def _read(
     reading: options.Flags,
 ) -> tuple["Dataset", "ConstraintSet"]:
     """The dataset, and the constraints that its column of labels gives."""
-    from dataclasses import replace
 
     import numpy as np
 
-    from dcluster.data import read_dataset
+    from dcluster.preprocess import read_dataset
     from dcluster.study.select.hints import from_labels, merged
 
     if labels and target:
@@ -154,6 +154,4 @@ def _read(
     dataset = read_dataset(data, target=labels or target, id=id_column, drop=drop, **reading)
     if not labels:
         return dataset, merged([])
-    notes = tuple(note for note in dataset.treatment if "without a class" not in note)
-    unlabelled = replace(dataset, y=None, class_names=(), target_hash=None, treatment=notes)
-    return unlabelled, from_labels(np.asarray(dataset.y))
+    return dataset.without_target(), from_labels(np.asarray(dataset.y))

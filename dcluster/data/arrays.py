@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dcluster.data.frames import as_frame
 from dcluster.errors import InputError
 
 # Past this, the sum of squared differences overflows float64.
@@ -21,20 +22,13 @@ def as_matrix(X: Any, *, first_row: int = 0) -> np.ndarray:
 
     Takes arrays, nested lists, and pandas or Arrow tables. A flat sequence is one feature.
     """
-    if hasattr(X, "toarray"):
-        raise InputError("X is a sparse matrix. Pass X.toarray(), if it fits in memory.")
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if isinstance(X, pd.Series):
-        X = X.to_frame()
-    matrix = _from_frame(X) if isinstance(X, pd.DataFrame) else _from_array(X)
-    if matrix.ndim == 1:
-        matrix = matrix[:, None]
+    frame = as_frame(X.to_frame() if isinstance(X, pd.Series) else X)
+    matrix = as_array(X) if frame is None else _from_frame(frame)
     if matrix.ndim != 2 or matrix.size == 0:
         raise InputError(f"X must have rows and columns, but its shape is {matrix.shape}.")
     if not (matrix.min() >= -LARGEST_VALUE and matrix.max() <= LARGEST_VALUE):
         row, column = np.argwhere(~(np.abs(matrix) <= LARGEST_VALUE))[0]
-        name = repr(X.columns[column]) if isinstance(X, pd.DataFrame) else column
+        name = column if frame is None else repr(frame.columns[column])
         raise InputError(
             f"X has {matrix[row, column]} in row {first_row + row}, column {name}. "
             f"Values must be present, finite and within ±{LARGEST_VALUE:g}."
@@ -50,7 +44,10 @@ def _from_frame(frame: pd.DataFrame) -> np.ndarray:
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
-def _from_array(X: Any) -> np.ndarray:
+def as_array(X: Any) -> np.ndarray:
+    """An array or nested lists as float64, with NaN where masked. A flat sequence is one column."""
+    if hasattr(X, "toarray"):
+        raise InputError("X is a sparse matrix. Pass X.toarray(), if it fits in memory.")
     try:
         array = np.asarray(X)
         if array.dtype.kind in "biufO":
@@ -59,4 +56,5 @@ def _from_array(X: Any) -> np.ndarray:
         raise InputError(f"X must be a table of numbers with rows of equal length: {error}") from None
     if array.dtype != np.float64:
         raise InputError(f"X must hold real numbers, not values of type {array.dtype}.")
-    return np.where(X.mask, np.nan, array) if np.ma.is_masked(X) else array
+    array = np.where(X.mask, np.nan, array) if np.ma.is_masked(X) else array
+    return array[:, None] if array.ndim == 1 else array

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dcluster.data.arrays import as_matrix, is_lazy
-from dcluster.data.dataset import NOISE
-from dcluster.data.labels import as_labels
+from dcluster.data.labels import NOISE, as_labels
 from dcluster.errors import InputError
 from dcluster.parallel import compute, share, spans
 

@@ -18,11 +18,12 @@ def match_column(name: str, names: Sequence[str]) -> str | None:
     """The column called `name`, or else the only one that differs from it in letter case or spacing."""
     if name in names:
         return name
-    alike = [other for other in names if _folded(other) == _folded(name)]
+    alike = [other for other in names if folded(other) == folded(name)]
     return alike[0] if len(alike) == 1 else None
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
+    """The text without what people vary in typing: letter case, spacing and the forms of characters."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
@@ -30,7 +31,7 @@ def near_twins(name: str, values: Sequence[str]) -> list[str]:
     """A note if two categories of a column may be one that was typed in two ways."""
     seen: dict[str, str] = {}
     for value in values:
-        if (twin := seen.setdefault(_folded(value).rstrip("."), value)) != value:
+        if (twin := seen.setdefault(folded(value).rstrip("."), value)) != value:
             return [f"kept {twin!r} and {value!r} in {name!r} apart, although they look alike"]
     return []
 
@@ -55,6 +56,11 @@ def is_text(kind: pa.DataType) -> bool:
 def is_number(kind: pa.DataType) -> bool:
     checks = (pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal)
     return any(check(kind) for check in checks)
+
+
+def has_cells(kind: pa.DataType) -> bool:
+    """Whether a column holds text, numbers or categories, and not dates, lists or the like."""
+    return is_text(kind) or is_number(kind) or pa.types.is_dictionary(kind)
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -91,6 +97,12 @@ def as_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     return None
 
 
+def parse_number(text: str) -> int | float:
+    """Text that matches `NUMBER`, as an int if it is whole."""
+    number = int(text) if text.lstrip("+-").isdigit() else float(text)
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
 def categories(text: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
     """Each cell's position among the sorted distinct values (-1 for null), and those values.
 
@@ -98,11 +110,7 @@ def categories(text: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
     """
     distinct = pc.unique(text).drop_null()
     names = distinct.to_pylist()
-    if matches(distinct, NUMBER).all():
-        keys = [int(name) if name.lstrip("+-").isdigit() else float(name) for name in names]
-        keys = [int(key) if isinstance(key, float) and key.is_integer() else key for key in keys]
-    else:
-        keys = names
+    keys = list(map(parse_number, names)) if matches(distinct, NUMBER).all() else names
     position = {key: code for code, key in enumerate(sorted(set(keys)))}
     codes = np.array([*(position[key] for key in keys), -1], dtype=np.int32)
     found = pc.index_in(text, distinct).fill_null(-1).to_numpy(zero_copy_only=False)

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Sequence
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dcluster.data.arrays import is_lazy
-from dcluster.data.chunked import find_ids
 from dcluster.data.columns import MISSING, as_text, find_column, match_column
 from dcluster.data.constraints import ConstraintSet
 from dcluster.data.formats import read_companion
 from dcluster.data.layout import Layout
 from dcluster.data.table import Table
 from dcluster.errors import InputError
+from dcluster.parallel import compute, share
 
 _COLUMNS = ("a", "b", "link")
 _IS_MUST_LINK = {
@@ -118,3 +119,20 @@ def _identified_rows(table: Table, ends: list[str], ids: Ids) -> np.ndarray:
                 hint = " If these are row numbers, name no id column."
         raise InputError(f"{table.locate(position // 2)}: no row has the id {end!r}.{hint}")
     return rows
+
+
+def find_ids(ids: Any, wanted: Sequence[str]) -> np.ndarray:
+    """The row of each wanted id in a Dask array of ids, or -1."""
+    from dask import delayed
+
+    distinct, starts = share(pd.Index(wanted).unique()), np.cumsum([0, *ids.chunks[0][:-1]])
+    blocks = zip(ids.to_delayed(), starts, strict=True)
+    rows = pd.concat(compute([delayed(_find)(*block, distinct) for block in blocks], label="Finding ids"))
+    if (repeated := rows[rows.index.duplicated()]).size:
+        raise InputError(f"Row {repeated.iloc[0]} of the data: the id {repeated.index[0]!r} was used before.")
+    return rows.reindex(wanted, fill_value=-1).to_numpy()
+
+
+def _find(ids: np.ndarray, start: int, wanted: pd.Index) -> pd.Series:
+    rows = np.flatnonzero(pd.Index(ids).isin(wanted))
+    return pd.Series(start + rows, index=ids[rows])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dcluster.data.arrays import is_lazy
-from dcluster.data.dataset import NOISE
+from dcluster.data.labels import NOISE
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest, digest
 

@@ -9,10 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from dcluster.data.columns import NUMBER, categories, is_id_name, is_present, matches, present_text
-from dcluster.data.dataset import NOISE
 from dcluster.data.formats import read_companion
+from dcluster.data.notes import Action, Note
 from dcluster.data.table import Table
 from dcluster.errors import InputError
+
+NOISE = -1
 
 _NOISE_NAMES = ("-1", "noise")
 _FRACTION = r"^[-+]?\d*[.,]\d*[1-9]\d*$"
@@ -31,16 +33,16 @@ def as_labels(labels: Any) -> np.ndarray:
     return _without(np.append(ranks, NOISE)[codes], names, _NOISE_NAMES)[0]
 
 
-def encode_target(column: pa.ChunkedArray) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
+def encode_target(column: pa.ChunkedArray) -> tuple[np.ndarray, tuple[str, ...], list[Note]]:
     """A column of classes as codes, the names of the classes, and what was done to get there."""
     codes, names = categories(present_text(column))
     two_signs = names == ["-1", "1"]  # The usual coding of two classes, rather than one class and noise.
     y, class_names = _without(codes, names, () if two_signs else _NOISE_NAMES)
     notes = []
     if unlabelled := int((codes == NOISE).sum()):
-        notes.append(f"treated {unlabelled:,} rows without a class as noise")
+        notes.append(Note(f"treated {unlabelled:,} rows without a class as noise", Action.UNLABELLED))
     if noise := int((y == NOISE).sum()) - unlabelled:
-        notes.append(f"{noise:,} rows are marked as noise")
+        notes.append(Note(f"{noise:,} rows are marked as noise"))
     return y, class_names, notes
 
 

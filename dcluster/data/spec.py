@@ -3,9 +3,9 @@
 import glob
 import os
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from dcluster.data.builtin import BUILTINS
 from dcluster.data.layout import Layout, Names, Text
@@ -101,6 +101,18 @@ class DatasetSpec(Source):
                 'missing = "drop" renumbers the rows, so the constraints file needs an id column'
             )
         return self
+
+
+def parse_spec(path: str | os.PathLike, **settings: Any) -> DatasetSpec:
+    """The entry for a path or URL, with further keys of a job's dataset."""
+    if not os.fspath(path):
+        raise InputError("The path of the data is empty.")
+    try:
+        return DatasetSpec.model_validate({"path": path} | settings)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = fault["ctx"]["error"] if fault["type"] == "value_error" else fault["msg"]
+        raise InputError(": ".join([*map(str, fault["loc"][:1]), f"{cause}."])) from None
 
 
 def default_name(spec: DatasetSpec) -> str:

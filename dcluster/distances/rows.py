@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dcluster.data import Dataset, as_matrix, read_dataset
+from dcluster.data import as_matrix
 from dcluster.data.arrays import is_lazy
 from dcluster.data.chunks import Chunks
 from dcluster.errors import InputError
 from dcluster.parallel import active_client, map_cluster, map_threads
+from dcluster.preprocess import Dataset, read_dataset
 
 T = TypeVar("T")
 Rows = np.ndarray | Chunks

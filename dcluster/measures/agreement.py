@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from dcluster.data import ConstraintSet
-from dcluster.data.dataset import NOISE
+from dcluster.data import NOISE, ConstraintSet
 
 
 def constraint_scores(labelings: np.ndarray, constraints: ConstraintSet) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
-from dcluster.data.dataset import NOISE
+from dcluster.data import NOISE
 from dcluster.errors import InputError
 from dcluster.jit import kernel
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dcluster.data.dataset import NOISE
+from dcluster.data import NOISE
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.noise import completions
 from dcluster.measures.indices.partition import Partition, Rows

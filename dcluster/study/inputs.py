@@ -9,19 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dcluster.data import (
-    ConstraintSet,
-    Dataset,
-    DatasetSpec,
-    apply_view,
-    load_dataset,
-    read_constraints,
-    sample_constraints,
-)
-from dcluster.data.dataset import NOISE
+from dcluster.data import NOISE, ConstraintSet, DatasetSpec, read_constraints, sample_constraints
 from dcluster.distances.nearest import nearest_rows, sample_rows
 from dcluster.errors import InputError
 from dcluster.hashing import derive_seed, digest
+from dcluster.preprocess import Dataset, apply_view, load_dataset
 
 if TYPE_CHECKING:
     from dcluster.study.job import Job

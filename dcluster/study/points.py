@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from sklearn.decomposition import PCA
 
-from dcluster.data import apply_view
 from dcluster.hashing import derive_seed
+from dcluster.preprocess import apply_view
 from dcluster.store.tables import TABLES
 from dcluster.study.inputs import Input
 

@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from dcluster.data import VIEWS
 from dcluster.errors import InputError, suggest
+from dcluster.preprocess.views import check_view
 from dcluster.study.places import Place
 
 Item = TypeVar("Item")
@@ -37,12 +37,6 @@ def at(*place: str | int) -> Iterator[None]:
         yield
     except InputError as error:
         raise Misplaced((*place, *getattr(error, "place", ())), str(error)) from None
-
-
-def _known_view(view: str) -> str:
-    if view not in VIEWS:
-        raise ValueError(f"There is no view {view!r}. {suggest(view, VIEWS)}")
-    return view
 
 
 def _k_rule(value: Any) -> Any:
@@ -118,7 +112,7 @@ class Settings(_Section):
     """A job file's top level."""
 
     seed: Annotated[int, Field(strict=True)] = 0
-    views: Annotated[OneOrMore[Annotated[str, AfterValidator(_known_view)]], Field(min_length=1)] = ["minmax"]
+    views: Annotated[OneOrMore[Annotated[str, AfterValidator(check_view)]], Field(min_length=1)] = ["minmax"]
     repeats: Count = 1
     timeout: Annotated[float, Field(strict=True, gt=0)] = 600
     indices: OneOrMore[str] | None = None

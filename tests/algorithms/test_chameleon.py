@@ -7,8 +7,8 @@ from sklearn.preprocessing import StandardScaler
 
 from dcluster import InputError
 from dcluster.algorithms import Chameleon, Chameleon2, ChameleonMO
-from dcluster.data import read_dataset
 from dcluster.measures.external import ari, nmi
+from dcluster.preprocess import read_dataset
 
 MOONS, MOON = make_moons(400, noise=0.07, random_state=0)
 each_estimator = pytest.mark.parametrize("estimator", [Chameleon, Chameleon2, ChameleonMO])

@@ -13,8 +13,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dcluster.algorithms import Chameleon, Chameleon2, ChameleonMO
-from dcluster.data import read_dataset
 from dcluster.measures.external import nmi
+from dcluster.preprocess import read_dataset
 from tests.benchmarks.chameleon_peer import arguments, run_peer
 from tests.benchmarks.chameleon_suite import Shapes
 

@@ -13,8 +13,8 @@ import pandas as pd
 from sklearn.base import clone
 
 from dcluster.algorithms import Chameleon, Chameleon2, ChameleonMO, Genie
-from dcluster.data import read_dataset
 from dcluster.measures.external import ari, nmi
+from dcluster.preprocess import read_dataset
 from tests.benchmarks.chameleon_peer import arguments, run_peer
 from tests.benchmarks.chameleon_suite import generate
 

@@ -22,8 +22,9 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 import dcluster
-from dcluster.data import read_dataset, sample_constraints
+from dcluster.data import sample_constraints
 from dcluster.distances import kth_radius
+from dcluster.preprocess import read_dataset
 
 FILE_ROWS = 10**6
 

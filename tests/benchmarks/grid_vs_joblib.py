@@ -27,7 +27,8 @@ from sklearn.cluster import SpectralClustering
 from sklearn.mixture import GaussianMixture
 
 import dcluster
-from dcluster.data import DatasetSpec, apply_view, load_dataset
+from dcluster.data import DatasetSpec
+from dcluster.preprocess import apply_view, load_dataset
 
 JOB = (Path(__file__).parents[2] / "jobs" / "overlap42.toml").read_text()
 TARGET = 1.5

@@ -21,11 +21,11 @@ from threadpoolctl import threadpool_limits
 
 import dcluster
 from dcluster.analysis.statistics import mean_interval
-from dcluster.data import apply_view, load_dataset
 from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import ari
 from dcluster.measures.indices import score_labelings
 from dcluster.measures.unaided.judge import WEIGHTS, Network, Survey, survey
+from dcluster.preprocess import apply_view, load_dataset
 from dcluster.study.job import open_job
 from tests.benchmarks.generated_shapes import scene
 

@@ -7,7 +7,8 @@ from typer.testing import CliRunner
 
 from dcluster import InputError, cbo, rvalue
 from dcluster.cli import build_app
-from dcluster.data import apply_view, sample_constraints
+from dcluster.data import sample_constraints
+from dcluster.preprocess import apply_view
 from tests.distances.cases import shrink_chunks
 
 

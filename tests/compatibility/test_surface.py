@@ -1,4 +1,4 @@
-"""What commit 492666d offered is still there. `released.txt` is its surface: add to it, and remove nothing."""
+"""What a release offered, every later one offers. `released.txt` only ever gains lines."""
 
 from pathlib import Path
 

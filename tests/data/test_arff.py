@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dcluster.data import read_dataset
 from dcluster.data.formats import arff
 from dcluster.errors import InputError
+from dcluster.preprocess import read_dataset
 
 HEAD = "@relation r\n@attribute x numeric\n@attribute c {a,b}\n@data\n"
 

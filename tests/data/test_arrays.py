@@ -7,8 +7,9 @@ import pytest
 from scipy import sparse, stats
 from sklearn import preprocessing
 
-from dcluster.data import VIEWS, apply_view, as_labels, as_matrix, read_labelings
+from dcluster.data import as_labels, as_matrix, read_labelings
 from dcluster.errors import InputError
+from dcluster.preprocess import VIEWS, apply_view
 
 FRAME = pd.DataFrame({"a": pd.array([0, 255], "UInt8"), "b": [True, False]})
 

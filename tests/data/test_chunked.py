@@ -7,9 +7,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dcluster import InputError
-from dcluster.data import apply_view, chunks, pieces, read_dataset
-from dcluster.data.chunked import find_ids, is_large, read_chunked
-from dcluster.data.chunked_views import apply_view_chunked
+from dcluster.data import chunks, pieces
+from dcluster.data.constraint_files import find_ids
+from dcluster.preprocess import apply_view, read_dataset
+from dcluster.preprocess.chunked import is_large, read_chunked
+from dcluster.preprocess.chunked_views import apply_view_chunked
 
 N = 900
 

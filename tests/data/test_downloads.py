@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dcluster.data import DatasetSpec, download, load_dataset, read_dataset, redact
+from dcluster.data import DatasetSpec, download, redact
 from dcluster.errors import InputError
+from dcluster.preprocess import load_dataset, read_dataset
 
 CSV = b"x,y\n1,2\n3,4\n5,7\n"
 

@@ -14,10 +14,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from dcluster.data import DatasetSpec, expand, load_dataset, read_dataset
+from dcluster.data import DatasetSpec, expand
 from dcluster.data.columns import as_numbers
 from dcluster.data.formats import parse
 from dcluster.errors import InputError
+from dcluster.preprocess import load_dataset, read_dataset
 
 CSV = "x,y,class\n0.1,5,b\n0.2,6,a\n0.3,8,b\n"
 FRAME = pd.read_csv(io.StringIO(CSV))

@@ -12,12 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcluster.data import DatasetSpec, limits, load_dataset, read_dataset, read_labelings
+from dcluster.data import DatasetSpec, limits, read_labelings
 from dcluster.data.columns import as_numbers
 from dcluster.data.formats import parse
 from dcluster.data.layout import Layout
 from dcluster.data.numerals import respell
 from dcluster.errors import InputError
+from dcluster.preprocess import load_dataset, read_dataset
 
 HEADER = "größe,y,kind\n"
 BODY = "1.5,1200.25,a\n-2.25,30,b\n3,4.5,a\n4.5,6,b\n5,7,a\n"

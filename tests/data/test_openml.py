@@ -4,8 +4,9 @@ import hashlib
 
 import pytest
 
-from dcluster.data import DatasetSpec, load_dataset, openml_source
+from dcluster.data import DatasetSpec, openml_source
 from dcluster.errors import InputError
+from dcluster.preprocess import load_dataset
 
 ARFF = b"""@relation toy
 @attribute key numeric

@@ -8,9 +8,10 @@ import pytest
 from pydantic import ValidationError
 from sklearn.datasets import load_wine
 
-from dcluster.data import DatasetSpec, apply_view, expand, load_dataset, read_constraints
+from dcluster.data import DatasetSpec, expand, read_constraints
 from dcluster.data.builtin import BUILTINS
 from dcluster.errors import InputError
+from dcluster.preprocess import apply_view, load_dataset
 
 CSV = "x,y,class\n1,5,a\n2,6,b\n3,8,a\n"
 OVERLAP42 = tomllib.loads((Path(__file__).parents[2] / "jobs" / "overlap42.toml").read_text())["datasets"]

@@ -3,8 +3,9 @@
 import pandas as pd
 import pytest
 
-from dcluster.data import DatasetSpec, load_dataset
+from dcluster.data import DatasetSpec
 from dcluster.errors import InputError
+from dcluster.preprocess import load_dataset
 
 X = [1, 2, 3, 4, 5, 6, 7, 9]
 

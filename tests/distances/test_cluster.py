@@ -9,9 +9,10 @@ from distributed import Client, get_task_stream
 from numpy.testing import assert_array_equal
 
 from dcluster import InputError, cbo, knn, rvalue
-from dcluster.data import pieces, read_dataset, sample_constraints
+from dcluster.data import pieces, sample_constraints
 from dcluster.distances import rows
 from dcluster.parallel import active_client, map_cluster, map_threads, reporting, thread_count
+from dcluster.preprocess import read_dataset
 from tests.distances.cases import brute_knn, chunked
 
 rng = np.random.default_rng(0)

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from sklearn import datasets, metrics
 
 from dcluster import score
-from dcluster.data import read_dataset
 from dcluster.measures.indices import expand_names, pairs, ranks
+from dcluster.preprocess import read_dataset
 from tests.measures import index_definitions as definitions
 
 RANKED = ["c_index", "gamma", "g_plus", "tau"]

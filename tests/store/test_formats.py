@@ -1,7 +1,7 @@
 """Results of every format still open. Each `format-N.zip` is a finished run, less its report and its lock.
 
-`select-N.zip` is likewise a folder of `dcluster select`, beside its inputs. Add both with each new format, and
-never replace one. The job or the command is in the table `runs`.
+`select-N.zip` is likewise a folder of `dcluster select`, beside its inputs. Add both with each new format,
+and never replace one. The job or the command is in the table `runs`.
 """
 
 import json

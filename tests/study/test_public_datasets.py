@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import dcluster
-from dcluster.data import apply_view, load_dataset, read_constraints, read_dataset
+from dcluster.data import read_constraints
+from dcluster.preprocess import apply_view, load_dataset, read_dataset
 from dcluster.study.job import open_job
 
 pytestmark = pytest.mark.datasets

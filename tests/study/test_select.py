@@ -11,10 +11,11 @@ from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import check_estimator
 
 import dcluster
-from dcluster.data import ConstraintSet, Dataset, sample_constraints
+from dcluster.data import ConstraintSet, sample_constraints
 from dcluster.distances.nearest import sample_rows
 from dcluster.grid.progress import Progress
 from dcluster.measures.external import ari
+from dcluster.preprocess import Dataset
 from dcluster.study import pool
 from dcluster.study.job import open_job
 from dcluster.study.select import estimator
@@ -92,7 +93,7 @@ def test_a_job_measures_what_select_does(one_worker, tmp_path, sampling):
     job = {"select": {"unaided": True}, "constraints": {"sets": 1, "size": 30, **sampling}}
     job |= {"datasets": [{"builtin": "iris"}], "algorithms": [], "indices": ["silhouette"]}
     results = dcluster.run(job, out=tmp_path, client=one_worker, progress=False)
-    iris = dcluster.data.load_dataset(dcluster.data.DatasetSpec(builtin="iris"))
+    iris = dcluster.preprocess.load_dataset(dcluster.data.DatasetSpec(builtin="iris"))
     pairs, held = results.table("constraints"), results.table("held_out").row
     must, ends = (pairs.link == "must-link").to_numpy(), pairs[["a", "b"]].to_numpy()
     assert len(pairs) == 30
@@ -136,7 +137,7 @@ def test_suggested_sets_are_counted_beforehand_and_asked_only_once(one_worker, t
 def test_the_estimator_passes_the_checks_of_scikit_learn(monkeypatch):
     def quick(X, *, n_clusters, **_):
         """The checks fit some eighty times, which takes `select` minutes."""
-        Request(Dataset("", X, None, (), (), None, "", (), "", None), n_clusters, 0, None, "")
+        Request(Dataset(name="", X=X, feature_names=(), source="", data_hash=""), n_clusters, 0, None, "")
         return SimpleNamespace(labels=KMeans(n_clusters or 3, random_state=0).fit_predict(X))
 
     monkeypatch.setattr(estimator, "select", quick)

@@ -82,7 +82,7 @@ def test_a_killed_run_is_locked_then_readable_then_resumed_and_tells_no_secret(s
 def test_a_parquet_folder_is_read_whole_or_in_chunks(s3):
     code = """
         import os, numpy, pandas, s3fs
-        from dcluster.data import read_dataset
+        from dcluster.preprocess import read_dataset
         frame, fs = pandas.read_csv("points.csv"), s3fs.S3FileSystem()
         fs.pipe_file("study/parts/part.2.parquet", frame[:40].to_parquet())
         fs.pipe_file("study/parts/part.10.parquet", frame[40:].to_parquet())

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dcluster.data import apply_view
 from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import canonical
+from dcluster.preprocess import apply_view
 
 LEARNING_VIEWS = ("standard", "quantile")
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dcluster.data import as_labels, as_matrix
+from dcluster.data import NOISE, as_labels, as_matrix
 from dcluster.data.arrays import is_lazy
-from dcluster.data.dataset import NOISE
 from dcluster.errors import InputError
 from dcluster.measures.indices.registry import expand_names
 from dcluster.measures.indices.scoring import gather, score_labelings

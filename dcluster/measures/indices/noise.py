@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dcluster.data.dataset import NOISE
+from dcluster.data import NOISE
 from dcluster.distances import distance_block
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.partition import Rows

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
-from dcluster.data.dataset import NOISE
 from dcluster.errors import InputError
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.base import Index, Needs

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from dcluster.data import ConstraintSet, Dataset
+from dcluster.data import ConstraintSet
+from dcluster.preprocess import Dataset
 from dcluster.store.folder import Folder
 from dcluster.text import spreadsheet_text
 

@@ -9,19 +9,18 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from distributed import Client
 
 from dcluster.algorithms.choice.questions import Questions
 from dcluster.algorithms.validation import check_count
-from dcluster.data import ConstraintSet, Dataset, as_constraints, as_labels, as_matrix
+from dcluster.data import ConstraintSet, as_constraints, as_labels
 from dcluster.data.arrays import is_lazy
-from dcluster.data.prepare import prepare_frame
 from dcluster.errors import InputError
 from dcluster.grid.cluster import WAIT_SECONDS, ClusterOptions, connect
 from dcluster.grid.progress import Progress
 from dcluster.grid.runner import open_grid
-from dcluster.hashing import array_digest, derive_seed
+from dcluster.hashing import derive_seed
+from dcluster.preprocess import Dataset, as_dataset
 from dcluster.store import Results
 from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal
@@ -77,7 +76,7 @@ def select(
         RunError: The cluster or the store failed, or no candidate succeeded.
     """
     started = time.monotonic()
-    dataset = _as_dataset(X)
+    dataset = as_dataset(X)
     n_rows = len(dataset.X)
     constraints = as_constraints(must_link, cannot_link, n_rows)
     if labels is not None:
@@ -159,13 +158,3 @@ class Request:
         if self.time_budget is None:
             return math.inf
         return started + max(0.3 * self.time_budget, self.time_budget - 12 - 1e-4 * len(self.dataset.X))
-
-
-def _as_dataset(X: Any) -> Dataset:
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
-    if isinstance(X, pd.DataFrame):
-        return prepare_frame(X)
-    matrix = as_matrix(X)
-    names = tuple(map(str, range(matrix.shape[1])))
-    return Dataset("data", matrix, None, names, (), None, "an array", (), array_digest(matrix), None)

@@ -11,8 +11,7 @@ import numpy as np
 from dcluster.algorithms.choice import choose
 from dcluster.algorithms.choice.pool import Fits
 from dcluster.algorithms.choice.questions import Questions
-from dcluster.data import redact, sample_constraints
-from dcluster.data.dataset import NOISE
+from dcluster.data import NOISE, redact, sample_constraints
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import derive_seed, digest
 from dcluster.study.inputs import Arrays, answered

@@ -1,39 +1,46 @@
 """A dataset as the rest of dcluster sees it: numbers, classes, and a record of where they came from."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
+from dcluster.data.notes import Action, Note, abridged
 from dcluster.hashing import array_digest, derive_seed
+from dcluster.preprocess.encoder import Encoder
 
-NOISE = -1
 _MOST_NAMES = 10
-_MOST_NOTES = 6
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
     """Rows to cluster. `X` and `y` are NumPy arrays, or Dask arrays if the data is large."""
 
     name: str
     X: Any
     """Finite float64 values in C order, one row for each point."""
-    y: Any
-    """int32 positions in `class_names`, -1 for noise and unlabelled rows; None without a target."""
     feature_names: tuple[str, ...]
-    class_names: tuple[str, ...]
-    ids: np.ndarray | None
     source: str
     """What was read, without any secret that its URL held."""
-    treatment: tuple[str, ...]
-    """What was left out, encoded or filled in, a sentence each."""
     data_hash: str
     """Identifies `X` alone, so that correcting a label refits nothing."""
-    target_hash: str | None
+    encoder: Encoder | None = None
+    """What made `X` from the columns of a table; None if the values were taken as they were."""
+    y: Any = None
+    """int32 positions in `class_names`, -1 for noise and unlabelled rows; None without a target."""
+    class_names: tuple[str, ...] = ()
+    target_hash: str | None = None
+    ids: Any = None
+    id_column: str | None = None
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def treatment(self) -> tuple[str, ...]:
+        """What was left out, encoded or filled in, a sentence each."""
+        return tuple(note.text for note in self.notes)
 
     @property
     def n_classes(self) -> int | None:
@@ -49,15 +56,12 @@ class Dataset:
         """What was read, in a few lines: the features, then `treatment` with long runs cut short."""
         count = len(self.feature_names)
         names = ", ".join(map(repr, self.feature_names[:_MOST_NAMES])) + ", ..." * (count > _MOST_NAMES)
-        lines = [f"read {self.X.shape[0]:,} rows of {count:,} feature{'s' * (count != 1)}: {names}"]
-        kinds: Counter[str] = Counter()
-        for note in self.treatment:
-            kind = "left out" if note.startswith("left out") else note.split()[0]
-            kinds[kind] += 1
-            if kinds[kind] <= _MOST_NOTES:
-                lines.append(note)
-        more = {kind: total - _MOST_NOTES for kind, total in kinds.items() if total > _MOST_NOTES}
-        return [*lines, *(f"{kind} {rest:,} more columns likewise" for kind, rest in more.items())]
+        first = f"read {self.X.shape[0]:,} rows of {count:,} feature{'s' * (count != 1)}: {names}"
+        return [first, *abridged(self.notes)]
+
+    def without_target(self) -> "Dataset":
+        notes = tuple(note for note in self.notes if note.action is not Action.UNLABELLED)
+        return replace(self, y=None, class_names=(), target_hash=None, notes=notes)
 
 
 def subsample(dataset: Dataset, size: int) -> Dataset:
@@ -82,7 +86,7 @@ def subsample(dataset: Dataset, size: int) -> Dataset:
         y=y,
         class_names=class_names,
         ids=None if dataset.ids is None else take(dataset.ids),
-        treatment=(*dataset.treatment, f"kept a random sample of {size:,} of the {n_rows:,} rows"),
+        notes=(*dataset.notes, Note(f"kept a random sample of {size:,} of the {n_rows:,} rows")),
         data_hash=array_digest(X),
         target_hash=None if y is None else array_digest(y),
     )

@@ -1,12 +1,12 @@
 """Views of a Dask array: a pass or two for the columns' statistics, and then scaling as chunks are read."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from dcluster.data.chunks import Chunks
 from dcluster.errors import InputError
+from dcluster.preprocess.scalers import Affine
 
 _BITS = 40  # A chunk's sum of 40-bit numbers fits an int64.
 
@@ -21,20 +21,11 @@ def apply_view_chunked(X: Any, view: str) -> Any:
         )
     chunks = Chunks.from_dask(X)
     low, high = chunks.fold(_ends, _outer_ends, None, label="Finding ranges")
-    steps = [(low, np.where(high > low, high - low, 1.0))]
+    scaler = Affine.identity(len(low)).then(low, high - low)
     if view == "standard":
-        mean = _mean(chunks, steps, 1)
-        deviation = np.sqrt(_mean(chunks, [*steps, (mean, 1.0)], 2))
-        steps.append((mean, np.where(deviation > 0, deviation, 1.0)))
-    return X.rechunk({1: -1}).map_blocks(partial(_scale, steps), meta=np.empty((0, 0)))
-
-
-def _scale(steps: list[tuple], block: np.ndarray) -> np.ndarray:
-    block = np.array(block, np.float64)
-    for origin, unit in steps:
-        block -= origin
-        block /= unit
-    return block
+        mean = _mean(chunks, scaler, 1)
+        scaler = scaler.then(mean, np.sqrt(_mean(chunks, scaler.then(mean, np.ones_like(mean)), 2)))
+    return X.rechunk({1: -1}).map_blocks(scaler.transform, meta=np.empty((0, 0)))
 
 
 def _ends(block: np.ndarray, _: None) -> np.ndarray:
@@ -45,15 +36,15 @@ def _outer_ends(ends: list[np.ndarray], _: None) -> np.ndarray:
     return _ends(np.concatenate(ends), None)
 
 
-def _mean(chunks: Chunks, steps: list[tuple], power: int) -> np.ndarray:
-    total = chunks.fold(_fixed_point_sum, _add, (steps, power), label="Finding moments")
+def _mean(chunks: Chunks, scaler: Affine, power: int) -> np.ndarray:
+    total = chunks.fold(_fixed_point_sum, _add, (scaler, power), label="Finding moments")
     return (total / (chunks.shape[0] << 2 * _BITS)).astype(np.float64)
 
 
-def _fixed_point_sum(block: np.ndarray, given: tuple[list[tuple], int]) -> np.ndarray:
+def _fixed_point_sum(block: np.ndarray, given: tuple[Affine, int]) -> np.ndarray:
     """Column sums of values in [-1, 1] as Python integers, which add up the same in any order."""
-    steps, power = given
-    rest, total = _scale(steps, block), 0
+    scaler, power = given
+    rest, total = scaler.transform(block), 0
     rest **= power
     for _ in range(2):
         rest *= 2.0**_BITS

@@ -10,24 +10,25 @@ from typing import Any, NamedTuple
 from uuid import uuid4
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from dcluster.data.arrays import LARGEST_VALUE
 from dcluster.data.chunks import raise_first
-from dcluster.data.columns import as_numbers, as_text, find_column, is_number, is_text
-from dcluster.data.dataset import NOISE, Dataset
+from dcluster.data.columns import as_numbers, as_text, find_column, has_cells, is_number
 from dcluster.data.formats import is_parquet
 from dcluster.data.formats.parquet import as_table, open_parts
-from dcluster.data.labels import encode_target
+from dcluster.data.labels import NOISE, encode_target
 from dcluster.data.locations import reading, redact, split_name
+from dcluster.data.notes import Note, dropped, left_out
 from dcluster.data.pieces import Piece, list_pieces, within_reach
-from dcluster.data.prepare import doubtful, no_features_error
 from dcluster.data.table import Table
 from dcluster.errors import InputError
 from dcluster.hashing import digest
-from dcluster.parallel import compute, share
+from dcluster.parallel import compute
+from dcluster.preprocess.dataset import Dataset
+from dcluster.preprocess.doubts import reason_to_leave_out
+from dcluster.preprocess.encoder import no_features_error
 
 LARGE_VALUES = 2**24
 MAX_CLASSES = 100_000
@@ -35,7 +36,7 @@ MAX_CLASSES = 100_000
 _TOO_LARGE = "The data is so large that it is read in chunks, where nothing is"
 
 
-class _Survey(NamedTuple):
+class _Statistics(NamedTuple):
     """What a piece holds in each column."""
 
     low: np.ndarray  # infinite if all are missing
@@ -67,26 +68,25 @@ def read_chunked(
     if not pieces:
         raise InputError(f"{source} has no rows.")
     head = as_table(pa.table(next(pieces[0].batches(pieces[0].schema.names))), source)
-    dropped = [find_column(name, head.names, f"{source}: drop") for name in drop]
+    unwanted = [find_column(name, head.names, f"{source}: drop") for name in drop]
     target = target and find_column(target, head.names, f"{source}: target")
     id = id and find_column(id, head.names, f"{source}: id")
 
-    notes, columns = [f"dropped {name!r} as asked" for name in dropped], []
+    notes, columns = list(map(dropped, unwanted)), []
     for name in head.names:
         kind = head.column(name).type
-        has_text = is_text(kind) or pa.types.is_dictionary(kind)
-        if name in (target, id) and not (has_text or is_number(kind)):
+        if name in (target, id) and not has_cells(kind):
             raise InputError(f"{source}: column {name!r} is of type {kind}, which makes no target or id.")
-        if name in (target, id, *dropped):
+        if name in (target, id, *unwanted):
             continue
-        if note := doubtful(head, name, has_target=bool(target)):
-            notes.append(note)
-        elif has_text:
-            raise InputError(f"{source}: column {name!r} holds text. {_TOO_LARGE} encoded. Drop the column.")
+        if reason := reason_to_leave_out(head, name, has_target=bool(target)):
+            notes.append(left_out(name, reason))
         elif is_number(kind):
             columns.append(name)
+        elif has_cells(kind):
+            raise InputError(f"{source}: column {name!r} holds text. {_TOO_LARGE} encoded. Drop the column.")
         else:
-            notes.append(f"left out {name!r}, which is of type {kind}")
+            notes.append(left_out(name, f"is of type {kind}"))
     if not columns:
         raise no_features_error(source, notes)
 
@@ -105,22 +105,11 @@ def read_chunked(
         class_names=class_names,
         ids=rows.array(partial(_ids, id), object) if id else None,
         source=source,
-        treatment=(*notes, *feature_notes, *class_notes),
+        id_column=id or None,
+        notes=(*notes, *feature_notes, *class_notes),
         data_hash=data_hash,
         target_hash=target_hash,
     )
-
-
-def find_ids(ids: Any, wanted: Sequence[str]) -> np.ndarray:
-    """The row of each wanted id in a Dask array of ids, or -1."""
-    from dask import delayed
-
-    distinct, starts = share(pd.Index(wanted).unique()), np.cumsum([0, *ids.chunks[0][:-1]])
-    blocks = zip(ids.to_delayed(), starts, strict=True)
-    rows = pd.concat(compute([delayed(_find)(*block, distinct) for block in blocks], label="Finding ids"))
-    if (repeated := rows[rows.index.duplicated()]).size:
-        raise InputError(f"Row {repeated.iloc[0]} of the data: the id {repeated.index[0]!r} was used before.")
-    return rows.reindex(wanted, fill_value=-1).to_numpy()
 
 
 class _Rows(NamedTuple):
@@ -144,29 +133,31 @@ class _Rows(NamedTuple):
         return dask.array.Array(graph, name, (tuple(self.sizes), *zip(width)), dtype=dtype)
 
 
-def _features(rows: _Rows, columns: list[str], source: str) -> tuple[dict[str, list[int]], list[str]]:
+def _features(rows: _Rows, columns: list[str], source: str) -> tuple[dict[str, list[int]], list[Note]]:
     """The checksums of the columns that make features, and what became of the others."""
-    surveys = _Survey(*map(np.array, zip(*rows.each(partial(_survey, columns), "Reading"), strict=True)))
-    low, high = surveys.low.min(axis=0), surveys.high.max(axis=0)
+    found = _Statistics(
+        *map(np.array, zip(*rows.each(partial(_statistics, columns), "Reading"), strict=True))
+    )
+    low, high = found.low.min(axis=0), found.high.max(axis=0)
     checksums, notes = {}, []
     for i, name in enumerate(columns):
         if low[i] > high[i]:
-            notes.append(f"left out {name!r}, which is empty")
+            notes.append(left_out(name, "is empty"))
         elif low[i] == high[i] and (low < high).any():
-            notes.append(f"left out {name!r}, which is constant")
-        elif np.isfinite(row := surveys.first_missing[:, i].min()):
+            notes.append(left_out(name, "is constant"))
+        elif np.isfinite(row := found.first_missing[:, i].min()):
             raise InputError(
                 f"{source}, row {row:.0f}: column {name!r} has a missing value. {_TOO_LARGE} filled in. "
                 "Fill it in the file, or drop the column."
             )
         else:
-            checksums[name] = surveys.checksums[:, i].sum(axis=0).tolist()
+            checksums[name] = found.checksums[:, i].sum(axis=0).tolist()
     if not checksums:
         raise no_features_error(source, notes)
     return checksums, notes
 
 
-def _survey(columns: list[str], piece: Piece, start: int) -> _Survey:
+def _statistics(columns: list[str], piece: Piece, start: int) -> _Statistics:
     low, high, first_missing = np.full((3, len(columns)), [[np.inf], [-np.inf], [np.inf]])
     checksums = np.zeros((len(columns), 2), np.uint64)
     for values, spare in _float_batches(columns, piece):
@@ -186,7 +177,7 @@ def _survey(columns: list[str], piece: Piece, start: int) -> _Survey:
             first_missing = np.minimum(first_missing, rows)
         checksums += _checksums(values.view(np.uint64), start, spare.view(np.uint64))
         start += values.shape[1]
-    return _Survey(low, high, first_missing, checksums)
+    return _Statistics(low, high, first_missing, checksums)
 
 
 def _checksums(bits: np.ndarray, start: int, spare: np.ndarray) -> np.ndarray:
@@ -204,7 +195,7 @@ def _checksums(bits: np.ndarray, start: int, spare: np.ndarray) -> np.ndarray:
     return np.stack(sums, axis=-1)
 
 
-def _classes(rows: _Rows, target: str, head: Table) -> tuple[Any, tuple[str, ...], list[str], str]:
+def _classes(rows: _Rows, target: str, head: Table) -> tuple[Any, tuple[str, ...], list[Note], str]:
     source, declared = head.source, pa.types.is_dictionary(head.column(target).type)
     found = rows.each(partial(_count_cells, target), "Listing classes")
     cells = pa.concat_tables(found).group_by("values", use_threads=False).aggregate([("counts", "sum")])
@@ -217,7 +208,7 @@ def _classes(rows: _Rows, target: str, head: Table) -> tuple[Any, tuple[str, ...
     n_noise = cells["counts_sum"].to_numpy()[codes == NOISE].sum()
     encode = partial(_codes, target, as_text(cells["values"]).combine_chunks(), codes)
     checksums = rows.each(partial(_checksum_codes, encode), "Reading classes")
-    notes = [f"{n_noise:,} rows are noise or have no class"] if n_noise else []
+    notes = [Note(f"{n_noise:,} rows are noise or have no class")] if n_noise else []
     return rows.array(encode, np.int32), class_names, notes, digest(np.sum(checksums, axis=0).tolist())
 
 
@@ -275,11 +266,6 @@ def _column(name: str, piece: Piece) -> pa.ChunkedArray:
 
 def _ids(name: str, piece: Piece) -> np.ndarray:
     return as_text(_column(name, piece)).fill_null("").to_numpy(zero_copy_only=False)
-
-
-def _find(ids: np.ndarray, start: int, wanted: pd.Index) -> pd.Series:
-    rows = np.flatnonzero(pd.Index(ids).isin(wanted))
-    return pd.Series(start + rows, index=ids[rows])
 
 
 def _attempt(function: Callable[[Piece, int], Any], piece: Piece, start: int) -> Any:

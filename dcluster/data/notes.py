@@ -1,0 +1,46 @@
+"""What was done to a table on its way in, for people to read."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+_MOST_OF_A_KIND = 6
+
+
+class Action(StrEnum):
+    """What a note reports. Code goes by this, never by the words."""
+
+    DROPPED = "dropped"
+    LEFT_OUT = "left out"
+    FILLED = "filled"
+    ENCODED = "encoded"
+    DOUBTED = "used"
+    UNLABELLED = "treated"
+
+
+class Note(NamedTuple):
+    """A sentence, and its action if it is one that many columns may share."""
+
+    text: str
+    action: Action | None = None
+
+
+def dropped(name: str) -> Note:
+    return Note(f"dropped {name!r} as asked", Action.DROPPED)
+
+
+def left_out(name: str, reason: str) -> Note:
+    return Note(f"left out {name!r}, which {reason}", Action.LEFT_OUT)
+
+
+def abridged(notes: Iterable[Note]) -> Iterator[str]:
+    """The sentences, with only the first few of each action and a count of the others."""
+    counts: Counter[Action | None] = Counter()
+    for note in notes:
+        counts[note.action] += 1
+        if note.action is None or counts[note.action] <= _MOST_OF_A_KIND:
+            yield note.text
+    for action, count in counts.items():
+        if action and count > _MOST_OF_A_KIND:
+            yield f"{action} {count - _MOST_OF_A_KIND:,} more columns likewise"

@@ -1,0 +1,111 @@
+"""Giving each column of a table its role: a feature, the target, the id, or none."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dcluster.data import notes
+from dcluster.data.columns import as_text, find_column, has_cells, is_present, near_twins, present_text
+from dcluster.data.footers import without_footers
+from dcluster.data.labels import encode_target
+from dcluster.data.limits import MAX_CATEGORIES
+from dcluster.data.notes import Note
+from dcluster.data.numerals import respell
+from dcluster.data.spec import Source
+from dcluster.data.table import Table
+from dcluster.errors import InputError
+
+Kind = Literal["numeric", "nominal"]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A table's rows of data, and what its columns are for.
+
+    Attributes:
+        features: The columns that may make features.
+        kinds: Those of them whose type the user has set.
+    """
+
+    table: Table
+    features: Sequence[str]
+    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    target: str | None = None
+    id: str | None = None
+    notes: Sequence[Note] = ()
+
+
+def assign_roles(table: Table, settings: Source) -> Roles:
+    """The roles under the column settings of a source."""
+
+    def find(role: str, *wanted: str) -> list[str]:
+        return [find_column(column, table.names, f"{table.source}: {role}") for column in wanted]
+
+    dropped = find("drop", *settings.drop)
+    own_target = None if table.target in dropped else table.target
+    target = find("target", settings.target)[0] if settings.target else own_target
+    id_column = find("id", settings.id)[0] if settings.id else None
+    ignored = [column for column in table.ignored if column not in {target, id_column, *dropped}]
+    no_features = {target, id_column, *dropped, *ignored}
+    columns = [column for column in table.names if column not in no_features]
+    kinds: dict[str, Kind] = {}
+    kinds |= dict.fromkeys(
+        columns if settings.numeric == "all" else find("numeric", *settings.numeric), "numeric"
+    )
+    kinds |= dict.fromkeys(find("nominal", *settings.nominal), "nominal")
+
+    table = respell(table, [name for name in columns if kinds.get(name) != "nominal"], settings.decimal)
+    table = without_footers(table, columns)
+    if settings.missing == "drop":
+        table = _complete_rows(table, [*columns, *([target] if target else [])])
+    if len(table) == 0:
+        raise InputError(f"{table.source} has no {'complete ' if settings.missing == 'drop' else ''}rows.")
+
+    said = [*map(Note, table.notes), *map(notes.dropped, dropped)]
+    said += [notes.left_out(column, table.ignored[column]) for column in ignored]
+    return Roles(table, columns, kinds, target, id_column, said)
+
+
+def read_classes(table: Table, name: str) -> tuple[np.ndarray, tuple[str, ...], list[Note]]:
+    """The target column as codes, the names of the classes, and what was done to get there."""
+    y, class_names, said = encode_target(_cells(table, name, "target"))
+    if not class_names:
+        raise InputError(f"{table.source}: the target {name!r} gives no row a class.")
+    if len(class_names) > max(MAX_CATEGORIES, len(y) / 2):
+        raise InputError(
+            f"{table.source}: the target {name!r} has {len(class_names):,} different values in "
+            f"{len(y):,} rows. A target holds classes, not measurements or ids."
+        )
+    return y, class_names, [*said, *map(Note, near_twins(name, class_names))]
+
+
+def read_ids(table: Table, name: str) -> np.ndarray:
+    """The id column as text. Every row must have an id of its own."""
+    ids = as_text(_cells(table, name, "id")).fill_null("").to_numpy(zero_copy_only=False)
+    if (blank := ids == "").any():
+        raise InputError(f"{table.locate(int(np.argmax(blank)))}: the id in column {name!r} is missing.")
+    if (repeated := pd.Index(ids).duplicated()).any():
+        row = int(np.argmax(repeated))
+        raise InputError(f"{table.locate(row)}: the id {ids[row]!r} in column {name!r} was used before.")
+    return ids
+
+
+def _complete_rows(table: Table, names: list[str]) -> Table:
+    complete = np.ones(len(table), dtype=bool)
+    for column in map(table.column, names):
+        if has_cells(column.type):
+            complete &= is_present(present_text(column))
+    if complete.all():
+        return table
+    return table.keep(complete, f"dropped {(~complete).sum():,} rows with missing values")
+
+
+def _cells(table: Table, name: str, role: str) -> pa.ChunkedArray:
+    column = table.column(name)
+    if not has_cells(column.type):
+        raise InputError(f"{table.source}: column {name!r} is of type {column.type}, which makes no {role}.")
+    return column
