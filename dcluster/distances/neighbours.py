@@ -41,7 +41,7 @@ def knn(X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
     return whole.distances, whole.keys
 
 
-def count_strangers(X: Rows, classes: Any, k: int) -> np.ndarray:
+def count_other_class(X: Rows, classes: Any, k: int) -> np.ndarray:
     """How many rows have 0, 1, ..., k of their k nearest neighbours in another class.
 
     `classes` is a NumPy or Dask array of int32. For chunked rows, no neighbour list leaves the workers.
@@ -50,10 +50,10 @@ def count_strangers(X: Rows, classes: Any, k: int) -> np.ndarray:
     if isinstance(X, Chunks):
         from dcluster.distances.cells import reduce_in_cells
 
-        return np.sum(reduce_in_cells(X, k, _strangers, X.align(classes)), axis=0)
+        return np.sum(reduce_in_cells(X, k, _other_class, X.align(classes)), axis=0)
     _check_memory(len(X), k)
     keys = make_keys(0, len(X), np.asarray(classes))
-    return _strangers(keys, _in_memory(X, keys, k))
+    return _other_class(keys, _in_memory(X, keys, k))
 
 
 def _check_memory(n: int, k: int) -> None:
@@ -87,6 +87,6 @@ def _unchanged(keys: np.ndarray, lists: Lists) -> tuple[np.ndarray, Lists]:
     return keys, lists
 
 
-def _strangers(keys: np.ndarray, lists: Lists) -> np.ndarray:
+def _other_class(keys: np.ndarray, lists: Lists) -> np.ndarray:
     others = np.count_nonzero(tags_of(lists.keys) != tags_of(keys)[:, None], axis=1)
     return np.bincount(others, minlength=lists.keys.shape[1] + 1)

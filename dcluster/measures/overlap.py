@@ -11,7 +11,7 @@ import numpy as np
 from dcluster.data import ConstraintSet, as_constraints, as_labels
 from dcluster.data.arrays import is_lazy
 from dcluster.data.chunks import lazy_labels
-from dcluster.distances.neighbours import count_strangers
+from dcluster.distances.neighbours import count_other_class
 from dcluster.distances.pairs import link_scores
 from dcluster.distances.radius import points_and_radii
 from dcluster.distances.rows import as_rows, check_count, check_k, read_rows
@@ -98,4 +98,4 @@ def rvalue(X: Any, labels: Any, *, k: int = 6, theta: int = 1) -> float:
     rows, classes = as_rows(X), lazy_labels(labels) if is_lazy(labels) else as_labels(labels)
     if len(classes) != rows.shape[0]:
         raise InputError(f"There are {len(classes):,} labels for {rows.shape[0]:,} rows.")
-    return float(count_strangers(rows, classes, k)[theta + 1 :].sum() / len(classes))
+    return float(count_other_class(rows, classes, k)[theta + 1 :].sum() / len(classes))

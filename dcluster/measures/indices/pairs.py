@@ -15,8 +15,8 @@ import numpy as np
 
 from dcluster.distances import distance_block
 from dcluster.distances.lanes import WIDTH, padded
-from dcluster.measures.indices.base import Needs
 from dcluster.measures.indices.folds import TILE, fold_stripe
+from dcluster.measures.indices.needs import Needs
 from dcluster.parallel import spans
 
 PAIR_NEEDS = Needs.SUMS | Needs.EXTREMES | Needs.LINKAGE

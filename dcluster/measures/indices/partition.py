@@ -8,10 +8,10 @@ import numpy as np
 
 from dcluster.distances import distance_block, knn
 from dcluster.jit import kernel
-from dcluster.measures.indices.base import Undefined
 from dcluster.measures.indices.pairs import PairSummary
 from dcluster.measures.indices.ranks import RankSummary
 from dcluster.measures.indices.scatter import Scatter
+from dcluster.measures.indices.undefined import Undefined
 from dcluster.parallel import spans
 
 N_NEIGHBORS = 10

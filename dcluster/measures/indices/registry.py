@@ -11,8 +11,9 @@ from typing import Any, get_args
 from dcluster.errors import InputError, suggest
 from dcluster.hashing import digest
 from dcluster.measures.indices import catalog
-from dcluster.measures.indices.base import Direction, Index, Undefined
+from dcluster.measures.indices.base import Direction, Index
 from dcluster.measures.indices.partition import Partition
+from dcluster.measures.indices.undefined import Undefined
 
 DEFAULT = ("silhouette", "davies_bouldin", "calinski_harabasz")
 

@@ -14,8 +14,9 @@ from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
 from dcluster.errors import InputError
 from dcluster.measures.external import canonical
-from dcluster.measures.indices.base import Index, Needs
+from dcluster.measures.indices.base import Index
 from dcluster.measures.indices.density import dbcv
+from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.noise import completions
 from dcluster.measures.indices.pairs import PAIR_NEEDS, summarize_pairs
 from dcluster.measures.indices.partition import Partition, Rows

@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
-from dcluster.measures.indices.base import NO_SPREAD, Index, Undefined, ratio
+from dcluster.measures.indices.base import Index
 from dcluster.measures.indices.partition import Partition
+from dcluster.measures.indices.undefined import NO_SPREAD, Undefined, ratio
 
 _TWO_COINCIDE = "two centroids coincide"
 _ALL_COINCIDE = "all centroids coincide"

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from dcluster.measures.indices.base import Index, Needs, Undefined
+from dcluster.measures.indices.base import Index
+from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import Partition
+from dcluster.measures.indices.undefined import Undefined
 
 _SINGULAR = "the pooled scatter matrix is singular"
 _SINGULAR_CLUSTER = "the covariance matrix of a cluster is singular"

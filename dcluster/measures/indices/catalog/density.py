@@ -3,8 +3,10 @@
 import numpy as np
 
 from dcluster.jit import kernel
-from dcluster.measures.indices.base import Index, Needs, Undefined
+from dcluster.measures.indices.base import Index
+from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import Partition
+from dcluster.measures.indices.undefined import Undefined
 
 _EMPTY_CENTRES = "two clusters have no row near either centroid"
 

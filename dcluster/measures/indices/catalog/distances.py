@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from dcluster.measures.indices.base import Index, Needs, Undefined, ratio
+from dcluster.measures.indices.base import Index
+from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import N_NEIGHBORS, Partition
+from dcluster.measures.indices.undefined import Undefined, ratio
 
 _ALL_EQUAL = "all distances are equal"
 _TOUCHING = "two clusters share a point"
@@ -31,8 +33,8 @@ def compactness(p: Partition) -> float:
 
 
 def connectivity(p: Partition) -> float:
-    strangers = np.count_nonzero(p.labels[p.rows.neighbors] != p.labels[:, None], axis=0)
-    return (strangers / np.arange(1, len(strangers) + 1)).sum()
+    outside = np.count_nonzero(p.labels[p.rows.neighbors] != p.labels[:, None], axis=0)
+    return (outside / np.arange(1, len(outside) + 1)).sum()
 
 
 INDICES = [

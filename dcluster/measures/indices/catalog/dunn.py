@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcluster.measures.indices.base import NO_SPREAD, Index, Needs, ratio
+from dcluster.measures.indices.base import Index
+from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import Partition
+from dcluster.measures.indices.undefined import NO_SPREAD, ratio
 
 
 class _Measure(NamedTuple):

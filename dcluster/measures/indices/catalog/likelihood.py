@@ -5,7 +5,8 @@ import math
 import numpy as np
 from scipy.special import gammaln
 
-from dcluster.measures.indices.base import Index, Needs
+from dcluster.measures.indices.base import Index
+from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import Partition
 
 _PRIOR = 0.1  # the shape, the rate and the pseudo-count of the Normal-Gamma prior, whose mean is 0

@@ -3,8 +3,9 @@
 import math
 
 from dcluster.measures.gap import expected_log_within
-from dcluster.measures.indices.base import NO_SPREAD, Index, Undefined
+from dcluster.measures.indices.base import Index
 from dcluster.measures.indices.partition import Partition
+from dcluster.measures.indices.undefined import NO_SPREAD, Undefined
 
 
 def gap_against_kmeans(p: Partition) -> float:
