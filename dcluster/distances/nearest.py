@@ -5,27 +5,93 @@ from functools import lru_cache
 import numpy as np
 from scipy.spatial import KDTree
 
-from dcluster.distances.exact import distance_block
+from dcluster.distances.exact import squared_distance
+from dcluster.distances.lanes import WIDTH, load, lowest_bit
+from dcluster.distances.lists import Lists, offer
+from dcluster.distances.screen import DEPTH, margin, pack, stream, stream_buffer, tile
+from dcluster.errors import InputError
+from dcluster.jit import kernel
+from dcluster.parallel import map_threads, spans
 
 _TREE_FEATURES = 6
-_BLOCK_PAIRS = 2**20
+_BLOCK_ROWS = 2**14
+
+
+class NearestRows:
+    """Rows that are ready to be searched, exactly. A query's result does not depend on the other queries."""
+
+    def __init__(self, rows: np.ndarray) -> None:
+        self._rows = np.require(rows, np.float64, ["C", "W"])
+        self._tree = KDTree(self._rows) if rows.shape[1] <= _TREE_FEATURES else None
+        if self._tree is None:
+            self._centre, self._streamed = self._rows.mean(axis=0), stream_buffer(*rows.shape)
+            stream(self._rows, 0, len(rows), self._centre, self._streamed)
+
+    def nearest(self, queries: np.ndarray) -> np.ndarray:
+        """For each query, the position of a nearest row."""
+        return self.neighbours(queries, 1)[1][:, 0]
+
+    def neighbours(self, queries: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        """The distances from each query to its k nearest rows, ascending, and those rows' positions."""
+        if queries.shape[1:] != self._rows.shape[1:] or k > len(self._rows):  # the kernel checks no bounds
+            raise InputError(f"Cannot find {k} of {self._rows.shape} rows for {queries.shape} queries.")
+        found = Lists.empty(len(queries), k)
+
+        def search(span: tuple[int, int]) -> None:
+            block = np.require(queries[slice(*span)], np.float64, ["C", "W"])
+            distances, positions = (each[slice(*span)] for each in found)
+            if self._tree is not None:
+                distances[:], positions[:] = self._tree.query(block, range(1, k + 1))
+                positions[positions == len(self._rows)] = 0  # the distance overflowed
+                return
+            panels, norms = pack(block, self._centre)
+            ceilings = np.full(len(norms), np.inf, np.float32)
+            _scan(block, panels, norms, ceilings, self._rows, self._streamed, distances, positions)
+            np.sqrt(distances, out=distances)
+
+        map_threads(search, spans(len(queries), _BLOCK_ROWS))
+        return found
+
+
+@kernel()
+def _scan(
+    queries: np.ndarray,
+    panels: np.ndarray,
+    norms: np.ndarray,
+    ceilings: np.ndarray,
+    rows: np.ndarray,
+    streamed: np.ndarray,
+    squares: np.ndarray,
+    positions: np.ndarray,
+) -> None:
+    """Screen all pairs in float32, and measure those that could enter a query's list."""
+    ceilings[len(queries) :] = -np.inf
+    for panel in range(len(panels)):
+        for row in range(0, len(rows), DEPTH):
+            estimates, ceiling = tile(panels, panel, streamed, row), load(ceilings, (panel * WIDTH,))
+            far = 0
+            for r in range(DEPTH):
+                far |= (ceiling < estimates[r]) << (r * WIDTH)
+            near = ~far
+            while near:
+                bit = lowest_bit(near)
+                near &= near - 1
+                i, j = panel * WIDTH + bit % WIDTH, row + bit // WIDTH
+                if i < len(queries) and j < len(rows):
+                    last = offer(squares, positions, i, squared_distance(queries, i, rows, j), j)
+                    ceilings[i] = last + margin(last, norms[i], rows.shape[1]) - norms[i]
 
 
 def nearest_rows(queries: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For each query, the position of a nearest one among `rows`."""
-    if rows.shape[1] <= _TREE_FEATURES:
-        return KDTree(rows).query(queries)[1]
-    blocks = np.array_split(queries, 1 + len(queries) * len(rows) // _BLOCK_PAIRS)
-    return np.concatenate([distance_block(block, rows, squared=True).argmin(axis=1) for block in blocks])
+    return NearestRows(rows).nearest(queries)
 
 
-def follow_nearest(X: np.ndarray, labels: np.ndarray, *, most: int | None = None) -> np.ndarray:
-    """The labels, with each noise row in the cluster of the nearest row that has one, of `most` such rows."""
+def follow_nearest(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The labels, with each noise row in the cluster of the nearest row that has one."""
     noise, labels = labels < 0, labels.copy()
     if noise.any():
-        known = np.flatnonzero(~noise)
-        known = known[sample_rows(len(known), most)] if most else known
-        labels[noise] = labels[known][nearest_rows(X[noise], X[known])]
+        labels[noise] = labels[~noise][nearest_rows(X[noise], X[~noise])]
     return labels
 
 

@@ -1,4 +1,4 @@
-"""What a release offered, every later one offers. `released.txt` only ever gains lines."""
+"""What commit 492666d offered is still there. `released.txt` is its surface, and only ever gains lines."""
 
 from pathlib import Path
 

@@ -43,5 +43,5 @@ class Fits:
         filled = self.labels.copy()
         for labels, view in zip(filled, self.views, strict=True):
             if (labels < 0).any() and (labels >= 0).any():
-                labels[:] = canonical(follow_nearest(views[view], labels, most=_FILL_ROWS))
+                labels[:] = canonical(follow_nearest(views[view], labels))
         return Pool(filled.clip(min=0), self.expected, views)
