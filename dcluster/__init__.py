@@ -11,21 +11,25 @@ if TYPE_CHECKING:
     from dcluster.distances import knn
     from dcluster.measures.indices import score
     from dcluster.measures.overlap import cbo, rvalue
+    from dcluster.selection.model import Model, load_model
+    from dcluster.selection.result import Selection
     from dcluster.store import Results, open_results
+    from dcluster.study.select.api import Session, select
     from dcluster.study.select.estimator import ClusterSelector
-    from dcluster.study.select.selection import Selection
-    from dcluster.study.select.workflow import select
     from dcluster.study.workflow import run
 
 __all__ = [
     "ClusterSelector",
     "InputError",
+    "Model",
     "Results",
     "RunError",
     "Selection",
+    "Session",
     "cbo",
     "consensus",
     "knn",
+    "load_model",
     "open_results",
     "run",
     "rvalue",
@@ -36,16 +40,19 @@ __all__ = [
 # Imported on first use, so that `dcluster --help` does not wait for Dask and Numba.
 _HOMES = {
     "ClusterSelector": "dcluster.study.select.estimator",
+    "Model": "dcluster.selection.model",
     "Results": "dcluster.store",
-    "Selection": "dcluster.study.select.selection",
+    "Selection": "dcluster.selection.result",
+    "Session": "dcluster.study.select.api",
     "cbo": "dcluster.measures.overlap",
     "consensus": "dcluster.algorithms",
     "knn": "dcluster.distances",
+    "load_model": "dcluster.selection.model",
     "open_results": "dcluster.store",
     "run": "dcluster.study.workflow",
     "rvalue": "dcluster.measures.overlap",
     "score": "dcluster.measures.indices",
-    "select": "dcluster.study.select.workflow",
+    "select": "dcluster.study.select.api",
 }
 
 

@@ -3,11 +3,13 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import local
 from typing import Any, TypeVar
+
+from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
@@ -27,6 +29,13 @@ def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     caps = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS"))
     return max(1, min([cores, *(int(cap) for cap in caps if cap.isdecimal())]))
+
+
+@contextmanager
+def one_native_thread() -> Iterator[None]:
+    """Hold BLAS to one thread, as on a worker, so that results round alike everywhere."""
+    with threadpool_limits(1):
+        yield
 
 
 def active_client() -> Any:
@@ -64,6 +73,13 @@ def map_threads(function: Callable[..., T], items: Iterable[Any], *shared: Any, 
         return [function(item, *shared) for item in counted(items, len(items), label)]
     with _pool(threads) as pool:
         return list(counted(pool.map(lambda item: function(item, *shared), items), len(items), label))
+
+
+def as_they_finish(function: Callable[..., T], items: Iterable[Any]) -> Iterator[T]:
+    """`function` of each item, started in order on `thread_count()` threads and yielded as each ends."""
+    with _pool(thread_count()) as pool:
+        for future in as_completed([pool.submit(function, item) for item in items]):
+            yield future.result()
 
 
 def map_cluster(function: Callable[..., T], items: Iterable[Any], *shared: Any, label: str = "") -> list[T]:
@@ -110,10 +126,9 @@ def _run(tasks: Sequence[Any], label: str, steps: Sequence[Any]) -> list:
     # Waiting for the steps themselves would keep their values in memory.
     ticks = [dask.delayed(_forget)(step) for step in steps]
     if (client := active_client()) is not None:
-        from distributed import as_completed
-
         futures = client.compute([*tasks, *ticks], optimize_graph=False)
-        for future in counted(as_completed(futures[len(tasks) :]), len(ticks), label):
+        finished = sys.modules["distributed"].as_completed(futures[len(tasks) :])
+        for future in counted(finished, len(ticks), label):
             if future.status != "finished":
                 future.result()
         return futures[: len(tasks)]

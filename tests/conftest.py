@@ -48,3 +48,17 @@ def one_worker():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def small_pool(monkeypatch):
+    """A pool of a dozen fits, of which Ward's see 40 rows. For tests of all but the choice's quality."""
+    from dcluster.selection import candidates
+
+    def lines(n_features):
+        yield "kmeans", 5000, {"n_clusters": (2, 3, 4), "n_init": 2}
+        yield "ward", 40, {"n_clusters": (2, 3, 5)}
+
+    monkeypatch.setattr(candidates, "_everywhere", lines)
+    for name in ("_shapes", "_other_families", "_in_own_units"):
+        monkeypatch.setattr(candidates, name, list)

@@ -1,6 +1,7 @@
 """The Gaussian mixture."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -10,7 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from dcluster.algorithms.gaussians import FAMILIES, NEGLIGIBLE, Gaussians
-from dcluster.algorithms.validation import check_choice, check_count, check_number, check_rows
+from dcluster.algorithms.rules import Mixture
+from dcluster.algorithms.validation import check_choice, check_count, check_new_rows, check_number, check_rows
 from dcluster.errors import InputError
 
 _EMPTY_SIZE = 10 * np.finfo(np.float64).eps
@@ -22,6 +24,7 @@ class _Run(NamedTuple):
     n_iter: int
     converged: bool
     labels: np.ndarray
+    mixture: Mixture
 
 
 class EM(ClusterMixin, BaseEstimator):
@@ -41,6 +44,7 @@ class EM(ClusterMixin, BaseEstimator):
 
     Attributes:
         labels_: Each row's most likely component.
+        rule_: The components that make a cluster, as `predict` uses them.
         n_iter_: The number of steps taken.
         details_: `log_likelihood` (the mean over the rows), `n_iter` and `converged`.
     """
@@ -74,7 +78,8 @@ class EM(ClusterMixin, BaseEstimator):
         check_count("max_iter", self.max_iter)
         check_count("n_init", self.n_init)
 
-        columns = np.subtract(X.T, X.mean(axis=0)[:, None], order="C")
+        mean = X.mean(axis=0)
+        columns = np.subtract(X.T, mean[:, None], order="C")
         gaussians = FAMILIES[self.covariance_type](columns, self.reg_covar)
         start = KMeans(self.n_clusters, n_init=1, random_state=check_random_state(self.random_state))
         runs = (self._run(gaussians, start.fit(X).labels_) for _ in range(self.n_init))
@@ -82,27 +87,35 @@ class EM(ClusterMixin, BaseEstimator):
         if not best.converged:
             warnings.warn(f"EM did not converge in {self.max_iter} steps.", ConvergenceWarning, stacklevel=2)
 
-        self.labels_ = np.unique(best.labels, return_inverse=True)[1]
+        components, self.labels_ = np.unique(best.labels, return_inverse=True)
+        self.rule_ = replace(best.mixture, means=best.mixture.means + mean).keep(components)
         self.n_iter_ = best.n_iter
         self.details_ = {name: getattr(best, name) for name in ("log_likelihood", "n_iter", "converged")}
         return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most likely cluster of each row of X."""
+        X = check_new_rows(self, X)
+        return self.rule_.predict(X)
 
     def _run(self, gaussians: Gaussians, labels: np.ndarray) -> _Run:
         shares = (labels == np.arange(self.n_clusters)[:, None]).astype(np.float64)
         likelihood, n_iter, converged = -np.inf, 0, False
         while n_iter < self.max_iter and not converged:
             previous = likelihood
-            shares, likelihood = _step(gaussians, shares)
+            shares, likelihood, _ = _step(gaussians, shares)
             n_iter, converged = n_iter + 1, bool(abs(likelihood - previous) < self.tol)
-        return _Run(likelihood, n_iter, converged, _step(gaussians, shares)[0].argmax(axis=0))
+        shares, _, mixture = _step(gaussians, shares)
+        return _Run(likelihood, n_iter, converged, shares.argmax(axis=0), mixture)
 
 
-def _step(gaussians: Gaussians, shares: np.ndarray) -> tuple[np.ndarray, float]:
-    """An M step, then an E step: the new responsibilities and the mean log-likelihood."""
+def _step(gaussians: Gaussians, shares: np.ndarray) -> tuple[np.ndarray, float, Mixture]:
+    """An M step, then an E step: the new responsibilities, the mean log-likelihood, and their mixture."""
     sizes = shares.sum(axis=1) + _EMPTY_SIZE
     means = shares @ gaussians.columns.T / sizes[:, None]
     joint = gaussians.log_densities(shares, sizes, means)
-    joint += np.log(sizes / sizes.sum())[:, None]
+    log_weights = np.log(sizes / sizes.sum())
+    joint += log_weights[:, None]
     highest = joint.max(axis=0)
     joint -= highest
     shares = np.exp(np.maximum(joint, _LOG_FLOOR, out=joint), out=joint)
@@ -111,4 +124,4 @@ def _step(gaussians: Gaussians, shares: np.ndarray) -> tuple[np.ndarray, float]:
     likelihood = float((highest + np.log(totals)).mean())
     if not np.isfinite(likelihood):
         raise InputError("The likelihood overflows: the values are too large. Scale the data.")
-    return shares, likelihood
+    return shares, likelihood, Mixture(means, gaussians.whiteners, gaussians.peaks + log_weights)

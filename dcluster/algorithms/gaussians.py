@@ -22,6 +22,8 @@ class Gaussians(ABC):
     def __init__(self, columns: np.ndarray, reg_covar: float) -> None:
         self.columns = columns
         self.reg_covar = reg_covar
+        self.whiteners = self.peaks = np.empty(0)
+        """Of the latest estimate: as `Mixture` takes them, and each component's log density at its mean."""
 
     @abstractmethod
     def log_densities(self, shares: np.ndarray, sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
@@ -59,6 +61,7 @@ class Full(Gaussians):
             whitener, peaks[c] = self._whitener(self._scatter(share, mean) / size)
             maps[c, :, :-1], maps[c, :, -1] = whitener, -whitener @ mean
 
+        self.whiteners, self.peaks = maps[:, :, :-1], peaks[:, 0]
         stacked = maps.reshape(-1, n_features + 1)
         squares = np.empty_like(shares)
         step = max(128, _CACHED_VALUES // len(stacked))
@@ -96,6 +99,7 @@ class Tied(Gaussians):
 
     def log_densities(self, shares: np.ndarray, sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
         whitener, peak = self._whitener((self.scatter - (means.T * sizes) @ means) / sizes.sum())
+        self.whiteners, self.peaks = whitener[None], np.array([peak])
         white_means = means @ whitener.T
         quadratic = np.square(whitener @ self.root).sum() / shares.shape[1]
         densities = (white_means @ whitener) @ self.columns
@@ -122,6 +126,8 @@ class Diagonal(Gaussians):
         if (variances <= 0).any():
             raise self._singular()
         half_count = n_features / variances.shape[1] / 2
+        self.whiteners = np.broadcast_to(variances**-0.5, means.shape)
+        self.peaks = -half_count * (np.log(variances) + _LOG_2PI).sum(axis=1)
         constants = (mean_squares / variances + np.log(variances) + _LOG_2PI).sum(axis=1, keepdims=True)
         densities = np.hstack([means / variances, -half_count / variances]) @ self.powers
         densities -= half_count * constants

@@ -2,10 +2,12 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn import cluster
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from dcluster.algorithms.validation import check_count, check_rows
+from dcluster.algorithms.rules import Centres
+from dcluster.algorithms.validation import check_count, check_new_rows, check_rows
 
 
 class KMeans(ClusterMixin, BaseEstimator):
@@ -19,6 +21,7 @@ class KMeans(ClusterMixin, BaseEstimator):
     Attributes:
         labels_: Each row's cluster.
         cluster_centers_: Each cluster's mean.
+        rule_: Those centres, as `predict` uses them.
         details_: `inertia`, the sum of squared distances from the rows to their centres.
     """
 
@@ -35,5 +38,11 @@ class KMeans(ClusterMixin, BaseEstimator):
         fitted = cluster.KMeans(self.n_clusters, n_init=self.n_init, random_state=self.random_state).fit(X)
         self.labels_ = fitted.labels_
         self.cluster_centers_ = fitted.cluster_centers_
+        self.rule_ = Centres(self.cluster_centers_)
         self.details_ = {"inertia": float(fitted.inertia_)}
         return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The cluster with the nearest centre, for each row of X."""
+        X = check_new_rows(self, X)
+        return self.rule_.predict(X)

@@ -6,17 +6,23 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dcluster.errors import InputError
 
 
-def check_rows(estimator: BaseEstimator, X: Any) -> np.ndarray:
+def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool = True) -> np.ndarray:
     """X as a finite float64 matrix. The estimator learns its features, as scikit-learn expects."""
     try:
-        return validate_data(estimator, X, dtype=np.float64, order="C")
+        return validate_data(estimator, X, dtype=np.float64, order="C", reset=reset)
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def check_new_rows(estimator: BaseEstimator, X: Any) -> np.ndarray:
+    """`check_rows` for a fitted estimator, whose features X must have."""
+    check_is_fitted(estimator)
+    return check_rows(estimator, X, reset=False)
 
 
 def check_count(name: str, value: Any, *, least: int = 1, rows: int | None = None) -> None:

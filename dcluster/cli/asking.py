@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dcluster.algorithms.choice.questions import Questions, Skipped
 from dcluster.cli.output import print_frame
 from dcluster.data import ConstraintSet
 from dcluster.data.arrays import is_lazy
@@ -19,9 +18,10 @@ from dcluster.data.columns import match_column
 from dcluster.data.formats import read_table
 from dcluster.data.layout import Layout
 from dcluster.preprocess import Dataset
+from dcluster.selection.constraints import merged
+from dcluster.selection.questions import Questions
 from dcluster.store.folder import Folder
 from dcluster.study.select.files import ANSWERS, row_names, write_answers
-from dcluster.study.select.hints import merged
 
 MOST_COLUMNS = 40
 
@@ -60,11 +60,11 @@ def ask(
     folder: Folder,
 ) -> ConstraintSet:
     """Put up to `count` questions, each picked in the light of the answers so far, and save every answer."""
-    skipped: Skipped = frozenset()
+    skipped: set[tuple[int, int]] = set()
     with redirect_stdout(sys.stderr):
         print(f"\nEach answer is saved in {folder.shown}/{ANSWERS}.")
         for number in range(1, count + 1):
-            pairs = questions.best(merged([known, answers]), 1, skipped)
+            pairs = questions.pairs(merged([known, answers]), 1, skipped)
             if not len(pairs):
                 break
             print(f"\nQuestion {number} of {count}")

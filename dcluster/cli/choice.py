@@ -2,21 +2,23 @@
 
 import json
 import math
+import shlex
 import sys
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
-from dcluster.algorithms.choice.choose import ENOUGH_CONSTRAINTS
 from dcluster.analysis.selection.strategies import CBO_THRESHOLD
 from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
 from dcluster.measures.external import ari
 from dcluster.preprocess import Dataset
+from dcluster.selection.choose import ENOUGH_CONSTRAINTS
+from dcluster.selection.model import FILE_NAME
+from dcluster.selection.result import Selection
 from dcluster.store.folder import Folder
 from dcluster.study.select.files import LABELS, row_names
-from dcluster.study.select.selection import Selection
 
 _RUNNERS_UP, _SIZES, _VIOLATIONS = 5, 12, 5
 _FIELDS = (
@@ -39,6 +41,7 @@ def print_selection(
     """In words and a table; as CSV or JSON, one row that describes the choice."""
     if style is not Style.TABLE:
         row = {name: getattr(selection, name) for name in _FIELDS} | {"violated": len(selection.violated)}
+        row["n_reassigned"] = selection.n_reassigned
         print_frame(pd.DataFrame([row]), style)
         return
     print(file=sys.stderr)
@@ -54,6 +57,9 @@ def print_selection(
     if selection.n_failed:
         print_text(f"Fits that did not succeed: {selection.n_failed:,}. `dcluster status` says why.")
     print_text(f"Labels: {folder.shown}/{LABELS}")
+    print_text(
+        f"Model: {folder.shown}/{FILE_NAME}, for: dcluster assign {shlex.quote(folder.shown)} NEW_DATA"
+    )
     print_text(f"Report: {folder.shown}/report.html")
     if suggestions:
         path = f"{folder.shown}/{suggestions}"
@@ -62,7 +68,7 @@ def print_selection(
 
 
 def _chosen(selection: Selection) -> Iterator[str]:
-    sizes = [f"{size:,}" for size in np.bincount(selection.labels)]
+    sizes = [f"{size:,}" for size in np.bincount(selection.labels) if size]
     more = ", ..." if len(sizes) > _SIZES else ""
     yield f"Chose {selection.n_clusters} clusters, of {', '.join(sizes[:_SIZES])}{more} rows."
     leader = f"{selection.algorithm} ({_parameters(selection.params)}) on the {selection.view} view"
@@ -72,6 +78,9 @@ def _chosen(selection: Selection) -> Iterator[str]:
         else f"a consensus, led by {leader}, of the best"
     )
     yield f"It is {how} of {len(selection.ranking):,} candidates."
+    if selection.n_reassigned is not None:
+        moved = f"{selection.n_reassigned:,} row{'s' * (selection.n_reassigned != 1)}"
+        yield f"Since the last choice here, {moved} moved to another cluster. Clusters keep their numbers."
 
 
 def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:

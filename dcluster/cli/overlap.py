@@ -12,7 +12,7 @@ from dcluster.errors import InputError, RunError
 
 if TYPE_CHECKING:
     from dcluster.data import ConstraintSet
-    from dcluster.grid.cluster import ClusterOptions
+    from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.preprocess import Dataset
 
@@ -61,7 +61,7 @@ def command(
     import pandas as pd
 
     from dcluster.distances.rows import as_rows, check_k
-    from dcluster.grid.cluster import ClusterOptions
+    from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.measures.overlap import overlaps, rvalue
     from dcluster.preprocess import apply_view, read_dataset

@@ -46,7 +46,7 @@ def command(
 
     A job file can import code: run only those that you trust.
     """
-    from dcluster.grid.cluster import ClusterOptions, connect
+    from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.study import workflow
     from dcluster.study.job import open_job
@@ -64,11 +64,10 @@ def command(
             results = workflow.run_job(
                 parsed,
                 folder,
-                connect(where),
+                where,
                 data_dir=data_dir,
                 retry_failed=retry_failed,
                 progress=Progress(),
-                wait=where.wait,
             )
         except KeyboardInterrupt:
             print(f"\nInterrupted. {_RESUME}", file=sys.stderr)

@@ -3,6 +3,7 @@
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
@@ -55,26 +56,27 @@ def command(
 ) -> None:
     """Choose a clustering of your data, with or without constraints.
 
-    It writes labels.csv and report.html. Running again with the same --out reuses the fits.
+    It writes labels.csv, report.html, and a model for `dcluster assign`. Running again with the same --out
+    reuses the fits, and keeps the clusters' numbers.
     """
     started = time.monotonic()
     if ask and "-" in (data, *(constraints or ())):
         raise InputError("--ask reads your answers from standard input, so no file can come from there.")
 
-    from contextlib import nullcontext
-
     from dcluster.cli import asking
     from dcluster.cli.choice import print_selection
     from dcluster.data import read_constraints, redact
     from dcluster.data.layout import Layout
-    from dcluster.grid.cluster import ClusterOptions, connect
+    from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
-    from dcluster.store import open_results
+    from dcluster.selection.constraints import contradiction_warning, merged
+    from dcluster.selection.names import RowNames
+    from dcluster.selection.result import check_suggestions
+    from dcluster.selection.session import BaseSession
+    from dcluster.selection.task import Task
     from dcluster.store.folder import Folder
     from dcluster.study.select import files
-    from dcluster.study.select.hints import contradiction_warning, merged
-    from dcluster.study.select.selection import check_suggestions
-    from dcluster.study.select.workflow import Request
+    from dcluster.study.select.request import Request
 
     where = ClusterOptions(**cluster)
     if suggest is not None:
@@ -83,45 +85,29 @@ def command(
     dataset, known = _read(data, target, labels, id_column, drop or [], reading)
     for note in dataset.summary():
         progress.say(f"{dataset.name}: {note}")
-    again = " ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines())
-    request = Request(dataset, n_clusters, seed, time_budget, again, id_column or "id")
     out = out or f"results/{dataset.name}"
-    folder, n_rows = Folder(out), len(dataset.X)
-    known = merged([known, *(read_constraints(f, n_rows=n_rows, ids=dataset.ids) for f in constraints or ())])
-    answers = merged([])
-    if folder.read(files.ANSWERS):
-        path = f"{out.rstrip('/')}/{files.ANSWERS}"
-        fitted = open_results(out).table("datasets").data_hash
-        if dataset.ids is None and dataset.data_hash not in set(fitted):
-            raise InputError(
-                f"{redact(path)} names rows by number, and the data has changed since it was written. "
-                "Delete it, or if the rows kept their order, move it and pass it as --constraints."
-            )
-        answers = read_constraints(path, n_rows=n_rows, ids=dataset.ids)
-        progress.say(f"using the {len(answers):,} answers in {path}")
+    request = Request(
+        task=Task.of(dataset, n_clusters, seed),
+        where=where,
+        out=out,
+        time_budget=time_budget,
+        started=started,
+        command=" ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines()),
+        progress=progress,
+    )
     cells = asking.Cells(data, Layout.of(reading), dataset, hidden=[target, id_column])
+    dataset, folder, n_rows = request.task.dataset, Folder(out), len(dataset.X)
+    known = merged([known, *(read_constraints(f, n_rows=n_rows, ids=dataset.ids) for f in constraints or ())])
+    answers = _saved_answers(out, dataset, progress.say) if folder.read(files.ANSWERS) else merged([])
 
     try:
-        with connect(where) as client:
-            if ask:
-                questions = request.run(
-                    merged([]),
-                    out,
-                    nullcontext(client),
-                    progress,
-                    started=started,
-                    publish=False,
-                    wait=where.wait,
-                )[1]
-                asked = time.monotonic()
-                answers = asking.ask(questions, known, answers, suggest or QUESTIONS, cells, folder)
-                started += time.monotonic() - asked
-            known = merged([known, answers])
-            if warning := contradiction_warning(known, n_rows, dataset.ids):
-                print(f"Warning: {warning}", file=sys.stderr)
-            selection = request.run(
-                known, out, nullcontext(client), progress, started=started, wait=where.wait
-            )[0]
+        fitted, keep = request.fit(merged([known, answers]))
+        if ask:
+            answers = asking.ask(fitted.questions, known, answers, suggest or QUESTIONS, cells, folder)
+        known = merged([known, answers])
+        if warning := contradiction_warning(known, n_rows, dataset.ids):
+            print(f"Warning: {warning}", file=sys.stderr)
+        selection = BaseSession(fitted, known, RowNames(n_rows), keep).result()
     except KeyboardInterrupt:
         print("\nInterrupted. Fits and answers are saved. To resume, run the same command.", file=sys.stderr)
         raise Exit(1) from None
@@ -130,6 +116,23 @@ def command(
         pairs = selection.suggest(suggest)
         suggestions = files.write_suggestions(folder, dataset, pairs, cells.of(pairs.ravel()))
     print_selection(selection, dataset, folder, suggestions, style)
+
+
+def _saved_answers(out: str, dataset: "Dataset", say: Callable[[str], None]) -> "ConstraintSet":
+    """What --ask has taken down in this folder."""
+    from dcluster.data import read_constraints, redact
+    from dcluster.store import open_results
+    from dcluster.study.select.files import ANSWERS
+
+    path = f"{out.rstrip('/')}/{ANSWERS}"
+    if dataset.ids is None and dataset.data_hash not in set(open_results(out).table("datasets").data_hash):
+        raise InputError(
+            f"{redact(path)} names rows by number, and the data has changed since it was written. "
+            "Delete it, or if the rows kept their order, move it and pass it as --constraints."
+        )
+    answers = read_constraints(path, n_rows=len(dataset.X), ids=dataset.ids)
+    say(f"using the {len(answers):,} answers in {path}")
+    return answers
 
 
 def _read(
@@ -145,7 +148,7 @@ def _read(
     import numpy as np
 
     from dcluster.preprocess import read_dataset
-    from dcluster.study.select.hints import from_labels, merged
+    from dcluster.selection.constraints import from_labels, merged
 
     if labels and target:
         raise InputError(

@@ -18,8 +18,8 @@ _TROUBLES = """
     from fits where status <> 'ok' group by algorithm, status, message
     union all
     select format('{} x {} {}', count(*), name, reason), 2, count(*) from (
-        select name, reason from scores union all select 'overlap', reason from overlap
-    ) where regexp_matches(reason, '^(failed|crashed|timeout|skipped): ') group by name, reason
+        select name, reason, failure from scores union all select 'overlap', reason, failure from overlap
+    ) where failure is not null group by name, reason
     order by kind, n desc, text
 """
 

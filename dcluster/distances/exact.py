@@ -16,6 +16,8 @@ _TILE = 256  # columns of a block that stay in the cache while every row meets t
 
 def distance_block(A: np.ndarray, B: np.ndarray, *, squared: bool = False) -> np.ndarray:
     """The Euclidean distance from every row of A to every row of B."""
+    if A.shape[1:] != B.shape[1:]:  # the kernel checks no bounds
+        raise ValueError(f"Rows of shape {A.shape[1:]} and {B.shape[1:]} have no distance.")
     out = np.empty((len(A), len(B)))
     _fill_block(padded(A), padded(B), out, squared, np.empty(_TILE))
     return out

@@ -10,7 +10,6 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from multiprocessing import resource_tracker
@@ -18,68 +17,21 @@ from pathlib import Path
 
 import dask
 from dask.system import CPU_COUNT
-from dask.utils import parse_bytes
 from distributed import Client, LocalCluster, Security, comm
 from distributed.utils import LoopRunner
 
 from dcluster.data import redact
 from dcluster.errors import InputError, RunError
+from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.sandbox import ONE_THREAD
-
-WAIT_SECONDS = 30.0
-MAX_LOCAL_WORKERS = 1024
-
-
-@dataclass(frozen=True, kw_only=True)
-class ClusterOptions:
-    """Where to run. With no scheduler here or in DASK_SCHEDULER_ADDRESS, that is on local processes."""
-
-    workers: int | None = None
-    memory_limit: str | None = None
-    scheduler: str | None = None
-    scheduler_file: Path | None = None
-    tls_ca_file: Path | None = None
-    tls_cert: Path | None = None
-    tls_key: Path | None = None
-    wait: float = WAIT_SECONDS
-
-    def __post_init__(self) -> None:
-        if sum(option is not None for option in (self.workers, self.scheduler, self.scheduler_file)) > 1:
-            raise InputError("Give only one of --workers, --scheduler and --scheduler-file.")
-        if self.workers is not None and not 1 <= self.workers <= MAX_LOCAL_WORKERS:
-            raise InputError(
-                f"The number of workers must be from 1 to {MAX_LOCAL_WORKERS}, not {self.workers}."
-            )
-        if not self.wait > 0:
-            raise InputError(f"The seconds to wait must be above 0, not {self.wait}.")
-        if self.memory_limit is not None:
-            self._check_memory_limit(self.memory_limit)
-        if files := [file for file in (self.tls_ca_file, self.tls_cert, self.tls_key) if file]:
-            if not self.is_remote:
-                raise InputError("The TLS options need --scheduler or --scheduler-file.")
-            if not (self.tls_ca_file and self.tls_cert):
-                raise InputError("TLS needs --tls-ca-file and --tls-cert, and --tls-key if the key is apart.")
-            if missing := [file for file in files if not file.is_file()]:
-                raise InputError(f"There is no TLS file {missing[0]}.")
-
-    @property
-    def is_remote(self) -> bool:
-        """Whether a scheduler is named. `workers` overrides the environment."""
-        from_environment = self.workers is None and dask.config.get("scheduler-address", None)
-        return bool(self.scheduler or self.scheduler_file or from_environment)
-
-    def _check_memory_limit(self, text: str) -> None:
-        if self.is_remote:
-            raise InputError("--memory-limit is for local workers. Give a cluster's limit to `dask worker`.")
-        with suppress(ValueError):
-            if parse_bytes(text) >= 2**28:
-                return
-        raise InputError(f"The memory limit must be a size of at least 256MiB, such as 2GiB, not {text!r}.")
 
 
 @contextmanager
 def connect(options: ClusterOptions) -> Iterator[Client]:
     """A client, active for the block. Of someone else's cluster it closes nothing but itself."""
+    if options.client:
+        yield options.client
+        return
     with ExitStack() as stack:
         stack.enter_context(_quiet_dask())
         client = _reach(options) if options.is_remote else Client(stack.enter_context(_local(options)))

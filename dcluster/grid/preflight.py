@@ -1,7 +1,7 @@
 """Checking, before they get work, that a cluster's hosts run the same code as the client."""
 
 import asyncio
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from distributed import Client
@@ -9,42 +9,14 @@ from distributed import Client
 from dcluster.errors import RunError
 from dcluster.grid.sandbox import Ticket
 from dcluster.grid.units import Failure
+from dcluster.grid.versions import Versions, reporter, versions
 from dcluster.grid.worker import run_probe
-
-PACKAGES = ("dask", "distributed", "numpy", "scipy", "scikit-learn", "numba", "pandas", "pyarrow")
-Versions = dict[str, str | None]
-
-
-def _reporter() -> Callable[[], tuple[str, Versions]]:
-    """A nested function travels by value, so it also runs where dcluster is not installed."""
-    packages = PACKAGES
-
-    def report() -> tuple[str, dict[str, str | None]]:
-        import socket
-        import sys
-        from importlib import import_module, metadata
-
-        found: dict[str, str | None] = {"Python": "{}.{}".format(*sys.version_info)}
-        for package in ("dcluster", *packages):
-            try:
-                ours = package == "dcluster"
-                found[package] = import_module(package).__version__ if ours else metadata.version(package)
-            except (ImportError, AttributeError):
-                found[package] = None
-        return socket.gethostname(), found
-
-    return report
-
-
-def versions() -> Versions:
-    """The versions of Python and of the packages that decide results, in this process."""
-    return _reporter()()[1]
 
 
 def check_scheduler(client: Client) -> None:
     """Refuse a scheduler with other versions: it unpickles the graph."""
     try:
-        report = client.run_on_scheduler(_reporter())
+        report = client.run_on_scheduler(reporter())
     except OSError:
         raise
     except Exception as error:
@@ -54,7 +26,7 @@ def check_scheduler(client: Client) -> None:
 
 def check_workers(client: Client, addresses: Collection[str], probe: Ticket | None, run: str) -> None:
     """Refuse workers with other versions, or on which the `probe` unit fails. One that left is no fault."""
-    reports = _ask(client, addresses, _reporter())
+    reports = _ask(client, addresses, reporter())
     for address, report in reports.items():
         _compare(f"The worker at {address}", report)
     if probe is None or not reports:

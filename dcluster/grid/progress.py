@@ -5,9 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from rich import progress as bars
-from rich.console import Console
-
 from dcluster.parallel import reporting
 
 LINE_SECONDS = 10.0
@@ -43,6 +40,9 @@ class Progress:
 
             yield write_line
         else:
+            from rich import progress as bars
+            from rich.console import Console
+
             columns = bars.TextColumn(name), bars.BarColumn(), bars.TextColumn("{task.description}")
             with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
                 task = bar.add_task(tally.so_far(), total=cost)

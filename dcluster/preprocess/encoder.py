@@ -45,6 +45,11 @@ class Encoder:
     def feature_names(self) -> tuple[str, ...]:
         return tuple(name for column in self.columns for name in column.feature_names)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether all fitted columns were numbers, and all make features."""
+        return len(self.columns) == len(self.inputs) and all(isinstance(c, Numeric) for c in self.columns)
+
     def transform(self, X: Any) -> tuple[np.ndarray, list[Note]]:
         """The features of a table, a DataFrame or an array, and notes on its gaps and unseen categories."""
         table = X if isinstance(X, Table) else self._as_table(X)
@@ -85,8 +90,7 @@ class Encoder:
 
     def _in_order(self, X: Any) -> pd.DataFrame:
         """Rows without names hold all of the fitted columns in order, or just those that make features."""
-        is_numeric = all(isinstance(column, Numeric) for column in self.columns)
-        rows = as_array(X) if is_numeric and len(self.columns) == len(self.inputs) else np.asarray(X, object)
+        rows = as_array(X) if self.is_plain else np.asarray(X, object)
         for names in (self.inputs, [column.name for column in self.columns]):
             if rows.shape[1:] == (len(names),):
                 return pd.DataFrame(rows, columns=list(names), copy=False).infer_objects()

@@ -9,7 +9,7 @@ from dcluster.data.roles import Roles, read_classes, read_ids
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest
 from dcluster.preprocess.dataset import Dataset
-from dcluster.preprocess.encoder import fit_encoder
+from dcluster.preprocess.encoder import Encoder, fit_encoder
 
 
 def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
@@ -40,7 +40,12 @@ def as_dataset(X: Any) -> Dataset:
         matrix = as_matrix(X).copy()
         names = tuple(map(str, range(matrix.shape[1])))
         return Dataset(
-            name="data", X=matrix, feature_names=names, source="an array", data_hash=array_digest(matrix)
+            name="data",
+            X=matrix,
+            feature_names=names,
+            source="an array",
+            data_hash=array_digest(matrix),
+            encoder=Encoder.of_matrix(matrix, names, is_named=False),
         )
     table = frame_table(frame)
     if not len(table):

@@ -150,7 +150,7 @@ class Journal:
         fitting = int(np.searchsorted(np.cumsum([files[file] for file in ascending]), PART_BYTES))
         if fitting < at:
             return files
-        merged = pa.concat_tables(map(self._read_part, ascending[:fitting]))
+        merged = pa.concat_tables(map(self._read_part, ascending[:fitting]), promote_options="default")
         return {file: files[file] for file in ascending[fitting:]} | self._write_part(name, merged)
 
 

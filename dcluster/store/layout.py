@@ -33,7 +33,7 @@ WORK = {
     "cell_values": schema(cell=TEXT, name=TEXT, value=REAL, reason=TEXT, **_ATTEMPT),
     "asked": schema(cell=TEXT, ends=pa.list_(pa.int64()), reason=TEXT, **_ATTEMPT),
     "choice_values": schema(
-        cell=TEXT, method=TEXT, n_candidates=INT, n_moved=INT, confidence=REAL, attempt=INT
+        cell=TEXT, method=TEXT, n_candidates=INT, n_moved=INT, confidence=REAL, mistakes=REAL, attempt=INT
     ),
     "rank_values": schema(cell=TEXT, member=TEXT, **RANKED, attempt=INT),
     "profile_values": schema(cell=TEXT, position=INT, **PROFILED, attempt=INT),
@@ -56,6 +56,12 @@ KEYS = {
 JOB = {
     "datasets": pa.schema([*TABLES["datasets"], ("meta_cell", TEXT)]),
     "plan": pa.schema([*TABLES["plan"], *schema(cell=TEXT, space=TEXT, target=TEXT, refit_cell=TEXT)]),
+    "derived_cells": schema(
+        fit_id=TEXT, cell=TEXT
+    ),  # for fits of the plan whose key depends on others' labels
+    "assigned": schema(
+        id=INT, content=INT, cluster=INT
+    ),  # `select`'s last labels, with two hashes of each row
     "constraints": TABLES["constraints"],
     "held_out": TABLES["held_out"],
     "points": TABLES["points"],
@@ -75,12 +81,17 @@ JOB = {
     "runs": TABLES["runs"],
 }
 
-# Each planned fit that has labels; part of the journal's schema, beside the tables above. Unless it is
-# materialised, DuckDB may join scores to the plan before the labelings: all of a view's with all its fits.
+# Two views that are part of the journal's schema. The first is the plan with all keys that are known.
+CELLS = """
+    select p.* replace (coalesce(d.cell, p.cell) as cell)
+    from journal.plan p left join journal.derived_cells d using (fit_id)"""
+
+# Each planned fit that has labels. Unless it is materialised, DuckDB may join scores to the plan before the
+# labelings: all of a view's with all its fits.
 LABELLED = """
     with labelled as materialized (
         select fit_id, dataset, view, constraint_set, space, target, refit_cell, labeling
-        from journal.plan join journal.outcomes using (cell) where status = 'ok'
+        from journal.cells join journal.outcomes using (cell) where status = 'ok'
     ) from labelled"""
 
 VIEWS = {
@@ -91,7 +102,7 @@ VIEWS = {
     "points": "from journal.points",
     "plan": "from journal.plan",
     "fits": """
-        from journal.plan p join journal.outcomes o using (cell)
+        from journal.cells p join journal.outcomes o using (cell)
         left join (
             select target, labeling,
                    max(value) filter (name = 'ari') as ari, max(value) filter (name = 'nmi') as nmi
@@ -100,14 +111,14 @@ VIEWS = {
     "labels": "from journal.labelled join journal.labelings using (labeling)",
     "scores": """
         from (
-            select fit_id, name, value, reason, approximate
+            select fit_id, name, value, reason, approximate, nullif(status, 'ok') as failure
             from journal.labelled join journal.index_values using (space, labeling)
             join journal.indices using (measure) where not refits or refit_cell is null
             union all
-            select fit_id, name, value, reason, false
+            select fit_id, name, value, reason, false, nullif(status, 'ok')
             from journal.labelled join journal.external_values using (target, labeling)
             union all
-            select fit_id, name, value, reason, false
+            select fit_id, name, value, reason, false, nullif(status, 'ok')
             from journal.labelled f join journal.cell_values v on v.cell = f.refit_cell
         )""",
     "indices": "from journal.indices",
@@ -119,7 +130,8 @@ VIEWS = {
         )""",
     "overlap": """
         from (
-            select p.*, o.k, o.n_scoring, o.cbo, r.value as rvalue, coalesce(o.reason, r.reason) as reason
+            select p.*, o.k, o.n_scoring, o.cbo, r.value as rvalue, coalesce(o.reason, r.reason) as reason,
+                   nullif(if(o.reason is null, r.status, o.status), 'ok') as failure
             from journal.overlap_plan p
             left join journal.cbo_values o on o.cell = p.cell
             left join journal.cell_values r on r.cell = p.rvalue_cell
@@ -127,9 +139,11 @@ VIEWS = {
         )""",
     "choices": """
         from (
-            select p.dataset, p.constraint_set, p.fit_id, c.*, r.algorithm, r.params, r.view, r.agreement,
-                   o.n_clusters, a.satisfied, s.n_constraints - a.satisfied as violated, v.value as mistakes
-            from journal.plan p join journal.choice_values c using (cell) join journal.outcomes o using (cell)
+            select p.dataset, p.constraint_set, p.fit_id, r.algorithm, r.params, r.view, r.agreement,
+                   o.n_clusters, a.satisfied, s.n_constraints - a.satisfied as violated,
+                   c.* replace (coalesce(c.mistakes, v.value) as mistakes)  -- older journals have it in v
+            from journal.cells p join journal.choice_values c using (cell)
+            join journal.outcomes o using (cell)
             join journal.rank_values r on r.cell = p.cell and r.rank = 1
             left join journal.cell_values v on v.cell = p.cell and v.name = 'mistakes'
             left join journal.constraint_sets s on s.dataset = p.dataset
@@ -139,14 +153,18 @@ VIEWS = {
     "ranking": """
         from (
             select p.dataset, p.constraint_set, m.fit_id, r.member is null as learned, r.*
-            from journal.plan p join journal.rank_values r using (cell)
+            from journal.cells p join journal.rank_values r using (cell)
             left join journal.plan m on m.dataset = p.dataset and m.cell = r.member
         )""",
     "profiles": """
-        from journal.plan join journal.profile_values using (cell)
+        from journal.cells join journal.profile_values using (cell)
         join journal.profiled_features using (dataset, position)""",
     "runs": "from journal.runs",
 }
+
+# Columns that older folders lack in their published tables, and how each follows from those that they have.
+_FAILURE = {"failure": "nullif(regexp_extract(reason, '^(failed|crashed|timeout|skipped): ', 1), '')"}
+ADDED = {"scores": _FAILURE, "overlap": _FAILURE}
 
 # The order of the published rows.
 ORDER = {

@@ -13,7 +13,16 @@ from dcluster.errors import RunError
 from dcluster.store import layout
 from dcluster.store.folder import Folder
 from dcluster.store.manifest import Manifest
-from dcluster.store.tables import TABLES
+from dcluster.store.tables import FLAG, INT, REAL, TABLES, TEXT
+
+_SQL_TYPES = {
+    TEXT: "varchar",
+    INT: "bigint",
+    REAL: "double",
+    FLAG: "boolean",
+    pa.int32(): "integer",
+    pa.timestamp("us", "UTC"): "timestamptz",
+}
 
 
 def quote(name: str) -> str:
@@ -34,7 +43,7 @@ def connect(folder: Folder, manifest: Manifest) -> duckdb.DuckDBPyConnection:
         _add_journal(connection, folder, manifest)
     for name in table_names(manifest):
         if name in manifest.published:
-            source = _scan(folder, manifest.published[name])
+            source = _migrated(connection, name, _scan(folder, manifest.published[name]))
         elif name in TABLES:
             source = view_sql(name)
         else:
@@ -80,23 +89,37 @@ def _empty_database(folder: Folder) -> duckdb.DuckDBPyConnection:
 
 
 def _add_journal(connection: duckdb.DuckDBPyConnection, folder: Folder, manifest: Manifest) -> None:
+    """Parts are read by column name. A column that a part lacks is null."""
     connection.execute("create schema journal")
     for name, schema in (layout.WORK | layout.JOB).items():
-        if not manifest.parts.get(name):
-            connection.from_arrow(schema.empty_table()).create(f"journal.{quote(name)}")
-            continue
-        source = _scan(folder, manifest.parts[name])
-        if key := layout.KEYS.get(name):
-            source += f" qualify row_number() over (partition by {key} order by attempt desc) = 1"
+        nulls = (f"null::{_sql_type(column.type)} as {quote(column.name)}" for column in schema)
+        source = f"select {', '.join(nulls)} where false"
+        if manifest.parts.get(name):
+            source = f"from ({source} union all by name {_scan(folder, manifest.parts[name])})"
+            if key := layout.KEYS.get(name):
+                source += f" qualify row_number() over (partition by {key} order by attempt desc) = 1"
         connection.execute(f"create view journal.{quote(name)} as {source}")
+    connection.execute(f"create view journal.cells as {layout.CELLS}")
     connection.execute(f"create view journal.labelled as {layout.LABELLED}")
+
+
+def _sql_type(kind: pa.DataType) -> str:
+    return f"{_sql_type(kind.value_type)}[]" if pa.types.is_list(kind) else _SQL_TYPES[kind]
+
+
+def _migrated(connection: duckdb.DuckDBPyConnection, name: str, source: str) -> str:
+    """A published table, with the columns that were added since it was written."""
+    for column, expression in layout.ADDED.get(name, {}).items():
+        if column not in connection.sql(source).columns:
+            source = f"select *, {expression} as {quote(column)} from ({source})"
+    return source
 
 
 def _scan(folder: Folder, files: Iterable[str]) -> str:
     paths = (folder.path(file) for file in files)
     patterns = map(glob.escape if folder.is_local else folder.fs.unstrip_protocol, paths)
     literals = ", ".join("'" + pattern.replace("'", "''") + "'" for pattern in patterns)
-    return f"select * from read_parquet([{literals}], hive_partitioning = false)"
+    return f"select * from read_parquet([{literals}], hive_partitioning = false, union_by_name = true)"
 
 
 def fetch(connection: duckdb.DuckDBPyConnection, sql: str, params: object = None) -> pa.Table:

@@ -75,7 +75,7 @@ TABLES = {
         nmi=REAL,
     ),
     "labels": schema(fit_id=TEXT, labels=pa.list_(pa.int32())),
-    "scores": schema(fit_id=TEXT, name=TEXT, value=REAL, reason=TEXT, approximate=FLAG),
+    "scores": schema(fit_id=TEXT, name=TEXT, value=REAL, reason=TEXT, approximate=FLAG, failure=TEXT),
     "indices": schema(name=TEXT, direction=TEXT),  # the job's internal indices: "higher", "lower" or "elbow"
     "constraint_scores": schema(fit_id=TEXT, constraint_set=INT, satisfied=INT, violated=INT, agreement=REAL),
     "overlap": schema(
@@ -90,6 +90,7 @@ TABLES = {
         rvalue_k=INT,
         rvalue=REAL,
         reason=TEXT,
+        failure=TEXT,  # here and in `scores`: the status of a computation that did not succeed, else null
     ),
     "choices": schema(
         dataset=TEXT,

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from dcluster.algorithms.base import Algorithm
-from dcluster.algorithms.registry import load_estimator, parameters, resolve
+from dcluster.algorithms.registry import resolve
 from dcluster.errors import InputError, suggest
+from dcluster.selection.fits import Method
 from dcluster.study.schema import at
 
 _KEYWORDS = ("name", "inputs", "use_constraints")
@@ -25,22 +26,17 @@ class From(Enum):
     CLASSES = "classes"
 
 
-@dataclass(frozen=True)
-class Entry:
+@dataclass(frozen=True, kw_only=True)
+class Entry(Method):
     """A validated entry.
 
     Attributes:
         inputs: The algorithms whose fits it combines; None means all.
-        sample: Fit on this many rows, and give each other row the cluster of the nearest of them.
     """
 
-    algorithm: Algorithm
-    estimator: type
-    defaults: Mapping[str, Any]
     axes: Mapping[str, list[Any]]
     inputs: frozenset[str] | None
     use_constraints: bool
-    sample: int | None = None
 
     @property
     def size(self) -> int:
@@ -58,16 +54,6 @@ class Entry:
                 filled = (n_classes if value is From.CLASSES else value for value in values)
                 yield dict(zip(self.axes, filled, strict=True)), label_free
 
-    def changed(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """The parameters that differ from the defaults. Spelling out a default makes no other cell."""
-
-        def is_default(name: str, value: Any) -> bool:
-            default = self.defaults.get(name, inspect.Parameter.empty)
-            alike = type(default) is type(value) or (type(default) is float and type(value) is int)
-            return alike and bool(default == value)
-
-        return {name: value for name, value in sorted(params.items()) if not is_default(name, value)}
-
 
 def parse_entry(content: Mapping[str, Any]) -> Entry:
     """Check an entry against its estimator's constructor."""
@@ -78,8 +64,8 @@ def parse_entry(content: Mapping[str, Any]) -> Entry:
             raise InputError(f'{hint}Each algorithm needs a name, such as name = "em".')
     with at("name"):
         algorithm = resolve(content["name"])
-    estimator = load_estimator(algorithm.estimator)
-    defaults = {name: value for name, value in parameters(estimator).items() if name not in algorithm.fixed}
+    method = Method.of(algorithm)
+    estimator, defaults = method.estimator, method.defaults
     axes = {}
     for name, given in content.items():
         if name not in _KEYWORDS:
@@ -99,7 +85,7 @@ def parse_entry(content: Mapping[str, Any]) -> Entry:
             raise InputError("It must be true or false.")
         if use_constraints and not algorithm.uses_constraints:
             raise InputError(f"{algorithm.name} cannot use constraints.")
-    return Entry(algorithm, estimator, defaults, axes, inputs, use_constraints)
+    return Entry(**vars(method), axes=axes, inputs=inputs, use_constraints=use_constraints)
 
 
 def _check_name(name: str, algorithm: Algorithm, estimator: type, defaults: Mapping[str, Any]) -> None:

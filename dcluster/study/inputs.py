@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -10,43 +11,31 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dcluster.data import NOISE, ConstraintSet, DatasetSpec, read_constraints, sample_constraints
-from dcluster.distances.nearest import nearest_rows, sample_rows
 from dcluster.errors import InputError
 from dcluster.hashing import derive_seed, digest
 from dcluster.preprocess import Dataset, apply_view, load_dataset
+from dcluster.selection.views import Views
 
 if TYPE_CHECKING:
     from dcluster.study.job import Job
 
 
-@dataclass
-class Arrays:
+class Arrays(Views):
     """What units receive of a dataset. A view is made where it is used, so each dataset travels once."""
 
-    X: Any
-    y: Any
-    _views: dict[str, Any] = field(default_factory=dict)
-    _nearest: dict[tuple[str, int], np.ndarray] = field(default_factory=dict)
+    def __init__(self, X: Any, y: Any) -> None:
+        super().__init__(X)
+        self.y = y
 
     @property
     def nbytes(self) -> int:
         return int(self.X.nbytes)
 
     def view(self, name: str) -> Any:
+        """Only the last view is kept. `X` may be a Dask array."""
         if name not in self._views:
-            self._views.clear()
-            self._views[name] = apply_view(self.X, name)
+            self._views = {name: apply_view(self.X, name)}
         return self._views[name]
-
-    def fitted(self, view: str, sample: int | None) -> np.ndarray:
-        """The rows of a view that a fit sees."""
-        return self.view(view) if sample is None else self.view(view)[sample_rows(len(self.X), sample)]
-
-    def nearest(self, view: str, sample: int) -> np.ndarray:
-        """For each row, the position of the nearest among those that a fit sees."""
-        if (view, sample) not in self._nearest:
-            self._nearest[view, sample] = nearest_rows(self.view(view), self.fitted(view, sample))
-        return self._nearest[view, sample]
 
 
 @dataclass(frozen=True)
@@ -106,21 +95,17 @@ def find_data_dir(data_dir: str | os.PathLike[str] | None) -> Path | None:
     return Path(chosen).expanduser() if chosen else None
 
 
-def load_input(spec: DatasetSpec, job: "Job", data_dir: Path | None) -> Input | Unloadable:
+def load_input(
+    spec: DatasetSpec, job: "Job", data_dir: Path | None, before_chunks: Callable[[], object] = lambda: None
+) -> Input | Unloadable:
     try:
-        dataset = load_dataset(spec, data_dir=data_dir)
+        dataset = load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks)
         if spec.constraints:
             pairs = read_constraints(spec.constraints, n_rows=len(dataset.X), ids=dataset.ids)
             return Input(dataset, spec.collection, [pairs])
         return _with_sampled_sets(Input(dataset, spec.collection, []), job)
     except InputError as error:
         return Unloadable(str(spec.name), spec.collection, str(error))
-
-
-def answered(pairs: np.ndarray, y: np.ndarray) -> ConstraintSet:
-    """Pairs of rows, linked as their classes say."""
-    together = y[pairs[:, 0]] == y[pairs[:, 1]]
-    return ConstraintSet(pairs[together], pairs[~together])
 
 
 def _with_sampled_sets(source: Input, job: "Job") -> Input:

@@ -1,23 +1,27 @@
 """What a run writes besides its cells: the plan, where the results came from, and the analyses."""
 
 import json
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 import pyarrow as pa
 
 from dcluster.analysis import analyses
 from dcluster.errors import RunError
-from dcluster.grid.preflight import versions
+from dcluster.grid.versions import versions
 from dcluster.hashing import digest, table_digest
-from dcluster.report import write_report
 from dcluster.store import Results
 from dcluster.store.journal import Journal
 from dcluster.store.layout import JOB
+from dcluster.store.manifest import JOURNAL
 from dcluster.store.publish import publish_analyses, publish_grid
 from dcluster.store.tables import TABLES
 from dcluster.study.job import Job
-from dcluster.study.stages.context import Context
+from dcluster.study.plan import Plan
+from dcluster.study.plan_tables import as_table, plan_tables
 from dcluster.version import __version__
+
+_REPORTED = f"{JOURNAL}/reported"  # a hash of what the report was made from
 
 
 def table_names() -> list[str]:
@@ -39,30 +43,38 @@ def record_run(journal: Journal, job: Job) -> None:
     )
 
 
-def record_plan(context: Context) -> None:
+def record_plan(journal: Journal, plan: Plan) -> None:
     """Make the plan the store's current one. If it is already, what was published stays valid."""
-    tables = context.plan.tables(context.labelings())
+    tables = plan_tables(plan)
     fingerprint = digest(
         {name: table_digest(table) for name, table in tables.items()},
         {name: analysis.version for name, analysis in analyses().items()},
-        context.plan.job.settings.seed,
+        plan.job.settings.seed,
         __version__,
     )
-    if fingerprint != context.journal.manifest.plan:
+    if fingerprint != journal.manifest.plan:
         empty = {name: schema.empty_table() for name, schema in _analysis_schemas().items()}
-        context.journal.replace(tables | empty, plan=fingerprint, published={}, finished=False)
+        empty["derived_cells"] = JOB["derived_cells"].empty_table()
+        journal.replace(tables | empty, plan=fingerprint, published={}, finished=False)
 
 
-def conclude(journal: Journal, results: Results, seed: int) -> None:
-    """Publish the grid's tables, the analyses of them that are not up to date, and the report."""
+def record_derived(journal: Journal, cells: Iterable[tuple[str, str]]) -> None:
+    """Store the keys, by `fit_id`, that could not be known when the plan was recorded."""
+    rows = [{"fit_id": fit_id, "cell": cell} for fit_id, cell in sorted(cells)]
+    if rows and rows != journal.query("from journal.derived_cells order by all").to_pylist():
+        journal.replace({"derived_cells": as_table(rows, JOB["derived_cells"])}, published={}, finished=False)
+
+
+def conclude(journal: Journal, results: Results, job: Job, more: Mapping[str, pa.Table] = {}) -> None:
+    """Publish the grid's tables, the analyses and the report that are not up to date, and `more` tables."""
     journal.compact()
     publish_grid(journal)
-    tables = {}
+    tables = dict(more)
     for name, analysis in analyses().items():
         if analysis.schemas.keys() <= journal.manifest.published.keys():
             continue
         try:
-            frames = analysis.compute(results, seed)
+            frames = analysis.compute(results, job.settings.seed)
             for table, schema in analysis.schemas.items():
                 made = table in frames and len(frames[table])
                 tables[table] = (
@@ -73,7 +85,18 @@ def conclude(journal: Journal, results: Results, seed: int) -> None:
         except Exception as error:
             raise RunError(f"The {name} analysis failed: {type(error).__name__}: {error}.") from error
     publish_analyses(journal, tables)
-    write_report(results, journal.folder)
+    _report(journal, results, job)
+
+
+def _report(journal: Journal, results: Results, job: Job) -> None:
+    folder, parts = journal.folder, journal.manifest.parts
+    sources = {name: files for name, files in parts.items() if name not in ("runs", "assigned")}
+    stamp = digest(sources, job.name, job.text, versions(), folder.shown).encode()
+    if folder.read(_REPORTED) != stamp or not {"report", "report.html"} <= set(folder.names()):
+        from dcluster.report import write_report  # Matplotlib takes a while
+
+        write_report(results, folder)
+        folder.write(_REPORTED, stamp)
 
 
 def _analysis_schemas() -> dict[str, pa.Schema]:

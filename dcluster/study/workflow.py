@@ -1,35 +1,39 @@
 """`run`: a job's datasets, then its stages, then its analyses."""
 
-import math
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from distributed import Client
 
-from dcluster.grid.cluster import WAIT_SECONDS, ClusterOptions, connect
+from dcluster.grid.lazy import LazyGrid
+from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
-from dcluster.grid.runner import Grid, open_grid
 from dcluster.grid.units import Unit
 from dcluster.store import Results
 from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal, preview_journal
 from dcluster.study.inputs import Input, Unloadable, find_data_dir, load_input
 from dcluster.study.job import Job, JobSource, open_job
-from dcluster.study.plan import SELECT, TRUTH, Plan
-from dcluster.study.records import conclude, record_plan, record_run, table_names
-from dcluster.study.stages.choices import choice_units, is_essential, rating_units
-from dcluster.study.stages.context import Context
-from dcluster.study.stages.fits import fit_units, truth_rows
+from dcluster.study.ledger import Ledger
+from dcluster.study.plan import Plan, planned_pools
+from dcluster.study.records import conclude, record_derived, record_plan, record_run, table_names
+from dcluster.study.stages.choices import SELECT, choice_cells, choice_units
+from dcluster.study.stages.fits import TRUTH, fit_units, truth_cell, truth_rows
 from dcluster.study.stages.gap import gap_units
 from dcluster.study.stages.overlap import overlap_units
 from dcluster.study.stages.probe import probe_for
-from dcluster.study.stages.questions import question_failures, question_units, with_suggested_sets
+from dcluster.study.stages.questions import SuggestedSets
+from dcluster.study.stages.rating import PlannedPool, rating_units
 from dcluster.study.stages.scores import agreement_units, external_units, index_units
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 Location = str | os.PathLike[str]
 
@@ -38,7 +42,7 @@ def run(
     job: JobSource,
     *,
     out: Location | None = None,
-    client: Client | None = None,
+    client: "Client | None" = None,
     workers: int | None = None,
     data_dir: Location | None = None,
     retry_failed: bool = False,
@@ -51,7 +55,7 @@ def run(
         job: A TOML file, the name of a shipped job, or a dict with a job file's keys.
         out: A folder or an fsspec URL; by default `results/<the job's name>`.
         client: A Dask client, whose cluster is left running. Without one, the run uses
-            DASK_SCHEDULER_ADDRESS if that is set, and else starts local processes.
+            DASK_SCHEDULER_ADDRESS if that is set, and else starts local processes, if there is work to do.
         workers: How many local processes; by default one for each core.
         data_dir: A folder to search by dataset name before any download; by default DCLUSTER_DATA_DIR.
         retry_failed: Also redo what failed, crashed, timed out or was skipped.
@@ -66,11 +70,10 @@ def run(
         return run_job(
             parsed,
             destination(parsed, out),
-            nullcontext(client) if client else connect(ClusterOptions(workers=workers, wait=wait)),
+            ClusterOptions.of(client, workers, wait),
             data_dir=data_dir,
             retry_failed=retry_failed,
             progress=Progress(silent=not progress),
-            wait=wait,
         )
 
 
@@ -81,24 +84,24 @@ def destination(job: Job, out: Location | None) -> Location:
 def run_job(
     job: Job,
     out: Location,
-    cluster: AbstractContextManager[Client],
+    where: ClusterOptions,
     *,
     data_dir: Location | None,
     retry_failed: bool,
     progress: Progress,
-    wait: float = WAIT_SECONDS,
 ) -> Results:
     """`run`, for a job that is open."""
     search = find_data_dir(data_dir)
     with open_journal(Folder(out), table_names()) as journal:
-        with (
-            cluster as client,
-            open_grid(client, journal.add, progress, probe=probe_for(job), wait=wait) as grid,
-        ):
-            compute(Context(_plan(job, search, progress), journal, retry_failed), grid)
+        with LazyGrid(where, journal.add, progress, probe_for(job)) as grid:
+            loaded = _load(job, search, progress, grid.start)
+            stages = _Stages(Ledger(journal, retry_failed), grid, loaded)
+            record_run(journal, job)
+            loaded |= {each.name: each for each in _ask(job, stages)}
+            _compute(Plan.of(job, loaded.values()), stages)
         progress.say("publishing and analysing")
         results = Results(out)
-        conclude(journal, results, job.settings.seed)
+        conclude(journal, results, job)
     return results
 
 
@@ -106,15 +109,19 @@ def dry_run(
     job: Job, out: Location, *, data_dir: Location | None, retry_failed: bool, progress: Progress
 ) -> pd.DataFrame:
     """The fits planned and done, by dataset and algorithm. It writes no result and starts no worker."""
-    plan = _plan(job, find_data_dir(data_dir), progress)
-    context = with_suggested_sets(Context(plan, preview_journal(Folder(out)), retry_failed), stand_ins=True)
-    plan, settled, labelings = context.plan, context.settled_cells("outcomes"), context.labelings()
-    cells = [(cell.input.name, cell.entry.algorithm.name, cell.stored_as(labelings)) for cell in plan.cells]
-    cells += [(source.name, TRUTH, key) for source, _ in plan.spaces() if (key := plan.truth_cell(source))]
+    loaded = _load(job, find_data_dir(data_dir), progress, lambda: None)
+    ledger = Ledger(preview_journal(Folder(out)), retry_failed)
+    if (pools := _pools_to_ask(job, loaded)) and (sampling := job.settings.constraints):
+        loaded |= {each.name: each for each in SuggestedSets(ledger, pools, sampling).inputs(stand_ins=True)}
+    plan, settled, labelings = (
+        Plan.of(job, loaded.values()),
+        ledger.settled_cells("outcomes"),
+        ledger.labelings(),
+    )
+    cells = [(cell.input.name, cell.method.algorithm.name, cell.stored_as(labelings)) for cell in plan.cells]
+    cells += [(each.name, TRUTH, truth_cell(each)) for each in plan.truths for _ in job.settings.views]
     cells += [
-        (name, SELECT, key)
-        for name, source in plan.inputs.items()
-        for *_, key in plan.choices(source, labelings)
+        (pool.source.name, SELECT, each.cell) for pool in plan.pools for each in choice_cells(pool, labelings)
     ]
     planned = Counter((dataset, algorithm) for dataset, algorithm, _ in cells)
     done = Counter((dataset, algorithm) for dataset, algorithm, key in cells if key in settled)
@@ -122,28 +129,17 @@ def dry_run(
     return pd.DataFrame(rows, columns=["dataset", "algorithm", "planned", "done", "to_do"])
 
 
-def _plan(job: Job, data_dir: Path | None, progress: Progress) -> Plan:
-    loaded: list[Input | Unloadable] = []
-    progress.say(f"datasets: {len(job.datasets):,} to load")
-    for spec in job.datasets:
-        loaded.append(source := load_input(spec, job, data_dir))
-        if isinstance(source, Unloadable):
-            progress.say(f"{source.name}: not loaded. {source.message}")
-            continue
-        if treatment := source.dataset.treatment:
-            more = f"; and {len(treatment) - 3} more, in datasets.treatment" if len(treatment) > 3 else ""
-            progress.say(f"{source.name}: {'; '.join(treatment[:3])}{more}")
-        if source.dataset.y is None and any(entry.wants_classes for entry in job.entries):
-            progress.say(f'{source.name}: has no target, so its cells with {{from = "classes"}} are left out')
-    return Plan.of(job, loaded)
+@dataclass(frozen=True)
+class _Stages:
+    """Runs units on the datasets that they name, and commits their rows."""
 
+    ledger: Ledger
+    grid: LazyGrid
+    loaded: Mapping[str, Input | Unloadable]
 
-def compute(context: Context, grid: Grid, *, deadline: float = math.inf) -> None:
-    """Record the plan, and run its stages. Past the `deadline`, the first stage's fits stay pending."""
-    job, inputs, journal = context.plan.job, context.plan.inputs, context.journal
-
-    def stage(name: str, units: Iterable[Unit], *, chunked: bool = False, until: float = math.inf) -> None:
+    def run(self, name: str, units: Iterable[Unit], *, chunked: bool = False) -> None:
         """With `chunked`, a large dataset's units run here, and spread its chunks over the cluster."""
+        inputs = {name: each for name, each in self.loaded.items() if isinstance(each, Input)}
         large: list[Unit] = []
 
         def whole() -> Iterator[Unit]:
@@ -153,32 +149,76 @@ def compute(context: Context, grid: Grid, *, deadline: float = math.inf) -> None
                 else:
                     yield unit
 
-        grid.run(name, whole(), lambda dataset: inputs[dataset].shared(), deadline=until)
-        grid.run_here(f"{name} in chunks", large, lambda dataset: inputs[dataset].arrays())
-        journal.flush()
+        self.grid.run(name, whole(), lambda dataset: inputs[dataset].shared())
+        self.grid.run_here(f"{name} in chunks", large, lambda dataset: inputs[dataset].arrays())
+        self.ledger.journal.flush()
 
-    record_run(journal, job)
-    unasked, context = context, with_suggested_sets(context)
-    record_plan(context)
-    for rows in truth_rows(context):
+
+def _load(
+    job: Job, data_dir: Path | None, progress: Progress, before_chunks: Callable[[], object]
+) -> dict[str, Input | Unloadable]:
+    loaded = {}
+    progress.say(f"datasets: {len(job.datasets):,} to load")
+    for spec in job.datasets:
+        source = load_input(spec, job, data_dir, before_chunks)
+        loaded[source.name] = source
+        if isinstance(source, Unloadable):
+            progress.say(f"{source.name}: not loaded. {source.message}")
+            continue
+        if treatment := source.dataset.treatment:
+            more = f"; and {len(treatment) - 3} more, in datasets.treatment" if len(treatment) > 3 else ""
+            progress.say(f"{source.name}: {'; '.join(treatment[:3])}{more}")
+        if source.dataset.y is None and any(entry.wants_classes for entry in job.entries):
+            progress.say(f'{source.name}: has no target, so its cells with {{from = "classes"}} are left out')
+    return loaded
+
+
+def _pools_to_ask(job: Job, loaded: Mapping[str, Input | Unloadable]) -> list[PlannedPool]:
+    """If the job wants suggested pairs, the pools of datasets with a target and no constraints file."""
+    if not (job.settings.constraints and job.settings.constraints.suggested):
+        return []
+    inputs = (each for each in loaded.values() if isinstance(each, Input))
+    return planned_pools(
+        job, (each for each in inputs if each.dataset.y is not None and not each.constraint_sets)
+    )
+
+
+def _ask(job: Job, stages: _Stages) -> list[Input]:
+    """The datasets that get suggested sets, with them. The plan depends on them, so they come before it."""
+    if not ((pools := _pools_to_ask(job, stages.loaded)) and (sampling := job.settings.constraints)):
+        return []
+    ledger, timeout = stages.ledger, job.settings.timeout
+    stages.run(
+        "fits of the pool", fit_units(ledger, [cell for pool in pools for cell in pool.cells()], timeout)
+    )
+    stages.run("rating the pool", rating_units(ledger, pools))
+    sets = SuggestedSets(ledger, pools, sampling)
+    stages.run("questions", sets.units(timeout))
+    for failure in sets.failures():
+        warnings.warn(failure, RuntimeWarning, stacklevel=2)
+    return list(sets.inputs())
+
+
+def _compute(plan: Plan, stages: _Stages) -> None:
+    """Record the plan, and run its stages."""
+    ledger, journal, settings = stages.ledger, stages.ledger.journal, plan.job.settings
+    inputs, timeout = plan.inputs, settings.timeout
+    record_plan(journal, plan)
+    for rows in truth_rows(ledger, plan.truths):
         journal.add(rows)
-    if deadline < math.inf:
-        stage("essential fits", fit_units(context, combining=False, only=is_essential))
-    stage("fits", fit_units(context, combining=False), until=deadline)
-    stage("rating the pool", rating_units(context))
-    if job.settings.constraints and job.settings.constraints.suggested:
-        stage("questions", question_units(unasked))
-        for failure in question_failures(unasked):
-            warnings.warn(failure, RuntimeWarning, stacklevel=2)
-        context = with_suggested_sets(unasked)
-        stage("fits with constraints", fit_units(context, combining=False))
-    if job.settings.select:
-        record_plan(context)  # now the pool behind each choice is known
-        stage("choices", choice_units(context))
-    if any(entry.algorithm.combines for entry in job.entries):
-        record_plan(context)  # now the members of each combination are known
-        stage("combinations", fit_units(context, combining=True))
-    stage("overlap", overlap_units(context), chunked=True)
-    scorers = agreement_units, external_units, index_units
-    stage("scores", (unit for scorer in scorers for unit in scorer(context)), chunked=True)
-    stage("gap statistic", gap_units(context))
+    stages.run("fits", fit_units(ledger, [cell for cell in plan.cells if not cell.combines], timeout))
+    combinations = [cell for cell in plan.cells if cell.combines]
+    if plan.pools or combinations:
+        record_derived(journal, plan.derived_cells(ledger.labelings()))
+        stages.run("rating the pool", rating_units(ledger, plan.pools))
+        stages.run("choices", choice_units(ledger, plan.pools, timeout))
+        stages.run("combinations", fit_units(ledger, combinations, timeout))
+    stages.run("overlap", overlap_units(ledger, plan.spaces, settings.overlap), chunked=True)
+    scorers = (
+        agreement_units(ledger, inputs),
+        external_units(ledger, inputs),
+        index_units(ledger, inputs, timeout),
+    )
+    stages.run("scores", chain(*scorers), chunked=True)
+    if plan.gap:
+        stages.run("gap statistic", gap_units(ledger, plan.cells, plan.gap, settings.seed, timeout))

@@ -78,3 +78,20 @@ def test_kmeans_is_scikit_learns_best_of_ten():
 def test_bad_parameters_are_named(estimator, message):
     with pytest.raises(InputError, match=message):
         estimator.fit(DATA["iris"])
+
+
+@pytest.mark.parametrize("covariance_type", COVARIANCES)
+def test_em_places_new_rows_as_scikit_learn_does(covariance_type):
+    fitted, new = DATA["wine"][::2], DATA["wine"][1::2]
+    ours = EM(3, covariance_type=covariance_type, random_state=1).fit(fitted)
+    theirs = GaussianMixture(3, covariance_type=covariance_type, random_state=1).fit(fitted)
+    assert ours.predict(new).tolist() == theirs.predict(new).tolist()
+    assert ours.predict(fitted).tolist() == ours.labels_.tolist()
+
+
+def test_kmeans_places_new_rows_at_their_nearest_centre():
+    fitted, new = KMeans(4).fit(DATA["iris"][::2]), DATA["iris"][1::2]
+    nearest = np.linalg.norm(new[:, None] - fitted.cluster_centers_, axis=2).argmin(axis=1)
+    assert fitted.predict(new).tolist() == nearest.tolist()
+    with pytest.raises(InputError, match="3 features"):
+        fitted.predict(new[:, :3])

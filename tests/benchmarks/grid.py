@@ -75,7 +75,8 @@ class Nothing(Unit):
 
 def partitions(folder, count=1000):
     """The CPU time that one partition costs the client and the scheduler, each in its own process."""
-    from dcluster.grid.cluster import ClusterOptions, connect
+    from dcluster.grid.cluster import connect
+    from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.grid.runner import open_grid
     from tests.benchmarks.grid import Nothing  # under the name by which workers import it
@@ -129,15 +130,15 @@ def sandbox(folder):
     from dcluster.store.journal import preview_journal
     from dcluster.study.inputs import find_data_dir, load_input
     from dcluster.study.job import open_job
+    from dcluster.study.ledger import Ledger
     from dcluster.study.plan import Plan
-    from dcluster.study.stages.context import Context
     from dcluster.study.stages.fits import fit_units
     from tests.benchmarks.grid import Clocked
 
     with open_job("overlap42") as job:
         job = replace(job, datasets=[spec.model_copy(update={"max_rows": 300}) for spec in job.datasets])
         plan = Plan.of(job, [load_input(spec, job, find_data_dir(None)) for spec in job.datasets])
-    units = list(fit_units(Context(plan, preview_journal(Folder(folder)), False), combining=False))
+    units = list(fit_units(Ledger(preview_journal(Folder(folder))), plan.cells, 600))
     data = {name: Data(name, pickle.dumps(source.arrays())) for name, source in plan.inputs.items()}
     tickets = [(Ticket(cloudpickle.dumps(Clocked(inner=u)), u.steps, 600, 0), data[u.data]) for u in units]
     box = Sandbox()

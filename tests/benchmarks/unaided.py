@@ -24,8 +24,8 @@ from dcluster.analysis.statistics import mean_interval
 from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import ari
 from dcluster.measures.indices import score_labelings
-from dcluster.measures.unaided.judge import WEIGHTS, Network, Survey, survey
 from dcluster.preprocess import apply_view, load_dataset
+from dcluster.selection.rating.network import WEIGHTS, Network, PairSample, sample_pairs
 from dcluster.study.job import open_job
 from tests.benchmarks.generated_shapes import scene
 
@@ -39,7 +39,7 @@ class Case:
     name: str
     collection: str
     truth: np.ndarray
-    survey: Survey
+    sample: PairSample
     outcomes: pd.DataFrame  # of each judged labeling: ARI with and without noise rows, and silhouette
 
 
@@ -65,8 +65,8 @@ def case_of(spec, out, data_dir):
         [data.name],
     )
     X, y, labelings = apply_view(data.X, "minmax"), data.y, np.stack(pool["labels"])
-    found = survey(X, labelings, pool["algorithm"].tolist(), 0)
-    labelings = np.array([follow_nearest(X, labels) for labels in labelings[found.judged]])
+    found = sample_pairs(X, labelings, pool["algorithm"].tolist(), 0)
+    labelings = np.array([follow_nearest(X, labels) for labels in labelings[found.rated]])
     rows = np.unique(found.pairs)
     outcomes = {
         "silhouette": score_labelings(X[rows], labelings[:, rows], ["silhouette"]).values[:, 0],
@@ -79,9 +79,9 @@ def case_of(spec, out, data_dir):
 def train(cases):
     evidence, same = [], []
     for case in cases:
-        first, second = case.truth[case.survey.pairs]
+        first, second = case.truth[case.sample.pairs]
         chosen = np.flatnonzero((first >= 0) & (second >= 0))[:TRAINING_PAIRS]
-        evidence.append(case.survey.evidence[chosen])
+        evidence.append(case.sample.features[chosen])
         same.append((first == second)[chosen])
     evidence, same = np.vstack(evidence), np.concatenate(same)
     mean, scale = evidence.mean(axis=0), evidence.std(axis=0)
@@ -106,7 +106,7 @@ def choices(cases, network):
     for case in cases:
         outcomes = case.outcomes
         rules = {
-            "expected_ari": case.survey.expected_ari(network).argmax(),
+            "expected_ari": case.sample.expected_ari(network).argmax(),
             "silhouette": outcomes["silhouette"].argmax(),
             "best in the pool": outcomes["ari"].argmax(),
         }

@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 from dcluster import InputError, RunError, run
-from dcluster.grid.cluster import ClusterOptions, connect
+from dcluster.grid.cluster import connect
+from dcluster.grid.options import ClusterOptions
 from tests.support.runs import descendants, started, stripes_job, wait_until
 
 DASK = [sys.executable, "-m", "dask"]

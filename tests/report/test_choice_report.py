@@ -5,14 +5,11 @@ import pandas as pd
 import pytest
 
 import dcluster
-from dcluster.study import pool
 from tests.report.pages import Report
 
 
-def test_it_shows_the_violated_constraints_and_what_sets_clusters_apart(tmp_path, one_worker, monkeypatch):
-    monkeypatch.setattr(pool, "_everywhere", lambda _: [("kmeans", 5000, {"n_clusters": (2, 3, 4)})])
-    for name in ("_shapes", "_other_families", "_in_own_units"):
-        monkeypatch.setattr(pool, name, list)
+@pytest.mark.usefixtures("small_pool")
+def test_it_shows_the_violated_constraints_and_what_sets_clusters_apart(tmp_path):
     groups = np.repeat([0, 1, 2], [40, 30, 20])
     centres = np.array([[0, 0, 0], [30, 0, 0], [0, 30, 0]])
     X = pd.DataFrame(np.random.default_rng(0).normal(centres[groups]), columns=["$a_$", "<b>", "same"])
@@ -21,9 +18,7 @@ def test_it_shows_the_violated_constraints_and_what_sets_clusters_apart(tmp_path
     must_link = [*pairs[together].tolist(), [0, 1], [1, 2]]
     cannot_link = [*pairs[~together].tolist(), [0, 2]]
     with pytest.warns(UserWarning, match="cannot-link 0 - 2"):
-        chosen = dcluster.select(
-            X, must_link=must_link, cannot_link=cannot_link, client=one_worker, out=tmp_path
-        )
+        chosen = dcluster.select(X, must_link=must_link, cannot_link=cannot_link, out=tmp_path)
 
     report, labels = Report(tmp_path), chosen.labels
     broken = {(a, b) for a, b in np.sort(must_link) if labels[a] != labels[b]}

@@ -53,7 +53,7 @@ def test_one_edited_value_renews_that_dataset_alone(job):
 def test_the_cuts_of_one_embedding_share_a_seed_that_other_cuts_do_not_affect(job):
     before = keys(job)
     job["algorithms"][0]["n_clusters"] += [9]
-    spectral = [cell for cell in cells(job) if cell.entry.algorithm.name == "spectral"]
+    spectral = [cell for cell in cells(job) if cell.method.algorithm.name == "spectral"]
     assert len({(cell.group, cell.seed) for cell in spectral}) == 2
     assert before < keys(job)
 

@@ -1,44 +1,26 @@
 import csv
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
-from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
-from sklearn.utils.estimator_checks import check_estimator
 
 import dcluster
 from dcluster.data import ConstraintSet, sample_constraints
 from dcluster.distances.nearest import sample_rows
 from dcluster.grid.progress import Progress
 from dcluster.measures.external import ari
-from dcluster.preprocess import Dataset
-from dcluster.study import pool
+from dcluster.selection.constraints import contradiction_warning, contradictions, from_labels
 from dcluster.study.job import open_job
-from dcluster.study.select import estimator
-from dcluster.study.select.hints import contradiction_warning, contradictions, from_labels
-from dcluster.study.select.workflow import Request
-from dcluster.study.stages import choices
+from dcluster.study.stages import rating
+from dcluster.study.stages.rating import Rate
 from dcluster.study.workflow import dry_run
 from tests.support import runs
 
 X, Y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 PAIRS = sample_constraints(Y, 40, 0)
 HINTS = {"must_link": PAIRS.must_link, "cannot_link": PAIRS.cannot_link}
-
-
-@pytest.fixture
-def small_pool(monkeypatch):
-    def lines(n_features):
-        yield "kmeans", 5000, {"n_clusters": (2, 3, 4), "n_init": 2}
-        yield "ward", 40, {"n_clusters": (2, 3, 5)}
-
-    monkeypatch.setattr(pool, "_everywhere", lines)
-    for name in ("_shapes", "_other_families", "_in_own_units"):
-        monkeypatch.setattr(pool, name, list)
 
 
 @pytest.mark.usefixtures("small_pool")
@@ -68,19 +50,12 @@ def test_more_constraints_reuse_the_fits(one_worker, tmp_path, capsys):
 
 
 @pytest.mark.usefixtures("small_pool")
-def test_the_estimator_takes_some_labels_and_places_new_rows(one_worker):
-    model = clone(dcluster.ClusterSelector(2))
-    labels = model.fit_predict(X, labels=np.where(np.arange(90) < 20, Y == 2, -1), client=one_worker)
-    assert ari(Y == 2, labels) == 1
-    assert model.predict(X).tolist() == labels.tolist()
-    assert model.predict([[0.1, 9.1], [9.1, 0.1]]).tolist() == [labels[Y == 2][0], labels[Y == 1][0]]
-
-
-@pytest.mark.usefixtures("small_pool")
-def test_no_time_and_a_contradiction_still_give_a_result(one_worker):
+@pytest.mark.parametrize("on_grid", [False, True])
+def test_no_time_and_a_contradiction_still_give_a_result(one_worker, on_grid):
+    client = one_worker if on_grid else None
     with pytest.warns(UserWarning, match="must-link 0 - 1 - 2, but cannot-link 0 - 2"):
         found = dcluster.select(
-            X, must_link=[(0, 1), (1, 2)], cannot_link=[(0, 2)], client=one_worker, time_budget=1e-3
+            X, must_link=[(0, 1), (1, 2)], cannot_link=[(0, 2)], client=client, time_budget=1e-3
         )
     assert found.n_pending == 9
     assert len(found.violated) >= 1
@@ -134,36 +109,27 @@ def test_suggested_sets_are_counted_beforehand_and_asked_only_once(one_worker, t
     assert len(results.table("constraints")) == 24
 
 
-def test_the_estimator_passes_the_checks_of_scikit_learn(monkeypatch):
-    def quick(X, *, n_clusters, **_):
-        """The checks fit some eighty times, which takes `select` minutes."""
-        Request(Dataset(name="", X=X, feature_names=(), source="", data_hash=""), n_clusters, 0, None, "")
-        return SimpleNamespace(labels=KMeans(n_clusters or 3, random_state=0).fit_predict(X))
-
-    monkeypatch.setattr(estimator, "select", quick)
-    checks = check_estimator(dcluster.ClusterSelector(), on_fail=None, on_skip=None)
-    assert {each["check_name"]: each["exception"] for each in checks if each["status"] == "failed"} == {}
-
-
 @pytest.mark.usefixtures("small_pool")
-def test_a_dataframe_is_treated_as_a_file_would_be(one_worker):
+def test_a_dataframe_is_treated_as_a_file_would_be():
     frame = pd.DataFrame({"id": range(90), "x": X[:, 0], "y": X[:, 1], "kind": np.array(["u", "v", "w"])[Y]})
     frame.loc[5, "x"] = None
     frame = frame.assign(band=pd.cut(frame.y, 2), sparse=pd.arrays.SparseArray(Y == 0))
     with pytest.warns(
         UserWarning, match="left out 'id'.*filled 1 missing values of 'x'.*encoded nominal 'kind'"
     ):
-        found = dcluster.select(frame, **HINTS, client=one_worker)
+        found = dcluster.select(frame, **HINTS)
     assert ari(Y, found.labels) == 1
 
 
 @pytest.mark.usefixtures("small_pool")
 def test_a_rating_that_failed_stops_the_choice_and_is_tried_again(one_worker, tmp_path, monkeypatch):
+    job = {"select": {}, "datasets": [{"builtin": "iris"}], "algorithms": [], "indices": []}
+    choice = "from fits where algorithm = 'select'"
     with monkeypatch.context() as patch:
-        patch.setattr(choices, "derive_seed", lambda *_: -1)  # no generator takes it
-        with pytest.raises(dcluster.RunError, match="the pool could not be rated"):
-            dcluster.select(X, client=one_worker, out=tmp_path)
-    assert ari(Y, dcluster.select(X, client=one_worker, out=tmp_path).labels) == 1
+        patch.setattr(rating, "Rate", lambda **given: Rate(**given | {"labels": given["labels"][:, :1]}))
+        results = dcluster.run(job, out=tmp_path, client=one_worker, progress=False)
+    assert "The pool could not be rated" in results.query(choice).message[0]
+    assert dcluster.run(job, out=tmp_path, client=one_worker, progress=False).query(choice).status[0] == "ok"
 
 
 @pytest.mark.slow

@@ -7,21 +7,22 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.constrained import spaces
-from dcluster.algorithms.constrained.links import Links
+from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.algorithms.constrained.logistic import fit_logistic, imitate
 from dcluster.algorithms.constrained.mixture import fit_mixture
-from dcluster.algorithms.constrained.models import Model, one_hot
+from dcluster.algorithms.constrained.models import SoftClusters, one_hot, take_fits
 from dcluster.algorithms.constrained.projection import fit_projected, learn_directions
-from dcluster.algorithms.validation import check_choice, check_count, check_rows
+from dcluster.algorithms.constrained.spaces import Space
+from dcluster.algorithms.validation import check_choice, check_count, check_new_rows, check_rows
 from dcluster.data import as_constraints
 from dcluster.distances.nearest import sample_rows
+from dcluster.parallel import spans
 
 _SAMPLE_ROWS, _BLOCK_ROWS, _MOST_FEATURES, _STARTS = 2000, 10_000, 50, 4
 
 
 class _Learner(ClusterMixin, BaseEstimator, ABC):
-    """Fits from several starts on the linked rows and a sample, and keeps the one truest to the links."""
+    """Fits from several starts on the constrained rows and a sample. The one that satisfies most is kept."""
 
     n_clusters: int
     random_state: int | None
@@ -30,27 +31,35 @@ class _Learner(ClusterMixin, BaseEstimator, ABC):
         """Cluster the rows of X, guided by pairs of row numbers. `y` is ignored."""
         X = check_rows(self, X)
         check_count("n_clusters", self.n_clusters, rows=len(X))
-        links = Links.of(as_constraints(must_link, cannot_link, len(X)))
-        sample, m = sample_rows(len(X), max(_SAMPLE_ROWS, self.n_clusters)), len(links)
+        constraints = WeightedConstraints.of(as_constraints(must_link, cannot_link, len(X)))
+        sample, m = sample_rows(len(X), max(_SAMPLE_ROWS, self.n_clusters)), len(constraints)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        space = self._space(spaces.principal(X.__getitem__, sample, _MOST_FEATURES), sample)
-        Z = space(np.concatenate([links.ends, sample]))
-        model = self._learn(Z, links.must, np.tile(links.weights, (_STARTS, 1)), rng)
+        self._features = self._space(Space().principal(X[sample], _MOST_FEATURES), X[sample])
+        Z = self._features.transform(X[np.concatenate([constraints.ends, sample])])
+        model = self._learn(Z, constraints.must, np.tile(constraints.weights, (_STARTS, 1)), rng)
 
         q = model.memberships(Z)
         together = (q[..., :m] * q[..., m : 2 * m]).sum(axis=1)
-        best = (np.where(links.must, together, -together) @ links.weights).argmax()
-        blocks = np.array_split(np.arange(len(X)), -(-len(X) // _BLOCK_ROWS))
-        labels = np.concatenate([model.memberships(space(rows))[best].argmax(axis=0) for rows in blocks])
-        self.labels_ = np.unique(labels, return_inverse=True)[1]
+        best = (np.where(constraints.must, together, -together) @ constraints.weights).argmax()
+        self._model = take_fits(model, slice(best, best + 1))
+        self._clusters, self.labels_ = np.unique(self._likeliest(X, slice(None)), return_inverse=True)
         return self
 
-    def _space(self, linear: spaces.Space, sample: np.ndarray) -> spaces.Space:
+    def predict(self, X: Any) -> np.ndarray:
+        """The most likely cluster of each row of X. Fitted rows get their `labels_`."""
+        X = check_new_rows(self, X)
+        return self._likeliest(X, self._clusters)
+
+    def _likeliest(self, X: np.ndarray, clusters: np.ndarray | slice) -> np.ndarray:
+        blocks = (self._features.transform(X[start:stop]) for start, stop in spans(len(X), _BLOCK_ROWS))
+        return np.concatenate([self._model.memberships(Z)[0, clusters].argmax(axis=0) for Z in blocks])
+
+    def _space(self, linear: Space, sample: np.ndarray) -> Space:
         return linear
 
     def _projected(
         self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, count: int, rng: np.random.Generator
-    ) -> Model:
+    ) -> SoftClusters:
         if must.any():
             directions = learn_directions(Z, must, weights)[:, :count]
         else:
@@ -66,7 +75,7 @@ class _Learner(ClusterMixin, BaseEstimator, ABC):
     @abstractmethod
     def _learn(
         self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, rng: np.random.Generator
-    ) -> Model: ...
+    ) -> SoftClusters: ...
 
 
 class ProjectedKMeans(_Learner):
@@ -81,13 +90,15 @@ class ProjectedKMeans(_Learner):
         self.n_components = n_components
         self.random_state = random_state
 
-    def _learn(self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Model:
+    def _learn(
+        self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+    ) -> SoftClusters:
         check_count("n_components", self.n_components)
         return self._projected(Z, must, weights, self.n_components, rng)
 
 
 class ConstrainedEM(_Learner):
-    """A Gaussian mixture in which the two rows of a link are assigned jointly, allowing for wrong links.
+    """A Gaussian mixture that assigns the two rows of a constraint jointly, and allows for wrong ones.
 
     Like MPCK-means it learns a metric along with the clusters: one for all if `covariance_type` is "tied",
     or one for each if it is "full".
@@ -100,7 +111,9 @@ class ConstrainedEM(_Learner):
         self.covariance_type = covariance_type
         self.random_state = random_state
 
-    def _learn(self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Model:
+    def _learn(
+        self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+    ) -> SoftClusters:
         check_choice("covariance_type", self.covariance_type, ("tied", "full"))
         return fit_mixture(
             Z, must, weights, self._start(Z, must, weights, rng), tied=self.covariance_type == "tied"
@@ -108,7 +121,7 @@ class ConstrainedEM(_Learner):
 
 
 class PairwiseLogistic(_Learner):
-    """Logistic regression on the likelihood of the links, with "linear" or Gaussian "kernel" `features`."""
+    """Logistic regression on the constraints' likelihood, with "linear" or Gaussian "kernel" `features`."""
 
     def __init__(
         self, n_clusters: int = 2, *, features: str = "linear", random_state: int | None = 0
@@ -117,10 +130,12 @@ class PairwiseLogistic(_Learner):
         self.features = features
         self.random_state = random_state
 
-    def _space(self, linear: spaces.Space, sample: np.ndarray) -> spaces.Space:
+    def _space(self, linear: Space, sample: np.ndarray) -> Space:
         check_choice("features", self.features, ("linear", "kernel"))
-        return spaces.gaussian_kernel(linear, sample) if self.features == "kernel" else linear
+        return linear.gaussian_kernel(sample) if self.features == "kernel" else linear
 
-    def _learn(self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, rng: np.random.Generator) -> Model:
+    def _learn(
+        self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, rng: np.random.Generator
+    ) -> SoftClusters:
         start = imitate(Z, self._start(Z, must, weights, rng))
         return fit_logistic(Z[: 2 * len(must)], must, weights, start, anchors=0.5) if len(must) else start

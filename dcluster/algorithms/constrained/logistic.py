@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dcluster.algorithms.constrained.links import MISTAKES
+from dcluster.algorithms.constrained.constraints import MISTAKES
 from dcluster.algorithms.constrained.models import Linear, softmax, with_ones
 
 _ROUNDS, _STEPS, _MOMENTUM = 3, 15, 0.85
@@ -20,11 +20,11 @@ def fit_logistic(
     anchors: np.ndarray | float = 0.0,
     sparse: bool = False,
 ) -> Linear:
-    """Maximise the likelihood of the links, where P(must-link) = e + (1 - 2e) sum_k q_k(a) q_k(b).
+    """Maximise the likelihood of the constraints, where P(must-link) = e + (1 - 2e) sum_k q_k(a) q_k(b).
 
     Args:
-        ends: The features of the links' first rows, then of their second. Their total variance is about 1.
-        weights: (fits, links).
+        ends: The features of the constraints' first rows, then of their second. Their variances sum to 1.
+        weights: (fits, constraints).
         spread: The prior's standard deviation of a row's log odds.
         anchors: For each fit, the share of its start that is the prior's mean.
         sparse: Move the prior's variance, round by round, to the features that prove useful.

@@ -1,29 +1,29 @@
-"""A Gaussian mixture whose E step listens to the links."""
+"""A Gaussian mixture whose E step listens to the constraints."""
 
 import numpy as np
 
-from dcluster.algorithms.constrained.links import compatibility
-from dcluster.algorithms.constrained.models import Linear, Model, Quadratic, with_ones
+from dcluster.algorithms.constrained.constraints import compatibility
+from dcluster.algorithms.constrained.models import Linear, Quadratic, SoftClusters, with_ones
 
 _STEPS = 12
 _RIDGE = 0.01  # of the mean variance
-_UNLINKED = 0.5  # the weight of the whole sample, as a multiple of that of the linked rows
+_SAMPLE_WEIGHT = 0.5  # the weight of the whole sample, as a multiple of that of the constrained rows
 
 
 def fit_mixture(
     Z: np.ndarray, must: np.ndarray, weights: np.ndarray, start: np.ndarray, *, tied: bool
-) -> Model:
-    """Expectation-maximisation, with the two rows of a link assigned jointly.
+) -> SoftClusters:
+    """Expectation-maximisation, with the two rows of a constraint assigned jointly.
 
     Args:
-        Z: The features of the links' first rows, then of their second, then of a sample of all rows.
-        weights: (fits, links).
+        Z: The features of the constraints' first rows, then of their second, then of a sample of all rows.
+        weights: (fits, constraints).
         start: Memberships, (fits, clusters, rows).
         tied: All clusters share a covariance. Otherwise each one's is shrunk towards the shared one.
     """
     m, (n, d) = len(must), Z.shape
     columns = with_ones(Z)
-    each = _UNLINKED * max(2 * weights.max(axis=0).sum(), 1) / (n - 2 * m)
+    each = _SAMPLE_WEIGHT * max(2 * weights.max(axis=0).sum(), 1) / (n - 2 * m)
     counts = np.hstack([weights, weights, np.full((len(weights), n - 2 * m), each)], dtype=np.float32)[
         :, None
     ]
@@ -38,7 +38,7 @@ def fit_mixture(
         means = sums[..., :d] / sizes[..., None]
         shared = (total - means.mT @ sums[..., :d]) / sizes.sum(axis=1)[:, None, None] + ridge
         if squares is None:
-            model: Model = _flat(means, sizes, shared)
+            model: SoftClusters = _flat(means, sizes, shared)
         else:
             scatter = (shares.reshape(-1, n) @ squares).reshape(*sizes.shape, d, d)
             scatter = scatter - means[..., None] * sums[..., None, :d]

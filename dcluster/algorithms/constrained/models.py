@@ -31,6 +31,11 @@ class Linear:
 
     coefficients: np.ndarray
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of fits, and of clusters."""
+        return self.coefficients.shape[0], self.coefficients.shape[1]
+
     def memberships(self, Z: np.ndarray) -> np.ndarray:
         fits, clusters, width = self.coefficients.shape
         return softmax((self.coefficients.reshape(-1, width) @ with_ones(Z)).reshape(fits, clusters, -1))
@@ -43,6 +48,11 @@ class Quadratic:
     maps: np.ndarray
     offsets: np.ndarray
 
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of fits, and of clusters."""
+        return self.offsets.shape[0], self.offsets.shape[1]
+
     def memberships(self, Z: np.ndarray) -> np.ndarray:
         fits, clusters, features, width = self.maps.shape
         mapped = (self.maps.reshape(-1, width) @ with_ones(Z)).reshape(fits, clusters, features, -1)
@@ -50,4 +60,9 @@ class Quadratic:
         return softmax(self.offsets[..., None] - squares / 2)
 
 
-Model = Linear | Quadratic
+SoftClusters = Linear | Quadratic
+
+
+def take_fits(model: SoftClusters, fits: slice) -> SoftClusters:
+    """Some of the fits of a batch."""
+    return type(model)(*(array[fits] for array in vars(model).values()))

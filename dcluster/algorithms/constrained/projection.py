@@ -11,8 +11,8 @@ _STEPS = 10
 def learn_directions(Z: np.ndarray, must: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each fit, the generalised eigenvectors of the total covariance against that of must-links.
 
-    The latter is shrunk, the more the fewer they are. `Z` holds the links' first rows, then their second,
-    then a sample of all rows. The result is (fits, directions, features), the most telling first.
+    The latter is shrunk, the more the fewer they are. `Z` holds the constraints' first rows, then their
+    second, then a sample of all rows. The result is (fits, directions, features), the most telling first.
     """
     m, d = len(must), Z.shape[1]
     gaps = (Z[:m] - Z[m : 2 * m])[must].astype(np.float64)

@@ -1,70 +1,129 @@
-"""Features to learn on. None depends on a constraint, so all folds share them.
+"""Features to learn on. None depends on a constraint, so all folds share them."""
 
-A space maps row numbers to float32 features that have mean 0 and a total variance of 1 on the sample.
-"""
-
-from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from dcluster.distances import distance_block
 
-Space = Callable[[np.ndarray], np.ndarray]
-
 _LANDMARKS, _KERNEL_FEATURES = 160, 60
-_STEP_QUANTILES = (0.08, 0.25, 0.5, 0.75, 0.92)
 
 
-def principal(source: Space, sample: np.ndarray, most: int, *, whiten: float = 0.0) -> Space:
-    """At most `most` principal components. `whiten`, from 0 to 1, evens out their variances."""
-    Z = source(sample).astype(np.float64)
-    mean = Z.mean(axis=0)
-    Z -= mean
-    is_wide = Z.shape[1] > len(Z)
-    variances, axes = np.linalg.eigh(Z @ Z.T if is_wide else Z.T @ Z)
-    kept = max(1, min(most, int(np.count_nonzero(variances > 1e-9 * variances[-1]))))
-    variances, axes = variances[: -kept - 1 : -1] + 1e-30, axes[:, : -kept - 1 : -1]
-    if is_wide:
-        axes = Z.T @ axes / np.sqrt(variances)
-    axes = axes * (variances + 1e-3 * variances.mean()) ** (-whiten / 2)
-    return centred(lambda rows: (source(rows) - mean) @ axes, sample)
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Values held to ±`limit`."""
+
+    limit: float
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return X.clip(-self.limit, self.limit)
 
 
-def centred(source: Space, sample: np.ndarray) -> Space:
-    """The features as they are, but for their mean and their common scale."""
-    Z = source(sample)
-    mean, scale = Z.mean(axis=0), np.sqrt(Z.var(axis=0).sum()) or 1.0
-    return lambda rows: ((source(rows) - mean) / scale).astype(np.float32)
-
-
-def gaussian_kernel(source: Space, sample: np.ndarray) -> Space:
-    """Nyström features of exp(-d^2 / w), with w half the median squared distance."""
-    landmarks = source(sample[:: -(-len(sample) // _LANDMARKS)]).astype(np.float64)
-    among = distance_block(landmarks, landmarks, squared=True)
-    scale = np.median(among[among > 0]) / 2 if among.any() else 1.0
-    values, vectors = np.linalg.eigh(np.exp(-among / scale))
-    axes = vectors[:, -_KERNEL_FEATURES:] / np.sqrt(np.maximum(values[-_KERNEL_FEATURES:], 1e-6))
-
-    def features(rows: np.ndarray) -> np.ndarray:
-        squares = distance_block(source(rows).astype(np.float64), landmarks, squared=True)
-        return np.exp(-np.minimum(squares / scale, 30)) @ axes
-
-    return centred(features, sample)
-
-
-def steps(ranks: np.ndarray, sample: np.ndarray) -> Space:
+@dataclass(frozen=True, eq=False)
+class Thresholds:
     """Soft thresholds on each column of the quantile view, which let a few columns decide as in a tree."""
-    return centred(
-        lambda rows: expit((ranks[rows][..., None] - _STEP_QUANTILES) * 20).reshape(len(rows), -1), sample
-    )
+
+    quantiles: np.ndarray
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return expit((X[..., None] - self.quantiles) * 20).reshape(len(X), -1)
 
 
-def co_membership(labelings: np.ndarray, sample: np.ndarray, most: int) -> Space:
-    """Features in which rows are close if many of the labelings put them together."""
-    owners, clusters = np.array([(i, c) for i, row in enumerate(labelings) for c in np.unique(row[sample])]).T
+@dataclass(frozen=True, eq=False)
+class Indicators:
+    """For a matrix of labels: whether the row is in each of some `clusters` of the labeling in `columns`."""
 
-    def indicators(rows: np.ndarray) -> np.ndarray:
-        return (labelings[:, rows][owners] == clusters[:, None]).T
+    columns: np.ndarray
+    clusters: np.ndarray
 
-    return principal(indicators, sample, most)
+    @classmethod
+    def of(cls, sample: np.ndarray) -> "Indicators":
+        return cls(*np.array([(j, c) for j, labels in enumerate(sample.T) for c in np.unique(labels)]).T)
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return (X.T[self.columns] == self.clusters[:, None]).T
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """Coordinates along some axes, (features, axes)."""
+
+    mean: np.ndarray
+    axes: np.ndarray
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.mean) @ self.axes
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """Nyström features of exp(-d^2 / `width`)."""
+
+    landmarks: np.ndarray
+    width: float
+    axes: np.ndarray
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        squares = distance_block(X.astype(np.float64), self.landmarks, squared=True)
+        return np.exp(-np.minimum(squares / self.width, 30)) @ self.axes
+
+
+@dataclass(frozen=True, eq=False)
+class Centring:
+    """The features less their mean, on one common scale, as float32."""
+
+    mean: np.ndarray
+    scale: float
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return ((X - self.mean) / self.scale).astype(np.float32)
+
+
+Step = Clip | Thresholds | Indicators | Projection | Kernel | Centring
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Fitted steps from a matrix to features.
+
+    The methods that take a `sample` of that matrix's rows give a longer space, whose float32 features have
+    mean 0 and a total variance of 1 on the sample.
+    """
+
+    steps: tuple[Step, ...] = ()
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        for step in self.steps:
+            X = step.transform(X)
+        return X
+
+    def then(self, step: Step) -> "Space":
+        return Space((*self.steps, step))
+
+    def centred(self, sample: np.ndarray) -> "Space":
+        Z = self.transform(sample)
+        return self.then(Centring(Z.mean(axis=0), float(np.sqrt(Z.var(axis=0).sum())) or 1.0))
+
+    def principal(self, sample: np.ndarray, most: int, *, whiten: float = 0.0) -> "Space":
+        """At most `most` principal components. `whiten`, from 0 to 1, evens out their variances."""
+        Z = self.transform(sample).astype(np.float64)
+        mean = Z.mean(axis=0)
+        Z -= mean
+        is_wide = Z.shape[1] > len(Z)
+        variances, axes = np.linalg.eigh(Z @ Z.T if is_wide else Z.T @ Z)
+        kept = max(1, min(most, int(np.count_nonzero(variances > 1e-9 * variances[-1]))))
+        variances, axes = variances[: -kept - 1 : -1] + 1e-30, axes[:, : -kept - 1 : -1]
+        if is_wide:
+            axes = Z.T @ axes / np.sqrt(variances)
+        axes = axes * (variances + 1e-3 * variances.mean()) ** (-whiten / 2)
+        return self.then(Projection(mean, axes)).centred(sample)
+
+    def gaussian_kernel(self, sample: np.ndarray) -> "Space":
+        """Its width is half the median squared distance between the landmarks."""
+        landmarks = self.transform(sample[:: -(-len(sample) // _LANDMARKS)]).astype(np.float64)
+        among = distance_block(landmarks, landmarks, squared=True)
+        width = float(np.median(among[among > 0])) / 2 if among.any() else 1.0
+        values, vectors = np.linalg.eigh(np.exp(-among / width))
+        axes = vectors[:, -_KERNEL_FEATURES:] / np.sqrt(np.maximum(values[-_KERNEL_FEATURES:], 1e-6))
+        return self.then(Kernel(landmarks, width, axes)).centred(sample)

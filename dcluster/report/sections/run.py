@@ -12,18 +12,18 @@ from dcluster.report.wording import count, duration, listing, shorten
 
 MOST_BARS = 12
 
-_FAILURES = r"""
+_FAILURES = """
     select what, status, count(*) as count, list(distinct dataset order by dataset) as datasets, reason
     from (
         select 'dataset' as what, status, dataset, message as reason from datasets where status <> 'ok'
         union all
         select algorithm, status, dataset, message from fits where status <> 'ok'
         union all
-        select name, split_part(reason, ':', 1), dataset, regexp_replace(reason, '^\w+: ', '')
+        select name, failure, dataset, reason[length(failure) + 3:]
         from (
-            select name, dataset, reason from scores join fits using (fit_id)
-            union all select 'overlap', dataset, reason from overlap
-        ) where regexp_matches(reason, '^(failed|crashed|timeout|skipped): ')
+            select name, dataset, reason, failure from scores join fits using (fit_id)
+            union all select 'overlap', dataset, reason, failure from overlap
+        ) where failure is not null
     )
     group by what, status, reason order by what <> 'dataset', count desc, what, status, reason
 """
@@ -34,7 +34,7 @@ _WARNINGS = """
 """
 _UNDEFINED = """
     select name as "index", count(*) as fits, reason from scores
-    where value is null and not regexp_matches(reason, '^(failed|crashed|timeout|skipped): ')
+    where value is null and reason is not null and failure is null
     group by all order by fits desc, name, reason
 """
 _TIMES = """
@@ -133,7 +133,8 @@ def rerun(source: Source) -> Iterator[Block]:
     for run in source.query("from runs order by run desc limit 1").itertuples():
         folder, first_line = shlex.quote(source.results.path), run.job.partition("\n")[0]
         text = "It computes only what the folder lacks, so give it another folder to start afresh."
-        if first_line.startswith(("# dcluster select ", "# dcluster.select(")):
+        is_command = first_line.startswith("#") and run.job.strip() == first_line  # no job is just a comment
+        if is_command:
             yield Paragraph(f"This command made the results. {text}")
             yield Code(first_line.removeprefix("# "))
         elif first_line.startswith("{"):
@@ -147,7 +148,7 @@ def rerun(source: Source) -> Iterator[Block]:
             yield Code(f"dcluster run JOB --out {folder}")
         yield Paragraph("These rebuild this page, and list the tables behind it.")
         yield Code(f'dcluster report {folder}\ndcluster query {folder} "show tables"')
-        if run.job.strip() != first_line or not first_line.startswith("#"):
+        if not is_command:
             yield Code(run.job, "The job")
         versions = json.loads(run.versions)
         yield Code("\n".join(f"{name} {version}" for name, version in versions.items()), "Software versions")

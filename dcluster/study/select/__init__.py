@@ -1,1 +1,1 @@
-"""`select`: a job for one dataset that the user brings, and what is made of its choice."""
+"""`select` and `Session`: the selection library, joined to a cluster and a results folder when asked."""

@@ -1,39 +1,47 @@
 """`select` as a scikit-learn estimator."""
 
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pandas as pd
-from distributed import Client
-from sklearn.base import BaseEstimator, ClusterMixin, clone
-from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dcluster.algorithms.validation import check_count, check_rows
-from dcluster.distances.nearest import sample_rows
-from dcluster.study.select.selection import Selection
-from dcluster.study.select.workflow import select
+from dcluster.data.frames import as_frame
+from dcluster.selection.model import Model
+from dcluster.selection.model.model import checked_matrix
+from dcluster.selection.pool import row_hashes
+from dcluster.selection.result import Selection
+from dcluster.study.select.api import select
 
-_TRIAL_ROWS, _TRAINING_ROWS = 4000, 50_000
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class ClusterSelector(ClusterMixin, BaseEstimator):
     """Chooses a clustering as `dcluster.select` does, whose parameters these are, and places new rows in it.
 
+    X may be a DataFrame with categories and gaps. Its columns are then matched by name.
+
     Attributes:
         labels_: Each row's cluster.
         n_clusters_: Their number.
         selection_: What `select` returned; None if `n_clusters` is 1, which leaves nothing to choose.
-        classifier_: What `predict` uses: of a few classifiers, the one that best reproduces `labels_` on
-            rows that it was not trained on.
+        model_: That selection's model, or None likewise.
+        classifier_: An object whose `predict` places rows: `model_`, if there is one.
+
+    Examples:
+        >>> import dcluster
+        >>> from sklearn.datasets import make_blobs
+        >>> X, _ = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], shuffle=False, random_state=0)
+        >>> dcluster.ClusterSelector(n_clusters=3).fit(X).predict([[0, 8]]).tolist()
+        [2]
     """
 
     selection_: Selection | None
+    model_: Model | None
 
     def __init__(
         self,
@@ -58,50 +66,37 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         must_link: Any = None,
         cannot_link: Any = None,
         labels: Any = None,
-        client: Client | None = None,
+        by_index: bool | None = None,
+        client: "Client | None" = None,
     ) -> Self:
         """Choose the clustering. `y` is ignored; pass the classes of some rows as `labels`."""
-        X = check_rows(self, X)
+        frame = as_frame(X)
+        X = check_rows(self, X) if frame is None else validate_data(self, frame, skip_check_array=True)
         check_count("n_clusters", 2 if self.n_clusters is None else self.n_clusters, rows=len(X))
         if self.n_clusters == 1:
-            self.selection_, self.labels_ = None, np.zeros(len(X), dtype=np.int32)
-        else:
-            hints = {"must_link": must_link, "cannot_link": cannot_link, "labels": labels}
-            self.selection_ = select(X, **hints, client=client, **self.get_params())
-            self.labels_ = self.selection_.labels
-        self.n_clusters_ = int(self.labels_.max()) + 1
-        self.classifier_ = _imitator(X, self.labels_, self.random_state)
-        self._hashes, first = np.unique(_hashes(X), return_index=True)
+            self.selection_, self.model_, self.labels_ = None, None, np.zeros(len(X), dtype=np.int32)
+            self.n_clusters_, self.classifier_ = 1, DummyClassifier().fit(X, self.labels_)
+            return self
+        given = {"must_link": must_link, "cannot_link": cannot_link, "labels": labels, "by_index": by_index}
+        self.selection_ = found = select(X, **given, client=client, **self.get_params())
+        self.labels_, self.n_clusters_ = found.labels, found.n_clusters
+        self.model_ = self.classifier_ = found.model
+        self._hashes, first = np.unique(row_hashes(found._fitted.task.dataset.X), return_index=True)
         self._known = self.labels_[first]
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The cluster of each row. One that was fitted keeps its own."""
-        check_is_fitted(self)
-        X = validate_data(self, X, dtype=np.float64, order="C", reset=False)
-        hashes = _hashes(X)
+        """The cluster of each row. One that was fitted keeps its own, even if its constraints moved it."""
+        X = self._checked(X)
+        if self.model_ is None:
+            return self.classifier_.predict(X)
+        matrix = checked_matrix(self.model_, X)
+        hashes = row_hashes(matrix)
         at = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
-        return np.where(self._hashes[at] == hashes, self._known[at], self.classifier_.predict(X))
+        return np.where(self._hashes[at] == hashes, self._known[at], self.model_._labeller.labels(matrix))
 
-
-def _hashes(X: np.ndarray) -> np.ndarray:
-    return pd.util.hash_pandas_object(pd.DataFrame(X), index=False).to_numpy()
-
-
-def _imitator(X: np.ndarray, labels: np.ndarray, seed: int) -> BaseEstimator:
-    classifiers = [
-        make_pipeline(StandardScaler(), KNeighborsClassifier(1)),
-        KNeighborsClassifier(1),
-        ExtraTreesClassifier(50, random_state=seed),
-        make_pipeline(StandardScaler(), LogisticRegression(C=10, max_iter=1000)),
-    ]
-    rows = np.random.default_rng(seed).permutation(len(X))[:_TRIAL_ROWS]
-    test, train = np.split(rows, [len(rows) // 4])
-    best = classifiers[0]
-    if np.ptp(labels[train]):
-        best = max(
-            classifiers,
-            key=lambda each: clone(each).fit(X[train], labels[train]).score(X[test], labels[test]),
-        )
-    rows = np.union1d(sample_rows(len(X), _TRAINING_ROWS), np.unique(labels, return_index=True)[1])
-    return best.fit(X[rows], labels[rows])
+    def _checked(self, X: Any) -> Any:
+        """An array is checked as scikit-learn expects, unless it has to hold categories."""
+        check_is_fitted(self)
+        is_table = as_frame(X) is not None or (self.model_ and not self.model_._encoder.is_plain)
+        return X if is_table else check_rows(self, X, reset=False)

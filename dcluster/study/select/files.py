@@ -5,14 +5,16 @@ import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from dcluster.data import ConstraintSet
 from dcluster.preprocess import Dataset
-from dcluster.store.folder import Folder
 from dcluster.text import spreadsheet_text
+
+if TYPE_CHECKING:
+    from dcluster.store.folder import Folder
 
 LABELS, ANSWERS = "labels.csv", "answers.csv"
 
@@ -24,15 +26,24 @@ def row_names(dataset: Dataset, rows: np.ndarray) -> list[Any]:
     return (rows if dataset.ids is None else np.asarray(dataset.ids[rows])).tolist()
 
 
-def write_labels(folder: Folder, dataset: Dataset, labels: np.ndarray, id_column: str) -> None:
+def assignment_columns(
+    id_column: str | None, ids: Any, labels: np.ndarray, certainty: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Rows in order, each with its id, or else its number, its cluster and its certainty."""
+    name = id_column if id_column and id_column not in ("cluster", "certainty") else "id"
+    names = np.arange(len(labels)) if ids is None else np.asarray(ids)
+    return {name: names, "cluster": labels.astype(np.int64), "certainty": certainty}
+
+
+def write_labels(folder: "Folder", dataset: Dataset, labels: np.ndarray) -> None:
     """The input's rows in order, each with its id, or else its number, and its cluster."""
     names = range(len(labels)) if dataset.ids is None else np.asarray(dataset.ids).tolist()
-    header = ["id" if id_column == "cluster" else id_column, "cluster"]
-    _write(folder, LABELS, header, zip(names, labels.tolist(), strict=True))
+    header = [dataset.id_column if dataset.id_column and dataset.id_column != "cluster" else "id", "cluster"]
+    folder.write(LABELS, to_csv(header, zip(names, labels.tolist(), strict=True)))
 
 
 def write_suggestions(
-    folder: Folder, dataset: Dataset, pairs: np.ndarray, cells: Mapping[str, Sequence[Any]]
+    folder: "Folder", dataset: Dataset, pairs: np.ndarray, cells: Mapping[str, Sequence[Any]]
 ) -> str:
     """A constraints file with the links left blank, and its name. One that has answers is not replaced.
 
@@ -46,14 +57,14 @@ def write_suggestions(
         [*ends[i : i + 2], "", *(value for values in cells.values() for value in values[i : i + 2])]
         for i in range(0, len(ends), 2)
     )
-    _write(folder, name, header, rows)
+    folder.write(name, to_csv(header, rows))
     return name
 
 
-def write_answers(folder: Folder, dataset: Dataset, answers: ConstraintSet) -> None:
+def write_answers(folder: "Folder", dataset: Dataset, answers: ConstraintSet) -> None:
     kinds = {"must-link": answers.must_link, "cannot-link": answers.cannot_link}
     rows = ([*row_names(dataset, pair), link] for link, pairs in kinds.items() for pair in pairs)
-    _write(folder, ANSWERS, ["a", "b", "link"], rows)
+    folder.write(ANSWERS, to_csv(["a", "b", "link"], rows))
 
 
 def _is_untouched(content: bytes | None) -> bool:
@@ -62,14 +73,15 @@ def _is_untouched(content: bytes | None) -> bool:
     return not rows or (rows[0][:3] == ["a", "b", "link"] and not any(any(row[2:3]) for row in rows[1:]))
 
 
-def _write(folder: Folder, name: str, header: list[str], rows: Iterable[Sequence[Any]]) -> None:
+def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+    """A CSV file in which no text is a spreadsheet's formula."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
-    folder.write(name, text.getvalue().encode())
+    writer.writerow(map(inert, header))
+    writer.writerows(map(inert, row) for row in rows)
+    return text.getvalue().encode()
 
 
-def _inert(value: Any) -> Any:
+def inert(value: Any) -> Any:
     """A negative number stays a number, though the file had it as text."""
     return spreadsheet_text(value) if isinstance(value, str) and not _NUMBER.fullmatch(value) else value

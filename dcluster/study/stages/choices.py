@@ -1,127 +1,126 @@
-"""Choosing from each dataset's pool: what is expected of the candidates unaided, then the choices."""
+"""Choosing from each dataset's pool, once for each of its constraint sets."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dcluster.algorithms.choice.choose import Choice, choose
-from dcluster.algorithms.choice.pool import Fits, Pool
-from dcluster.data import ConstraintSet, redact
-from dcluster.grid.clock import Stopwatch
+from dcluster.data import ConstraintSet
+from dcluster.data.constraints import NO_CONSTRAINTS
+from dcluster.errors import RunError
 from dcluster.grid.units import Failure, Rows, Unit
-from dcluster.hashing import derive_seed
-from dcluster.measures.unaided import expected_ari
+from dcluster.hashing import digest
+from dcluster.selection.choose import VERSION, Choice, choose
+from dcluster.selection.fits import Outcome, fit_id
+from dcluster.selection.pool import Pool, RatedFits
+from dcluster.selection.ranking import ranking_rows
+from dcluster.selection.views import Views
 from dcluster.study.inputs import Arrays
-from dcluster.study.stages.candidates import candidates, fitted_pools
-from dcluster.study.stages.context import Context
-from dcluster.study.stages.fits import outcome_rows
-from dcluster.study.stages.overlap import failed_value_rows, value_rows
+from dcluster.study.ledger import Ledger
+from dcluster.study.stages.fits import failed_outcome_rows, outcome_rows
+from dcluster.study.stages.rating import PlannedPool, rated_pools, rating_cell
 
-if TYPE_CHECKING:
-    from dcluster.study.cells import Cell
-
+SELECT = "select"
 SETS_PER_UNIT = 4
 PROFILE_FEATURES = 20
-BYTES_PER_LINK = 300
+BYTES_PER_CONSTRAINT = 300
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rate(Unit):
-    """The ARI that each fit of a pool can expect, judged with no constraints."""
+class ChoiceCell(NamedTuple):
+    """One choice to make. `constraint_set` is None if it is made without constraints."""
 
+    fit_id: str
+    constraint_set: int | None
+    constraints: ConstraintSet
     cell: str
-    names: list[str]
-    algorithms: list[str]
-    labels: np.ndarray
-    seed: int
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
-        expected = expected_ari(prepared.view("minmax"), self.labels, self.algorithms, seed=self.seed)
-        return value_rows(self.cell, dict(zip(self.names, expected, strict=True)))
 
-    def failed(self, index: int, failure: Failure) -> Rows:
-        return failed_value_rows(self.cell, self.names[0], failure)
+def choice_cells(pool: PlannedPool, labelings: Mapping[str, str]) -> list[ChoiceCell]:
+    """The choices to make from a pool as far as it has been fitted."""
+    sets: list[tuple[int | None, ConstraintSet]] = list(enumerate(pool.source.constraint_sets))
+    if pool.unaided or not sets:
+        sets.append((None, NO_CONSTRAINTS))
+    name, rated = pool.source.name, rating_cell(pool, labelings)
+    return [
+        ChoiceCell(
+            fit_id(name, number, SELECT),
+            number,
+            each,
+            digest(SELECT, VERSION, rated, each.digest, pool.n_clusters),
+        )
+        for number, each in sets
+    ]
+
+
+def plan_rows(pool: PlannedPool) -> Iterator[dict[str, Any]]:
+    """The pool's choices in the journal's plan. Their keys are derived later."""
+    for choice in choice_cells(pool, {}):
+        yield {
+            "fit_id": choice.fit_id,
+            "dataset": pool.source.name,
+            "target": pool.source.dataset.target_hash,
+            "algorithm": SELECT,
+            "params": json.dumps({"n_clusters": pool.n_clusters} if pool.n_clusters else {}),
+            "changed": [],
+            "repeat": 0,
+            "constraint_set": choice.constraint_set,
+            "label_free": True,
+        }
+
+
+def profiled_features(pools: Sequence[PlannedPool]) -> Iterator[dict[str, Any]]:
+    """Clusters are described only where the job makes one choice, as `dcluster select` does."""
+    if len(pools) == 1 and len(choice_cells(pools[0], {})) == 1:
+        for position, name in enumerate(pools[0].source.dataset.feature_names):
+            yield {"dataset": pools[0].source.name, "position": position, "feature": name}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Choose(Unit):
-    """A choice for each of some constraint sets, by their cells. `described` says what each candidate is."""
+    """Some choices from one pool, or the reason why none can be made."""
 
-    sets: list[tuple[str, ConstraintSet]]
-    fits: Fits
-    described: list[dict[str, Any]]
+    choices: list[ChoiceCell]
+    rated: RatedFits | RunError
     n_clusters: int | None
     seed: int
     target: str | None
-    problem: str | None
 
     @property
     def steps(self) -> int:
-        return len(self.sets)
+        return len(self.choices)
 
-    def prepare(self, data: Arrays) -> tuple[Arrays, Pool]:
-        if self.problem:
-            raise ValueError(self.problem)
-        return data, self.fits.pool(data.X)
+    def prepare(self, data: Arrays) -> tuple[np.ndarray | None, Pool]:
+        if isinstance(self.rated, RunError):
+            raise self.rated
+        return data.y, Pool.of(self.rated, Views(data.X))
 
-    def step(self, prepared: tuple[Arrays, Pool], index: int) -> Rows:
-        (data, pool), (cell, pairs), stopwatch = prepared, self.sets[index], Stopwatch()
-        choice = choose(pool, pairs, n_clusters=self.n_clusters, seed=derive_seed(self.seed, pairs.digest))
-        summary = {
-            "method": "consensus" if choice.is_blend else "single",
-            "n_candidates": len(choice.weights),
-            "n_moved": choice.n_moved,
-            "confidence": float(choice.weights @ choice.similarities),
-        }
-        rows: dict[str, Iterable[dict[str, Any]]] = {
-            "choice_values": [summary],
-            "cell_values": [{"name": "mistakes", "value": choice.mistakes, "status": "ok"}],
-            "rank_values": self._ranking(choice, pairs),
-            "profile_values": _profiles(data.X, choice.labels),
-        }
-        return {
-            **outcome_rows(cell, choice.labels, self.target, data.y, seconds=stopwatch.seconds()),
-            **{table: [row | {"cell": cell} for row in each] for table, each in rows.items()},
-        }
+    def step(self, prepared: tuple[np.ndarray | None, Pool], index: int) -> Rows:
+        (y, pool), wanted = prepared, self.choices[index]
+        choice = choose(pool, wanted.constraints, n_clusters=self.n_clusters, seed=self.seed)
+        outcome = Outcome(labels=choice.labels, seconds=choice.seconds)
+        return {**outcome_rows(wanted.cell, outcome, self.target, y), **choice_rows(wanted, pool, choice)}
 
     def failed(self, index: int, failure: Failure) -> Rows:
-        row = {"status": failure.status, "message": redact(failure.message), "seconds": failure.seconds}
-        return {"outcomes": [{"cell": self.sets[index][0], **row}]}
+        return failed_outcome_rows(self.choices[index].cell, failure)
 
-    def _ranking(self, choice: Choice, pairs: ConstraintSet) -> Iterator[dict[str, Any]]:
-        described = [
-            each | {"n_clusters": int(labels.max()) + 1}
-            for each, labels in zip(self.described, self.fits.labels, strict=True)
-        ]
-        described += [
-            {
-                "algorithm": each.algorithm,
-                "params": json.dumps(each.params, sort_keys=True),
-                "view": each.view,
-                "n_clusters": each.params["n_clusters"],
-            }
-            for each in choice.learned
-        ]
-        has_both = len(pairs.must_link) and len(pairs.cannot_link)
-        for rank, i in enumerate(np.argsort(-choice.weights, kind="stable"), 1):
-            yield described[i] | {
-                "rank": rank,
-                "score": float(choice.scores[i]),
-                "weight": float(choice.weights[i]),
-                "satisfied": int(choice.satisfied[i]) if len(pairs) else None,
-                "violated": choice.n_judging - int(choice.satisfied[i]) if len(pairs) else None,
-                "agreement": float(choice.agreements[i]) if has_both else None,
-                "similarity": float(choice.similarities[i]),
-            }
+
+def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice) -> Rows:
+    """What is stored of a choice besides its outcome."""
+    summary = {name: getattr(choice, name) for name in ("method", "n_moved", "confidence", "mistakes")}
+    rows: dict[str, Iterable[dict[str, Any]]] = {
+        "choice_values": [summary | {"n_candidates": len(choice.weights)}],
+        "rank_values": ranking_rows(pool, choice, wanted.constraints),
+        "profile_values": _profiles(pool.views.X, choice.labels),
+    }
+    return {table: [row | {"cell": wanted.cell} for row in each] for table, each in rows.items()}
 
 
 def _profiles(X: np.ndarray, labels: np.ndarray) -> Iterator[dict[str, Any]]:
     """For each cluster, the features whose means differ most from those of all rows."""
     overall, deviation = X.mean(axis=0), X.std(axis=0)
-    for cluster in range(labels.max() + 1):
+    for cluster in np.unique(labels).tolist():
         members = X[labels == cluster]
         means = members.mean(axis=0)
         effects = (means - overall) / np.where(deviation > 0, deviation, 1.0)
@@ -136,65 +135,28 @@ def _profiles(X: np.ndarray, labels: np.ndarray) -> Iterator[dict[str, Any]]:
             }
 
 
-def is_essential(cell: "Cell") -> bool:
-    """Whether it is one of the few quick fits that are made whatever the time budget."""
-    return cell.entry.algorithm.name == "kmeans" and cell.view == "standard"
-
-
-def rating_units(context: Context) -> Iterator[Unit]:
-    """A rating that failed is always attempted again, since no choice is made without one."""
-    plan, labelings = context.plan, context.labelings()
-    settled = replace(context, retry_failed=True).settled_cells("cell_values")
-    sources = {plan.rating_cell(plan.inputs[name], labelings): plan.inputs[name] for name in plan.pools}
-    for source, cells, labels in fitted_pools(
-        context, [sources[key] for key in sources if key not in settled]
-    ):
-        if cells:
-            yield Rate(
-                data=source.name,
-                seconds=2.0,
-                nbytes=labels.nbytes,
-                cell=plan.rating_cell(source, labelings),
-                names=[cell.key for cell in cells],
-                algorithms=[cell.entry.algorithm.name for cell in cells],
-                labels=labels,
-                seed=derive_seed(plan.job.settings.seed),
-            )
-
-
-def choice_units(context: Context) -> Iterator[Unit]:
+def choice_units(ledger: Ledger, pools: Sequence[PlannedPool], timeout: float) -> Iterator[Unit]:
     """A choice that failed is always attempted again: it is what the run is for."""
-    plan, labelings = context.plan, context.labelings()
+    labelings = ledger.labelings()
     claimed, to_do = set(labelings), {}
-    for name, source in plan.inputs.items():
-        if sets := {cell: pairs for _, pairs, cell in plan.choices(source, labelings) if cell not in claimed}:
-            claimed.update(sets)
-            to_do[name] = list(sets.items())
-    for found in candidates(context, [plan.inputs[name] for name in to_do]):
-        source = found.source
-        described = [
-            {
-                "member": cell.key,
-                "algorithm": cell.entry.algorithm.name,
-                "params": json.dumps(cell.params, sort_keys=True),
-                "view": cell.view,
-            }
-            for cell in found.cells
-        ]
+    for pool in pools:
+        if wanted := {each.cell: each for each in choice_cells(pool, labelings) if each.cell not in claimed}:
+            claimed.update(wanted)
+            to_do[pool.source.name] = list(wanted.values())
+    for pool, rated in rated_pools(ledger, [pool for pool in pools if pool.source.name in to_do], labelings):
+        source, nbytes = pool.source, rated.labels.nbytes if isinstance(rated, RatedFits) else 0
         for start in range(0, len(to_do[source.name]), SETS_PER_UNIT):
             some = to_do[source.name][start : start + SETS_PER_UNIT]
-            n_links = max(len(pairs) for _, pairs in some)
+            most = max(len(each.constraints) for each in some)
             yield Choose(
                 data=source.name,
-                seconds=len(some) * (1 + 2e-5 * len(source.dataset.X) + 3e-5 * n_links),
-                memory=found.memory + BYTES_PER_LINK * n_links,
-                timeout=plan.job.settings.timeout,
-                nbytes=found.fits.labels.nbytes,
-                sets=some,
-                fits=found.fits,
-                described=described,
-                n_clusters=plan.n_clusters,
-                seed=plan.job.settings.seed,
+                seconds=len(some) * (1 + 2e-5 * len(source.dataset.X) + 3e-5 * most),
+                memory=pool.memory(nbytes) + BYTES_PER_CONSTRAINT * most,
+                timeout=timeout,
+                nbytes=nbytes,
+                choices=some,
+                rated=rated,
+                n_clusters=pool.n_clusters,
+                seed=pool.seed,
                 target=source.dataset.target_hash,
-                problem=found.problem,
             )

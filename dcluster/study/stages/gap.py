@@ -1,7 +1,7 @@
 """The gap statistic: each fit against its own algorithm's clusterings of uniform reference data."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dcluster.grid.units import Failure, Rows, Unit
-from dcluster.hashing import array_digest, derive_seed
+from dcluster.hashing import array_digest, derive_seed, digest
 from dcluster.measures.gap import N_REFERENCES, gap
+from dcluster.measures.indices import Index
+from dcluster.selection.fits import Recipe, estimates
 from dcluster.study.inputs import Arrays
-from dcluster.study.stages.context import Context
-from dcluster.study.stages.fits import Recipe, estimates
+from dcluster.study.ledger import Ledger
+from dcluster.study.stages.fits import seed_globally
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
+from dcluster.study.stages.scores import measure
 
 if TYPE_CHECKING:
     from dcluster.study.cells import Cell
@@ -26,7 +29,6 @@ class Gap(Unit):
 
     cells: list[str]
     labels: list[np.ndarray]
-    view: str
     recipe: Recipe
     seed: int
 
@@ -35,7 +37,7 @@ class Gap(Unit):
         return len(self.cells)
 
     def prepare(self, data: Arrays) -> tuple[np.ndarray, dict[str, Any]]:
-        return data.view(self.view), {}
+        return data.view(self.recipe.view), {}
 
     def step(self, prepared: tuple[np.ndarray, dict[str, Any]], index: int) -> Rows:
         X, started = prepared
@@ -43,6 +45,7 @@ class Gap(Unit):
         def refit(reference: np.ndarray) -> np.ndarray:
             if (name := array_digest(reference)) not in started:
                 started[name] = self.recipe.start(reference)
+            seed_globally(self.recipe)
             return self.recipe.finish(started[name], reference, index)
 
         value, error = gap(X, self.labels[index].astype(np.int32), refit, self.seed)
@@ -53,34 +56,39 @@ class Gap(Unit):
         return failed_value_rows(self.cells[index], "gap", failure)
 
 
-def gap_units(context: Context) -> Iterator[Unit]:
-    plan, settings = context.plan, context.plan.job.settings
-    if not any(index.needs_refit for index in plan.job.indices):
-        return
-    settled, labelings = context.settled_cells("cell_values"), context.labelings()
-    for _, dataset_cells in groupby(plan.cells, key=lambda cell: cell.input.name):
+def gap_cell(cell: "Cell", index: Index | None, seed: int) -> str | None:
+    """None for a cell that needs more than rows to refit: its gap is against k-means references."""
+    if index is None or cell.members or cell.method.sample or cell.constraint_set is not None:
+        return None
+    return digest(measure(index), cell.key, seed)
+
+
+def gap_units(
+    ledger: Ledger, cells: Sequence["Cell"], index: Index, seed: int, timeout: float
+) -> Iterator[Unit]:
+    settled, labelings = ledger.settled_cells("cell_values"), ledger.labelings()
+    for _, dataset_cells in groupby(cells, key=lambda cell: cell.input.name):
         groups: dict[str, dict[str, Cell]] = defaultdict(dict)
         for cell in dataset_cells:
-            if cell.key in labelings and (name := plan.gap_cell(cell)) and name not in settled:
+            if cell.key in labelings and (name := gap_cell(cell, index, seed)) and name not in settled:
                 settled.add(name)
                 groups[cell.group][name] = cell
-        stored = context.journal.labelings(
+        stored = ledger.journal.labelings(
             {labelings[c.key] for group in groups.values() for c in group.values()}
         )
         for group in groups.values():
-            cells = list(group.values())
-            source, view = cells[0].input, cells[0].view
-            labels = [stored[labelings[cell.key]] for cell in cells]
-            seconds, memory = estimates(cells)
+            fits = list(group.values())
+            source, view = fits[0].input, fits[0].view
+            labels = [stored[labelings[fit.key]] for fit in fits]
+            seconds, memory = estimates(fits, *source.dataset.X.shape)
             yield Gap(
                 data=source.name,
                 seconds=seconds * N_REFERENCES,
-                memory=memory,
-                timeout=settings.timeout * N_REFERENCES,
+                memory=memory + source.memory,
+                timeout=timeout * N_REFERENCES,
                 nbytes=sum(each.nbytes for each in labels),
                 cells=list(group),
                 labels=labels,
-                view=view,
-                recipe=Recipe.of(cells),
-                seed=derive_seed("gap", settings.seed, source.space(view)),
+                recipe=Recipe.of(fits),
+                seed=derive_seed("gap", seed, source.space(view)),
             )

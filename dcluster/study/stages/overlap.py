@@ -1,15 +1,22 @@
 """What describes a dataset and needs no fit: CBO, the R-value and the meta-features."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from dcluster.data import ConstraintSet
 from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.hashing import digest
 from dcluster.measures.meta_features import NAMES, meta_features
 from dcluster.measures.overlap import overlaps, rvalue
-from dcluster.study.inputs import Arrays
-from dcluster.study.stages.context import Context
+from dcluster.study.inputs import Arrays, Input
+from dcluster.study.ledger import Ledger
 from dcluster.study.stages.scores import number
+
+if TYPE_CHECKING:
+    from dcluster.study.schema import OverlapSettings
+
+Spaces = Sequence[tuple[Input, str]]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,23 +84,53 @@ def failed_value_rows(cell: str, name: str, failure: Failure) -> Rows:
     return {"cell_values": [{"cell": cell, "name": name, "reason": str(failure), "status": failure.status}]}
 
 
-def overlap_units(context: Context) -> Iterator[Unit]:
-    plan, settings = context.plan, context.plan.job.settings.overlap
-    settled = context.settled_cells("cbo_values") | context.settled_cells("cell_values")
+def meta_cell(source: Input) -> str | None:
+    return None if source.is_large else digest("meta_features", source.dataset.data_hash)
+
+
+def _rvalue_cell(source: Input, view: str, k: int) -> str | None:
+    target = source.dataset.target_hash
+    return target and digest("rvalue", source.space(view), target, k)
+
+
+def _cbo_cell(source: Input, view: str, constraints: ConstraintSet, k: int | str) -> str:
+    return digest("cbo", source.space(view), constraints.digest, k)
+
+
+def plan_rows(spaces: Spaces, settings: "OverlapSettings") -> Iterator[dict[str, Any]]:
+    """The journal's `overlap_plan`."""
+    for source, view in spaces:
+        cell = _rvalue_cell(source, view, settings.rvalue_k)
+        row = {
+            "dataset": source.name,
+            "view": view,
+            "rvalue_cell": cell,
+            "rvalue_k": cell and settings.rvalue_k,
+        }
+        if cell and not source.constraint_sets:
+            yield row
+        for position, pairs in enumerate(source.constraint_sets):
+            for k in settings.k:
+                about = {"constraint_set": position, "n_constraints": len(pairs), "k_rule": str(k)}
+                yield row | about | {"cell": _cbo_cell(source, view, pairs, k)}
+
+
+def overlap_units(ledger: Ledger, spaces: Spaces, settings: "OverlapSettings") -> Iterator[Unit]:
+    settled = ledger.settled_cells("cbo_values") | ledger.settled_cells("cell_values")
 
     def claim(cell: str) -> bool:
         is_new = cell not in settled
         settled.add(cell)
         return is_new
 
-    for source, view in plan.spaces():
+    for source, view in spaces:
         name, size = source.name, source.dataset.X.size
-        if (cell := plan.meta_cell(source)) and claim(cell):
+        if (cell := meta_cell(source)) and claim(cell):
             yield MetaFeatures(data=name, seconds=2e-7 * size, cell=cell)
-        if (cell := plan.rvalue_cell(source, view)) and claim(cell):
+        if (cell := _rvalue_cell(source, view, settings.rvalue_k)) and claim(cell):
             yield RValue(data=name, seconds=1e-6 * size, cell=cell, view=view, k=settings.rvalue_k)
         for k in settings.k:
-            cells = {plan.cbo_cell(source, view, pairs, k): pairs for pairs in source.constraint_sets}
+            cells = {_cbo_cell(source, view, pairs, k): pairs for pairs in source.constraint_sets}
             if sets := {cell: pairs for cell, pairs in cells.items() if claim(cell)}:
                 seconds = 1e-9 * size * sum(map(len, sets.values()))
                 yield Overlaps(data=name, seconds=seconds, view=view, k=None if k == "auto" else k, sets=sets)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby, product
 from typing import Any
@@ -15,7 +15,7 @@ from dcluster.measures import indices
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import external_scores
 from dcluster.study.inputs import Arrays, Input
-from dcluster.study.stages.context import BATCH_VALUES, Context
+from dcluster.study.ledger import BATCH_VALUES, Ledger
 
 BATCH_LABELINGS = 1000
 
@@ -23,6 +23,34 @@ BATCH_LABELINGS = 1000
 def number(value: Any) -> float | None:
     """Undefined is null."""
     return None if value is None or math.isnan(value) else float(value)
+
+
+def measure(index: indices.Index) -> str:
+    """The name under which an index's values are stored."""
+    return f"{index.name}@{index.version}"
+
+
+def index_rows(wanted: Iterable[indices.Index]) -> Iterator[dict[str, Any]]:
+    """The journal's `indices`."""
+    for each in sorted(wanted, key=lambda index: index.name):
+        yield {
+            "name": each.name,
+            "direction": each.direction,
+            "measure": measure(each),
+            "refits": each.needs_refit,
+        }
+
+
+def constraint_set_rows(inputs: Iterable[Input]) -> Iterator[dict[str, Any]]:
+    """The journal's `constraint_sets`."""
+    for source in inputs:
+        for number, each in enumerate(source.constraint_sets):
+            yield {
+                "dataset": source.name,
+                "constraint_set": number,
+                "pairs": each.digest,
+                "n_constraints": len(each),
+            }
 
 
 def external_rows(target: str, y: np.ndarray, labeling: str, labels: np.ndarray) -> list[dict[str, Any]]:
@@ -108,36 +136,35 @@ class Indices(_Batch):
         return {"index_values": [key | row for key in self._keys()]}
 
     def _keys(self) -> Iterator[dict[str, Any]]:
-        for labeling, measure in product(self.labelings, self.measures.values()):
-            yield {"space": self.space, "labeling": labeling, "measure": measure}
+        for labeling, name in product(self.labelings, self.measures.values()):
+            yield {"space": self.space, "labeling": labeling, "measure": name}
 
 
-def agreement_units(context: Context) -> Iterator[Unit]:
+def agreement_units(ledger: Ledger, inputs: Mapping[str, Input]) -> Iterator[Unit]:
     missing = f"""
         select min(dataset) as dataset, labeling, pairs
         from (select distinct dataset, labeling from journal.labelled)
         join journal.constraint_sets using (dataset)
-        anti join {context.settled("agreements")} using (pairs, labeling) group by labeling, pairs"""
+        anti join {ledger.settled("agreements")} using (pairs, labeling) group by labeling, pairs"""
     query = f"select dataset, labeling, list(pairs order by pairs) as wanted from ({missing}) group by all"
-    for source, wanted, batch in _batches(context, query):
+    for source, wanted, batch in _batches(ledger, inputs, query):
         sets = {pairs.digest: pairs for pairs in source.constraint_sets}
         seconds = 5e-6 * len(wanted) * len(batch["labelings"])
         yield Agreements(seconds=seconds, sets=[sets[name] for name in wanted], **batch)
 
 
-def external_units(context: Context) -> Iterator[Unit]:
+def external_units(ledger: Ledger, inputs: Mapping[str, Input]) -> Iterator[Unit]:
     query = f"""
         select min(dataset) as dataset, labeling, [target] as wanted from journal.labelled
-        anti join {context.settled("external_values")} using (target, labeling)
+        anti join {ledger.settled("external_values")} using (target, labeling)
         where target is not null group by target, labeling"""
-    for source, [target], batch in _batches(context, query):
+    for source, [target], batch in _batches(ledger, inputs, query):
         yield Externals(data=source.name, seconds=1e-7 * batch["labels"].size, target=target, **batch)
 
 
-def index_units(context: Context) -> Iterator[Unit]:
+def index_units(ledger: Ledger, inputs: Mapping[str, Input], timeout: float) -> Iterator[Unit]:
     """A user's own index runs apart from the others, so that its crash or hang costs only its own values."""
-    job = context.plan.job
-    names = {row["measure"]: row["name"] for row in context.rows("from journal.indices")}
+    names = {row["measure"]: row["name"] for row in ledger.rows("from journal.indices")}
     missing = f"""
         select min(dataset) as dataset, view, labeling, measure
         from (
@@ -145,22 +172,22 @@ def index_units(context: Context) -> Iterator[Unit]:
             from journal.labelled cross join journal.indices
             where view is not null and (not refits or refit_cell is null)
         )
-        anti join {context.settled("index_values")} using (space, labeling, measure)
+        anti join {ledger.settled("index_values")} using (space, labeling, measure)
         group by space, view, labeling, measure"""
     query = f"""
         select dataset, labeling, list_prepend(view, list(measure order by measure)) as wanted
         from ({missing}) group by dataset, view, labeling"""
-    for source, [view, *wanted], batch in _batches(context, query):
+    for source, [view, *wanted], batch in _batches(ledger, inputs, query):
         passes: dict[str | None, dict[str, str]] = defaultdict(dict)
-        for measure in wanted:
-            name = names[measure]
-            passes[None if name in indices.registered() else name][name] = measure
+        for stored_as in wanted:
+            name = names[stored_as]
+            passes[None if name in indices.registered() else name][name] = stored_as
         count, (rows, features) = len(batch["labelings"]), source.dataset.X.shape
         for own, measures in passes.items():
             yield Indices(
                 data=source.name,
                 seconds=indices.estimate_seconds(list(measures), rows, features, count),
-                timeout=job.settings.timeout * count if own else math.inf,
+                timeout=timeout * count if own else math.inf,
                 view=view,
                 space=source.space(view),
                 measures=measures,
@@ -168,18 +195,20 @@ def index_units(context: Context) -> Iterator[Unit]:
             )
 
 
-def _batches(context: Context, query: str) -> Iterator[tuple[Input, tuple[str, ...], dict[str, Any]]]:
+def _batches(
+    ledger: Ledger, inputs: Mapping[str, Input], query: str
+) -> Iterator[tuple[Input, tuple[str, ...], dict[str, Any]]]:
     """Labelings of one dataset that want the same, from a query for `dataset`, `labeling` and `wanted`."""
-    rows, batches = context.rows(f"from ({query}) order by dataset, labeling"), []
+    rows, batches = ledger.rows(f"from ({query}) order by dataset, labeling"), []
     for dataset, group in groupby(rows, key=lambda row: row["dataset"]):
-        source = context.plan.inputs[dataset]
+        source = inputs[dataset]
         alike = defaultdict(list)
         for row in group:
             alike[tuple(row["wanted"])].append(row["labeling"])
         size = max(1, min(BATCH_LABELINGS, BATCH_VALUES // len(source.dataset.X)))
         for wanted, names in alike.items():
             batches += [(source, wanted, names[at : at + size]) for at in range(0, len(names), size)]
-    stored = context.labels([(name, source) for source, _, names in batches for name in names])
+    stored = ledger.labels([(name, source) for source, _, names in batches for name in names])
     for source, wanted, names in batches:
         labels = np.stack([next(stored) for _ in names])
         yield source, wanted, {"labelings": names, "labels": labels, "nbytes": labels.nbytes}

@@ -1,0 +1,64 @@
+"""What k-means and EM keep of a fit, to place any row. It is arrays alone, which a model can save."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dcluster.distances import distance_block
+from dcluster.parallel import spans
+
+_BLOCK_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Centres:
+    """A row joins its nearest centre."""
+
+    centres: np.ndarray
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        blocks = (X[start:stop] for start, stop in spans(len(X), _BLOCK_ROWS))
+        return np.concatenate([distance_block(b, self.centres, squared=True).argmin(axis=1) for b in blocks])
+
+    def keep(self, clusters: np.ndarray) -> "Centres":
+        """Those clusters, numbered in that order."""
+        return Centres(self.centres[clusters])
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """A row x joins the component with the highest `offset` - |W (x - `mean`)|^2 / 2.
+
+    Attributes:
+        means: (components, features).
+        whiteners: Each W, as (components, features, features), or its diagonal. A shared W is given once.
+        offsets: The log of the weight times the density at the mean.
+    """
+
+    means: np.ndarray
+    whiteners: np.ndarray
+    offsets: np.ndarray
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        blocks = (X[start:stop] for start, stop in spans(len(X), _BLOCK_ROWS))
+        return np.concatenate([(self.offsets[:, None] - self._squares(b) / 2).argmax(axis=0) for b in blocks])
+
+    def keep(self, components: np.ndarray) -> "Mixture":
+        """Those components, numbered in that order."""
+        whiteners = self.whiteners if len(self.whiteners) == 1 else self.whiteners[components]
+        return Mixture(self.means[components], whiteners, self.offsets[components])
+
+    def _squares(self, X: np.ndarray) -> np.ndarray:
+        origin = self.means.mean(axis=0)
+        columns, means = np.subtract(X.T, origin[:, None], order="C"), self.means - origin
+        if self.whiteners.ndim == 2:
+            precisions = self.whiteners**2
+            constants = (precisions * means**2).sum(axis=1, keepdims=True)
+            return precisions @ columns**2 - 2 * (precisions * means) @ columns + constants
+        if len(self.whiteners) == 1:
+            return distance_block(means @ self.whiteners[0].T, (self.whiteners[0] @ columns).T, squared=True)
+        white = (W @ (columns - mean[:, None]) for W, mean in zip(self.whiteners, means, strict=True))
+        return np.array([np.einsum("fr,fr->r", each, each) for each in white])
+
+
+Rule = Centres | Mixture

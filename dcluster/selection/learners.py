@@ -1,0 +1,194 @@
+"""Candidates that are learned from the constraints, each judged on constraints that its fit never saw."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dcluster.algorithms.constrained.constraints import WeightedConstraints
+from dcluster.algorithms.constrained.logistic import fit_logistic, imitate
+from dcluster.algorithms.constrained.mixture import fit_mixture
+from dcluster.algorithms.constrained.models import Linear, SoftClusters, one_hot, take_fits
+from dcluster.algorithms.constrained.projection import fit_projected, learn_directions
+from dcluster.algorithms.constrained.spaces import Clip, Indicators, Space, Thresholds
+from dcluster.distances.nearest import sample_rows
+from dcluster.selection.ensemble import Features, FittedRows, Learned
+from dcluster.selection.likelihood import agreement
+from dcluster.selection.pool import Pool
+
+FOLDS = 5
+_VIEWS = ("standard", "quantile")
+_SAMPLE_ROWS, _FEWEST_OF_A_KIND, _MOST_CLUSTERS = 500, 4, 15
+_THRESHOLDS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
+
+
+@dataclass(frozen=True)
+class LearnedCandidate:
+    """What a learner made.
+
+    `held_out` is the probability that each constraint's rows are together, by the fold that left them out.
+    """
+
+    algorithm: str
+    view: str
+    params: dict[str, Any]
+    member: Learned
+    held_out: np.ndarray
+
+
+def learn(
+    pool: Pool, evidence: np.ndarray, constraints: WeightedConstraints, n_clusters: int | None, seed: int
+) -> tuple[list[LearnedCandidate], Mapping[str, Features]]:
+    """The learned candidates, and their features by name. `evidence` is that of the pool's candidates.
+
+    There are none if constraints of either kind are too few.
+    """
+    if min(constraints.must.sum(), (~constraints.must).sum()) < _FEWEST_OF_A_KIND:
+        return [], {}
+    most = min(_MOST_CLUSTERS, pool.n_rows // 4)
+    likely = _likely_counts(pool.labels[(evidence + pool.log_prior).argmax()], constraints)
+    counts = {n_clusters} if n_clusters else {min(max(2, count), most) for count in likely}
+    if not 2 <= min(counts) <= most:
+        return [], {}
+    learning = _Learning(pool, constraints, seed)
+    learned = [each for count in sorted(counts) for each in learning.candidates(count)]
+    return learned, {" ".join(name): features for name, features in learning.spaces.items()}
+
+
+def _likely_counts(best: np.ndarray, constraints: WeightedConstraints) -> set[int]:
+    """The numbers of clusters to learn.
+
+    Among k clusters of one size, one random pair in k is a must-link; unequal sizes make it more. Pairs
+    need not be random, so the sizeable clusters of the pool's best candidate are counted too.
+    """
+    even = 1 / constraints.must.mean()
+    sizes = np.bincount(best)
+    counts = {round(even), max(3, round(1.4 * even))}
+    sizeable = int((sizes >= 0.02 * sizes.sum()).sum())
+    return counts | {sizeable} if sizeable > max(counts) else counts
+
+
+class _Learning:
+    """What the learners share: folds, features, and starts that are picked on a fold's own constraints."""
+
+    def __init__(self, pool: Pool, constraints: WeightedConstraints, seed: int) -> None:
+        self._constraints, self._rng = constraints, np.random.default_rng(seed)
+        self._judge, weights = constraints.folds(FOLDS, self._rng)
+        self._weights = np.vstack([weights, constraints.weights])
+        sample = sample_rows(pool.n_rows, _SAMPLE_ROWS)
+        positions = np.concatenate([constraints.ends, sample])
+        self._pool, self._counts = pool.labels[:, positions], pool.n_clusters
+        self.spaces = {(each.view, name): each for name, each in _spaces(pool, sample)}
+        rows = FittedRows(pool, positions)
+        self._features = {name: rows.features(features) for name, features in self.spaces.items()}
+
+    def candidates(self, n_clusters: int) -> Iterator[LearnedCandidate]:
+        """Every learner's candidates with that many clusters."""
+        projected = list(self._projected(n_clusters))
+        yield from projected
+        labels = [
+            each.member.model.memberships(self._features[each.view, "linear"]).argmax(axis=1)
+            for each in projected
+        ]
+        starts = {"projection": self._best(np.stack(labels, axis=1))}
+        if len(pool := self._pool[self._counts == n_clusters]):
+            starts["pool"] = self._best(np.broadcast_to(pool, (FOLDS + 1, *pool.shape)))
+        memberships = one_hot(np.concatenate([*starts.values()]), n_clusters)
+        yield from self._mixtures([*starts], memberships)
+        yield from self._logistic([*starts], memberships)
+
+    def _projected(self, n_clusters: int) -> Iterator[LearnedCandidate]:
+        for view in _VIEWS:
+            Z = self._features[view, "linear"]
+            directions = learn_directions(Z, self._constraints.must, self._weights)
+            for count in sorted({min(count, Z.shape[1]) for count in (1, 2, 4, 8)}):
+                model = fit_projected(
+                    Z[2 * len(self._constraints) :], directions[:, :count], n_clusters, self._rng
+                )
+                params = {"n_clusters": n_clusters, "n_components": count}
+                yield self._judged("projected-kmeans", (view, "linear"), params, model)
+
+    def _mixtures(self, starts: list[str], memberships: np.ndarray) -> Iterator[LearnedCandidate]:
+        weights = np.tile(self._weights, (len(starts), 1))
+        for view in _VIEWS:
+            for kind, features in (("tied", "linear"), ("full", "leading")):
+                Z = self._features[view, features]
+                model = fit_mixture(Z, self._constraints.must, weights, memberships, tied=kind == "tied")
+                params = {"n_clusters": memberships.shape[1], "covariance_type": kind}
+                yield from self._by_start("constrained-em", (view, features), params, model, starts)
+
+    def _logistic(self, starts: list[str], memberships: np.ndarray) -> Iterator[LearnedCandidate]:
+        starts, n_clusters = [*starts, "random"], memberships.shape[1]
+        weights = np.tile(self._weights, (len(starts), 1))
+        anchors = np.repeat([0.7 * (start == "pool") for start in starts], FOLDS + 1)
+        for (view, features), Z in self._features.items():
+            if features == "leading":
+                continue
+            noise = 0.5 * self._rng.standard_normal((1, n_clusters, Z.shape[1] + 1), dtype=np.float32)
+            start = np.concatenate([imitate(Z, memberships).coefficients, noise.repeat(FOLDS + 1, axis=0)])
+            model = fit_logistic(
+                Z[: 2 * len(self._constraints)],
+                self._constraints.must,
+                weights,
+                Linear(start),
+                anchors=anchors,
+                sparse=features in ("columns", "steps"),
+            )
+            params = {"n_clusters": n_clusters, "features": features}
+            yield from self._by_start("pairwise-logistic", (view, features), params, model, starts)
+
+    def _best(self, labels: np.ndarray) -> np.ndarray:
+        """Of (fits, choices, rows) labelings, each fit's that agrees best with its own constraints."""
+        m, must = len(self._constraints), self._constraints.must
+        together = labels[..., :m] == labels[..., m : 2 * m]
+        scores = [
+            agreement(each, must, own[None])[0] for each, own in zip(together, self._weights, strict=True)
+        ]
+        return labels[np.arange(len(labels)), np.argmax(scores, axis=1)]
+
+    def _by_start(
+        self,
+        algorithm: str,
+        space: tuple[str, str],
+        params: dict[str, Any],
+        model: SoftClusters,
+        starts: list[str],
+    ) -> Iterator[LearnedCandidate]:
+        for number, start in enumerate(starts):
+            own = take_fits(model, slice(number * (FOLDS + 1), (number + 1) * (FOLDS + 1)))
+            yield self._judged(algorithm, space, params | {"start": start}, own)
+
+    def _judged(
+        self, algorithm: str, space: tuple[str, str], params: dict[str, Any], model: SoftClusters
+    ) -> LearnedCandidate:
+        m = len(self._constraints)
+        q = model.memberships(self._features[space][: 2 * m])
+        held_out = (q[..., :m] * q[..., m:]).sum(axis=1)[self._judge, np.arange(m)]
+        return LearnedCandidate(algorithm, space[0], params, Learned(" ".join(space), model), held_out)
+
+
+def _spaces(pool: Pool, sample: np.ndarray) -> Iterator[tuple[str, Features]]:
+    """The features to learn on, each with a name that is unique within its view."""
+    plain = {"standard": Space((Clip(8.0),)), "quantile": Space()}
+    rows = {view: pool.views.view(view)[sample] for view in _VIEWS}
+    for view, X in rows.items():
+        linear = plain[view].principal(X, 50)
+        yield "linear", Features(view, linear)
+        yield "leading", Features(view, linear.principal(X, 12))
+        yield "kernel", Features(view, linear.gaussian_kernel(X))
+        if view == "standard":
+            yield "whitened", Features(view, linear.principal(X, 50, whiten=0.8))
+    n_features = pool.views.X.shape[1]
+    if n_features <= 100:
+        yield "columns", Features("standard", plain["standard"].centred(rows["standard"]))
+    if n_features <= 20:
+        yield "steps", Features("quantile", Space((Thresholds(_THRESHOLDS),)).centred(rows["quantile"]))
+    elif n_features <= 100:
+        yield "columns", Features("quantile", plain["quantile"].centred(rows["quantile"]))
+    if len(coarse := np.flatnonzero(pool.n_clusters <= 20)):
+        # In these features rows are close if many of the candidates put them together.
+        some = coarse[:: -(-len(coarse) // 50)]
+        labels = pool.labels[np.ix_(some, sample)].T
+        space = Space((Indicators.of(labels),)).principal(labels, 40)
+        yield "pool", Features("standard", space, tuple(some.tolist()))

@@ -1,0 +1,56 @@
+"""How well a clustering explains the constraints, as a log-likelihood that allows for mistakes."""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from dcluster.algorithms.constrained.constraints import WeightedConstraints
+
+# The chance that a pair is answered against the clustering, and its prior.
+_RATES = np.array([0.005, 0.03, 0.08, 0.15, 0.25, 0.37, 0.5, 0.65, 0.8])
+_LOG_PRIOR = np.log(np.array([3, 3, 3, 3, 2, 2, 1.5, 1, 0.5]) / 19)
+_FEWEST_OF_A_KIND = 2
+
+
+def together_share(labelings: np.ndarray) -> np.ndarray:
+    """For each labeling, the share of all pairs of rows that it puts together."""
+    return np.array([((np.bincount(labels) / len(labels)) ** 2).sum() for labels in labelings])
+
+
+def log_evidence(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> np.ndarray:
+    """The log marginal likelihood of the constraints under each candidate.
+
+    A pair that a candidate puts together is a must-link with probability 1 - u, and one that it parts with
+    probability v. Both rates are integrated out, so a candidate that is right by chance gains nothing,
+    however the pairs were picked.
+
+    Constraints of one kind would favour one cluster, or one for each row. They are thus taken to be drawn
+    from the pairs of their kind: the fewer pairs a candidate allows, the more it gains by allowing these.
+
+    Args:
+        together: (candidates, constraints), the probability that a constraint's rows share a cluster.
+        shares: The same probability for a random pair.
+    """
+    if min(constraints.must.sum(), (~constraints.must).sum()) < _FEWEST_OF_A_KIND:
+        shares = shares.clip(1e-6, 1 - 1e-6)[:, None]
+        lift = np.where(constraints.must, together / shares, (1 - together) / (1 - shares))
+        fits = np.array([np.log(rate + (1 - rate) * lift) @ constraints.weights for rate in _RATES])
+        return logsumexp(fits + _LOG_PRIOR[:, None], axis=0)
+    u, v = np.nonzero(_RATES[:, None] + _RATES < 1)
+    # Probabilities are rounded to twentieths, so that the constraints can be counted.
+    levels = np.linspace(0, 1, 21)[:, None]
+    must = _RATES[v] + (1 - _RATES[u] - _RATES[v]) * levels
+    cells = (
+        np.rint(together * 20).astype(np.intp)
+        + 21 * constraints.must
+        + 42 * np.arange(len(together))[:, None]
+    )
+    counts = np.bincount(cells.ravel(), np.tile(constraints.weights, len(together)), 42 * len(together))
+    fits = counts.reshape(-1, 42) @ np.log(np.vstack([1 - must, must]))
+    return logsumexp(fits + _LOG_PRIOR[u] + _LOG_PRIOR[v], axis=1)
+
+
+def agreement(together: np.ndarray, must: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The ARI on the constraints, (fits, candidates), for each row of `weights`. 0 if undefined."""
+    weights = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
+    p, t, both = (weights @ must)[:, None], weights @ together.T, (weights * must) @ together.T
+    return (both - p * t) / np.maximum((p + t) / 2 - p * t, 1e-12)

@@ -1,0 +1,81 @@
+"""How likely a row is to belong to each cluster."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dcluster.distances.nearest import sample_rows
+from dcluster.selection.choose import Choice
+from dcluster.selection.corrections import sharpened
+from dcluster.selection.ensemble import Ensemble, FittedRows, Pooled, Rows, VoteTransfer
+from dcluster.selection.model.candidates import Candidates
+from dcluster.selection.pool import SAMPLE_ROWS, Pool
+
+_NEIGHBOURS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothing:
+    """What the pool's candidates say of the sampled rows, (clusters, rows), and the view to compare rows in.
+
+    These candidates give hard labels, so that they would all be sure of a row on a border that they share.
+    Their part of a row's memberships is therefore averaged with that of its neighbours.
+    """
+
+    view: str
+    memberships: np.ndarray
+
+    def smooth(self, own: np.ndarray, rows: Rows, candidates: Candidates) -> np.ndarray:
+        count = int(np.clip(self.memberships.shape[1] // (4 * len(self.memberships)), 1, _NEIGHBOURS))
+        distances, neighbours = candidates.search(self.view, SAMPLE_ROWS).neighbours(
+            rows.view(self.view), count
+        )
+        ratios = np.nan_to_num(distances / distances[:, -1:], nan=1.0)
+        weights = np.exp(-(ratios**2), dtype=np.float32) * (distances > 0)  # the row itself is counted once
+        around = np.einsum("crn,rn->cr", self.memberships[:, neighbours], weights)
+        return (own + around) / (1 + weights.sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class Probabilities:
+    """The ensemble's votes as probabilities of the chosen clusters, as sharp as constraints allow."""
+
+    transfer: VoteTransfer
+    sharpness: float
+    smoothing: Smoothing | None
+
+    @classmethod
+    def of(cls, pool: Pool, choice: Choice) -> Self:
+        ensemble, smoothing = choice.clustering.ensemble, None
+        rows = np.union1d(pool.sample, np.unique(choice.labels, return_index=True)[1])
+        memberships = ensemble.memberships(FittedRows(pool, rows))
+        transfer = VoteTransfer.of(ensemble, memberships, choice.labels[rows])
+        if pooled := [member.candidate for member in ensemble.members if isinstance(member, Pooled)]:
+            sampled = memberships[:, rows.searchsorted(sample_rows(pool.n_rows, SAMPLE_ROWS))]
+            smoothing = Smoothing(pool.fits[pooled[0]].view, transfer.matrix * ensemble.is_pooled @ sampled)
+        return cls(transfer, choice.trust.sharpness, smoothing)
+
+    def of_rows(
+        self, rows: Rows, memberships: np.ndarray, ensemble: Ensemble, candidates: Candidates
+    ) -> np.ndarray:
+        """(clusters, rows), from the ensemble's memberships."""
+        total = self.transfer.matrix @ memberships
+        if self.smoothing:
+            pooled = self.transfer.matrix * ensemble.is_pooled @ memberships
+            total += self.smoothing.smooth(pooled, rows, candidates) - pooled
+        return sharpened(total.clip(min=0), self.transfer.sizes, self.sharpness)
+
+
+def favouring(probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The probabilities, with each row's `chosen` cluster as its likeliest.
+
+    A blend places rows to suit the ARI, which now and then is not in the likeliest cluster. The chosen one
+    then shares the lead with those that were ahead of it.
+    """
+    rows = np.arange(len(chosen))
+    is_ahead = probabilities >= probabilities[chosen, rows]
+    shared = (probabilities * is_ahead).sum(axis=0) / is_ahead.sum(axis=0)
+    probabilities = np.where(is_ahead, np.nextafter(shared, 0), probabilities)
+    probabilities[chosen, rows] = shared
+    return probabilities

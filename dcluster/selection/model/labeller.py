@@ -1,0 +1,101 @@
+"""The chosen clustering, applied to an encoded matrix in blocks."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import bdtrc
+
+from dcluster.algorithms.rules import Rule
+from dcluster.distances.nearest import NearestRows, sample_rows
+from dcluster.parallel import map_threads, one_native_thread, spans
+from dcluster.selection.choose import Choice
+from dcluster.selection.clustering import Clustering
+from dcluster.selection.ensemble import BLOCK_ROWS
+from dcluster.selection.model.candidates import Candidates, NewRows
+from dcluster.selection.model.certainty import Probabilities, favouring
+from dcluster.selection.pool import SAMPLE_ROWS, Pool
+
+_REACH = 1.5  # times the distance within which 95% of the sampled rows have another
+_CHECKED_ROWS = 5000
+_MANY, _USUAL = 0.1, 0.02  # shares of rows beyond the reach
+
+
+@dataclass(frozen=True, eq=False)
+class Labeller:
+    """All of a model but the encoding of columns.
+
+    Attributes:
+        numbers: The label of each of `clustering`'s clusters, or -1 if no fitted row is in it.
+        reach: A row is far if it has no sampled row within this distance in the standard view.
+    """
+
+    candidates: Candidates
+    clustering: Clustering
+    numbers: np.ndarray
+    probabilities: Probabilities
+    reach: float
+
+    @classmethod
+    @one_native_thread()
+    def of(cls, pool: Pool, choice: Choice, rules: Mapping[str, Rule]) -> Self:
+        ensemble = choice.clustering.ensemble
+        views = ["standard", *(features.view for features in ensemble.features.values())]
+        candidates = Candidates.of(pool, ensemble.candidates, views, rules)
+        distinct = np.unique(candidates.sampled("standard", SAMPLE_ROWS), axis=0)
+        gaps = NearestRows(distinct).neighbours(distinct, min(2, len(distinct)))[0][:, -1]
+        reach = _REACH * float(np.quantile(gaps, 0.95))
+        return cls(candidates, choice.clustering, choice.numbers, Probabilities.of(pool, choice), reach)
+
+    @property
+    def clusters(self) -> np.ndarray:
+        """The labels that it gives, in order."""
+        return self.probabilities.transfer.clusters
+
+    def labels(self, X: np.ndarray) -> np.ndarray:
+        return self._in_blocks(self._labels, X)
+
+    def memberships(self, X: np.ndarray) -> np.ndarray:
+        """(rows, `clusters`): probabilities, of which the highest is that of the row's label."""
+        return self._in_blocks(lambda rows: self._memberships(rows).T, X)
+
+    def labels_and_certainty(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's label and its probability, without holding those of all clusters."""
+
+        def likeliest(rows: NewRows) -> np.ndarray:
+            memberships = self._memberships(rows)
+            return np.column_stack([memberships.argmax(axis=0), memberships.max(axis=0)])
+
+        positions, certainty = self._in_blocks(likeliest, X).T
+        return self.clusters[positions.astype(np.intp)], certainty.copy()
+
+    def far_share(self, X: np.ndarray) -> float | None:
+        """The share of the rows that lie far from all clusters, if it is too large to be chance."""
+        sample = self.candidates.scalers["standard"].transform(X[sample_rows(len(X), _CHECKED_ROWS)])
+        distances = self.candidates.search("standard", SAMPLE_ROWS).neighbours(sample, 1)[0]
+        count = np.count_nonzero(distances > self.reach)
+        is_many = count > _MANY * len(sample) and bdtrc(count - 1, len(sample), _USUAL) < 0.01
+        return count / len(sample) if is_many else None
+
+    def _labels(self, rows: NewRows) -> np.ndarray:
+        labels = self.numbers[self.clustering.place(rows)]
+        return labels if (labels >= 0).all() else self.clusters[self._memberships(rows).argmax(axis=0)]
+
+    def _memberships(self, rows: NewRows) -> np.ndarray:
+        """A row that falls into a cluster without fitted rows goes to its likeliest other one."""
+        ensemble = self.clustering.ensemble
+        voters = ensemble.memberships(rows)
+        labels = self.numbers[self.clustering.place(rows, voters)]
+        found = self.probabilities.of_rows(rows, voters, ensemble, self.candidates)
+        return favouring(
+            found, np.where(labels < 0, found.argmax(axis=0), self.clusters.searchsorted(labels))
+        )
+
+    @one_native_thread()
+    def _in_blocks(self, function: Callable[[NewRows], np.ndarray], X: np.ndarray) -> np.ndarray:
+        def of_block(span: tuple[int, int]) -> np.ndarray:
+            with np.errstate(all="ignore"):  # a row may be any distance away
+                return function(NewRows(self.candidates, X[slice(*span)]))
+
+        return np.concatenate(map_threads(of_block, spans(len(X), BLOCK_ROWS)))

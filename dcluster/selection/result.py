@@ -1,0 +1,175 @@
+"""What `select` returns."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from dcluster.algorithms.constrained.constraints import WeightedConstraints
+from dcluster.algorithms.validation import check_count
+from dcluster.data import ConstraintSet
+from dcluster.errors import InputError
+from dcluster.measures.overlap import overlaps
+from dcluster.selection.choose import Choice
+from dcluster.selection.corrections import propagate
+from dcluster.selection.fits import fit_id
+from dcluster.selection.model import Model
+from dcluster.selection.model.labeller import Labeller
+from dcluster.selection.names import RowNames
+from dcluster.selection.ranking import ranking_rows
+from dcluster.selection.task import FittedTask
+
+MOST_SUGGESTIONS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """A chosen clustering, and the reasons for it.
+
+    Attributes:
+        labels: Each row's cluster, from 0. No row is noise. A number is skipped only if an earlier choice in
+            the same `out` had that cluster, and it has no successor.
+        ranking: All candidates, the best first.
+        method: "single" if the result is the leading candidate, or "consensus" if it combines several.
+        algorithm: The leading candidate's, as are `params` and `view`.
+        agreement: The leading candidate's ARI on constraints that it was not fitted with, or NaN.
+        confidence: The mean ARI between the result and the candidates, by their weights.
+        cbo: The constraint-based overlap in the min-max view, or NaN.
+        satisfied: How many constraints the result satisfies.
+        violated: Those that it does not, with the columns `a`, `b` and `link`.
+        mistakes: The estimated share of the constraints that are wrong; NaN for fewer than 20.
+        n_moved: The rows that their own constraints moved to another cluster.
+        n_pending: The fits of the pool for which the time budget did not suffice.
+        n_failed: Those that failed, crashed, timed out or were skipped.
+        n_reassigned: The rows whose cluster is not the one that the last choice in the same `out` gave them;
+            None if it had none of these rows.
+    """
+
+    labels: np.ndarray = field(repr=False)
+    ranking: pd.DataFrame = field(repr=False)
+    n_clusters: int
+    method: str
+    algorithm: str
+    params: dict[str, Any]
+    view: str
+    agreement: float
+    confidence: float
+    cbo: float
+    satisfied: int
+    violated: pd.DataFrame = field(repr=False)
+    mistakes: float = field(repr=False)
+    n_moved: int = field(repr=False)
+    n_pending: int = field(repr=False)
+    n_failed: int = field(repr=False)
+    n_reassigned: int | None = field(repr=False)
+    _fitted: FittedTask = field(repr=False)
+    _choice: Choice = field(repr=False)
+    _constraints: ConstraintSet = field(repr=False)
+    _names: RowNames = field(repr=False)
+
+    @classmethod
+    def _of(
+        cls,
+        fitted: FittedTask,
+        choice: Choice,
+        constraints: ConstraintSet,
+        names: RowNames,
+        n_reassigned: int | None = None,
+    ) -> Self:
+        ranking = _ranking(fitted, choice, constraints)
+        leader, violated = ranking.iloc[0], _violated(choice.labels, constraints, names)
+        cbo = overlaps(fitted.pool.views.view("minmax"), [constraints])[0].cbo if len(constraints) else None
+        return cls(
+            labels=choice.labels.copy(),
+            ranking=ranking,
+            n_clusters=len(np.unique(choice.labels)),
+            method=choice.method,
+            algorithm=leader.algorithm,
+            params=json.loads(leader.params),
+            view=leader["view"],
+            agreement=float(leader.agreement),
+            confidence=choice.confidence,
+            cbo=math.nan if cbo is None else float(cbo),
+            satisfied=len(constraints) - len(violated),
+            violated=violated,
+            mistakes=math.nan if choice.mistakes is None else choice.mistakes,
+            n_moved=choice.n_moved,
+            n_pending=fitted.n_pending,
+            n_failed=fitted.n_failed,
+            n_reassigned=n_reassigned,
+            _fitted=fitted,
+            _choice=choice,
+            _constraints=constraints,
+            _names=names,
+        )
+
+    @cached_property
+    def model(self) -> Model:
+        """This clustering as a `Model`, to label new rows with and to save."""
+        task, labeller = self._fitted.task, Labeller.of(self._fitted.pool, self._choice, self._fitted.rules)
+        return Model(task.encoder, labeller, task.dataset.id_column)
+
+    @cached_property
+    def certainty(self) -> np.ndarray:
+        """For each row, the probability of its cluster: the model's, updated by the row's own constraints."""
+        labeller, X = self.model._labeller, self._fitted.task.dataset.X
+        certainty = labeller.labels_and_certainty(X)[1]
+        if len(self._constraints):
+            weighted = WeightedConstraints.of(self._constraints)
+            rows = np.unique(weighted.pairs)
+            after = propagate(labeller.memberships(X[rows]).T, weighted, self._choice.trust.mistakes)[0]
+            certainty[rows] = after[
+                labeller.clusters.searchsorted(self._choice.labels[rows]), range(len(rows))
+            ]
+        return certainty
+
+    @property
+    def assignments(self) -> pd.DataFrame:
+        """Each row's `cluster` and `certainty`, with the index of X if that was a DataFrame."""
+        return pd.DataFrame({"cluster": self.labels, "certainty": self.certainty}, index=self._names.index)
+
+    def suggest(self, count: int = 25) -> np.ndarray:
+        """The pairs of rows, (count, 2), on which the good candidates disagree most."""
+        check_suggestions(count)
+        return self._names.of(self._fitted.questions.pairs(self._constraints, count))
+
+    def _repr_html_(self) -> str:
+        """In a notebook: the choice, and the top of the ranking."""
+        how = "a consensus led by " * (self.method == "consensus")
+        heading = (
+            f"{self.n_clusters} clusters, from {how}{self.algorithm} on the {self.view} view. "
+            f"Confidence {self.confidence:.2f}; {self.satisfied:,} constraints satisfied, "
+            f"{len(self.violated):,} violated."
+        )
+        top = self.ranking[:10].drop(columns="fit_id").dropna(axis="columns", how="all")
+        return f"<p><b>{escape(heading)}</b></p>{top.round(3).to_html(index=False)}"
+
+
+def check_suggestions(count: int) -> None:
+    check_count("The number of pairs to suggest", count)
+    if count > MOST_SUGGESTIONS:
+        raise InputError(f"At most {MOST_SUGGESTIONS:,} pairs can be suggested at a time, not {count:,}.")
+
+
+def _ranking(fitted: FittedTask, choice: Choice, constraints: ConstraintSet) -> pd.DataFrame:
+    rows, name = ranking_rows(fitted.pool, choice, constraints), fitted.task.dataset.name
+    for row in rows:
+        row["fit_id"] = (member := row.pop("member")) and fit_id(name, None, member)
+    table = pd.DataFrame(rows)
+    table.insert(5, "learned", table.fit_id.isna())
+    blank = [column for column in ("agreement", "satisfied", "violated") if rows[0][column] is None]
+    return table.astype(dict.fromkeys(blank, float))
+
+
+def _violated(labels: np.ndarray, constraints: ConstraintSet, names: RowNames) -> pd.DataFrame:
+    pairs = np.vstack([constraints.must_link, constraints.cannot_link])
+    must = np.arange(len(pairs)) < len(constraints.must_link)
+    broken = np.flatnonzero((labels[pairs[:, 0]] == labels[pairs[:, 1]]) != must)
+    broken = broken[np.lexsort(pairs[broken].T[::-1])]
+    a, b = names.of(pairs[broken]).T
+    return pd.DataFrame({"a": a, "b": b, "link": np.where(must[broken], "must-link", "cannot-link")})

@@ -1,0 +1,158 @@
+"""`select` and `Session`."""
+
+import os
+import time
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from dcluster.data import ConstraintSet, as_labels
+from dcluster.errors import InputError
+from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
+from dcluster.grid.progress import Progress
+from dcluster.preprocess import as_dataset
+from dcluster.selection.constraints import contradiction_warning, from_labels, merged
+from dcluster.selection.names import RowNames
+from dcluster.selection.result import Selection
+from dcluster.selection.session import BaseSession
+from dcluster.selection.task import Task
+from dcluster.study.select.request import Request
+from dcluster.warn import warn
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def select(
+    X: Any,
+    *,
+    must_link: Any = None,
+    cannot_link: Any = None,
+    labels: Any = None,
+    by_index: bool | None = None,
+    n_clusters: int | None = None,
+    client: "Client | None" = None,
+    workers: int | None = None,
+    wait: float = WAIT_SECONDS,
+    out: str | os.PathLike[str] | None = None,
+    time_budget: float | None = None,
+    random_state: int = 0,
+    progress: bool = False,
+) -> Selection:
+    """Fit a pool of clusterings to the rows of X, and choose by the constraints, or without any.
+
+    With no `client`, `workers` or DASK_SCHEDULER_ADDRESS, a table of ordinary size is fitted on threads of
+    this process. The labels are the same wherever the fits run.
+
+    Args:
+        X: An array of numbers, unscaled; or a DataFrame, whose columns are treated as those of a file.
+            A warning says what was encoded, filled in or left out.
+        must_link: Pairs of rows that belong together.
+        cannot_link: Pairs that do not. Contradictions give a warning.
+        labels: A class for some of the rows, in their order, and -1 or a missing value for the others.
+        by_index: True if rows go by the labels of a DataFrame's index, and False if by position from 0. By
+            default pairs are read as positions if they can be, with a warning if they could be labels too,
+            and results name rows by position.
+        n_clusters: The number of clusters, if it is known.
+        client: A Dask client to fit on, whose cluster is left running.
+        workers: A number of local processes to fit on.
+        wait: The seconds to wait for a worker, whenever the cluster has none.
+        out: A folder for the labels, the model, the report and the fits. A later call reuses the fits, and
+            keeps the clusters' numbers.
+        time_budget: Seconds. Fits that would not end in time are left out.
+        random_state: The seed.
+        progress: Whether to report on stderr.
+
+    Returns:
+        The labels, the reasons for them, and a model for new rows.
+
+    Raises:
+        InputError: An argument is wrong. Nothing was computed.
+        RunError: The cluster or the store failed, or no candidate succeeded.
+
+    Examples:
+        >>> import dcluster
+        >>> from sklearn.datasets import make_blobs
+        >>> X, _ = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], shuffle=False, random_state=0)
+        >>> found = dcluster.select(X, must_link=[(0, 1)], cannot_link=[(0, 89)])
+        >>> found.n_clusters, found.satisfied
+        (3, 2)
+    """
+    return Session(
+        X,
+        must_link=must_link,
+        cannot_link=cannot_link,
+        labels=labels,
+        by_index=by_index,
+        n_clusters=n_clusters,
+        client=client,
+        workers=workers,
+        wait=wait,
+        out=out,
+        time_budget=time_budget,
+        random_state=random_state,
+        progress=progress,
+    ).result()
+
+
+class Session(BaseSession):
+    """Fits the candidates once, takes answers one at a time, and gives a result at any moment.
+
+    It takes the arguments of `select`, which is `Session(...).result()`. With `out`, each new result is
+    written there.
+
+    Examples:
+        >>> import dcluster
+        >>> from sklearn.datasets import make_blobs
+        >>> X, y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+        >>> session = dcluster.Session(X)
+        >>> for _ in range(5):
+        ...     a, b = session.next_pair()
+        ...     session.answer(a, b, y[a] == y[b])
+        >>> session.result().satisfied
+        5
+    """
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        must_link: Any = None,
+        cannot_link: Any = None,
+        labels: Any = None,
+        by_index: bool | None = None,
+        n_clusters: int | None = None,
+        client: "Client | None" = None,
+        workers: int | None = None,
+        wait: float = WAIT_SECONDS,
+        out: str | os.PathLike[str] | None = None,
+        time_budget: float | None = None,
+        random_state: int = 0,
+        progress: bool = False,
+    ) -> None:
+        started, dataset = time.monotonic(), as_dataset(X)
+        names = RowNames(len(dataset.X), X.index if isinstance(X, pd.DataFrame) else None, by_index)
+        given = merged([names.constraints(must_link, cannot_link), *_from_labels(labels, names.n_rows)])
+        request = Request(
+            task=Task.of(dataset, n_clusters, random_state),
+            where=ClusterOptions.of(client, workers, wait),
+            out=out,
+            time_budget=time_budget,
+            started=started,
+            command="dcluster.select(...)",
+            progress=Progress(silent=not progress),
+        )
+        if dataset.treatment:
+            warn(f"X: {'; '.join(dataset.treatment)}.")
+        if warning := contradiction_warning(given, names.n_rows, names.ids):
+            warn(warning)
+        fitted, keep = request.fit(given)
+        super().__init__(fitted, given, names, keep)
+
+
+def _from_labels(labels: Any, n_rows: int) -> list[ConstraintSet]:
+    if labels is None:
+        return []
+    if len(y := as_labels(labels)) != n_rows:
+        raise InputError(f"There are {len(y):,} labels for {n_rows:,} rows.")
+    return [from_labels(y)]

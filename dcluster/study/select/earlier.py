@@ -1,0 +1,80 @@
+"""The clusters that a folder's last choice gave the rows of the present data."""
+
+import io
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dcluster.hashing import array_digest
+from dcluster.preprocess import Dataset
+from dcluster.store.journal import Journal
+from dcluster.store.layout import JOB
+from dcluster.study.select.files import LABELS, inert
+
+
+class RowKeys:
+    """Hashes that recognise a dataset's rows in another version of it: of their ids, and of their values."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._ids = None if dataset.ids is None else _hashes(np.asarray(dataset.ids).astype(str))
+        self._contents = _contents(dataset)
+
+    def assigned(self, labels: np.ndarray) -> pa.Table:
+        """The journal's record of these rows' labels."""
+        ids = pa.nulls(len(labels)) if self._ids is None else self._ids
+        return pa.table([ids, self._contents, labels], schema=JOB["assigned"])
+
+    def earlier_labels(self, journal: Journal) -> np.ndarray | None:
+        """Each row's last cluster, or -1 for a new row. None if the journal has no record of a choice."""
+        stored = next(journal.parts("assigned"), None)
+        if stored is None:
+            return None
+        clusters = np.append(stored["cluster"].to_numpy(), -1)
+        if self._ids is not None and not stored["id"].null_count:
+            found = _positions(self._ids, stored["id"].to_numpy())
+            if (found >= 0).any():
+                return clusters[found]
+        return clusters[_positions(self._contents, stored["content"].to_numpy())]
+
+    def labels_in_file(self, journal: Journal) -> np.ndarray:
+        """`earlier_labels` from labels.csv, for a folder of a release that kept no such record."""
+        X, ids = self._dataset.X, self._dataset.ids
+        labels = np.full(len(X), -1)
+        if not (content := journal.folder.read(LABELS)):
+            return labels
+        with suppress(ValueError, KeyError):  # the user has made something else of it
+            table = pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False)
+            clusters = np.append(table["cluster"].astype(int).clip(-1, len(table)), -1)
+            if ids is not None:
+                names = np.array([str(inert(name)) for name in np.asarray(ids).tolist()], dtype=object)
+                labels = clusters[_positions(_hashes(names), _hashes(table.iloc[:, 0].to_numpy(object)))]
+            elif (
+                array_digest(X[: len(table)])
+                in journal.query("from journal.datasets")["data_hash"].to_pylist()
+            ):
+                labels[: len(table)] = clusters[:-1]
+        return labels
+
+
+def _hashes(values: np.ndarray) -> np.ndarray:
+    return pd.util.hash_array(values.astype(object) if values.dtype.kind == "U" else values).view(np.int64)
+
+
+def _contents(dataset: Dataset) -> np.ndarray:
+    """A sum over each row's features that are not 0, so that their order and new categories do not matter."""
+    total = np.zeros(len(dataset.X), dtype=np.int64)
+    for name, column in zip(_hashes(np.array(dataset.feature_names)), dataset.X.T, strict=True):
+        total += _hashes(_hashes(column) ^ name) * (column != 0)
+    return total
+
+
+def _positions(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Where each key is, or -1. The second of two equal keys finds the second, and so on."""
+
+    def distinct(values: np.ndarray) -> np.ndarray:
+        return values + pd.Series(values).groupby(values).cumcount().to_numpy()
+
+    return pd.Index(distinct(among)).get_indexer(pd.Index(distinct(keys)))

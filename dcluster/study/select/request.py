@@ -1,0 +1,53 @@
+"""What a user asks of `select`, from Python or the command line."""
+
+import math
+import os
+from dataclasses import dataclass
+
+from dcluster.data import ConstraintSet
+from dcluster.errors import InputError
+from dcluster.grid.options import ClusterOptions
+from dcluster.grid.progress import Progress
+from dcluster.selection.result import Selection
+from dcluster.selection.session import Keeper
+from dcluster.selection.task import FittedTask, Task
+from dcluster.study.select.fitting import Fitting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """A task, where to fit it and where to keep it.
+
+    Attributes:
+        started: When the time budget began, on the `time.monotonic` clock.
+        command: How to ask for it again, for the report.
+    """
+
+    task: Task
+    where: ClusterOptions
+    out: str | os.PathLike[str] | None
+    time_budget: float | None
+    started: float
+    command: str
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        budget = self.time_budget
+        if budget is not None and not (isinstance(budget, int | float) and budget > 0):
+            raise InputError(f"The time budget must be a number of seconds above 0, not {budget!r}.")
+
+    def fit(self, given: ConstraintSet) -> tuple[FittedTask, Keeper]:
+        """The task with its pool, and what makes a choice into a result."""
+        fitting = Fitting(self.task.dataset, self.where, self.progress, self._deadline())
+        if self.out is None:
+            return self.task.fit(fitting), Selection._of
+        from dcluster.study.select.kept import KeptFolder  # with DuckDB, the analyses and the stages
+
+        folder = KeptFolder(os.fspath(self.out), self.task, given, fitting, self.command)
+        return self.task.fit(folder.fit), folder.keep
+
+    def _deadline(self) -> float:
+        """When fitting stops, so that choosing and writing end within the budget too."""
+        if (budget := self.time_budget) is None:
+            return math.inf
+        return self.started + max(0.3 * budget, budget - 6 - 1e-4 * len(self.task.dataset.X))

@@ -1,0 +1,113 @@
+"""Each dataset's pool: its fits, their rating, and reading both back from the journal."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dcluster.errors import RunError
+from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.hashing import digest
+from dcluster.selection import rating
+from dcluster.selection.candidates import candidate_fits
+from dcluster.selection.fits import Fit
+from dcluster.selection.pool import RatedFits
+from dcluster.study.cells import Cell
+from dcluster.study.inputs import Arrays, Input
+from dcluster.study.ledger import Ledger
+from dcluster.study.stages.overlap import failed_value_rows, value_rows
+
+
+@dataclass(frozen=True)
+class PlannedPool:
+    """The fits that `select` chooses among for a dataset, and the settings of its choices."""
+
+    source: Input
+    fits: list[Fit]
+    n_clusters: int | None
+    seed: int
+    unaided: bool
+
+    @classmethod
+    def of(cls, source: Input, n_clusters: int | None, seed: int, unaided: bool) -> "PlannedPool":
+        fits = candidate_fits(source.dataset.data_hash, source.dataset.X.shape, n_clusters, seed)
+        return cls(source, fits, n_clusters, seed, unaided)
+
+    def cells(self) -> list[Cell]:
+        return [Cell.in_pool(fit, self.source) for fit in self.fits]
+
+    def memory(self, label_bytes: int) -> float:
+        """The bytes that choosing from it needs."""
+        return 2 * self.source.memory + 3 * label_bytes
+
+
+def rating_cell(pool: PlannedPool, labelings: Mapping[str, str]) -> str:
+    """Identifies a pool as far as it has been fitted."""
+    return digest("unaided", rating.VERSION, [(f.key, labelings.get(f.key)) for f in pool.fits], pool.seed)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rate(Unit):
+    """The ARI that each fit of a pool can expect, judged with no constraints."""
+
+    cell: str
+    fits: list[Fit]
+    labels: np.ndarray
+    seed: int
+
+    def step(self, prepared: Arrays, index: int) -> Rows:
+        expected = rating.rate(prepared, self.fits, self.labels, self.seed)
+        return value_rows(self.cell, {fit.key: value for fit, value in zip(self.fits, expected, strict=True)})
+
+    def failed(self, index: int, failure: Failure) -> Rows:
+        return failed_value_rows(self.cell, self.fits[0].key, failure)
+
+
+def rating_units(ledger: Ledger, pools: Sequence[PlannedPool]) -> Iterator[Unit]:
+    """A rating that failed is always attempted again, since no choice is made without one."""
+    labelings, settled = ledger.labelings(), replace(ledger, retry_failed=True).settled_cells("cell_values")
+    by_cell = {rating_cell(pool, labelings): pool for pool in pools}
+    for pool, fits, labels in _fitted(
+        ledger, [by_cell[key] for key in by_cell if key not in settled], labelings
+    ):
+        if fits:
+            yield Rate(
+                data=pool.source.name,
+                seconds=2.0,
+                nbytes=labels.nbytes,
+                cell=rating_cell(pool, labelings),
+                fits=fits,
+                labels=labels,
+                seed=pool.seed,
+            )
+
+
+def rated_pools(
+    ledger: Ledger, pools: Sequence[PlannedPool], labelings: Mapping[str, str]
+) -> Iterator[tuple[PlannedPool, RatedFits | RunError]]:
+    """Each pool with its fits that can be chosen, or with the reason why there are none."""
+    query = "select name, coalesce(value, 0) as value, status, reason from journal.cell_values where cell = ?"
+    for pool, fits, labels in _fitted(ledger, pools, labelings):
+        stored = ledger.journal.query(query, [rating_cell(pool, labelings)]).to_pydict()
+        ratings = dict(zip(stored["name"], stored["value"], strict=True))
+        rated: RatedFits | RunError
+        try:
+            rated = RatedFits(fits, labels, np.array([ratings.get(f.key, 0.0) for f in fits])).eligible(
+                pool.n_clusters
+            )
+            if "ok" not in stored["status"]:
+                rated = RunError(f"The pool could not be rated ({'; '.join(stored['reason'])}).")
+        except RunError as error:
+            rated = error
+        yield pool, rated
+
+
+def _fitted(
+    ledger: Ledger, pools: Sequence[PlannedPool], labelings: Mapping[str, str]
+) -> Iterator[tuple[PlannedPool, list[Fit], np.ndarray]]:
+    """Each pool with its fits that succeeded, and their labels."""
+    cases = [(pool, [fit for fit in pool.fits if fit.key in labelings]) for pool in pools]
+    stored = ledger.labels([(labelings[fit.key], pool.source) for pool, fits in cases for fit in fits])
+    for pool, fits in cases:
+        labels = np.array([next(stored) for _ in fits], dtype=None if fits else np.int8)
+        yield pool, fits, labels.reshape(-1, len(pool.source.dataset.X))
