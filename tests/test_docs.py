@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import doctest
 import re
 import shlex
 import subprocess
@@ -9,6 +10,7 @@ import tomllib
 import pytest
 from sklearn.datasets import load_wine
 
+import dcluster as package
 from dcluster import open_results
 from dcluster.study.job import open_job
 from tests.support.runs import ROOT, dcluster
@@ -41,6 +43,8 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reader")
     wine = load_wine(as_frame=True)
     wine.data.rename(index="c{:03}".format).to_csv(folder / "customers.csv", index_label="customer")
+    later = (wine.data[:40] * 1.01).rename(index="n{:03}".format)
+    later.to_csv(folder / "next-month.csv", index_label="customer")
     pairs = [(a, (a * 37 + 11) % 178) for a in range(0, 178, 3)]
     links = [
         f"c{a:03},c{b:03},{'must' if wine.target[a] == wine.target[b] else 'cannot'}-link" for a, b in pairs
@@ -76,6 +80,14 @@ def test_sql(name, folder):
     results = open_results(folder / "results/quickstart")
     for query in blocks(name, "sql"):
         assert len(results.query(query).columns)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["select", "Session", "Model", "ClusterSelector"])
+def test_docstring_examples(name):
+    example = doctest.DocTestParser().get_doctest(getattr(package, name).__doc__, {}, name, None, None)
+    failed, attempted = doctest.DocTestRunner().run(example)
+    assert (failed, attempted > 0) == (0, True)
 
 
 @pytest.mark.parametrize("name", pages_with(lambda name: blocks(name, "toml")))

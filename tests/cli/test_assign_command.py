@@ -1,0 +1,95 @@
+import io
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import dcluster
+from dcluster.cli import main
+from tests.support.tables import customers
+
+NEW, CLASSES = customers(30, seed=1)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["dcluster", *arguments])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def assign(run, small_pool):
+    """Runs the command with a model that was fitted on a DataFrame without the id."""
+    with pytest.warns(UserWarning, match="encoded"):
+        dcluster.select(customers()[0].drop(columns="who")).model.save("model")
+    NEW.to_csv("new.csv", index=False)
+    return lambda *arguments: run("assign", "model", *arguments)
+
+
+@pytest.mark.usefixtures("small_pool")
+def test_select_then_assign_then_select_again(run):
+    customers()[0].to_csv("data.csv", index=False)
+    assert "dcluster assign picked" in run("select", "data.csv", "--id", "who", "--out", "picked")[1]
+    NEW.assign(who="=" + NEW.who)[NEW.columns[::-1]].to_csv("new.csv", index=False)
+    status, out, err = run("assign", "picked", "new.csv")
+    assigned = pd.read_csv(io.StringIO(out))
+    assert (status, list(assigned)) == (0, ["who", "cluster", "certainty"])
+    assert assigned.who.tolist() == ("'=" + NEW.who).tolist()
+    assert assigned.cluster.tolist() == CLASSES.tolist()
+    assert "Assigned 30 rows to 3 of the 3 clusters" in err
+
+    stored = dcluster.open_results("picked").table("assignments")
+    again = pd.read_csv(io.StringIO(run("assign", "picked", "data.csv")[1]))
+    pd.testing.assert_frame_equal(again, stored, atol=1e-4)
+
+    pd.concat([NEW[::-1], customers()[0]]).to_csv("data.csv", index=False)
+    out = run("select", "data.csv", "--id", "who", "--out", "picked")[1]
+    assert "0 rows moved" in " ".join(out.split())
+    assert pd.read_csv("picked/labels.csv").cluster[:30].tolist() == CLASSES[::-1].tolist()
+
+
+def test_every_format_gives_the_same_rows(assign):
+    expected = assign("new.csv")[1]
+    assert pd.read_csv(io.StringIO(expected)).id.tolist() == list(range(30))
+    NEW.to_parquet("new.parquet")
+    NEW.to_excel("new.xlsx", index=False)
+    NEW.to_csv("german.csv.gz", sep=";", decimal=",", index=False)
+    for name in ("new.parquet", "new.xlsx", "german.csv.gz"):
+        assert assign(name)[1] == expected, name
+    NEW[:1].to_csv("one.csv", index=False)
+    assert assign("one.csv")[1].splitlines() == expected.splitlines()[:2]
+
+
+def test_gaps_unseen_categories_and_far_rows_are_reported(assign):
+    NEW.assign(plan="gold", visits=NEW.visits.mask(NEW.index < 2), spend=NEW.spend * 100).to_csv("new.csv")
+    status, out, err = assign("new.csv", "--id", "who")
+    assert (status, len(out.splitlines())) == (0, 31)
+    assert "filled 2 missing values of 'visits'" in err
+    assert "30 values of 'plan' with an unseen category ('gold')" in err
+    assert "Warning: 100% of the rows lie far from all clusters" in err
+
+
+def test_a_missing_column_is_named_and_nothing_is_written(assign):
+    NEW.drop(columns="visits").to_csv("new.csv", index=False)
+    status, _, err = assign("new.csv", "--out", "labels.csv")
+    assert (status, "new.csv lacks the column 'visits'" in err) == (2, True)
+    assert not Path("labels.csv").exists()
+
+
+def test_it_replaces_its_own_output_and_no_other_file(assign):
+    for name, read in (("out/labels.csv", pd.read_csv), ("labels.parquet", pd.read_parquet)) * 2:
+        assert assign("new.csv", "--id", "who", "--out", name)[:2] == (0, "")
+        assert read(name).who.tolist() == NEW.who.tolist()
+    for name in ("new.csv", "model"):
+        before = Path(name).read_bytes()
+        assert assign("new.csv", "--out", name)[0] == 2
+        assert Path(name).read_bytes() == before

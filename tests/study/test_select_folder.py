@@ -1,0 +1,97 @@
+"""What `select` keeps in `out`, and what choosing again does with it."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import make_blobs
+
+import dcluster
+from dcluster.measures.external import ari
+from tests.support import runs
+from tests.support.runs import ROOT
+from tests.support.tables import customers, hints
+
+pytestmark = [
+    pytest.mark.usefixtures("small_pool"),
+    pytest.mark.filterwarnings("ignore:X.*(encoded|left out)"),
+]
+
+
+def test_threads_the_grid_and_a_folder_give_the_same_result_and_model(one_worker, tmp_path):
+    X, y = make_blobs(200, n_features=5, cluster_std=5, random_state=0)
+    places = {}, {"client": one_worker}, {"out": tmp_path}, {"out": tmp_path}
+    first, *others = (dcluster.select(X, **hints(y), **where) for where in places)
+    for other in others:
+        pd.testing.assert_frame_equal(other.assignments, first.assignments)
+        pd.testing.assert_frame_equal(other.ranking, first.ranking)
+    assert [each.n_reassigned for each in others] == [None, None, 0]
+
+    results = dcluster.open_results(tmp_path)
+    assert results.finished
+    assert not results.status().pending.any()
+    stored = results.query(f"select {', '.join(first.ranking)} from ranking order by rank")
+    pd.testing.assert_frame_equal(stored, first.ranking)
+    choice = results.table("choices").iloc[0]
+    assert (choice.mistakes, choice.satisfied) == (first.mistakes, first.satisfied)
+    assert results.table("overlap").cbo[0] == first.cbo
+    assignments = results.table("assignments")
+    assert assignments.equals(pd.read_parquet(tmp_path / "assignments"))
+    pd.testing.assert_frame_equal(assignments, first.assignments.reset_index(names="id"), check_dtype=False)
+    assert list(pd.read_csv(tmp_path / "labels.csv")) == ["id", "cluster"]
+    assert dcluster.load_model(tmp_path).predict(X).tolist() == first.model.predict(X).tolist()
+
+
+def test_clusters_keep_their_numbers_with_more_rows_in_another_order_and_with_answers(tmp_path):
+    frame, y = customers()
+    first = dcluster.select(frame, out=tmp_path)
+    more, classes = customers(30, seed=1)
+    more.loc[4, "plan"] = "gold"
+    order = np.random.default_rng(3).permutation(150)
+    frame, y = pd.concat([frame, more], ignore_index=True).iloc[order], np.append(y, classes)[order]
+    assert dcluster.select(frame).labels.tolist() != first.labels[y].tolist()
+
+    second = dcluster.select(frame, out=tmp_path)
+    assert (second.labels.tolist(), second.n_reassigned) == (first.labels[y].tolist(), 0)
+
+    # Clusters 0 and 1 merge, so that one number has no successor.
+    third = dcluster.select(frame, **hints(second.labels == 2), by_index=False, out=tmp_path)
+    assert (third.n_clusters, third.n_reassigned) == (2, 50)
+    assert (third.labels == 2).tolist() == (second.labels == 2).tolist()
+    assert dcluster.load_model(tmp_path).predict_proba(frame).argmax(axis=1).tolist() == third.labels.tolist()
+    results = dcluster.open_results(tmp_path)
+    assert results.table("choices").n_clusters[0] == 2
+    assert set(results.table("profiles").cluster) == set(third.labels)
+    assert (
+        results.query("from choices join labels using (fit_id)").labels[0].tolist() == third.labels.tolist()
+    )
+
+
+def test_a_session_writes_each_result_even_into_a_folder_that_was_removed(tmp_path):
+    frame, y = customers()
+    session = dcluster.Session(frame, out=tmp_path / "out")
+    shutil.rmtree(tmp_path / "out")
+    session.answer(0, 3, True)
+    assert ari(y, session.result().labels) == 1
+    results = dcluster.open_results(tmp_path / "out")
+    assert (len(results.table("constraints")), results.status().pending.sum()) == (1, 0)
+
+
+@pytest.mark.slow
+def test_a_folder_of_the_first_release_is_reused_and_its_numbers_are_kept(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/store/select-1.zip", tmp_path)
+    before = pd.read_csv(tmp_path / "picked/labels.csv")
+    command = "select", "customers.csv", "--id", "who", "--constraints", "pairs.csv", "--out", "picked"
+    done = runs.dcluster(*command, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "fits:" not in done.stderr
+    assert pd.read_csv(tmp_path / "picked/labels.csv").equals(before)
+
+    pd.read_csv(tmp_path / "customers.csv")[::-1].to_csv(tmp_path / "customers.csv", index=False)
+    shutil.rmtree(tmp_path / "picked")
+    shutil.unpack_archive(ROOT / "tests/store/select-1.zip", tmp_path / "again")
+    done = runs.dcluster(*command[:-1], "again/picked", cwd=tmp_path)
+    after = pd.read_csv(tmp_path / "again/picked/labels.csv")[::-1].reset_index(drop=True)
+    assert f"{(after.cluster != before.cluster).sum()} row" in " ".join(done.stdout.split())
+    assert (after.cluster == before.cluster).mean() > 0.9
