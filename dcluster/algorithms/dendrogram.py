@@ -1,8 +1,6 @@
 """Trees of merges. A tree is built as `joins`: for each merge in turn, one member of either cluster."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from dcluster.algorithms.mst import find
 from dcluster.jit import kernel
@@ -10,8 +8,7 @@ from dcluster.jit import kernel
 
 def components(pairs: np.ndarray, n_items: int) -> np.ndarray:
     """The cluster of each item once the pairs are joined, numbered by first appearance."""
-    links = coo_array((np.ones(len(pairs), dtype=bool), tuple(pairs.T)), shape=(n_items, n_items))
-    return connected_components(links, directed=False)[1]
+    return _components(np.require(pairs, np.int64, ["C", "W"]).reshape(-1, 2), n_items)
 
 
 def to_linkage(joins: np.ndarray, heights: np.ndarray) -> np.ndarray:
@@ -28,6 +25,20 @@ def cut_linkage(linkage: np.ndarray, n_clusters: int) -> np.ndarray:
     children = linkage[: n_rows - n_clusters, :2].astype(np.int64).ravel()
     parents = n_rows + np.arange(len(children)) // 2
     return components(np.column_stack([children, parents]), 2 * n_rows - n_clusters)[:n_rows]
+
+
+@kernel()
+def _components(pairs: np.ndarray, n_items: int) -> np.ndarray:
+    parent = np.arange(n_items)
+    for step in range(len(pairs)):
+        a, b = find(parent, pairs[step, 0]), find(parent, pairs[step, 1])
+        parent[max(a, b)] = min(a, b)
+    labels, count = np.empty(n_items, np.int32), 0
+    for item in range(n_items):
+        is_root = parent[item] == item
+        labels[item] = count if is_root else labels[parent[item]]  # a parent comes before its children
+        count += is_root
+    return labels
 
 
 @kernel()

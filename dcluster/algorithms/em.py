@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from dcluster.algorithms.gaussians import FAMILIES, NEGLIGIBLE, Gaussians
+from dcluster.algorithms.lloyd import kmeans
 from dcluster.algorithms.rules import Mixture
 from dcluster.algorithms.validation import check_choice, check_count, check_new_rows, check_number, check_rows
 from dcluster.errors import InputError
@@ -81,8 +81,10 @@ class EM(ClusterMixin, BaseEstimator):
         mean = X.mean(axis=0)
         columns = np.subtract(X.T, mean[:, None], order="C")
         gaussians = FAMILIES[self.covariance_type](columns, self.reg_covar)
-        start = KMeans(self.n_clusters, n_init=1, random_state=check_random_state(self.random_state))
-        runs = (self._run(gaussians, start.fit(X).labels_) for _ in range(self.n_init))
+        random = check_random_state(self.random_state)
+        runs = (
+            self._run(gaussians, kmeans(X, self.n_clusters, 1, random).labels) for _ in range(self.n_init)
+        )
         best = max(runs, key=lambda run: run.log_likelihood)
         if not best.converged:
             warnings.warn(f"EM did not converge in {self.max_iter} steps.", ConvergenceWarning, stacklevel=2)

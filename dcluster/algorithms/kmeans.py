@@ -3,15 +3,15 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn import cluster
 from sklearn.base import BaseEstimator, ClusterMixin
 
+from dcluster.algorithms.lloyd import kmeans
 from dcluster.algorithms.rules import Centres
 from dcluster.algorithms.validation import check_count, check_new_rows, check_rows
 
 
 class KMeans(ClusterMixin, BaseEstimator):
-    """Lloyd's k-means: scikit-learn's, in float64 and with several starts by default.
+    """Lloyd's k-means as in scikit-learn, in float64 and with several starts by default.
 
     Args:
         n_clusters: The number of clusters.
@@ -35,11 +35,11 @@ class KMeans(ClusterMixin, BaseEstimator):
         X = check_rows(self, X)
         check_count("n_clusters", self.n_clusters, rows=len(X))
         check_count("n_init", self.n_init)
-        fitted = cluster.KMeans(self.n_clusters, n_init=self.n_init, random_state=self.random_state).fit(X)
-        self.labels_ = fitted.labels_
-        self.cluster_centers_ = fitted.cluster_centers_
+        self.labels_, self.cluster_centers_, inertia = kmeans(
+            X, self.n_clusters, self.n_init, self.random_state
+        )
         self.rule_ = Centres(self.cluster_centers_)
-        self.details_ = {"inertia": float(fitted.inertia_)}
+        self.details_ = {"inertia": inertia}
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -49,8 +49,8 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
-def run(folder, address, *options):
-    command = ["dcluster", "run", "job.toml", "--out", "out", "--scheduler", address, *options]
+def run(folder, address, *options, out="out"):
+    command = ["dcluster", "run", "job.toml", "--out", out, "--scheduler", address, *options]
     return subprocess.run(command, env=ENV, cwd=folder, capture_output=True, text=True, timeout=300)
 
 
@@ -101,7 +101,7 @@ def test_the_scheduler_greets_only_holders_of_its_certificates(cluster, name, ad
 )
 def test_a_refused_client_is_told_why(cluster, options, status, message):
     folder, address, _ = cluster
-    done = run(folder, address, *options)
+    done = run(folder, address, *options, out="refused")  # with nothing to do, it would not connect
     assert done.returncode == status
     assert message in done.stderr
     assert "Traceback" not in done.stderr

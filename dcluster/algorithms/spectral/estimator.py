@@ -6,12 +6,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import linalg
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances_argmin
 from sklearn.utils import check_random_state
 
 from dcluster.algorithms.dendrogram import components
+from dcluster.algorithms.lloyd import kmeans, lloyd
+from dcluster.algorithms.rules import Centres
 from dcluster.algorithms.spectral.embedding import embed
 from dcluster.algorithms.spectral.graphs import Kernel, neighbour_graph
 from dcluster.algorithms.spectral.pieces import join_order
@@ -127,7 +127,7 @@ class Spectral(ClusterMixin, BaseEstimator):
         if tier not in self._tiers:
             self._tiers[tier] = self._embed(tier)
         embedding = np.ascontiguousarray(self._tiers[tier][:, : self.n_clusters])
-        return pairwise_distances_argmin(embedding, self._centres(embedding[self._graph.nodes]))
+        return Centres(self._centres(embedding[self._graph.nodes])).predict(embedding)
 
     def _embed(self, n_vectors: int) -> np.ndarray:
         values, vectors = embed(self._graph, n_vectors)
@@ -139,12 +139,11 @@ class Spectral(ClusterMixin, BaseEstimator):
         return embedding
 
     def _centres(self, points: np.ndarray) -> np.ndarray:
-        n_clusters = points.shape[1]
-        starts = [KMeans(n_clusters, init=_qr_centres(points), n_init=1, tol=0)]
-        if self.n_init:
-            starts.append(KMeans(n_clusters, n_init=self.n_init, tol=0, random_state=self._seed))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # `cut` gives its own
-            return min((start.fit(points) for start in starts), key=lambda run: run.inertia_).cluster_centers_
+            runs = [lloyd(points, _qr_centres(points), tol=0)]
+            if self.n_init:
+                runs.append(kmeans(points, points.shape[1], self.n_init, self._seed, tol=0))
+        return min(runs, key=lambda run: run.inertia).centres
 
 
 def _qr_centres(points: np.ndarray) -> np.ndarray:

@@ -2,6 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from operator import call
 
 import numpy as np
 from scipy.cluster.hierarchy import cophenet, linkage
@@ -9,7 +12,9 @@ from scipy.spatial.distance import squareform
 from scipy.stats import rankdata
 
 from dcluster.distances import distance_block, knn
+from dcluster.jit import kernel
 from dcluster.measures.indices import score_labelings
+from dcluster.parallel import map_threads
 
 _SMOOTHINGS = (4, 12, 36)  # the neighbours that a density is taken over
 _GRAPH_NEIGHBORS = 10
@@ -32,11 +37,13 @@ def pair_features(
     growth = np.log(near[:, -1:] / near).mean()  # about 1 / the intrinsic dimension
 
     columns = [np.log(len(X)), np.log(growth + 0.02), np.log(X.shape[1]), _quantiles(distances[a, b])]
-    for k in _SMOOTHINGS:
-        columns += _valleys(distances, near[:, :k].mean(axis=1), neighbors, a, b)
-    together = labelings[:, a] == labelings[:, b]
-    columns += _cuts(labelings, neighbors[:, :_GRAPH_NEIGHBORS], a, b, together)
-    columns += _votes(X, labelings, algorithms, together)
+    parts = [
+        partial(_votes, X, labelings, algorithms, labelings[:, a] == labelings[:, b]),
+        *(partial(_valleys, distances, near[:, :k].mean(axis=1), neighbors, a, b) for k in _SMOOTHINGS),
+        partial(_cuts, labelings, neighbors[:, :_GRAPH_NEIGHBORS].copy(), a, b),
+    ]
+    votes, *others = map_threads(call, parts)
+    columns += chain(*others, votes)
     return np.column_stack(np.broadcast_arrays(*columns))
 
 
@@ -84,27 +91,38 @@ def _valleys(
     return [np.where(a == b, 0.0, np.log1p(feature.clip(0, 8))) for feature in features]
 
 
-def _cuts(
-    labelings: np.ndarray, neighbors: np.ndarray, a: np.ndarray, b: np.ndarray, together: np.ndarray
-) -> list:
+def _cuts(labelings: np.ndarray, neighbors: np.ndarray, a: np.ndarray, b: np.ndarray) -> list:
     """How few edges of the neighbour graph the pool has to cut in order to part two rows."""
-    n = labelings.shape[1]
-    cheapest = np.full((5, len(a)), 3.0)
-    for labels, joined in zip(labelings, together, strict=True):
-        crossing = labels[neighbors] != labels[:, None]
-        sizes = np.bincount(labels)
-        cut = np.bincount(labels, crossing.sum(axis=1)) + np.bincount(
-            labels[neighbors[crossing]], minlength=len(sizes)
-        )
-        smaller_side = np.maximum(np.minimum(sizes, n - sizes), 1)
-        by_volume = np.log((cut + 2) / smaller_side)[labels]
-        by_width = np.log((cut + 2) / np.sqrt(smaller_side))[labels] - 2
-        costs = [
-            pick(cost[a], cost[b]) for cost in (by_volume, by_width) for pick in (np.minimum, np.maximum)
-        ]
-        costs.append(np.full(len(a), by_width.max()))
-        np.minimum(cheapest, costs, out=cheapest, where=~joined)
+    cheapest = _cheapest_cuts(labelings, neighbors, a, b).T
     return [*cheapest, cheapest[1] - cheapest[1].min(), _quantiles(cheapest[1])]
+
+
+@kernel()
+def _cheapest_cuts(labelings: np.ndarray, neighbors: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For each pair, the least of five costs over the labelings that part it.
+
+    They are the lower and the higher cut of its two clusters, by volume and by width; and the widest of all.
+    """
+    cheapest = np.full((len(a), 5), 3.0)
+    for labels in labelings:
+        sizes, cut = np.zeros(labels.max() + 1), np.full(labels.max() + 1, 2.0)
+        for row, own in enumerate(labels):
+            sizes[own] += 1
+            for other in neighbors[row]:
+                if labels[other] != own:
+                    cut[own] += 1
+                    cut[labels[other]] += 1
+        smaller_side = np.maximum(np.minimum(sizes, len(labels) - sizes), 1)
+        volume, width = np.log(cut / smaller_side), np.log(cut / np.sqrt(smaller_side)) - 2
+        widest = width.max()
+        for pair in range(len(a)):
+            i, j = labels[a[pair]], labels[b[pair]]
+            if i != j:
+                by_volume = min(volume[i], volume[j]), max(volume[i], volume[j])
+                costs = (*by_volume, min(width[i], width[j]), max(width[i], width[j]), widest)
+                for kind in range(5):
+                    cheapest[pair, kind] = min(cheapest[pair, kind], costs[kind])
+    return cheapest
 
 
 def _votes(X: np.ndarray, labelings: np.ndarray, algorithms: Sequence[str], together: np.ndarray) -> list:
@@ -112,13 +130,24 @@ def _votes(X: np.ndarray, labelings: np.ndarray, algorithms: Sequence[str], toge
     # Algorithms count alike, and a labeling by how evenly it splits the pairs.
     counts, joined_share = Counter(algorithms), together.mean(axis=1)
     weights = (joined_share * (1 - joined_share) + 1e-6) / [counts[name] for name in algorithms]
-    votes = (together * weights[:, None]).sum(axis=0) / weights.sum()
+    votes = np.einsum("l,lp->p", weights, together) / weights.sum()
     columns = [votes, _quantiles(votes)]
     values = score_labelings(X, labelings, _INDICES).values
     values[:, 2] /= np.fmax.reduce(values[:, 2], initial=1.0)
     # Setting a few outliers aside pleases the indices, but says nothing of the other rows.
     values[np.isnan(values) | (joined_share > 0.95)[:, None]] = -1.0
-    for index in values.T[:, :, None]:
-        parted, joined = (np.where(side, index, -1.0).max(axis=0) for side in (~together, together))
+    for index in values.T:
+        order = np.argsort(-index, kind="stable")
+        parted, joined = np.append(index[order], -1.0)[_first_on_each_side(together[order])]
         columns += [np.tanh(5 * (parted - joined)), index.max()]
     return columns[:-1]  # the best Calinski-Harabasz was scaled to 1
+
+
+@kernel()
+def _first_on_each_side(together: np.ndarray) -> np.ndarray:
+    """For each pair, the first labeling that parts it and the first that joins it, or else -1."""
+    first = np.full((2, together.shape[1]), -1, np.int32)
+    for at in range(len(together) - 1, -1, -1):
+        for pair, is_joined in enumerate(together[at]):
+            first[int(is_joined), pair] = at
+    return first

@@ -48,7 +48,8 @@ class PairSample(NamedTuple):
     def expected_ari(self, network: Network) -> np.ndarray:
         """For the rated labelings: the adjusted Rand index, with the chances in place of the truth."""
         chances = network.chances(self.features)
-        p, t, both = chances.mean(), self.together.mean(axis=1), (self.together * chances).mean(axis=1)
+        p, t = chances.mean(), self.together.mean(axis=1)
+        both = np.einsum("lp,p->l", self.together, chances) / len(chances)
         return (both - p * t) / ((p + t) / 2 - p * t)
 
 
