@@ -1,8 +1,8 @@
 """k-means as the algorithms call it.
 
-The steps and the random draws are scikit-learn's, so a seed gives its partition unless rounding settles a tie.
-`select` makes hundreds of small fits on threads, where scikit-learn's checks and Python loops would take most
-of the time and hold the GIL. Small fits are therefore compiled, and large or degenerate ones are left to it.
+The steps and the random draws are scikit-learn's, so a seed gives its partition unless rounding settles a
+tie. `select` makes hundreds of small fits on threads, where scikit-learn's checks and Python loops would take
+most of the time and hold the GIL. Small fits are therefore compiled. Large or degenerate ones are left to it.
 """
 
 from typing import NamedTuple

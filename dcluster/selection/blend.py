@@ -37,9 +37,9 @@ class Blend:
         # The ARI is a ratio, which rises with each pair whose probability exceeds this threshold.
         return cls(profiles, (p + expected * (0.5 - p)) * sizes, expected)
 
-    def place(self, votes: np.ndarray) -> np.ndarray:
-        """Each row's cluster."""
-        return (self.profiles @ votes - self.costs[:, None]).argmax(axis=0)
+    def place(self, votes: np.ndarray, scales: np.ndarray | float = 1.0) -> np.ndarray:
+        """Each row's cluster. Voters' `scales` that are not yet in the votes cost less here."""
+        return (self.profiles * scales @ votes - self.costs[:, None]).argmax(axis=0)
 
 
 def best_blend(votes: np.ndarray, starts: Iterable[np.ndarray], n_clusters: int | None) -> Blend | None:

@@ -34,7 +34,7 @@ class Clustering:
         ensemble = self.ensemble
         if self.blend:
             memberships = ensemble.memberships(rows) if memberships is None else memberships
-            labels = self.blend.place(ensemble.votes(memberships))
+            labels = self.blend.place(memberships, np.sqrt(ensemble.shares.T))
         else:
             labels = member_labels(ensemble.members[0], ensemble.features, rows).astype(np.intp)
         for split in self.splits:

@@ -43,7 +43,7 @@ class Rows(ABC):
         """Their features, which are computed once."""
         if features not in self._features:
             labels = [self.labels(candidate) for candidate in features.candidates]
-            source = np.array(labels).T if labels else self.view(features.view)
+            source = np.array(labels, np.int16).T if labels else self.view(features.view)
             self._features[features] = features.space.transform(source)
         return self._features[features]
 

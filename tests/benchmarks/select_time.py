@@ -71,8 +71,9 @@ def session(folder):
             opened.answer(a, b, y[a] == y[b])
             choosing.append(seconds(opened.result))
         print(
-            f"{count} constraints: next_pair {median(asking):.2f} s, result {median(choosing):.2f} s (at most "
-            f"{max(choosing):.2f}); a million rows: predict {seconds(model.predict, X[2000:]):.1f} s, "
+            f"{count} constraints: next_pair {median(asking):.2f} s, result {median(choosing):.2f} s "
+            f"(at most {max(choosing):.2f}); a million rows: "
+            f"predict {seconds(model.predict, X[2000:]):.1f} s, "
             f"assign {seconds(model.assign, X[2000:]):.1f} s"
         )
 

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from dcluster.distances import distance_block
 
@@ -27,7 +26,8 @@ class Thresholds:
     quantiles: np.ndarray
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return expit((X[..., None] - self.quantiles) * 20).reshape(len(X), -1)
+        steps = np.tanh(np.subtract(X[..., None] * 10, self.quantiles * 10, dtype=np.float32))
+        return (steps.reshape(len(X), -1) + 1) / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Indicators:
         return cls(*np.array([(j, c) for j, labels in enumerate(sample.T) for c in np.unique(labels)]).T)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return (X.T[self.columns] == self.clusters[:, None]).T
+        return (X.T[self.columns] == self.clusters[:, None].astype(X.dtype)).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +53,8 @@ class Projection:
     axes: np.ndarray
 
     def transform(self, X: np.ndarray) -> np.ndarray:
+        if X.dtype == bool:  # indicators are many, and exact in float32
+            return X.astype(np.float32) @ self.axes.astype(np.float32) - self.mean @ self.axes
         return (X - self.mean) @ self.axes
 
 
@@ -65,8 +67,11 @@ class Kernel:
     axes: np.ndarray
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        squares = distance_block(X.astype(np.float64), self.landmarks, squared=True)
-        return np.exp(-np.minimum(squares / self.width, 30)) @ self.axes
+        rows, landmarks = X / np.sqrt(self.width), self.landmarks / np.sqrt(self.width)
+        left = np.column_stack([2 * rows, -np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
+        right = np.vstack([landmarks.T, np.ones(len(landmarks)), -(landmarks**2).sum(axis=1)])
+        exponents = (left @ right).astype(np.float32)
+        return np.exp(exponents.clip(-30, 0, out=exponents), out=exponents) @ self.axes.astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +82,9 @@ class Centring:
     scale: float
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        return ((X - self.mean) / self.scale).astype(np.float32)
+        centred = (X - self.mean).astype(np.float32, copy=False)
+        centred /= self.scale
+        return centred
 
 
 Step = Clip | Thresholds | Indicators | Projection | Kernel | Centring
