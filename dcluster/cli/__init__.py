@@ -1,5 +1,7 @@
 """The command line: parse, call, print. A module per command; heavy imports wait until one runs."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -48,6 +50,10 @@ def build_app() -> typer.Typer:
 def main() -> None:
     """Exit with 0 if finished, 1 if the work could not finish, and 2 for bad input."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop saves, as Ctrl-C does
+    # The imports make some 500,000 lasting objects. Searching them for cycles, again and again and once more
+    # at exit, takes a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="dcluster")
     except (InputError, RunError) as error:
