@@ -3,9 +3,9 @@
 from typing import Any, Self
 
 import numpy as np
-from scipy.cluster import hierarchy
 from sklearn.base import BaseEstimator, ClusterMixin
 
+from dcluster.algorithms.chain import chain_linkage
 from dcluster.algorithms.dendrogram import cut_linkage, to_linkage
 from dcluster.algorithms.mst import spanning_tree
 from dcluster.algorithms.validation import check_choice, check_count, check_rows
@@ -40,8 +40,7 @@ class TreeClusterer(ClusterMixin, BaseEstimator):
 class Agglomerative(TreeClusterer):
     """Single, average, complete or Ward linkage.
 
-    Single linkage is read off the minimum spanning tree. The others are SciPy's, and hold two copies
-    of all distances: 8 n^2 bytes.
+    Single linkage is read off the minimum spanning tree. The others hold all distances: 8 n^2 bytes.
 
     Attributes:
         labels_: The cluster of each row.
@@ -56,4 +55,4 @@ class Agglomerative(TreeClusterer):
         check_choice("linkage", self.linkage, ("single", "average", "complete", "ward"))
         if self.linkage == "single" or len(X) == 1:
             return to_linkage(*spanning_tree(X))
-        return hierarchy.linkage(X, self.linkage)
+        return chain_linkage(X, self.linkage)

@@ -1,7 +1,9 @@
 """Candidates that are learned from the constraints, each judged on constraints that its fit never saw."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from dcluster.algorithms.constrained.models import Linear, SoftClusters, one_hot
 from dcluster.algorithms.constrained.projection import fit_projected, learn_directions
 from dcluster.algorithms.constrained.spaces import Clip, Indicators, Space, Thresholds
 from dcluster.distances.nearest import sample_rows
+from dcluster.parallel import map_threads, spans
 from dcluster.selection.ensemble import Features, FittedRows, Learned
 from dcluster.selection.likelihood import agreement
 from dcluster.selection.pool import Pool
@@ -37,6 +40,10 @@ class LearnedCandidate:
     held_out: np.ndarray
 
 
+_Lesson = Callable[[], list[LearnedCandidate]]
+"""A fit whose random draws are made, so that it can run on any thread at any time."""
+
+
 def learn(
     pool: Pool, evidence: np.ndarray, constraints: WeightedConstraints, n_clusters: int | None, seed: int
 ) -> tuple[list[LearnedCandidate], Mapping[str, Features]]:
@@ -52,7 +59,8 @@ def learn(
     if not 2 <= min(counts) <= most:
         return [], {}
     learning = _Learning(pool, constraints, seed)
-    learned = [each for count in sorted(counts) for each in learning.candidates(count)]
+    lessons = [each for count in sorted(counts) for each in learning.lessons(count)]
+    learned = [each for made in map_threads(call, lessons) for each in made]
     return learned, {" ".join(name): features for name, features in learning.spaces.items()}
 
 
@@ -83,10 +91,10 @@ class _Learning:
         rows = FittedRows(pool, positions)
         self._features = {name: rows.features(features) for name, features in self.spaces.items()}
 
-    def candidates(self, n_clusters: int) -> Iterator[LearnedCandidate]:
-        """Every learner's candidates with that many clusters."""
+    def lessons(self, n_clusters: int) -> Iterator[_Lesson]:
+        """What makes every learner's candidates with that many clusters."""
         projected = list(self._projected(n_clusters))
-        yield from projected
+        yield lambda: projected
         labels = [
             each.member.model.memberships(self._features[each.view, "linear"]).argmax(axis=1)
             for each in projected
@@ -95,8 +103,13 @@ class _Learning:
         if len(pool := self._pool[self._counts == n_clusters]):
             starts["pool"] = self._best(np.broadcast_to(pool, (FOLDS + 1, *pool.shape)))
         memberships = one_hot(np.concatenate([*starts.values()]), n_clusters)
-        yield from self._mixtures([*starts], memberships)
-        yield from self._logistic([*starts], memberships)
+        for view in _VIEWS:
+            for kind in ("tied", "full"):
+                yield partial(self._mixture, view, kind, [*starts], memberships)
+        for space, Z in self._features.items():
+            if space[1] != "leading":
+                noise = 0.5 * self._rng.standard_normal((1, n_clusters, Z.shape[1] + 1), dtype=np.float32)
+                yield partial(self._logistic, space, [*starts, "random"], memberships, noise)
 
     def _projected(self, n_clusters: int) -> Iterator[LearnedCandidate]:
         for view in _VIEWS:
@@ -109,34 +122,29 @@ class _Learning:
                 params = {"n_clusters": n_clusters, "n_components": count}
                 yield self._judged("projected-kmeans", (view, "linear"), params, model)
 
-    def _mixtures(self, starts: list[str], memberships: np.ndarray) -> Iterator[LearnedCandidate]:
-        weights = np.tile(self._weights, (len(starts), 1))
-        for view in _VIEWS:
-            for kind, features in (("tied", "linear"), ("full", "leading")):
-                Z = self._features[view, features]
-                model = fit_mixture(Z, self._constraints.must, weights, memberships, tied=kind == "tied")
-                params = {"n_clusters": memberships.shape[1], "covariance_type": kind}
-                yield from self._by_start("constrained-em", (view, features), params, model, starts)
+    def _mixture(
+        self, view: str, kind: str, starts: list[str], memberships: np.ndarray
+    ) -> list[LearnedCandidate]:
+        space = view, "linear" if kind == "tied" else "leading"
+        Z, weights = self._features[space], np.tile(self._weights, (len(starts), 1))
+        model = fit_mixture(Z, self._constraints.must, weights, memberships, tied=kind == "tied")
+        params = {"n_clusters": memberships.shape[1], "covariance_type": kind}
+        return self._by_start("constrained-em", space, params, model, starts)
 
-    def _logistic(self, starts: list[str], memberships: np.ndarray) -> Iterator[LearnedCandidate]:
-        starts, n_clusters = [*starts, "random"], memberships.shape[1]
-        weights = np.tile(self._weights, (len(starts), 1))
-        anchors = np.repeat([0.7 * (start == "pool") for start in starts], FOLDS + 1)
-        for (view, features), Z in self._features.items():
-            if features == "leading":
-                continue
-            noise = 0.5 * self._rng.standard_normal((1, n_clusters, Z.shape[1] + 1), dtype=np.float32)
-            start = np.concatenate([imitate(Z, memberships).coefficients, noise.repeat(FOLDS + 1, axis=0)])
-            model = fit_logistic(
-                Z[: 2 * len(self._constraints)],
-                self._constraints.must,
-                weights,
-                Linear(start),
-                anchors=anchors,
-                sparse=features in ("columns", "steps"),
-            )
-            params = {"n_clusters": n_clusters, "features": features}
-            yield from self._by_start("pairwise-logistic", (view, features), params, model, starts)
+    def _logistic(
+        self, space: tuple[str, str], starts: list[str], memberships: np.ndarray, noise: np.ndarray
+    ) -> list[LearnedCandidate]:
+        Z = self._features[space]
+        model = fit_logistic(
+            Z[: 2 * len(self._constraints)],
+            self._constraints.must,
+            np.tile(self._weights, (len(starts), 1)),
+            Linear(np.concatenate([imitate(Z, memberships).coefficients, noise.repeat(FOLDS + 1, axis=0)])),
+            anchors=np.repeat([0.7 * (start == "pool") for start in starts], FOLDS + 1),
+            sparse=space[1] in ("columns", "steps"),
+        )
+        params = {"n_clusters": memberships.shape[1], "features": space[1]}
+        return self._by_start("pairwise-logistic", space, params, model, starts)
 
     def _best(self, labels: np.ndarray) -> np.ndarray:
         """Of (fits, choices, rows) labelings, each fit's that agrees best with its own constraints."""
@@ -154,10 +162,11 @@ class _Learning:
         params: dict[str, Any],
         model: SoftClusters,
         starts: list[str],
-    ) -> Iterator[LearnedCandidate]:
-        for number, start in enumerate(starts):
-            own = take_fits(model, slice(number * (FOLDS + 1), (number + 1) * (FOLDS + 1)))
-            yield self._judged(algorithm, space, params | {"start": start}, own)
+    ) -> list[LearnedCandidate]:
+        return [
+            self._judged(algorithm, space, params | {"start": start}, take_fits(model, slice(*span)))
+            for start, span in zip(starts, spans(model.shape[0], FOLDS + 1), strict=True)
+        ]
 
     def _judged(
         self, algorithm: str, space: tuple[str, str], params: dict[str, Any], model: SoftClusters

@@ -21,6 +21,19 @@ def test_linkages_equal_scikit_learn(linkage):
         assert adjusted_rand_score(expected, model.set_params(n_clusters=k).cut()) == 1
 
 
+@pytest.mark.parametrize("linkage", ["average", "complete", "ward"])
+def test_other_trees_equal_scipy_with_ties_and_equal_rows_too(linkage):
+    random = np.random.default_rng(0)
+    for rows in (X, X[:2], np.zeros((5, 2)), random.integers(3, size=(300, 3)).astype(float)):
+        tree = Agglomerative(linkage=linkage).fit(rows).linkage_
+        np.testing.assert_allclose(tree, hierarchy.linkage(rows, linkage), rtol=1e-12)
+
+
+def test_distances_that_overflow_are_refused():
+    with pytest.raises(ValueError, match="overflow"):
+        Agglomerative().fit(X * 1e300)
+
+
 def test_single_linkage_tree_equals_scipy():
     np.testing.assert_allclose(Agglomerative(linkage="single").fit(X).linkage_, hierarchy.linkage(X))
 
