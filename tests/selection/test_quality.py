@@ -1,4 +1,4 @@
-"""The real pool on real data. The floors are a little below what commit 492666d reached."""
+"""The real pool on real data. The floors are 0.04 to 0.1 below what it reaches."""
 
 import numpy as np
 import pytest
@@ -11,7 +11,7 @@ from tests.support.tables import hints
 
 @pytest.mark.parametrize(
     ("load", "unaided", "guided", "unseen"),
-    [(load_iris, 0.0, 0.0, 0.0), (load_wine, 0.0, 0.0, 0.0), (load_breast_cancer, 0.0, 0.0, 0.0)],
+    [(load_iris, 0.55, 0.92, 0.75), (load_wine, 0.65, 0.92, 0.85), (load_breast_cancer, 0.65, 0.9, 0.85)],
 )
 def test_quality_without_constraints_with_100_and_on_unseen_rows(load, unaided, guided, unseen):
     X, y = load(return_X_y=True)

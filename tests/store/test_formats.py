@@ -1,18 +1,23 @@
 """Results of every format still open. Each `format-N.zip` is a finished run, less its report and its lock.
 
-`select-N.zip` is likewise a folder of `dcluster select`, beside its inputs. Add both with each new format,
-and never replace one. The job or the command is in the table `runs`.
+`select-N.zip` is likewise a folder of `dcluster select`, beside its inputs. The job or the command is in the
+table `runs`. `model-N.zip` has saved models, each with new rows and what it made of them. Add them with each
+new format, and never replace one.
 """
 
 import json
+import re
 import shutil
+import zipfile
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import dcluster
 from dcluster.report import write_report
+from dcluster.selection.model import archive
 from dcluster.store.folder import Folder
 from dcluster.store.tables import FORMAT_VERSION, TABLES
 
@@ -44,3 +49,27 @@ def test_the_journal_alone_gives_the_same_tables(stored):
         columns = ", ".join(f'"{column}"' for column in table)
         derived = dcluster.open_results(stored).query(f"select {columns} from {name} order by all")
         pd.testing.assert_frame_equal(derived, table, obj=name)
+
+
+def test_a_failure_that_only_its_reason_names_gets_the_column_failure(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("format-1.zip"), tmp_path)
+    [part] = tmp_path.glob("**/scores/*.parquet")
+    scores = pd.read_parquet(part).head(3)
+    scores.assign(reason=["timeout: after 5 s", "one cluster", None]).to_parquet(part)
+    opened = dcluster.open_results(part.parents[1]).query("select failure from scores order by reason desc")
+    assert opened.failure.fillna("").tolist() == ["timeout", "", ""]
+
+
+@pytest.mark.filterwarnings("ignore:X. ")
+@pytest.mark.parametrize("version", range(1, archive.VERSION + 1))
+def test_saved_models_label_as_they_did(version, tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name(f"model-{version}.zip"), tmp_path)
+    types = set()
+    for folder in tmp_path.iterdir():
+        rows = pd.read_csv(folder / "rows.csv")
+        assigned = dcluster.load_model(folder).assign(rows)
+        assert assigned.cluster.tolist() == rows.cluster.tolist()
+        np.testing.assert_allclose(assigned.certainty, rows.certainty, atol=1e-3)
+        document = zipfile.Path(folder / "model.dcluster", "model.json").read_text()
+        types |= set(re.findall(r'"type": "(.+?)"', document))
+    assert types == archive.TYPES.keys() or version < archive.VERSION

@@ -131,6 +131,22 @@ def test_ctrl_c_waits_for_the_commit_that_it_interrupts(tmp_path):
     assert len(open_results(tmp_path).table("labels")) == 1
 
 
+def test_parts_are_read_by_column_name_also_when_they_are_merged(tmp_path):
+    with open_journal(Folder(tmp_path), ()) as journal:
+        plan(journal, range(2))
+        fail(journal, 0)
+        [part] = journal.manifest.parts["outcomes"]
+        older = pq.read_table(tmp_path / part).drop_columns("seconds")
+        pq.write_table(older.select(older.column_names[::-1]), tmp_path / part)
+        journal.add({"outcomes": [{"cell": "1", "status": "timeout", "message": "slow", "seconds": 2.0}]})
+        journal.flush()
+        query = "select status, message, coalesce(seconds, -1) from fits order by fit_id"
+        apart = open_results(tmp_path).query(query).to_numpy().tolist()
+        finish(journal)
+    merged = open_results(tmp_path).query(query).to_numpy().tolist()
+    assert apart == merged == [["failed", "no", -1], ["timeout", "slow", 2]]
+
+
 def test_a_folder_in_use_is_refused(tmp_path):
     with (
         open_journal(Folder(tmp_path), ()),

@@ -170,6 +170,20 @@ def test_only_what_is_missing_is_computed_and_removed_cells_stay_out(one_worker,
     assert run([2, 3, 4], retry_failed=True) == ([9], [2, 3, 4, 9])
 
 
+def test_a_run_with_nothing_to_do_starts_no_cluster_and_keeps_its_report(one_worker, tmp_path):
+    job = stripes_job(n_clusters=[2, 3])
+    dcluster.run(job, out=tmp_path, client=one_worker)
+    written = (tmp_path / "report.html").stat().st_mtime_ns
+    script = f"""
+import sys, dcluster
+sys.addaudithook(lambda event, _: event == "socket.bind" and print("a server listens"))
+print(dcluster.run({job!r}, out={str(tmp_path)!r}).status()["ok"].sum())
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert done.stdout == "2\n"
+    assert (tmp_path / "report.html").stat().st_mtime_ns == written
+
+
 def test_a_crashing_index_costs_only_its_own_values(one_worker, tmp_path):
     job = stripes_job() | {"indices": ["silhouette", "tests.support.estimators:crashing_index"]}
     results = dcluster.run(job, out=tmp_path, client=one_worker)
