@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from dcluster.store.folder import Folder
 
 _PARQUET = (".parquet", ".pq")
+_NOT_WRITTEN = (".tsv", ".xlsx", ".xls", ".json", ".arff", ".npy", ".zip", ".gz", ".bz2", ".xz")
 
 
 @options.with_reading
@@ -82,6 +83,8 @@ def _destination(out: str) -> tuple["Folder", str]:
     folder = Folder((parent or slash) if slash else ".")
     if not name or folder.fs.isdir(folder.path(name)):
         raise InputError(f"--out names a file, but {redact(out)} is a folder.")
+    if name.lower().endswith(_NOT_WRITTEN):
+        raise InputError(f"--out writes CSV or Parquet, so end its name in .csv or .parquet, not {name!r}.")
     if folder.fs.isfile(folder.path(name)) and folder.fs.size(folder.path(name)):
         names = []
         with suppress(InputError):

@@ -138,11 +138,12 @@ Column = Numeric | Nominal
 
 
 class Fitted(NamedTuple):
-    """A column's transformer, its features for the fitted rows, and what was changed."""
+    """A column's transformer, its features for the fitted rows, what was changed, and any filled rows."""
 
     column: Column
     values: np.ndarray
     notes: list[Note]
+    filled: np.ndarray | None = None
 
 
 def fit_column(table: Table, name: str, kind: Kind | None) -> Fitted | Note:
@@ -177,7 +178,7 @@ def _fit_numeric(name: str, numbers: np.ndarray) -> Fitted | Note:
     if not len(present):
         return left_out(name, "is empty")
     column = Numeric(name, float(np.median(present)))
-    return Fitted(column, *column.fill(numbers))
+    return Fitted(column, *column.fill(numbers), filled=np.flatnonzero(np.isnan(numbers)))
 
 
 def _fit_nominal(table: Table, name: str, *, insist: bool) -> Fitted | Note:

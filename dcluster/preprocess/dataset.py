@@ -1,6 +1,7 @@
 """A dataset as the rest of dcluster sees it: numbers, classes, and a record of where they came from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +30,8 @@ class Dataset:
     """Identifies `X` alone, so that correcting a label refits nothing."""
     encoder: Encoder | None = None
     """What made `X` from the columns of a table; None if the values were taken as they were."""
+    filled: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """By feature, the rows whose gap got its median."""
     y: Any = None
     """int32 positions in `class_names`, -1 for noise and unlabelled rows; None without a target."""
     class_names: tuple[str, ...] = ()
@@ -83,6 +86,7 @@ def subsample(dataset: Dataset, size: int) -> Dataset:
     return replace(
         dataset,
         X=X,
+        filled={name: np.flatnonzero(np.isin(rows, each)) for name, each in dataset.filled.items()},
         y=y,
         class_names=class_names,
         ids=None if dataset.ids is None else take(dataset.ids),

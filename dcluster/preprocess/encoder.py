@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -94,13 +94,23 @@ class Encoder:
         for names in (self.inputs, [column.name for column in self.columns]):
             if rows.shape[1:] == (len(names),):
                 return pd.DataFrame(rows, columns=list(names), copy=False).infer_objects()
+        hint = " Give one row as a table too: [row], or frame.iloc[[i]]." if rows.ndim == 1 else ""
         raise InputError(
-            f"X has the shape {np.shape(X)}, but the model takes rows of {len(self.inputs):,} values."
+            f"X has the shape {np.shape(X)}, but the model takes rows of {len(self.inputs):,} values.{hint}"
         )
 
 
-def fit_encoder(roles: Roles) -> tuple[Encoder, np.ndarray, list[Note]]:
-    """The encoder of a table's features, their values, and what was left out, encoded or filled in."""
+class Encoded(NamedTuple):
+    """An encoder, its fitted rows, what was done to them, and by feature the rows that got its median."""
+
+    encoder: Encoder
+    X: np.ndarray
+    notes: list[Note]
+    filled: dict[str, np.ndarray]
+
+
+def fit_encoder(roles: Roles) -> Encoded:
+    """The encoder of a table's features, and what it makes of them."""
     table, fitted, notes = roles.table, [], []
     for name in roles.features:
         kind = roles.kinds.get(name)
@@ -123,7 +133,8 @@ def fit_encoder(roles: Roles) -> tuple[Encoder, np.ndarray, list[Note]]:
         notes += [left_out(each.column.name, "is constant") for each, kept in cases if not kept]
         fitted = [each for each, kept in cases if kept]
     X = np.ascontiguousarray(np.hstack([each.values for each in fitted], dtype=np.float64))
-    return Encoder(tuple(each.column for each in fitted), tuple(roles.features)), X, notes
+    filled = {each.column.name: each.filled for each in fitted if each.filled is not None}
+    return Encoded(Encoder(tuple(each.column for each in fitted), tuple(roles.features)), X, notes, filled)
 
 
 def no_features_error(source: str, notes: list[Note]) -> InputError:

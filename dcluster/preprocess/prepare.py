@@ -16,7 +16,7 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
     """The dataset in a table whose columns have their roles."""
     table = roles.table
     y, class_names, class_notes = read_classes(table, roles.target) if roles.target else (None, (), [])
-    encoder, X, feature_notes = fit_encoder(roles)
+    encoder, X, feature_notes, filled = fit_encoder(roles)
     return Dataset(
         name=name,
         X=X,
@@ -24,6 +24,7 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         source=source or table.source,
         data_hash=array_digest(X),
         encoder=encoder,
+        filled=filled,
         y=y,
         class_names=class_names,
         target_hash=None if y is None else array_digest(y),

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dcluster.algorithms.validation import check_flag
-from dcluster.data import ConstraintSet, as_constraints
+from dcluster.data import NOISE, ConstraintSet, as_constraints, as_labels
 from dcluster.errors import InputError
 from dcluster.warn import warn
 
@@ -44,28 +44,62 @@ class RowNames:
 
     def constraints(self, must_link: Any, cannot_link: Any) -> ConstraintSet:
         """Check two collections of pairs, either of which may be None. Both name rows in the same way."""
-        if self.index is None or self.by_index is False or _is_positions(self.index):
+        if self._labels is None:
             return as_constraints(must_link, cannot_link, self.n_rows)
         must, cannot = _ends(must_link, "must_link"), _ends(cannot_link, "cannot_link")
         pairs = self.positions([*must, *cannot]).reshape(-1, 2)
         return as_constraints(pairs[: len(must) // 2], pairs[len(must) // 2 :], self.n_rows)
 
+    def classes(self, labels: Any) -> np.ndarray:
+        """Each row's class as a code, or -1. With `by_index`, a Series is aligned and may lack rows."""
+        y = as_labels(labels)
+        if self.by_index and isinstance(labels, pd.Series):
+            if not labels.index.is_unique:
+                raise InputError("The index of `labels` names a row twice.")
+            aligned = np.full(self.n_rows, NOISE, dtype=y.dtype)
+            aligned[self.positions([*labels.index])] = y
+            return aligned
+        if len(y) != self.n_rows:
+            raise InputError(f"There are {len(y):,} labels for {self.n_rows:,} rows.")
+        if self.by_index is None and isinstance(labels, pd.Series) and _is_shuffled(labels.index, self.index):
+            warn(
+                "The labels have X's index in another order, and were taken in the order given. "
+                "Pass by_index=True to align them, or by_index=False to confirm."
+            )
+        return y
+
     def positions(self, names: list[Any], *, were_offered: bool = False) -> np.ndarray:
         """The positions of rows. Names that we offered ourselves are not in doubt."""
         strays = [name for name in names if not _is_position(name, self.n_rows)]
-        if self.index is None or self.by_index is False:
+        if (labels := self._labels) is None:
             if strays:
-                raise InputError(f"There is no row {_shown(strays[0])}: the rows are 0 to {self.n_rows - 1}.")
+                raise InputError(self._no_row(strays[0]))
             return np.array(names, dtype=np.int64)
         if self.by_index or strays:
-            return self._look_up(self.index, names)
+            return self._look_up(labels, names)
         positions = np.array(names, dtype=np.int64)
-        if not were_offered and _is_ambiguous(self.index, positions):
+        if not were_offered and _is_ambiguous(labels, positions):
             warn(
                 "The rows are given as whole numbers, which could be positions or labels of X's index. They "
                 "were taken as positions. Pass by_index=True for labels, or by_index=False to confirm."
             )
         return positions
+
+    def answered(self, names: list[Any], *, were_offered: bool) -> np.ndarray:
+        """`positions` for one of many answers, in all of which a number has to mean the same row."""
+        strays = [name for name in names if not _is_position(name, self.n_rows)]
+        if strays and not self.by_index and _has_positions(self._labels):
+            raise InputError(f"{self._no_row(strays[0])} For labels of X's index, pass by_index=True.")
+        return self.positions(names, were_offered=were_offered)
+
+    @property
+    def _labels(self) -> pd.Index | None:
+        """The index, if rows may go by it."""
+        is_unused = self.index is None or self.by_index is False or _is_positions(self.index)
+        return None if is_unused else self.index
+
+    def _no_row(self, name: Any) -> str:
+        return f"There is no row {_shown(name)}: the rows are 0 to {self.n_rows - 1}."
 
     def _look_up(self, index: pd.Index, names: list[Any]) -> np.ndarray:
         if not index.is_unique:
@@ -99,13 +133,21 @@ def _ends(pairs: Any, name: str) -> list[Any]:
 
 
 def _is_position(name: Any, n_rows: int) -> bool:
-    return (
-        isinstance(name, Real) and not isinstance(name, bool) and 0 <= float(name) < n_rows and name % 1 == 0
-    )
+    if not isinstance(name, Real) or isinstance(name, bool | np.timedelta64):
+        return False
+    return 0 <= float(name) < n_rows and name % 1 == 0
 
 
 def _is_positions(index: pd.Index) -> bool:
     return index.equals(pd.RangeIndex(len(index)))
+
+
+def _has_positions(index: pd.Index | None) -> bool:
+    return index is not None and index.dtype.kind in "iuf" and bool(index.isin(range(len(index))).any())
+
+
+def _is_shuffled(index: pd.Index, other: pd.Index | None) -> bool:
+    return other is not None and not index.equals(other) and set(index) == set(other)
 
 
 def _is_ambiguous(index: pd.Index, positions: np.ndarray) -> bool:

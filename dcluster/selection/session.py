@@ -5,14 +5,16 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from dcluster.data import NOISE, ConstraintSet
 from dcluster.errors import InputError
 from dcluster.selection.choose import Choice, choose
-from dcluster.selection.constraints import from_labels, merged
+from dcluster.selection.constraints import contradiction_warning, contradictions, from_labels, merged
 from dcluster.selection.names import RowNames
 from dcluster.selection.result import Selection
 from dcluster.selection.task import FittedTask
+from dcluster.warn import warn
 
 Keeper = Callable[[FittedTask, Choice, ConstraintSet, RowNames], Selection]
 """Makes a choice into a result. It may store it, and give the clusters other numbers."""
@@ -75,7 +77,7 @@ class BaseSession:
             hash(group)
         except TypeError:
             raise InputError(f"A group's name is text or a number, not {group!r}.") from None
-        self._answers.append(_Answer(self._rows(row), group))
+        self._answers.append(_Answer(self._rows(row), None if pd.isna(group) is True else group))
 
     def undo(self) -> None:
         """Take back the last `answer` or `place`."""
@@ -87,6 +89,7 @@ class BaseSession:
         """The best clustering, given the constraints and the answers so far. The session goes on."""
         constraints, task = self._constraints(), self._fitted.task
         if self._result is None or self._result[0] != constraints.digest:
+            self._warn_of_new_contradictions(constraints)
             choice = choose(self._fitted.pool, constraints, n_clusters=task.n_clusters, seed=task.seed)
             self._result = constraints.digest, self._keep(self._fitted, choice, constraints, self._names)
         return self._result[1]
@@ -95,6 +98,12 @@ class BaseSession:
         n_candidates, n_rows = self._fitted.pool.labels.shape
         return f"Session({n_rows:,} rows, {n_candidates:,} candidates, {len(self._answers):,} answers)"
 
+    def _warn_of_new_contradictions(self, constraints: ConstraintSet) -> None:
+        n_rows = self._names.n_rows
+        warning = contradiction_warning(constraints, n_rows, self._names.ids) if self._answers else None
+        if warning and contradictions(constraints, n_rows)[0] > contradictions(self._given, n_rows)[0]:
+            warn(warning)
+
     def _offer(self, rows: np.ndarray) -> list[Any]:
         self._offered.add(frozenset(rows.tolist()))
         names = self._names.of(rows)
@@ -102,7 +111,7 @@ class BaseSession:
 
     def _rows(self, *names: Any) -> tuple[int, ...]:
         were_offered = all(isinstance(name, Hashable) for name in names) and frozenset(names) in self._offered
-        return tuple(sorted(self._names.positions([*names], were_offered=were_offered).tolist()))
+        return tuple(sorted(self._names.answered([*names], were_offered=were_offered).tolist()))
 
     def _latest(self, n_rows: int) -> dict[tuple[int, ...], Any]:
         """The answers that stand, about pairs or about single rows."""

@@ -85,6 +85,11 @@ def test_a_missing_column_is_named_and_nothing_is_written(assign):
     assert not Path("labels.csv").exists()
 
 
+def test_a_format_that_is_not_written_is_refused(assign):
+    status, _, err = assign("new.csv", "--out", "labels.xlsx")
+    assert (status, "CSV or Parquet" in err, Path("labels.xlsx").exists()) == (2, True, False)
+
+
 def test_it_replaces_its_own_output_and_no_other_file(assign):
     for name, read in (("out/labels.csv", pd.read_csv), ("labels.parquet", pd.read_parquet)) * 2:
         assert assign("new.csv", "--id", "who", "--out", name)[:2] == (0, "")

@@ -136,6 +136,7 @@ def test_gaps_and_unseen_categories_are_handled_and_counted(found):
         (lambda frame: frame.assign(spend=np.inf), "must be finite"),
         (lambda frame: frame[:0], "no rows"),
         (lambda frame: np.zeros((3, 2)), "takes rows of 5 values"),
+        (lambda frame: frame.to_numpy()[0], "one row as a table"),
     ],
 )
 def test_rows_that_do_not_fit_are_refused(found, change, message):
@@ -175,6 +176,11 @@ def test_the_file_is_json_and_arrays_and_saving_again_gives_the_same_bytes(found
         assert json.loads(stored.read("model.json"))["version"] == archive.VERSION
         assert all(np.load(stored.open(name)).dtype.kind in "biuf" for name in stored.namelist()[1:])
     assert repr(dcluster.load_model(tmp_path)) == "Model(3 clusters, 4 columns)"
+
+
+def test_a_path_that_ends_in_a_slash_is_a_folder(found, tmp_path):
+    found.model.save(f"{tmp_path}/new/")
+    assert [path.name for path in (tmp_path / "new").iterdir()] == ["model.dcluster"]
 
 
 def test_a_pickle_in_the_file_is_not_run(found, tmp_path):

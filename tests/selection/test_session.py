@@ -61,6 +61,20 @@ def test_the_questions_run_out():
         assert ask() is None
 
 
+def test_a_missing_value_is_no_group():
+    session = dcluster.Session(X)
+    for row, group in enumerate([np.nan, np.nan, pd.NA, pd.NA, np.float32("nan")]):
+        session.place(row, group)
+    assert (session.result().satisfied, len(session.result().violated)) == (0, 0)
+
+
+def test_an_answer_that_contradicts_the_rest_is_named():
+    session = dcluster.Session(X, must_link=[(0, 1), (1, 2)])
+    session.answer(0, 2, False)
+    with pytest.warns(UserWarning, match="must-link 0 - 1 - 2, but cannot-link 0 - 2"):
+        session.result()
+
+
 def test_placed_rows_decide_the_clusters():
     session, placed = dcluster.Session(X), []
     for _ in range(10):
@@ -96,6 +110,7 @@ def test_a_bad_answer_is_refused_and_not_kept(call, message):
         pd.Index([f"r{i}" for i in range(90)]),
         pd.Index(range(1000, 1090)),
         pd.date_range("2020", periods=90),
+        pd.timedelta_range("1h", periods=90),
         pd.MultiIndex.from_product([range(9), [*"abcdefghij"]]),
     ],
 )
@@ -125,6 +140,22 @@ def test_whole_numbers_that_could_be_labels_are_positions_with_a_warning(recwarn
     session = dcluster.Session(frame)
     session.answer(*session.next_pair(), True)
     assert not recwarn.list
+
+
+def test_a_number_means_one_row_throughout_a_session():
+    session = dcluster.Session(pd.DataFrame(X, range(1, 91)))
+    with pytest.raises(dcluster.InputError, match=r"no row 90.*by_index=True"):
+        session.answer(1, 90, True)
+
+
+def test_a_series_of_labels_is_aligned_by_index_or_else_gets_a_warning():
+    frame = pd.DataFrame(X, [f"r{i}" for i in range(90)])
+    shuffled = pd.Series(COARSE, frame.index).sample(frac=1, random_state=0)
+    assert ari(COARSE, dcluster.select(frame, labels=shuffled[:30], by_index=True).labels) == 1
+    with pytest.warns(UserWarning, match="index in another order"):
+        dcluster.select(frame, labels=shuffled)
+    with pytest.raises(dcluster.InputError, match="no label 'r0'"):
+        dcluster.select(frame[1:], labels=shuffled, by_index=True)
 
 
 @pytest.mark.parametrize(

@@ -68,6 +68,28 @@ def test_clusters_keep_their_numbers_with_more_rows_in_another_order_and_with_an
     )
 
 
+@pytest.mark.filterwarnings("ignore:X.*filled")
+def test_rows_with_gaps_are_recognised_when_the_median_moves(tmp_path):
+    frame, y = customers()
+    frame = frame.drop(columns="who").assign(age=np.nan)
+    more = frame[:30].assign(spend=frame.spend + 0.01, age=41.0)
+    frame.loc[:2, "age"] = [39.0, 40.0, 40.5]
+    first = dcluster.select(frame, **hints(y), out=tmp_path)
+    second = dcluster.select(
+        pd.concat([frame, more], ignore_index=True), **hints(first.labels == 2), out=tmp_path
+    )
+    assert (second.n_clusters, second.n_reassigned) == (2, 40)
+
+
+def test_the_index_names_the_rows_of_a_folder(tmp_path):
+    frame = customers()[0].set_index("who")
+    first = dcluster.select(frame, by_index=True, out=tmp_path)
+    stored = pd.read_csv(tmp_path / "labels.csv", index_col="who")
+    assert stored.cluster.to_dict() == first.assignments.cluster.to_dict()
+    second = dcluster.select(frame.assign(spend=frame.spend + 1)[::-1], by_index=True, out=tmp_path)
+    assert (second.labels[::-1].tolist(), second.n_reassigned) == (first.labels.tolist(), 0)
+
+
 def test_a_session_writes_each_result_even_into_a_folder_that_was_removed(tmp_path):
     frame, y = customers()
     session = dcluster.Session(frame, out=tmp_path / "out")

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.datasets import make_blobs
@@ -36,6 +37,13 @@ def test_it_takes_categories_and_gaps():
     assert selector.feature_names_in_.tolist() == list(frame)
     assert selector.predict(new[new.columns[::-1]]).tolist() == selector.labels_[classes].tolist()
     assert dcluster.ClusterSelector(1).fit(frame).predict(new).tolist() == [0] * 30
+
+
+@pytest.mark.usefixtures("small_pool")
+def test_column_names_may_mix_numbers_and_text():
+    X, y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    frame = pd.DataFrame(X, columns=[0, "b"])
+    assert ari(y, dcluster.ClusterSelector().fit(frame).predict(frame)) == 1
 
 
 @pytest.mark.slow

@@ -79,11 +79,12 @@ class Model:
         return pd.DataFrame({"cluster": labels, "certainty": certainty}, index=index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to a file or an fsspec URL, or as model.dcluster into a folder that exists."""
+        """Write the model to a file or an fsspec URL, or as model.dcluster into a folder."""
         location = os.path.expanduser(path)
         fs, target = filesystem(location)
         try:
-            target = f"{target}/{FILE_NAME}" if fs.isdir(target) else target
+            if location.endswith("/") or fs.isdir(target):
+                target = f"{target}/{FILE_NAME}"
             if is_url(location):
                 fs.pipe_file(target, to_bytes(self))
                 return

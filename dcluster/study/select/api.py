@@ -2,12 +2,12 @@
 
 import os
 import time
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from dcluster.data import ConstraintSet, as_labels
-from dcluster.errors import InputError
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
 from dcluster.preprocess import as_dataset
@@ -50,6 +50,7 @@ def select(
         must_link: Pairs of rows that belong together.
         cannot_link: Pairs that do not. Contradictions give a warning.
         labels: A class for some of the rows, in their order, and -1 or a missing value for the others.
+            With `by_index=True`, a Series is aligned by its index.
         by_index: True if rows go by the labels of a DataFrame's index, and False if by position from 0. By
             default pairs are read as positions if they can be, with a warning if they could be labels too,
             and results name rows by position.
@@ -132,7 +133,12 @@ class Session(BaseSession):
     ) -> None:
         started, dataset = time.monotonic(), as_dataset(X)
         names = RowNames(len(dataset.X), X.index if isinstance(X, pd.DataFrame) else None, by_index)
-        given = merged([names.constraints(must_link, cannot_link), *_from_labels(labels, names.n_rows)])
+        given = names.constraints(must_link, cannot_link)
+        if labels is not None:
+            given = merged([given, from_labels(names.classes(labels))])
+        if by_index:
+            ids = np.array([*map(str, X.index)], dtype=object)
+            dataset = replace(dataset, ids=ids, id_column=None if X.index.name is None else str(X.index.name))
         request = Request(
             task=Task.of(dataset, n_clusters, random_state),
             where=ClusterOptions.of(client, workers, wait),
@@ -148,11 +154,3 @@ class Session(BaseSession):
             warn(warning)
         fitted, keep = request.fit(given)
         super().__init__(fitted, given, names, keep)
-
-
-def _from_labels(labels: Any, n_rows: int) -> list[ConstraintSet]:
-    if labels is None:
-        return []
-    if len(y := as_labels(labels)) != n_rows:
-        raise InputError(f"There are {len(y):,} labels for {n_rows:,} rows.")
-    return [from_labels(y)]

@@ -64,10 +64,15 @@ def _hashes(values: np.ndarray) -> np.ndarray:
 
 
 def _contents(dataset: Dataset) -> np.ndarray:
-    """A sum over each row's features that are not 0, so that their order and new categories do not matter."""
-    total = np.zeros(len(dataset.X), dtype=np.int64)
-    for name, column in zip(_hashes(np.array(dataset.feature_names)), dataset.X.T, strict=True):
-        total += _hashes(_hashes(column) ^ name) * (column != 0)
+    """A sum over each row's features, but for zeros and filled gaps.
+
+    So the features' order, new categories and a new median do not matter.
+    """
+    total, names = np.zeros(len(dataset.X), dtype=np.int64), dataset.feature_names
+    for name, salt, column in zip(names, _hashes(np.array(names)), dataset.X.T, strict=True):
+        counts = column != 0
+        counts[dataset.filled.get(name, [])] = False
+        total += _hashes(_hashes(column) ^ salt) * counts
     return total
 
 

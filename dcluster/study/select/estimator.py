@@ -71,6 +71,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
     ) -> Self:
         """Choose the clustering. `y` is ignored; pass the classes of some rows as `labels`."""
         frame = as_frame(X)
+        if frame is not None and any(isinstance(name, str) for name in frame.columns):
+            frame = frame.rename(columns=str)  # scikit-learn refuses names of mixed types
         X = check_rows(self, X) if frame is None else validate_data(self, frame, skip_check_array=True)
         check_count("n_clusters", 2 if self.n_clusters is None else self.n_clusters, rows=len(X))
         if self.n_clusters == 1:
