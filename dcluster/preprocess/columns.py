@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +29,7 @@ from dcluster.data.notes import Action, Note, left_out
 from dcluster.data.roles import Kind
 from dcluster.data.table import Table
 from dcluster.errors import InputError
+from dcluster.preprocess.blocks import BlockKind
 
 _FEW_CATEGORIES = 5  # Up to this many values count as categories, however short the table.
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -45,6 +46,7 @@ _EXAMPLES = 3
 class Numeric:
     """A column of numbers. A gap gets the median of the fitted rows."""
 
+    kind: ClassVar[BlockKind] = "numeric"
     name: str
     median: float
 
@@ -83,6 +85,7 @@ class Nominal:
         shares: The share of the fitted rows in each.
     """
 
+    kind: ClassVar[BlockKind] = "nominal"
     name: str
     categories: tuple[str | None, ...]
     shares: np.ndarray

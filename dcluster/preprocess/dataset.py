@@ -11,6 +11,7 @@ from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
 from dcluster.data.notes import Action, Note, abridged
 from dcluster.hashing import array_digest, derive_seed
+from dcluster.preprocess.blocks import Block, Blocks, numeric_blocks
 from dcluster.preprocess.encoder import Encoder
 
 _MOST_NAMES = 10
@@ -44,6 +45,13 @@ class Dataset:
     def treatment(self) -> tuple[str, ...]:
         """What was left out, encoded or filled in, a sentence each."""
         return tuple(note.text for note in self.notes)
+
+    @property
+    def blocks(self) -> Blocks:
+        """The columns that make its features."""
+        if self.encoder is None:
+            return numeric_blocks(self.feature_names)
+        return tuple(Block(each.name, each.kind, len(each.feature_names)) for each in self.encoder.columns)
 
     @property
     def n_classes(self) -> int | None:
