@@ -33,6 +33,14 @@ Drop = Annotated[
 View = Annotated[
     str, Option("--view", metavar="VIEW", help="The scaling: raw, minmax, standard or quantile.")
 ]
+Metric = Annotated[
+    str,
+    Option(
+        "--metric",
+        metavar="NAME",
+        help="The distance: auto, euclidean, cosine, manhattan, gower, or precomputed if DATA holds them.",
+    ),
+]
 
 _CLUSTER = {
     "workers": Annotated[int | None, Option(metavar="N", help="Local processes. [default: one a core]")],

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from dcluster.errors import InputError, suggest
+from dcluster.preprocess.metrics import check_metric
 from dcluster.preprocess.views import check_view
 from dcluster.study.places import Place
 
@@ -113,6 +114,7 @@ class Settings(_Section):
 
     seed: Annotated[int, Field(strict=True)] = 0
     views: Annotated[OneOrMore[Annotated[str, AfterValidator(check_view)]], Field(min_length=1)] = ["minmax"]
+    metric: Annotated[str, AfterValidator(check_metric)] | None = None
     repeats: Count = 1
     timeout: Annotated[float, Field(strict=True, gt=0)] = 600
     indices: OneOrMore[str] | None = None
