@@ -1,12 +1,15 @@
 """Checks for the arrays that callers pass from Python."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from dcluster.data.frames import as_frame
 from dcluster.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 # Past this, the sum of squared differences overflows float64.
 LARGEST_VALUE = 1e150
@@ -15,6 +18,11 @@ LARGEST_VALUE = 1e150
 def is_lazy(array: object) -> bool:
     """Whether `array` is a Dask collection."""
     return hasattr(array, "__dask_graph__")
+
+
+def is_sparse(array: object) -> bool:
+    """Whether `array` is a sparse matrix or array of SciPy's."""
+    return hasattr(array, "tocsr")
 
 
 def as_matrix(X: Any, *, first_row: int = 0) -> np.ndarray:
@@ -34,6 +42,51 @@ def as_matrix(X: Any, *, first_row: int = 0) -> np.ndarray:
             f"Values must be present, finite and within ±{LARGEST_VALUE:g}."
         )
     return np.ascontiguousarray(matrix)
+
+
+def as_rows(X: Any) -> np.ndarray:
+    """A copy of an array as a float64 matrix in C order, which may have gaps as NaN."""
+    rows = _own(as_array(X), X)
+    if rows.ndim != 2:
+        raise InputError(f"X must have rows and columns, but its shape is {rows.shape}.")
+    if max(np.fmax.reduce(rows, None, initial=0), -np.fmin.reduce(rows, None, initial=0)) > LARGEST_VALUE:
+        row, column = np.argwhere(np.abs(rows) > LARGEST_VALUE)[0]
+        raise InputError(
+            f"X, row {row}: column '{column}' has {rows[row, column]}. "
+            f"Values must be finite and within ±{LARGEST_VALUE:g}."
+        )
+    return rows
+
+
+def copy_matrix(X: Any) -> np.ndarray:
+    """`as_matrix`, in memory that the caller's later changes do not reach."""
+    return _own(as_matrix(X), X)
+
+
+def as_sparse(X: Any) -> "csr_array":
+    """A copy of a sparse or dense matrix as finite float64 rows, which store no zeros and no cell twice."""
+    from scipy.sparse import csr_array
+
+    X = X if is_sparse(X) else as_array(X)
+    if X.ndim != 2 or 0 in X.shape:
+        raise InputError(f"X must have rows and columns, but its shape is {X.shape}.")
+    if X.dtype.kind not in "biuf":
+        raise InputError(f"X must hold real numbers, not values of type {X.dtype}.")
+    rows = csr_array(X, dtype=np.float64, copy=True)
+    rows.sum_duplicates()
+    rows.eliminate_zeros()
+    if (faulty := ~(np.abs(rows.data) <= LARGEST_VALUE)).any():
+        at = np.argmax(faulty)
+        raise InputError(
+            f"X has {rows.data[at]} in row {np.searchsorted(rows.indptr, at, side='right') - 1}, "
+            f"column {rows.indices[at]}. Values must be present, finite and within ±{LARGEST_VALUE:g}."
+        )
+    return rows
+
+
+def _own(converted: np.ndarray, X: Any) -> np.ndarray:
+    is_new = isinstance(X, np.ndarray) and not np.may_share_memory(converted, X)
+    return np.array(converted, order="C", copy=None if is_new else True)
 
 
 def _from_frame(frame: pd.DataFrame) -> np.ndarray:

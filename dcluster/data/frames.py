@@ -1,5 +1,6 @@
 """A caller's DataFrame as a table with typed columns."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,26 @@ def as_frame(X: Any) -> pd.DataFrame | None:
     return X if isinstance(X, pd.DataFrame) else None
 
 
+def as_column(X: Any) -> pd.Series | None:
+    """`X` as a Series if it is a flat sequence of texts or of vectors, and else None.
+
+    Nested lists are a matrix, and so are texts that are all numbers, unless they are in a list.
+    """
+    X = X.to_pandas() if hasattr(X, "to_pandas") else X
+    is_list = isinstance(X, list | tuple)
+    if is_list and not any(isinstance(cell, str) for cell in X):
+        return None
+    if not (is_list or (isinstance(X, np.ndarray | pd.Series) and X.ndim == 1 and X.dtype.kind in "OUT")):
+        return None
+    cells = X if isinstance(X, pd.Series) else pd.Series(list(X), dtype=object)
+    first = next(iter(cells.dropna()), None)
+    if isinstance(first, str):
+        cells = cells.astype(object)
+        is_numbers = not is_list and pd.to_numeric(cells.dropna(), errors="coerce").notna().all()
+        return None if is_numbers else cells
+    return cells if isinstance(first, list | tuple | np.ndarray | dict) else None
+
+
 def frame_table(frame: pd.DataFrame) -> Table:
     """The frame's columns under their names as text. A categorical column is nominal."""
     columns = [_arrow_column(name, values) for name, values in frame.items()]
@@ -29,7 +50,9 @@ def _arrow_column(name: object, values: pd.Series) -> pa.Array:
     if values.dtype.kind in "biuf":
         numbers = pa.array(values.to_numpy(dtype=np.float64, na_value=np.nan), from_pandas=True)
         return numbers.cast(pa.bool_()) if values.dtype.kind == "b" else numbers
-    try:
+    with suppress(pa.ArrowException, OverflowError):
         return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        raise InputError(f"Column {name!r} of X holds neither numbers alone nor text alone.") from None
+    with suppress(pa.ArrowException, TypeError, ValueError):  # Arrow joins no arrays of different types.
+        vectors = values.map(lambda cell: np.asarray(cell, np.float64), na_action="ignore")
+        return pa.array(vectors, pa.large_list(pa.float64()), from_pandas=True)
+    raise InputError(f"Column {name!r} of X holds neither numbers alone nor text alone, nor flat vectors.")

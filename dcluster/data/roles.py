@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from dcluster.data import notes
 from dcluster.data.columns import as_text, find_column, has_cells, is_present, near_twins, present_text
+from dcluster.data.dates import holds_dates
 from dcluster.data.footers import without_footers
 from dcluster.data.labels import encode_target
 from dcluster.data.limits import MAX_CATEGORIES
@@ -17,9 +18,10 @@ from dcluster.data.notes import Note
 from dcluster.data.numerals import respell
 from dcluster.data.spec import Source
 from dcluster.data.table import Table
+from dcluster.data.vectors import is_vector
 from dcluster.errors import InputError
 
-Kind = Literal["numeric", "nominal"]
+Kind = Literal["numeric", "nominal", "text"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,9 @@ class Roles:
     Attributes:
         features: The columns that may make features.
         kinds: Those of them whose type the user has set.
+        used: Those of them that must make features.
+        text_model: What embeds the columns of text; None for the default.
+        unit: Whether sparse vectors are scaled to length 1.
     """
 
     table: Table
@@ -37,10 +42,13 @@ class Roles:
     target: str | None = None
     id: str | None = None
     notes: Sequence[Note] = ()
+    used: Sequence[str] = ()
+    text_model: str | None = None
+    unit: bool = True
 
 
-def assign_roles(table: Table, settings: Source) -> Roles:
-    """The roles under the column settings of a source."""
+def assign_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Roles:
+    """The roles under the column settings of a source. The columns `used` must make features."""
 
     def find(role: str, *wanted: str) -> list[str]:
         return [find_column(column, table.names, f"{table.source}: {role}") for column in wanted]
@@ -49,25 +57,36 @@ def assign_roles(table: Table, settings: Source) -> Roles:
     own_target = None if table.target in dropped else table.target
     target = find("target", settings.target)[0] if settings.target else own_target
     id_column = find("id", settings.id)[0] if settings.id else None
-    ignored = [column for column in table.ignored if column not in {target, id_column, *dropped}]
+    used, texts = (
+        [find_column(name, table.names, table.source) for name in used],
+        find("text", *settings.text),
+    )
+    for name in (*used, *texts):
+        if name in (target, id_column, *dropped):
+            role = "is the target" if name == target else "is the id" if name == id_column else "is dropped"
+            raise InputError(f"{table.source}: column {name!r} {role}, so it cannot make features.")
+    numeric = [] if settings.numeric == "all" else find("numeric", *settings.numeric)
+    dates = [name for name in numeric if name in table.ignored and holds_dates(table.column(name))]
+    placed = {target, id_column, *dropped, *used, *texts, *dates}
+    ignored = [column for column in table.ignored if column not in placed]
     no_features = {target, id_column, *dropped, *ignored}
     columns = [column for column in table.names if column not in no_features]
-    kinds: dict[str, Kind] = {}
-    kinds |= dict.fromkeys(
-        columns if settings.numeric == "all" else find("numeric", *settings.numeric), "numeric"
-    )
+    kinds: dict[str, Kind] = dict.fromkeys(columns if settings.numeric == "all" else numeric, "numeric")
     kinds |= dict.fromkeys(find("nominal", *settings.nominal), "nominal")
+    kinds |= dict.fromkeys(texts, "text")
 
-    table = respell(table, [name for name in columns if kinds.get(name) != "nominal"], settings.decimal)
+    table = respell(
+        table, [name for name in columns if kinds.get(name) in (None, "numeric")], settings.decimal
+    )
     table = without_footers(table, columns)
     if settings.missing == "drop":
-        table = _complete_rows(table, [*columns, *([target] if target else [])])
+        table = _complete_rows(table, [*columns, *([target] if target else [])], {*kinds, *used})
     if len(table) == 0:
         raise InputError(f"{table.source} has no {'complete ' if settings.missing == 'drop' else ''}rows.")
 
     said = [*map(Note, table.notes), *map(notes.dropped, dropped)]
     said += [notes.left_out(column, table.ignored[column]) for column in ignored]
-    return Roles(table, columns, kinds, target, id_column, said)
+    return Roles(table, columns, kinds, target, id_column, said, used, settings.text_model)
 
 
 def read_classes(table: Table, name: str) -> tuple[np.ndarray, tuple[str, ...], list[Note]]:
@@ -94,11 +113,13 @@ def read_ids(table: Table, name: str) -> np.ndarray:
     return ids
 
 
-def _complete_rows(table: Table, names: list[str]) -> Table:
+def _complete_rows(table: Table, names: list[str], asked_for: set[str]) -> Table:
     complete = np.ones(len(table), dtype=bool)
-    for column in map(table.column, names):
+    for name, column in zip(names, map(table.column, names), strict=True):
         if has_cells(column.type):
             complete &= is_present(present_text(column))
+        elif is_vector(column.type) or name in asked_for:
+            complete &= is_present(column)
     if complete.all():
         return table
     return table.keep(complete, f"dropped {(~complete).sum():,} rows with missing values")

@@ -43,6 +43,8 @@ class Source(Layout):
     drop: Names = ()
     numeric: Literal["all"] | Names = ()
     nominal: Names = ()
+    text: Names = ()
+    text_model: Location | None = None
     missing: Literal["impute", "drop"] = "impute"
 
     @field_validator("builtin")

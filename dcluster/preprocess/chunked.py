@@ -15,20 +15,22 @@ import pyarrow.compute as pc
 
 from dcluster.data.arrays import LARGEST_VALUE
 from dcluster.data.chunks import raise_first
-from dcluster.data.columns import as_numbers, as_text, find_column, has_cells, is_number
+from dcluster.data.columns import as_numbers, as_text, find_column, has_cells, is_number, match_column
 from dcluster.data.formats import is_parquet
-from dcluster.data.formats.parquet import as_table, open_parts
+from dcluster.data.formats.parquet import as_table, count_values, open_parts
 from dcluster.data.labels import NOISE, encode_target
+from dcluster.data.limits import MAX_CELLS
 from dcluster.data.locations import reading, redact, split_name
 from dcluster.data.notes import Note, dropped, left_out
 from dcluster.data.pieces import Piece, list_pieces, within_reach
 from dcluster.data.table import Table
+from dcluster.data.vectors import is_vector
 from dcluster.errors import InputError
 from dcluster.hashing import digest
 from dcluster.parallel import compute
 from dcluster.preprocess.dataset import Dataset
 from dcluster.preprocess.doubts import reason_to_leave_out
-from dcluster.preprocess.encoder import no_features_error
+from dcluster.preprocess.fitting import no_features_error
 
 LARGE_VALUES = 2**24
 MAX_CLASSES = 100_000
@@ -55,6 +57,27 @@ def is_large(location: str) -> bool:
             return False
         parts = open_parts(location)
         return parts.count_rows() * len(parts.schema) > int(limit)
+
+
+def has_vectors(location: str, drop: Sequence[str]) -> bool:
+    """Whether `location` is Parquet with a column of vectors that is not dropped.
+
+    Raises:
+        InputError: It has, and is too large for memory, where alone vectors are read.
+    """
+    with reading(location):
+        if not is_parquet(location):
+            return False
+        parts = open_parts(location)
+        unwanted = {match_column(name, parts.schema.names) for name in drop}
+        names = [each.name for each in parts.schema if is_vector(each.type) and each.name not in unwanted]
+        if names and (count := count_values(parts)) > MAX_CELLS:
+            raise InputError(
+                f"{redact(location)} holds {count:,} values. A table with a column of vectors, as "
+                f"{names[0]!r} is, is read into memory, where the limit is {MAX_CELLS:,}. Use fewer rows, "
+                "save each entry as a column of its own, or drop the column."
+            )
+    return bool(names)
 
 
 def read_chunked(

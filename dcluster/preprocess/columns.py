@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,7 @@ from dcluster.data.columns import (
     parse_number,
     present_text,
 )
+from dcluster.data.dates import DATE_OR_TIME
 from dcluster.data.layout import Unsettled, setting
 from dcluster.data.limits import MAX_CATEGORIES
 from dcluster.data.notes import Action, Note, left_out
@@ -32,12 +33,8 @@ from dcluster.errors import InputError
 from dcluster.preprocess.blocks import BlockKind
 
 _FEW_CATEGORIES = 5  # Up to this many values count as categories, however short the table.
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_DATE = (
-    r"(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d|\d{4})|\d\d?:\d\d(:\d\d)?"
-    rf"|(\d\d?[-. ]+{_MONTH}|{_MONTH} \d\d?,?)[- ](\d\d|\d{{4}}))([ T].*)?$"
-)
 _DRESSED_NUMBER = r"^[-+−]?[$€£]? ?\d[\d.,' ]* ?[%$€£]?$"  # noqa: RUF001 (the typographic minus)
+_PHRASE = r"\pL.*\s.*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _TRUTH_VALUES = {"false": "0", "true": "1"}
 _EXAMPLES = 3
 
@@ -137,43 +134,59 @@ class Nominal:
         return np.array([*(exact.get(each, alike.get(_spelling(each), -1)) for each in values), -1])
 
 
-Column = Numeric | Nominal
+class Column(Protocol):
+    """The fitted transformer of one column."""
+
+    kind: ClassVar[BlockKind]
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def feature_names(self) -> list[str]: ...
+
+    def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]: ...
 
 
 class Fitted(NamedTuple):
-    """A column's transformer, its features for the fitted rows, what was changed, and any filled rows."""
+    """A column's transformer, its features for the fitted rows, what was changed, and any filled rows.
+
+    `cells` has a hash of each cell, if a row's features depend on the other rows.
+    """
 
     column: Column
     values: np.ndarray
     notes: list[Note]
     filled: np.ndarray | None = None
+    cells: np.ndarray | None = None
 
 
-def fit_column(table: Table, name: str, kind: Kind | None) -> Fitted | Note:
-    """The transformer of a column, or why it has none. Without a `kind`, its type and its cells decide."""
+def fit_column(table: Table, name: str, kind: Kind | None, *, insist: bool = False) -> Fitted | Note:
+    """The transformer of numbers or categories, or why a column has none.
+
+    Without a `kind`, its type and its cells decide. `insist` keeps categories that look like ids.
+    """
     column = table.column(name)
-    if column.null_count == len(column):
-        return left_out(name, "is empty")
     if kind is not None:
         _readable(table, name, kind)
     elif not has_cells(column.type):
         return left_out(name, f"is of type {column.type}")
     if kind == "nominal" or (pa.types.is_dictionary(column.type) and kind is None):
-        return _fit_nominal(table, name, insist=kind is not None)
+        return _fit_nominal(table, name, insist=insist or kind is not None)
     numbers = as_numbers(column)
     if numbers is not None:
         return _fit_numeric(name, _in_range(table, name, numbers))
 
     text = present_text(column)
     half = is_present(text).sum() / 2
-    if kind is None and matches(text, _DATE).sum() > half:
-        return left_out(name, "holds dates or times")
+    if kind is None and matches(text, DATE_OR_TIME).sum() > half:
+        return left_out(name, "holds times of day")
     if kind == "numeric" or (matches(text, NUMBER) | matches(text, _DRESSED_NUMBER)).sum() >= half:
         raise Unsettled(
             _first_word(table, name, text),
             f"Correct or empty it, or give {setting('drop', name)} or, for categories, --nominal.",
         )
-    return _fit_nominal(table, name, insist=False)
+    return _fit_nominal(table, name, insist=insist and len(pc.unique(text).drop_null()) <= MAX_CATEGORIES)
 
 
 def _fit_numeric(name: str, numbers: np.ndarray) -> Fitted | Note:
@@ -193,7 +206,8 @@ def _fit_nominal(table: Table, name: str, *, insist: bool) -> Fitted | Note:
             f"{table.source}: column {name!r} has {len(values):,} categories; the limit is {MAX_CATEGORIES}."
         )
     if len(values) > MAX_CATEGORIES or (mostly_distinct and not insist):
-        return left_out(name, f"has {len(values):,} different values, like an id or free text")
+        reason = f"has {len(values):,} different values, like an id or free text"
+        return left_out(name, reason + _text_hint(table.column(name), name))
     codes = np.where(missing, len(values), codes)
     column = Nominal(
         name, (*values, None) if missing.any() else tuple(values), np.bincount(codes) / len(codes)
@@ -203,6 +217,13 @@ def _fit_nominal(table: Table, name: str, *, insist: bool) -> Fitted | Note:
     text = f"encoded nominal {name!r} as {form}" + (", missing being a category" if missing.any() else "")
     note = Note("; ".join([text, *near_twins(name, values)]), Action.ENCODED)
     return Fitted(column, column.indicators[codes], [note] if len(column.categories) > 1 else [])
+
+
+def _text_hint(column: pa.ChunkedArray, name: str) -> str:
+    """How to use a column as text, if most cells have several words, or a script without spaces."""
+    text = present_text(column)
+    is_phrases = 2 * matches(text, _PHRASE).sum() > is_present(text).sum()
+    return f"; to use it, give {setting('text', name)}" if is_phrases else ""
 
 
 def _readable(table: Table, name: str, kind: Kind) -> pa.ChunkedArray:

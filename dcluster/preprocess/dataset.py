@@ -11,7 +11,7 @@ from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
 from dcluster.data.notes import Action, Note, abridged
 from dcluster.hashing import array_digest, derive_seed
-from dcluster.preprocess.blocks import Block, Blocks, numeric_blocks
+from dcluster.preprocess.blocks import Block, Blocks, located, numeric_blocks
 from dcluster.preprocess.encoder import Encoder
 
 _MOST_NAMES = 10
@@ -33,6 +33,8 @@ class Dataset:
     """What made `X` from the columns of a table; None if the values were taken as they were."""
     filled: Mapping[str, np.ndarray] = field(default_factory=dict)
     """By feature, the rows whose gap got its median."""
+    cells: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """A hash of each cell, by column, for text and sparse vectors: their features depend on other rows."""
     y: Any = None
     """int32 positions in `class_names`, -1 for noise and unlabelled rows; None without a target."""
     class_names: tuple[str, ...] = ()
@@ -65,8 +67,13 @@ class Dataset:
 
     def summary(self) -> list[str]:
         """What was read, in a few lines: the features, then `treatment` with long runs cut short."""
-        count = len(self.feature_names)
-        names = ", ".join(map(repr, self.feature_names[:_MOST_NAMES])) + ", ..." * (count > _MOST_NAMES)
+        count, shown = len(self.feature_names), []
+        for block, features in located(self.blocks):
+            if block.kind == "vector":
+                shown.append(f"{block.name!r} (a vector of {block.width:,})")
+            else:
+                shown += map(repr, self.feature_names[features])
+        names = ", ".join(shown[:_MOST_NAMES]) + ", ..." * (len(shown) > _MOST_NAMES)
         first = f"read {self.X.shape[0]:,} rows of {count:,} feature{'s' * (count != 1)}: {names}"
         return [first, *abridged(self.notes)]
 
@@ -95,6 +102,7 @@ def subsample(dataset: Dataset, size: int) -> Dataset:
         dataset,
         X=X,
         filled={name: np.flatnonzero(np.isin(rows, each)) for name, each in dataset.filled.items()},
+        cells={name: each[rows] for name, each in dataset.cells.items()},
         y=y,
         class_names=class_names,
         ids=None if dataset.ids is None else take(dataset.ids),

@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dcluster.data.arrays import as_array
+from dcluster.data.arrays import as_rows, is_sparse
 from dcluster.data.columns import match_column
-from dcluster.data.frames import as_frame, frame_table
-from dcluster.data.limits import check_shape
-from dcluster.data.notes import Note, left_out
-from dcluster.data.roles import Roles
+from dcluster.data.frames import as_column, as_frame, frame_table
+from dcluster.data.notes import Note
 from dcluster.data.table import Table
 from dcluster.errors import InputError, suggest
-from dcluster.preprocess.columns import Column, Numeric, fit_column
-from dcluster.preprocess.doubts import reason_to_leave_out, suspicion
+from dcluster.preprocess.columns import Column, Numeric
+from dcluster.preprocess.vectors import SparseVector, Vector, gap_rows
 
+_MEDIAN_VALUES = 2**22  # A matrix with more has its medians taken from a sample.
+_MEDIAN_ROWS = 5000
 _MOST_NAMED = 10
 
 
@@ -38,7 +38,9 @@ class Encoder:
     @classmethod
     def of_matrix(cls, X: np.ndarray, names: Sequence[str], *, is_named: bool) -> "Encoder":
         """For numbers that were taken as they were."""
-        medians = (float(np.median(column)) for column in X.T)
+        if X.size > _MEDIAN_VALUES and len(X) > _MEDIAN_ROWS:
+            X = X[np.sort(np.random.default_rng(0).choice(len(X), _MEDIAN_ROWS, replace=False))]
+        medians = np.median(X, axis=0).tolist()
         return cls(tuple(map(Numeric, names, medians)), tuple(names), is_named)
 
     @property
@@ -53,6 +55,11 @@ class Encoder:
     def transform(self, X: Any) -> tuple[np.ndarray, list[Note]]:
         """The features of a table, a DataFrame or an array, and notes on its gaps and unseen categories."""
         table = X if isinstance(X, Table) else self._as_table(X)
+        if table is None:
+            return self._transform_matrix(X)
+        if self.is_spread(table.names):
+            entries = [Numeric(name, np.nan).transform(table, name)[0] for name in table.names]
+            return self._transform_matrix(np.hstack(entries))
         features, start, notes = np.empty((len(table), len(self.feature_names))), 0, []
         for column, name in zip(self.columns, self.find(table.names, table.source), strict=True):
             values, said = column.transform(table, name)
@@ -60,6 +67,13 @@ class Encoder:
             start += values.shape[1]
             notes += said
         return features, notes
+
+    def is_spread(self, names: Sequence[str]) -> bool:
+        """Whether these are columns without names of their own, one for each entry of its only vector."""
+        vector = self._vector
+        if vector is None or len(names) != vector.length:
+            return False
+        return all(name in (str(i), f"column{i + 1}") for i, name in enumerate(names))
 
     def find(self, names: Sequence[str], source: str) -> list[str]:
         """Which of `names` stands for each of `columns`. Their order is free, and the others are ignored."""
@@ -79,10 +93,37 @@ class Encoder:
             )
         return [name for name in found if name is not None]
 
-    def _as_table(self, X: Any) -> Table:
+    @property
+    def _vector(self) -> Vector | SparseVector | None:
+        """The only column, if it is one of vectors."""
+        first = self.columns[0]
+        return first if len(self.columns) == 1 and isinstance(first, Vector | SparseVector) else None
+
+    def _transform_matrix(self, X: Any) -> tuple[np.ndarray, list[Note]]:
+        rows = X if is_sparse(X) and self._vector else as_rows(X)
+        width = self._vector.length if self._vector else len(self.columns)
+        if rows.shape[1:] != (width,):
+            raise _wrong_shape(np.shape(X), width)
+        if self._vector:
+            return self._vector.transform_matrix(rows)
+        notes = []
+        for position in gap_rows(rows.T):
+            if isinstance(column := self.columns[position], Numeric):
+                rows[:, position : position + 1], said = column.fill(rows[:, position])
+                notes += said
+        return rows, notes
+
+    def _as_table(self, X: Any) -> Table | None:
+        """None if X is a matrix of numbers that needs no table."""
         frame = as_frame(X)
+        if frame is None and (cells := as_column(X)) is not None and len(self.columns) == 1:
+            frame = cells.to_frame(self.columns[0].name)
+        if frame is None and (self.is_plain or (self._vector and _is_numbers(X))):
+            return None
         if frame is None:
             frame = self._in_order(X)
+        if self.is_spread(list(map(str, frame.columns))):
+            return frame_table(frame)
         # Only those that are needed, so that nothing in another column can stand in the way.
         names = list(map(str, frame.columns))
         needed = set(self.find(names, "X"))
@@ -90,54 +131,23 @@ class Encoder:
 
     def _in_order(self, X: Any) -> pd.DataFrame:
         """Rows without names hold all of the fitted columns in order, or just those that make features."""
-        rows = as_array(X) if self.is_plain else np.asarray(X, object)
+        if is_sparse(X):
+            raise InputError("X is a sparse matrix, but the model was fitted on a table. Pass a DataFrame.")
+        rows = np.asarray(X, object)
         for names in (self.inputs, [column.name for column in self.columns]):
             if rows.shape[1:] == (len(names),):
                 return pd.DataFrame(rows, columns=list(names), copy=False).infer_objects()
-        hint = " Give one row as a table too: [row], or frame.iloc[[i]]." if rows.ndim == 1 else ""
-        raise InputError(
-            f"X has the shape {np.shape(X)}, but the model takes rows of {len(self.inputs):,} values.{hint}"
-        )
+        raise _wrong_shape(rows.shape, len(self.inputs))
 
 
-class Encoded(NamedTuple):
-    """An encoder, its fitted rows, what was done to them, and by feature the rows that got its median."""
-
-    encoder: Encoder
-    X: np.ndarray
-    notes: list[Note]
-    filled: dict[str, np.ndarray]
-
-
-def fit_encoder(roles: Roles) -> Encoded:
-    """The encoder of a table's features, and what it makes of them."""
-    table, fitted, notes = roles.table, [], []
-    for name in roles.features:
-        kind = roles.kinds.get(name)
-        reason = None if kind else reason_to_leave_out(table, name, has_target=roles.target is not None)
-        found = left_out(name, reason) if reason else fit_column(table, name, kind)
-        if isinstance(found, Note):
-            notes.append(found)
-            continue
-        fitted.append(found)
-        notes += found.notes
-        if not kind and isinstance(found.column, Numeric):
-            notes += filter(None, [suspicion(table, name, found.values[:, 0])])
-    if not fitted:
-        raise no_features_error(table.source, notes)
-    check_shape(f"{table.source}, once encoded,", len(table), sum(each.values.shape[1] for each in fitted))
-
-    varies = [bool((each.values != each.values[0]).any()) for each in fitted]
-    if any(varies):
-        cases = list(zip(fitted, varies, strict=True))
-        notes += [left_out(each.column.name, "is constant") for each, kept in cases if not kept]
-        fitted = [each for each, kept in cases if kept]
-    X = np.ascontiguousarray(np.hstack([each.values for each in fitted], dtype=np.float64))
-    filled = {each.column.name: each.filled for each in fitted if each.filled is not None}
-    return Encoded(Encoder(tuple(each.column for each in fitted), tuple(roles.features)), X, notes, filled)
+def _is_numbers(X: Any) -> bool:
+    """Whether X is a matrix of numbers, and not rows of cells among which is a vector."""
+    if is_sparse(X):
+        return True
+    cells = X if isinstance(X, np.ndarray) else np.asarray(X, object)
+    return cells.ndim <= 2 and (cells.dtype != object or not any(map(np.ndim, cells[:1].flat)))
 
 
-def no_features_error(source: str, notes: list[Note]) -> InputError:
-    """The refusal of a table without a feature, with why its first columns were left out."""
-    reasons = (note.text for note in notes[:5])
-    return InputError("; ".join([f"{source} has no column to use as a feature", *reasons]) + ".")
+def _wrong_shape(shape: tuple[int, ...], width: int) -> InputError:
+    hint = " Give one row as a table too: [row], or frame.iloc[[i]]." if len(shape) == 1 else ""
+    return InputError(f"X has the shape {shape}, but the model takes rows of {width:,} values.{hint}")

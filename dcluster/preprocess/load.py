@@ -14,11 +14,11 @@ from dcluster.data.roles import assign_roles
 from dcluster.data.sources import find_copy, read_source
 from dcluster.data.spec import DatasetSpec, Source, default_name, parse_spec
 from dcluster.errors import InputError
-from dcluster.preprocess.chunked import is_large, read_chunked
+from dcluster.preprocess.chunked import has_vectors, is_large, read_chunked
 from dcluster.preprocess.dataset import Dataset, subsample
 from dcluster.preprocess.prepare import prepare
 
-_COLUMN_SETTINGS = ("target", "id", "drop", "numeric", "nominal", "missing")
+_COLUMN_SETTINGS = ("target", "id", "drop", "numeric", "nominal", "text", "text_model", "missing")
 
 
 def read_dataset(
@@ -27,13 +27,16 @@ def read_dataset(
     target: str | None = None,
     id: str | None = None,
     drop: Sequence[str] = (),
+    used: Sequence[str] = (),
     **settings: Any,
 ) -> Dataset:
     """The dataset at a path or URL. The columns `target`, `id` and `drop` are kept out of the features.
 
-    `settings` are further keys of a job's dataset, such as `separator`, `decimal`, `header` and `nominal`.
+    The columns `used` must make features, even if they hold dates or look like ids or classes.
+    `settings` are further keys of a job's dataset, such as `separator`, `nominal`, `text` and `text_model`.
     """
-    return load_dataset(parse_spec(path, target=target or None, id=id or None, drop=drop, **settings))
+    spec = parse_spec(path, target=target or None, id=id or None, drop=drop, **settings)
+    return load_dataset(spec, used=used)
 
 
 def load_dataset(
@@ -41,6 +44,7 @@ def load_dataset(
     *,
     data_dir: str | os.PathLike | None = None,
     before_chunks: Callable[[], object] = lambda: None,
+    used: Sequence[str] = (),
 ) -> Dataset:
     """The dataset that an entry describes.
 
@@ -52,10 +56,10 @@ def load_dataset(
     failures = []
     for source in spec.sources or (spec,):
         if source.is_remote and data_dir is not None and (copy := find_copy(name, Path(data_dir))):
-            dataset = _load(Source(path=str(copy)), spec, name, before_chunks, is_copy=True)
+            dataset = _load(Source(path=str(copy)), spec, name, before_chunks, used, is_copy=True)
             break
         try:
-            dataset = _load(source, spec, name, before_chunks)
+            dataset = _load(source, spec, name, before_chunks, used)
             break
         except InputError as error:
             failures.append(str(error))
@@ -72,12 +76,15 @@ def _load(
     spec: DatasetSpec,
     name: str,
     before_chunks: Callable[[], object],
+    used: Sequence[str],
     *,
     is_copy: bool = False,
 ) -> Dataset:
     unset = [key for key in _COLUMN_SETTINGS if key not in source.model_fields_set]
     settings = source.model_copy(update={key: getattr(spec, key) for key in unset})
-    needs_memory = settings.numeric or settings.nominal or settings.missing == "drop"
+    needs_memory = settings.numeric or settings.nominal or settings.text or used or settings.missing == "drop"
+    if source.location and has_vectors(source.location, settings.drop):
+        needs_memory = True
     if source.location and not needs_memory and is_large(source.location):
         before_chunks()
         with reading(source.location):
@@ -92,7 +99,7 @@ def _load(
         settings = _for_copy(settings, table.names)
     elif spec.sources and table.target and not source.target:
         settings = settings.model_copy(update={"target": match_column(spec.target or "", table.names)})
-    return prepare(assign_roles(table, settings), name)
+    return prepare(assign_roles(table, settings, used), name)
 
 
 def _for_copy(settings: Source, names: list[str]) -> Source:

@@ -1,22 +1,33 @@
 """From a table, a DataFrame or an array to a dataset."""
 
+import os
+from collections.abc import Sequence
 from typing import Any
 
-from dcluster.data import as_matrix
-from dcluster.data.frames import as_frame, frame_table
+import numpy as np
+import pandas as pd
+
+from dcluster.data.arrays import as_sparse, copy_matrix, is_sparse
+from dcluster.data.columns import find_column
+from dcluster.data.frames import as_column, as_frame, frame_table
 from dcluster.data.layout import Unsettled
-from dcluster.data.roles import Roles, read_classes, read_ids
+from dcluster.data.notes import Note
+from dcluster.data.roles import Kind, Roles, read_classes, read_ids
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest
 from dcluster.preprocess.dataset import Dataset
-from dcluster.preprocess.encoder import Encoder, fit_encoder
+from dcluster.preprocess.encoder import Encoder
+from dcluster.preprocess.fitting import fit_encoder, joined
+from dcluster.preprocess.vectors import fit_sparse
+
+_VECTOR, _TEXT = "vector", "text"  # the names of columns that came without one
 
 
 def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
     """The dataset in a table whose columns have their roles."""
     table = roles.table
     y, class_names, class_notes = read_classes(table, roles.target) if roles.target else (None, (), [])
-    encoder, X, feature_notes, filled = fit_encoder(roles)
+    encoder, X, feature_notes, filled, cells = fit_encoder(roles)
     return Dataset(
         name=name,
         X=X,
@@ -25,6 +36,7 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         data_hash=array_digest(X),
         encoder=encoder,
         filled=filled,
+        cells=cells,
         y=y,
         class_names=class_names,
         target_hash=None if y is None else array_digest(y),
@@ -34,24 +46,91 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
     )
 
 
-def as_dataset(X: Any) -> Dataset:
-    """A copy of a caller's rows, all of them. A DataFrame's columns are treated as those of a file."""
+def as_dataset(
+    X: Any,
+    *,
+    text: Sequence[str] = (),
+    text_model: str | os.PathLike[str] | None = None,
+    numeric: Sequence[str] = (),
+    used: Sequence[str] = (),
+    unit: bool = True,
+) -> Dataset:
+    """A copy of a caller's rows, all of them. A DataFrame's columns are treated as those of a file.
+
+    Args:
+        X: An array, a table, a sparse matrix, or a flat sequence of texts or of vectors.
+        text: The columns to embed as text.
+        text_model: A sentence model's name or folder, or "tfidf".
+        numeric: The columns to read as numbers, or as days if they hold dates.
+        used: The columns that must make features, even if they hold dates or look like ids or classes.
+        unit: Whether sparse rows are scaled to length 1 before they are reduced.
+    """
+    text, numeric, used = map(_names, (text, numeric, used))
     frame = as_frame(X)
-    if frame is None:
-        matrix = as_matrix(X).copy()
-        names = tuple(map(str, range(matrix.shape[1])))
-        return Dataset(
-            name="data",
-            X=matrix,
-            feature_names=names,
-            source="an array",
-            data_hash=array_digest(matrix),
-            encoder=Encoder.of_matrix(matrix, names, is_named=False),
-        )
+    if frame is None and (cells := as_column(X)) is not None:
+        is_text = isinstance(cells.dropna().iloc[0], str)
+        name = str(cells.name) if cells.name is not None else _TEXT if is_text else _VECTOR
+        frame, text = cells.to_frame(name), text or ([name] if is_text and not numeric else [])
+    if frame is not None:
+        return _of_frame(frame, text, os.fspath(text_model) if text_model else None, numeric, used, unit)
+    if text:
+        raise InputError(f"text names the column {text[0]!r}, but X has no named columns. Pass a DataFrame.")
+    dataset = _of_sparse(X, unit) if is_sparse(X) else _of_array(X)
+    for name in (*numeric, *used):
+        find_column(name, [block.name for block in dataset.blocks], "X")
+    return dataset
+
+
+def _names(given: Any) -> list[str]:
+    return [given] if isinstance(given, str) else [] if given is None else list(map(str, given))
+
+
+def _of_array(X: Any) -> Dataset:
+    matrix = copy_matrix(X)
+    names = tuple(map(str, range(matrix.shape[1])))
+    return Dataset(
+        name="data",
+        X=matrix,
+        feature_names=names,
+        source="an array",
+        data_hash=array_digest(matrix),
+        encoder=Encoder.of_matrix(matrix, names, is_named=False),
+    )
+
+
+def _of_sparse(X: Any, unit: bool) -> Dataset:
+    fitted = fit_sparse(_VECTOR, as_sparse(X), np.zeros(X.shape[0], bool), unit=unit)
+    if isinstance(fitted, Note):
+        raise InputError("X holds only zeros, so there is nothing to cluster.")
+    encoder, matrix, notes, _, cells = joined([fitted], (_VECTOR,), fitted.notes)
+    return Dataset(
+        name="data",
+        X=matrix,
+        feature_names=encoder.feature_names,
+        source="a sparse matrix",
+        data_hash=array_digest(matrix),
+        encoder=encoder,
+        cells=cells,
+        notes=tuple(notes),
+    )
+
+
+def _of_frame(
+    frame: pd.DataFrame,
+    text: Sequence[str],
+    text_model: str | None,
+    numeric: Sequence[str],
+    used: Sequence[str],
+    unit: bool,
+) -> Dataset:
     table = frame_table(frame)
     if not len(table):
         raise InputError(f"X must have rows and columns, but its shape is {frame.shape}.")
+    kinds: dict[str, Kind] = {find_column(name, table.names, "X: numeric"): "numeric" for name in numeric}
+    kinds |= {find_column(name, table.names, "X: text"): "text" for name in text}
+    used = [find_column(name, table.names, "X") for name in used]
+    roles = Roles(table, table.names, kinds, used=used, text_model=text_model, unit=unit)
     try:
-        return prepare(Roles(table, table.names), "data", "a DataFrame")
+        return prepare(roles, "data", "a DataFrame")
     except Unsettled as error:
         raise InputError(f"{error.args[0]} Correct it, drop the column, or make it categorical.") from None

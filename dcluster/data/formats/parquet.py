@@ -48,6 +48,13 @@ def open_parts(location: str) -> pyarrow.dataset.FileSystemDataset:
     return parts.replace_schema(schema)
 
 
+def count_values(parts: pyarrow.dataset.FileSystemDataset) -> int:
+    """The number of stored values, with each entry of a list as one. Only the files' metadata is read."""
+    files = (part.metadata for part in parts.get_fragments())
+    groups = (file.row_group(i) for file in files for i in range(file.num_row_groups))
+    return sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
+
+
 def parse(content: bytes, source: str) -> Table:
     """The table in the bytes of one file."""
     return as_table(pyarrow.parquet.read_table(pa.BufferReader(content)), source)

@@ -18,17 +18,21 @@ import numpy as np
 from dcluster.algorithms import rules
 from dcluster.algorithms.constrained import models, spaces
 from dcluster.errors import InputError
-from dcluster.preprocess import columns, encoder, scalers
+from dcluster.preprocess import columns, dates, encoder, scalers, svd, vectors
 from dcluster.selection import blend, clustering, ensemble
 from dcluster.selection.model import candidates, certainty, labeller
 from dcluster.version import __version__
 
-FORMAT, VERSION = "dcluster model", 1
+FORMAT, VERSION = "dcluster model", 2
 
 TYPES: dict[str, Any] = {
     "encoder": encoder.Encoder,
     "numeric column": columns.Numeric,
     "nominal column": columns.Nominal,
+    "date column": dates.Date,
+    "vector column": vectors.Vector,
+    "sparse vector column": vectors.SparseVector,
+    "svd": svd.Svd,
     "affine scaler": scalers.Affine,
     "rank scaler": scalers.Ranks,
     "labeller": labeller.Labeller,

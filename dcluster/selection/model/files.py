@@ -36,9 +36,13 @@ def assign_file(model: Model, location: str, layout: Layout, id_column: str | No
     elif model._id_column and not (id_column := match_column(model._id_column, table.names)):
         notes.append(f"has no column {model._id_column!r}, so its rows are numbered from 0")
     others = [name for name in table.names if name != id_column or name in model.columns]
-    names = model._encoder.find(others, table.source)
-    kinds = zip(names, model._encoder.columns, strict=True)
-    table = respell(table, [name for name, column in kinds if isinstance(column, Numeric)], layout.decimal)
+    if model._encoder.is_spread(others):
+        names = numbers = others
+    else:
+        names = model._encoder.find(others, table.source)
+        kinds = zip(names, model._encoder.columns, strict=True)
+        numbers = [name for name, column in kinds if isinstance(column, Numeric)]
+    table = respell(table, numbers, layout.decimal)
     table = without_footers(table, names)
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
