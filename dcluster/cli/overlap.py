@@ -33,6 +33,7 @@ def command(
     id: options.Id = None,
     drop: options.Drop = None,
     view: options.View = "raw",
+    metric: options.Metric = "euclidean",
     k: Annotated[
         int | None,
         Option("--k", metavar="K", min=1, help="The neighbour that sets CBO's radii. [default: 10 + N/20]"),
@@ -60,12 +61,15 @@ def command(
 
     import pandas as pd
 
+    from dcluster.distances.metric import Metric
     from dcluster.distances.rows import as_rows, check_k
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.measures.overlap import overlaps, rvalue
     from dcluster.preprocess import apply_view, read_dataset
+    from dcluster.preprocess.metrics import check_metric_views
 
+    check_metric_views(metric, [view])
     where = ClusterOptions(**cluster)
     progress = Progress()
     with _workers_if_asked(where), progress.chunks():
@@ -75,8 +79,10 @@ def command(
         n_rows, with_rvalue = dataset.X.shape[0], with_rvalue and dataset.y is not None
         if with_rvalue:
             check_k(rvalue_k, n_rows, name="--rvalue-k")
+        resolved = Metric.of(metric, dataset, progress.say)
         links = _constraints(dataset, constraints, seed, progress)
-        rows = as_rows(apply_view(dataset.X, view))
+        rows = resolved.space(apply_view(dataset.X, view))
+        rows = as_rows(rows) if resolved.is_euclidean else rows
         (found,) = overlaps(rows, [links], k)
         share = rvalue(rows, dataset.y, k=rvalue_k, theta=theta) if with_rvalue else None
     if found.reason:
@@ -84,6 +90,7 @@ def command(
     result = {
         "dataset": dataset.name,
         "view": view,
+        **({} if metric == "euclidean" else {"metric": resolved.name}),
         "n_rows": n_rows,
         "n_constraints": found.n_constraints,
         "n_scoring": found.n_scoring,

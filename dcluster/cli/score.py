@@ -32,6 +32,7 @@ def command(
     labels: Labels,
     indices: Indices = None,
     view: options.View = "raw",
+    metric: options.Metric = "euclidean",
     target: options.Target = None,
     id: options.Id = None,
     drop: options.Drop = None,
@@ -47,11 +48,15 @@ def command(
     import pandas as pd
 
     from dcluster.data import read_labelings
+    from dcluster.distances.metric import Metric
     from dcluster.grid.progress import Progress
     from dcluster.measures.external import external_scores
-    from dcluster.measures.indices import expand_names, score
+    from dcluster.measures.indices import expand_names
+    from dcluster.measures.indices.frame import score_frame
     from dcluster.preprocess import apply_view, read_dataset
+    from dcluster.preprocess.metrics import check_metric_views
 
+    check_metric_views(metric, [view])
     sys.path.append(os.getcwd())  # for the user's own indices
     names = expand_names(name.strip() for given in indices or ["all"] for name in given.split(","))
     dataset = read_dataset(data, target=target, id=id, drop=drop or (), **reading)
@@ -59,8 +64,11 @@ def command(
     progress = Progress()
     for note in (*dataset.summary(), *(f"labels: {note}" for note in labelings.attrs["notes"])):
         progress.say(note)
+    resolved = Metric.of(metric, dataset, progress.say)
+    if metric == "auto":
+        progress.say(f"the metric is {resolved.name}")
     with progress.chunks():
-        scores = score(apply_view(dataset.X, view), labelings, names)
+        scores = score_frame(apply_view(dataset.X, view), resolved, labelings, names)
     for note in _caveats(scores):
         progress.say(note)
 

@@ -1,4 +1,4 @@
-"""Exact Euclidean neighbours, k-th radii and pair scores, in memory and on chunked Dask arrays."""
+"""Exact neighbours, k-th radii and pair scores under any metric, in memory and on chunked Dask arrays."""
 
 from dcluster.distances.exact import distance_block
 from dcluster.distances.neighbours import knn

@@ -7,23 +7,40 @@ import numpy as np
 import psutil
 
 from dcluster.data.chunks import Chunks
-from dcluster.distances.exact import distance_block
+from dcluster.distances.given import as_space
 from dcluster.distances.lists import Lists, make_keys, rows_of, tags_of
 from dcluster.distances.rows import Rows, as_rows, check_k
 from dcluster.distances.search import search_within
+from dcluster.distances.spaces import ALL, Cosine, Points, Space, between, chord_to_cosine
 from dcluster.errors import InputError
 from dcluster.parallel import map_threads, spans
 
 _LABEL = "Finding neighbours"
 
 
-def knn(X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """The k nearest neighbours of every row, exactly: (N, k) NumPy arrays of distances and of row numbers.
+def knn(X: Any, k: int, *, metric: str = "euclidean") -> tuple[np.ndarray, np.ndarray]:
+    """The k nearest neighbours of every row, exactly.
 
-    Distances are Euclidean and ascending, and ties go to the lower row. A row is not its own neighbour, but
-    its duplicates are. `X` is an array, a data frame, a Dask array, or the path of a file or Parquet folder.
+    Ties go to the lower row. A row is not its own neighbour, but its duplicates are.
+
+    Args:
+        X: An array, a DataFrame, a SciPy sparse matrix, a Dask array, or the path of a file or Parquet
+            folder. Categories and gaps in a table are encoded and filled, with a warning.
+        k: How many neighbours, fewer than the N rows.
+        metric: "euclidean", "cosine" (1 - cos), "manhattan", "gower", "precomputed" if `X` is the matrix of
+            distances, or "auto": cosine for vectors and sparse rows, Gower's for a table with categories.
+
+    Returns:
+        Two (N, k) NumPy arrays: the distances in ascending order, and the neighbours' row numbers.
     """
-    rows = as_rows(X)
+    rows = as_space(X, metric)
+    if isinstance(rows, Cosine):
+        chords, indices = _search(as_rows(rows.X), k)
+        return chord_to_cosine(chords), indices
+    return _search(rows, k)
+
+
+def _search(rows: Rows | Space, k: int) -> tuple[np.ndarray, np.ndarray]:
     n = rows.shape[0]
     k = check_k(k, n)
     _check_memory(n, k)
@@ -41,12 +58,12 @@ def knn(X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
     return whole.distances, whole.keys
 
 
-def count_other_class(X: Rows, classes: Any, k: int) -> np.ndarray:
+def count_other_class(X: Rows | Space, classes: Any, k: int) -> np.ndarray:
     """How many rows have 0, 1, ..., k of their k nearest neighbours in another class.
 
     `classes` is a NumPy or Dask array of int32. For chunked rows, no neighbour list leaves the workers.
     """
-    k = check_k(k, X.shape[0])
+    k, X = check_k(k, X.shape[0]), as_rows(X.X) if isinstance(X, Cosine) else X
     if isinstance(X, Chunks):
         from dcluster.distances.cells import reduce_in_cells
 
@@ -65,16 +82,17 @@ def _check_memory(n: int, k: int) -> None:
         )
 
 
-def _in_memory(X: np.ndarray, keys: np.ndarray, k: int) -> Lists:
-    if k * k > max(4096, 16 * len(X)):  # Inserting into lists this long costs more than meeting every row.
+def _in_memory(X: Points, keys: np.ndarray, k: int) -> Lists:
+    # Inserting into long lists costs more than meeting every row.
+    if isinstance(X, Space) or k * k > max(4096, 16 * len(X)):
         blocks = map_threads(partial(_by_sorting, X, k), spans(len(X), 2**21 // len(X) + 1), label=_LABEL)
         distances, indices = map(np.concatenate, zip(*blocks, strict=True))
         return Lists(distances, keys[indices])
     return search_within(X, keys, k, label=_LABEL)[1]
 
 
-def _by_sorting(X: np.ndarray, k: int, block: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
-    distances = distance_block(X[slice(*block)], X)
+def _by_sorting(X: Points, k: int, block: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    distances = between(X, slice(*block), ALL)
     np.fill_diagonal(distances[:, block[0] :], np.inf)
     indices = np.empty((len(distances), k), np.int64)
     for row, nearest in zip(distances, indices, strict=True):

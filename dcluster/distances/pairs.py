@@ -33,12 +33,21 @@ class _Links(NamedTuple):
     blocks: np.ndarray  # (start, stop), those of must-links first
     boxes: np.ndarray  # (head or tail, block, corner, feature)
     reach: np.ndarray  # (head or tail, block): the largest radius
+    squared: bool
 
 
 def link_scores(
-    points: np.ndarray, radii: np.ndarray, must_link: np.ndarray, cannot_link: np.ndarray
+    points: np.ndarray,
+    radii: np.ndarray,
+    must_link: np.ndarray,
+    cannot_link: np.ndarray,
+    *,
+    squared: bool = False,
 ) -> LinkScores:
-    """The sums that CBO is made of. The constraints are (m, 2) positions in `points` and `radii`."""
+    """The sums that CBO is made of. The constraints are (m, 2) positions in `points` and `radii`.
+
+    With `squared`, scores compare the squares of distances and radii, as cosine distance does on unit rows.
+    """
     n_must, ends = (
         len(must_link),
         np.concatenate([_arrange(points, must_link), _arrange(points, cannot_link)]),
@@ -50,10 +59,10 @@ def link_scores(
     heads, tails = points[ends[:, 0]], points[ends[:, 1]]
     boxes = np.array([boxes_of(heads, blocks), boxes_of(tails, blocks)])
     reach = np.maximum.reduceat(radii[ends], blocks[:, 0]).T
-    links = _Links(padded(heads), padded(tails), padded(radii[ends]), blocks, boxes, reach)
+    links = _Links(padded(heads), padded(tails), padded(radii[ends]), blocks, boxes, reach, squared)
 
     singles = np.empty(len(ends))
-    _score_singles(links.heads, links.tails, links.radii, singles, np.empty(WIDTH))
+    _score_singles(links.heads, links.tails, links.radii, squared, singles, np.empty(WIDTH))
     scoring, must, cannot = singles > 0, [fsum(singles[:n_must])], [fsum(singles[n_must:])]
     tasks, pairs = spans(len(must_blocks), _TASK_BLOCKS), 4 * n_must * len(ends)
     for sums, flags in map_work(_score_blocks, tasks, links, pairs=pairs, label="Scoring pairs"):
@@ -85,17 +94,17 @@ def _score_blocks(task: tuple[int, int], links: _Links) -> tuple[np.ndarray, np.
             for mine in (0, 1)
         )
         others = block + np.flatnonzero((head_head & tail_tail) | (head_tail & tail_head))
-        _score_pairs(*links[:4], block, others, sums, scoring, np.empty((4, WIDTH)))
+        _score_pairs(*links[:4], links.squared, block, others, sums, scoring, np.empty((4, WIDTH)))
     return sums, np.packbits(scoring)
 
 
 @kernel()
 def _score_singles(
-    heads: np.ndarray, tails: np.ndarray, radii: np.ndarray, out: np.ndarray, sums: np.ndarray
+    heads: np.ndarray, tails: np.ndarray, radii: np.ndarray, squared: bool, out: np.ndarray, sums: np.ndarray
 ) -> None:
     for i in range(len(out)):
         store(sums, (0,), squared_distances(heads, i, tails, i))
-        out[i] = _similarity(np.sqrt(sums[0]), radii[0, i], radii[1, i])
+        out[i] = _similarity(_length(sums[0], squared), radii[0, i], radii[1, i], squared)
 
 
 @kernel()
@@ -104,6 +113,7 @@ def _score_pairs(
     tails: np.ndarray,
     radii: np.ndarray,
     blocks: np.ndarray,
+    squared: bool,
     block: int,
     others: np.ndarray,
     sums: np.ndarray,
@@ -131,7 +141,7 @@ def _score_pairs(
                 while near:
                     lane = lowest_bit(near)
                     near &= near - 1
-                    score = _pair_score(squares, lane, radii, i, start + lane)
+                    score = _pair_score(squares, lane, radii, i, start + lane, squared)
                     if score > 0:
                         total += score
                         scoring[i] = scoring[start + lane] = True
@@ -144,23 +154,29 @@ def _within(squares: Lanes, radii: Lanes) -> int:
 
 
 @inline
-def _pair_score(squares: np.ndarray, lane: int, radii: np.ndarray, i: int, j: int) -> float:
+def _pair_score(squares: np.ndarray, lane: int, radii: np.ndarray, i: int, j: int, squared: bool) -> float:
     """The product of two similarities, with the ends matched the shorter way. A tie takes the larger."""
-    ac, be = np.sqrt(squares[0, lane]), np.sqrt(squares[1, lane])
-    ae, bc = np.sqrt(squares[2, lane]), np.sqrt(squares[3, lane])
-    score = 0.0
+    ac, be = _length(squares[0, lane], squared), _length(squares[1, lane], squared)
+    ae, bc = _length(squares[2, lane], squared), _length(squares[3, lane], squared)
+    ra, rb, rc, re, score = radii[0, i], radii[1, i], radii[0, j], radii[1, j], 0.0
     if ac + be <= ae + bc:
-        score = _similarity(ac, radii[0, i], radii[0, j]) * _similarity(be, radii[1, i], radii[1, j])
+        score = _similarity(ac, ra, rc, squared) * _similarity(be, rb, re, squared)
     if ae + bc <= ac + be:
-        score = max(
-            score, _similarity(ae, radii[0, i], radii[1, j]) * _similarity(bc, radii[1, i], radii[0, j])
-        )
+        score = max(score, _similarity(ae, ra, re, squared) * _similarity(bc, rb, rc, squared))
     return score
 
 
 @inline
-def _similarity(distance: float, radius: float, other_radius: float) -> float:
+def _length(square: float, squared: bool) -> float:
+    """The root is squared again, as a radius is, so that a row at the radius scores exactly 0."""
+    root = np.sqrt(square)
+    return root * root if squared else root
+
+
+@inline
+def _similarity(distance: float, radius: float, other_radius: float, squared: bool) -> float:
     reach = max(radius, other_radius)
+    reach = reach * reach if squared else reach
     if distance < reach:
         return 1.0 - distance / reach
     return 1.0 if distance == 0.0 else 0.0

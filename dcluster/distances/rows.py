@@ -2,7 +2,6 @@
 
 import operator
 import os
-import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
@@ -14,6 +13,7 @@ from dcluster.data.chunks import Chunks
 from dcluster.errors import InputError
 from dcluster.parallel import active_client, map_cluster, map_threads
 from dcluster.preprocess import Dataset, read_dataset
+from dcluster.warn import warn
 
 T = TypeVar("T")
 Rows = np.ndarray | Chunks
@@ -45,7 +45,7 @@ def read_rows(path: str | os.PathLike, *, target: str | None = None) -> Dataset:
     """The dataset at a path, with a warning if any column was left out or changed."""
     dataset = read_dataset(path, target=target)
     if dataset.treatment:
-        warnings.warn(f"{dataset.source}: {'; '.join(dataset.treatment)}.", stacklevel=4)
+        warn(f"{dataset.source}: {'; '.join(dataset.treatment)}.")
     return dataset
 
 

@@ -23,6 +23,7 @@ class Index:
         undefined: When it has no value, besides one cluster and all singletons.
         needs: The work that it takes.
         needs_refit: Whether it clusters reference data, and so depends on the algorithm.
+        by_distances: Whether the distances between rows are all that it reads, so that any metric will do.
         version: Raise it when the same input gives another value: stored scores are then redone.
     """
 
@@ -34,6 +35,7 @@ class Index:
     undefined: str = ""
     needs: Needs = Needs.CENTROIDS
     needs_refit: bool = False
+    by_distances: bool = False
     version: int | str = 1
 
     @property

@@ -4,7 +4,7 @@ import numpy as np
 
 from dcluster.distances.exact import squared_distances
 from dcluster.distances.lanes import WIDTH, load, padded, store
-from dcluster.jit import kernel
+from dcluster.jit import inline, kernel
 
 TILE = 1024  # rows whose distances to WIDTH others stay in the cache while the labelings take turns
 
@@ -43,22 +43,57 @@ def fold_stripe(
                 store(tile, (j * WIDTH,), squared_distances(columns, start + lane, columns, first + j))
             for j in range(count * WIDTH):
                 tile[j] = np.sqrt(tile[j])
-            for labeling in range(len(slots)):
-                rows, lines = order[labeling, first : first + count], slots[labeling, first : first + count]
-                at, end = np.uint64(0), np.uint64(count)
-                while at < end:
-                    line = lines[rows[at]]
-                    total = load(sums, (line, lane))
-                    if len(least):
-                        low, high = load(least, (line, lane)), load(greatest, (line, lane))
-                        while at < end and lines[rows[at]] == line:
-                            distances = load(tile, (rows[at] * WIDTH,))
-                            total, low, high = total + distances, min(low, distances), max(high, distances)
-                            at += np.uint64(1)
-                        store(least, (line, lane), low)
-                        store(greatest, (line, lane), high)
-                    else:
-                        while at < end and lines[rows[at]] == line:
-                            total = total + load(tile, (rows[at] * WIDTH,))
-                            at += np.uint64(1)
-                    store(sums, (line, lane), total)
+            _fold_tile(tile, first, count, lane, slots, order, sums, least, greatest)
+
+
+@kernel()
+def fold_block(
+    block: np.ndarray,
+    first: int,
+    slots: np.ndarray,
+    order: np.ndarray,
+    tile: np.ndarray,
+    sums: np.ndarray,
+    least: np.ndarray,
+    greatest: np.ndarray,
+) -> None:
+    """`fold_stripe`, given the distances from the tile of rows that starts at `first` to the stripe."""
+    count, width = block.shape
+    for lane in range(0, width, WIDTH):
+        for j in range(count):
+            for i in range(min(WIDTH, width - lane)):
+                tile[j * WIDTH + i] = block[j, lane + i]
+        _fold_tile(tile, first, count, lane, slots, order, sums, least, greatest)
+
+
+@inline
+def _fold_tile(
+    tile: np.ndarray,
+    first: int,
+    count: int,
+    lane: int,
+    slots: np.ndarray,
+    order: np.ndarray,
+    sums: np.ndarray,
+    least: np.ndarray,
+    greatest: np.ndarray,
+) -> None:
+    for labeling in range(len(slots)):
+        rows, lines = order[labeling, first : first + count], slots[labeling, first : first + count]
+        at, end = np.uint64(0), np.uint64(count)
+        while at < end:
+            line = lines[rows[at]]
+            total = load(sums, (line, lane))
+            if len(least):
+                low, high = load(least, (line, lane)), load(greatest, (line, lane))
+                while at < end and lines[rows[at]] == line:
+                    distances = load(tile, (rows[at] * WIDTH,))
+                    total, low, high = total + distances, min(low, distances), max(high, distances)
+                    at += np.uint64(1)
+                store(least, (line, lane), low)
+                store(greatest, (line, lane), high)
+            else:
+                while at < end and lines[rows[at]] == line:
+                    total = total + load(tile, (rows[at] * WIDTH,))
+                    at += np.uint64(1)
+            store(sums, (line, lane), total)

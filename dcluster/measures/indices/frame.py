@@ -8,19 +8,26 @@ import pandas as pd
 
 from dcluster.data import NOISE, as_labels, as_matrix
 from dcluster.data.arrays import is_lazy
+from dcluster.distances.given import read_given
+from dcluster.distances.metric import Metric
 from dcluster.errors import InputError
 from dcluster.measures.indices.registry import expand_names
 from dcluster.measures.indices.scoring import gather, score_labelings
 
 
-def score(X: Any, labelings: Any, indices: str | Iterable[str] | None = None) -> pd.DataFrame:
-    """Internal validity indices of clusterings of `X`, under Euclidean distance.
+def score(
+    X: Any, labelings: Any, indices: str | Iterable[str] | None = None, *, metric: str = "euclidean"
+) -> pd.DataFrame:
+    """Internal validity indices of clusterings of `X`.
 
     Args:
-        X: An array, a DataFrame or a Dask array. Long work runs on the active Dask client, if there is one.
+        X: An array, a DataFrame, a SciPy sparse matrix or a Dask array. Categories and gaps in a table are
+            encoded and filled, with a warning. Long work runs on the active Dask client, if there is one.
         labelings: One labeling per item of a sequence or mapping, or per column of a DataFrame; or a single
             labeling. -1 and missing labels are noise.
         indices: Names, "package.module:function", or "all". By default every built-in index but "gap".
+        metric: As for `knn`. An index that needs coordinates is computed on unit rows under "cosine", and is
+            undefined under "manhattan", "gower" and "precomputed".
 
     Returns:
         A row per labeling and a column per index, with NaN where the index is undefined. In its `attrs`,
@@ -28,9 +35,14 @@ def score(X: Any, labelings: Any, indices: str | Iterable[str] | None = None) ->
         estimated from a sample, and "noise_share" is {labeling: the share of its rows that are noise}.
     """
     names = expand_names("all" if indices is None else indices)
-    X = as_matrix(gather(X))
-    keys, codes = _encode(labelings, len(X))
-    scores = score_labelings(X, codes, names)
+    return score_frame(*read_given(gather(X), metric), labelings, names)
+
+
+def score_frame(X: Any, metric: Metric, labelings: Any, names: list[str]) -> pd.DataFrame:
+    """`score`, for a matrix whose metric is settled."""
+    X = as_matrix(gather(X)) if is_lazy(X) else X
+    keys, codes = _encode(labelings, X.shape[0])
+    scores = score_labelings(metric.space(X), codes, names)
     frame = pd.DataFrame(scores.values, index=keys, columns=names)
     frame.attrs = {
         "reasons": {

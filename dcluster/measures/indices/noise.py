@@ -9,7 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from dcluster.data import NOISE
-from dcluster.distances import distance_block
+from dcluster.distances.spaces import ALL, Points, between
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.partition import Rows
 from dcluster.parallel import spans
@@ -38,16 +38,16 @@ def _absorb_noise(rows: Rows, labelings: np.ndarray, spread: Callable[..., list]
     far = np.flatnonzero((absorbed == NOISE).any(axis=0))
     if len(far):
         tasks = [(far[a:b], absorbed[:, far[a:b]]) for a, b in spans(len(far), max(256, len(far) // 128))]
-        absorbed[:, far] = np.hstack(spread(_search, tasks, rows.X, labelings))
+        absorbed[:, far] = np.hstack(spread(_search, tasks, rows.points, labelings))
     return absorbed
 
 
-def _search(task: tuple[np.ndarray, np.ndarray], X: np.ndarray, labelings: np.ndarray) -> np.ndarray:
+def _search(task: tuple[np.ndarray, np.ndarray], X: Points, labelings: np.ndarray) -> np.ndarray:
     """Fill in the labels of some rows whose nearest rows are all noise, from their distances to all rows."""
     far, found = task[0], task[1].copy()
     clustered = [np.flatnonzero(labels != NOISE) for labels in labelings]
     for start, stop in spans(len(far), max(16, _BLOCK_SIZE // len(X))):
-        block = distance_block(X[far[start:stop]], X)
+        block = between(X, far[start:stop], ALL)
         for labels, candidates, out in zip(labelings, clustered, found[:, start:stop], strict=True):
             open_rows = np.flatnonzero(out == NOISE)
             nearest = block[open_rows].take(candidates, axis=1).argmin(axis=1)

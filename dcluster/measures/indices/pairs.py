@@ -13,9 +13,9 @@ from typing import Self
 
 import numpy as np
 
-from dcluster.distances import distance_block
 from dcluster.distances.lanes import WIDTH, padded
-from dcluster.measures.indices.folds import TILE, fold_stripe
+from dcluster.distances.spaces import Points, Space, between
+from dcluster.measures.indices.folds import TILE, fold_block, fold_stripe
 from dcluster.measures.indices.needs import Needs
 from dcluster.parallel import spans
 
@@ -42,14 +42,14 @@ class PairSummary:
 
 
 def summarize_pairs(
-    X: np.ndarray, labelings: list[np.ndarray], needs: Needs, spread: Callable[..., list]
+    X: Points, labelings: list[np.ndarray], needs: Needs, spread: Callable[..., list]
 ) -> list[PairSummary]:
     """Summarize each labeling. `spread` is `map_threads` or `map_cluster`."""
     tasks = spans(len(X), _STRIPE * -(-len(X) // (_STRIPE * _MAX_TASKS)))
-    summaries = []
+    summaries, source = [], X if isinstance(X, Space) else padded(X)
     for batch in _batches(labelings, needs):
         layout = _Layout(batch, needs)
-        totals = reduce(_Totals.add, spread(_sweep, tasks, padded(X), layout, label="Distances"))
+        totals = reduce(_Totals.add, spread(_sweep, tasks, source, layout, label="Distances"))
         summaries += [totals.summary(X, layout, position) for position in range(len(batch))]
     return summaries
 
@@ -137,7 +137,7 @@ class _Totals:
             self.max_tables[at] = np.maximum(self.max_tables[at], other.max_tables[at])
         return self
 
-    def summary(self, X: np.ndarray, layout: _Layout, at: int) -> PairSummary:
+    def summary(self, X: Points, layout: _Layout, at: int) -> PairSummary:
         sizes = layout.sizes[layout.lines(at)]
         average = complete = np.nan
         if at in layout.tabled:
@@ -145,11 +145,11 @@ class _Totals:
             average = (self.sum_tables[at] / np.outer(sizes, sizes))[apart].min()
             complete = self.max_tables[at][apart].min()
         elif Needs.LINKAGE in layout.needs:
-            average, complete = _linkage_by_cluster(X[np.argsort(layout.slots[at], kind="stable")], sizes)
-        within, between = self.within[layout.lines(at)] / 2, self.between[at] / 2
+            average, complete = _linkage_by_cluster(X, np.argsort(layout.slots[at], kind="stable"), sizes)
+        within, across = self.within[layout.lines(at)] / 2, self.between[at] / 2
         silhouette = self.silhouette[at] / len(X)
         return PairSummary(
-            silhouette, within, between, self.separation[at], self.diameter[at], average, complete
+            silhouette, within, across, self.separation[at], self.diameter[at], average, complete
         )
 
 
@@ -162,7 +162,8 @@ def _fold_tables(
         operation.at(table.reshape(-1), cells.ravel(), lines[layout.lines(at)].ravel())
 
 
-def _sweep(span: tuple[int, int], columns: np.ndarray, layout: _Layout) -> _Totals:
+def _sweep(span: tuple[int, int], source: np.ndarray | Space, layout: _Layout) -> _Totals:
+    """`source` is a space, or padded Euclidean rows."""
     totals, tile = _Totals(layout), _aligned((TILE * WIDTH,), 0.0)
     for start in range(*span, _STRIPE):
         own = layout.slots[:, start : start + _STRIPE]
@@ -170,7 +171,12 @@ def _sweep(span: tuple[int, int], columns: np.ndarray, layout: _Layout) -> _Tota
         sums = _aligned((len(layout.sizes), _STRIPE), 0.0)
         shape = sums.shape if layout.needs & (Needs.EXTREMES | Needs.LINKAGE) else (0, 0)
         least, greatest = _aligned(shape, np.inf), _aligned(shape, 0.0)
-        fold_stripe(columns, start, start + width, layout.slots, layout.order, tile, sums, least, greatest)
+        folded = layout.slots, layout.order, tile, sums, least, greatest
+        if isinstance(source, Space):
+            for first, last in spans(len(source), TILE):
+                fold_block(source.between(slice(first, last), slice(start, start + width)), first, *folded)
+        else:
+            fold_stripe(source, start, start + width, *folded)
         totals.take_sums(sums[:, :width], own, layout)
         if len(least):
             totals.take_extremes(least[:, :width], greatest[:, :width], own, layout)
@@ -184,7 +190,7 @@ def _aligned(shape: tuple[int, ...], value: float) -> np.ndarray:
     return memory[-memory.ctypes.data % 64 // 8 :][:size].reshape(shape)
 
 
-def _linkage_by_cluster(grouped: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
+def _linkage_by_cluster(X: Points, grouped: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
     """The least average and complete linkage, when a table of all clusters would be too large."""
     average = complete = np.inf
     ends = np.cumsum(sizes)
@@ -192,7 +198,7 @@ def _linkage_by_cluster(grouped: np.ndarray, sizes: np.ndarray) -> tuple[float, 
         members, later = grouped[end - size : end], grouped[end:]
         sums, greatest = np.zeros((2, len(later)))
         for start, stop in spans(size, _STRIPE):
-            block = distance_block(members[start:stop], later)
+            block = between(X, members[start:stop], later)
             sums, greatest = sums + block.sum(axis=0), np.maximum(greatest, block.max(axis=0))
         starts = ends[cluster:-1] - end
         average = min(average, (np.add.reduceat(sums, starts) / (size * sizes[cluster + 1 :])).min())

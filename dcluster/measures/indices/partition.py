@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from dcluster.distances import distance_block, knn
+from dcluster.distances.spaces import ALL, Points, Space, between, stripes
 from dcluster.jit import kernel
 from dcluster.measures.indices.pairs import PairSummary
 from dcluster.measures.indices.ranks import RankSummary
 from dcluster.measures.indices.scatter import Scatter
-from dcluster.measures.indices.undefined import Undefined
-from dcluster.parallel import spans
+from dcluster.measures.indices.sparse_moments import sparse_moments
+from dcluster.measures.indices.undefined import NEEDS_DENSE, Undefined
+from dcluster.parallel import map_threads, spans
 
 N_NEIGHBORS = 10
 _BLOCK_SIZE = 1 << 20
@@ -32,9 +34,25 @@ class Moments(NamedTuple):
 class Rows:
     """The data, and what its partitions share."""
 
-    def __init__(self, X: np.ndarray) -> None:
-        self.X = X
+    def __init__(self, points: Points) -> None:
+        self.points = points
         self.reference_log_within: dict[int, float] = {}  # for the gap statistic, by number of clusters
+
+    @property
+    def X(self) -> np.ndarray:
+        """The dense rows. Of spaces, only sparse Euclidean ones reach an index that asks for them."""
+        if isinstance(self.points, Space):
+            raise Undefined(NEEDS_DENSE)
+        return self.points
+
+    @cached_property
+    def squared_distances(self) -> float:
+        """Their sum over all pairs of rows."""
+        points = self.points
+        if not isinstance(points, Space):
+            return len(points) * self.whole.within_squares
+        blocks = (slice(*span) for span in stripes(len(points), len(points)))
+        return sum(map_threads(lambda rows: np.square(between(points, rows, ALL)).sum(), blocks)) / 2
 
     @cached_property
     def shifted(self) -> np.ndarray:
@@ -44,12 +62,12 @@ class Rows:
     @cached_property
     def whole(self) -> "Partition":
         """All rows as one cluster."""
-        return Partition(self, np.zeros(len(self.X), dtype=np.int32))
+        return Partition(self, np.zeros(len(self.points), dtype=np.int32))
 
     @cached_property
     def neighbors(self) -> np.ndarray:
         """Each row's nearest rows. Distances that differ by rounding alone tie, and the earlier row leads."""
-        distances, rows = knn(self.X, min(2 * N_NEIGHBORS, len(self.X) - 1))
+        distances, rows = knn(self.points, min(2 * N_NEIGHBORS, len(self.points) - 1))
         farther = np.diff(distances, prepend=0.0) > _SAME_DISTANCE * distances
         return np.take_along_axis(rows, np.lexsort((rows, farther.cumsum(axis=1)))[:, :N_NEIGHBORS], axis=1)
 
@@ -63,10 +81,14 @@ class Partition:
     dbcv: float
 
     def __init__(self, rows: Rows, labels: np.ndarray) -> None:
-        self.rows, self.X, self.labels = rows, rows.X, labels
-        self.n_rows, self.n_features = self.X.shape
+        self.rows, self.labels = rows, labels
+        self.n_rows, self.n_features = rows.points.shape
         self.sizes = np.bincount(self.labels)
         self.n_clusters = len(self.sizes)
+
+    @property
+    def X(self) -> np.ndarray:
+        return self.rows.X
 
     @property
     def n_within(self) -> int:
@@ -88,6 +110,8 @@ class Partition:
 
     @cached_property
     def moments(self) -> Moments:
+        if isinstance(self.rows.points, Space):
+            return Moments(*sparse_moments(self.rows.points.X, self.labels, self.sizes))
         shape = (self.n_clusters, self.n_features)
         moments = Moments(np.zeros(shape), np.zeros(shape), np.zeros(self.n_clusters))
         _fill_moments(self.X, self.labels, self.sizes, np.empty_like(self.sizes), *moments)

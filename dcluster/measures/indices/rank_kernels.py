@@ -19,10 +19,10 @@ _BIT_COUNTS = np.array([byte.bit_count() for byte in range(256)])
 @kernel()
 def select_pairs(
     columns: np.ndarray,
-    rows: tuple[int, int],
-    others: tuple[int, int],
     squared_bounds: tuple[float, float],
     high: float,
+    rows: tuple[int, int],
+    others: tuple[int, int],
     distances: np.ndarray,
     pairs: np.ndarray,
     tied: np.ndarray,

@@ -8,13 +8,14 @@ import math
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from itertools import combinations_with_replacement, pairwise
 from threading import BoundedSemaphore
 from typing import NamedTuple
 
 import numpy as np
 
+from dcluster.distances.spaces import Points, Space
 from dcluster.measures.indices.folds import padded_far
 from dcluster.measures.indices.rank_kernels import (
     PAIR_SHIFT,
@@ -57,9 +58,7 @@ class _Tally(NamedTuple):
     greatest_sums: np.ndarray
 
 
-def summarize_ranks(
-    X: np.ndarray, labelings: list[np.ndarray], spread: Callable[..., list]
-) -> list[RankSummary]:
+def summarize_ranks(X: Points, labelings: list[np.ndarray], spread: Callable[..., list]) -> list[RankSummary]:
     """Summarize each labeling: exactly up to `MAX_EXACT_ROWS`, and past that on a seeded sample of pairs."""
     narrow = max(labels.max() for labels in labelings) < 1 << 16  # then more of them stay in the cache
     codes = np.ascontiguousarray(np.transpose(labelings), dtype=np.uint16 if narrow else np.int32)
@@ -91,17 +90,19 @@ def is_sampled(n_rows: int) -> bool:
     return n_rows > MAX_EXACT_ROWS
 
 
-def _sample(X: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+def _sample(X: Points, size: int) -> tuple[np.ndarray, np.ndarray]:
     """Pairs of different rows drawn uniformly with replacement, and their distances."""
     random = np.random.default_rng(0)
     first = random.integers(len(X), size=size)
     pairs = (first << PAIR_SHIFT) + (first + random.integers(1, len(X), size=size)) % len(X)
+    if isinstance(X, Space):
+        return X.paired(first, pairs - (first << PAIR_SHIFT)), pairs
     distances = np.empty(size)
     pair_distances(X, pairs, distances)
     return distances, pairs
 
 
-def _slabs(X: np.ndarray, n_pairs: int) -> list[tuple[float, float]]:
+def _slabs(X: Points, n_pairs: int) -> list[tuple[float, float]]:
     """Ranges (low, high] of about equally many distances, not counting those at `high`."""
     count = -(-n_pairs // min(max(n_pairs // 8, _LEAST_SLAB), _GREATEST_SLAB))
     if count == 1:
@@ -110,7 +111,7 @@ def _slabs(X: np.ndarray, n_pairs: int) -> list[tuple[float, float]]:
     return list(pairwise(np.unique([-1.0, *sample[4096::4096], np.inf]).tolist()))
 
 
-def _tally_slab(slab: tuple[float, float], X: np.ndarray, codes: np.ndarray, n_within: np.ndarray) -> _Tally:
+def _tally_slab(slab: tuple[float, float], X: Points, codes: np.ndarray, n_within: np.ndarray) -> _Tally:
     with _slabs_in_memory:
         n_pairs = len(X) * (len(X) - 1) // 2
         found = _Slab(X, codes, *slab)
@@ -132,24 +133,44 @@ class _Slab:
     Those at `high` are only counted: on discrete data one distance can be shared by most pairs.
     """
 
-    def __init__(self, X: np.ndarray, codes: np.ndarray, low: float, high: float) -> None:
+    def __init__(self, X: Points, codes: np.ndarray, low: float, high: float) -> None:
         room = min(len(X), _BLOCK) ** 2
         size = room + min(len(X) ** 2 // 2, _GREATEST_SLAB)  # memory is taken only as it is written
         distances, pairs, tied = np.empty(size), np.empty(size, np.int64), np.empty(room, np.int64)
         self.n_below = self.n_tied = count = 0
         self.tied_within = np.zeros(codes.shape[1], dtype=np.int64)
-        columns, bounds = padded_far(X), (_greatest_square(low), _greatest_square(high))
+        if isinstance(X, Space):
+            sift = partial(_sift_block, X, (low, high))
+        else:
+            sift = partial(select_pairs, padded_far(X), (_greatest_square(low), _greatest_square(high)), high)
         blocks = spans(len(X), _BLOCK)
         for rows, others in combinations_with_replacement(blocks, 2):
             if count + room > len(pairs):
                 more = (0, room + count // 8)
                 distances, pairs = np.pad(distances, more), np.pad(pairs, more)
-            n_below, n_kept, n_tied = select_pairs(
-                columns, rows, others, bounds, high, distances[count:], pairs[count:], tied
-            )
+            n_below, n_kept, n_tied = sift(rows, others, distances[count:], pairs[count:], tied)
             count_within(tied[:n_tied], codes, self.tied_within)
             self.n_below, self.n_tied, count = self.n_below + n_below, self.n_tied + n_tied, count + n_kept
         self.distances, self.pairs = distances[:count], pairs[:count]
+
+
+def _sift_block(
+    space: Space,
+    bounds: tuple[float, float],
+    rows: tuple[int, int],
+    others: tuple[int, int],
+    distances: np.ndarray,
+    pairs: np.ndarray,
+    tied: np.ndarray,
+) -> tuple[int, int, int]:
+    """`select_pairs`, for a space and bounds on the distances themselves."""
+    (low, high), block = bounds, space.between(slice(*rows), slice(*others))
+    first, second = np.arange(*rows)[:, None], np.arange(*others)
+    named, later = (first << PAIR_SHIFT) + second, first < second
+    kept, at_high = later & (low < block) & (block < high), later & (block == high)
+    n_below, n_kept, n_tied = (int(each.sum()) for each in (later & (block <= low), kept, at_high))
+    distances[:n_kept], pairs[:n_kept], tied[:n_tied] = block[kept], named[kept], named[at_high]
+    return n_below, n_kept, n_tied
 
 
 def _greatest_square(distance: float) -> float:

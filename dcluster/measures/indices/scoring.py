@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
+from dcluster.distances.spaces import ALL, Points, Space
 from dcluster.errors import InputError
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.base import Index
@@ -22,6 +24,7 @@ from dcluster.measures.indices.pairs import PAIR_NEEDS, summarize_pairs
 from dcluster.measures.indices.partition import Partition, Rows
 from dcluster.measures.indices.ranks import SAMPLED_PAIRS, is_sampled, summarize_ranks
 from dcluster.measures.indices.registry import resolve
+from dcluster.measures.indices.undefined import NEEDS_DENSE
 from dcluster.parallel import map_cluster, map_threads
 
 MAX_GATHERED_VALUES = 1 << 29  # 4 GiB
@@ -42,21 +45,49 @@ class _Outcome(NamedTuple):
 
 
 def score_labelings(X: Any, labelings: np.ndarray, names: Sequence[str]) -> Scores:
-    """Score each row of `labelings` (-1 is noise) on a finite matrix, which may be a Dask array.
+    """Score each row of `labelings` (-1 is noise) on a finite matrix, a Dask array or a `Space`.
 
     A value does not depend on the other labelings or indices, nor on threads, workers or chunks.
     """
     indices = [resolve(name) for name in names]
-    shape = (len(labelings), len(indices))
-    scores = Scores(np.full(shape, np.nan), np.full(shape, None), np.zeros(shape, dtype=bool))
+    scores = _blank(len(labelings), len(indices))
     if not scores.values.size:
         return scores
+    if not isinstance(X, Space):
+        return _score(np.require(gather(X), np.float64, ["C", "W", "E"]), labelings, indices)
+    space = replace(X, X=gather(X.X))
+    euclidean = space.euclidean()
+    groups: tuple[list[int], list[int]] = [], []  # the indices of distances, and those of coordinates
+    for at, index in enumerate(indices):
+        if index.by_distances:
+            groups[0].append(at)
+        elif euclidean is None:
+            scores.reasons[:, at] = f"it needs Euclidean coordinates, and the metric is {space.metric}"
+        elif isinstance(euclidean, Space) and Needs.DENSITY in index.needs:
+            scores.reasons[:, at] = NEEDS_DENSE
+        else:
+            groups[1].append(at)
+    for points, group in zip((space, euclidean), groups, strict=True):
+        if group:
+            for whole, part in zip(
+                scores, _score(points, labelings, [indices[at] for at in group]), strict=True
+            ):
+                whole[:, group] = part
+    return scores
+
+
+def _blank(*shape: int) -> Scores:
+    return Scores(np.full(shape, np.nan), np.full(shape, None), np.zeros(shape, dtype=bool))
+
+
+def _score(X: Points, labelings: np.ndarray, indices: list[Index]) -> Scores:
+    scores, rows = _blank(len(labelings), len(indices)), Rows(X)
+    names = [index.name for index in indices]
     slow = estimate_seconds(names, X.shape[0], X.shape[1], len(labelings)) > _WORTH_A_CLUSTER
     spread = map_cluster if slow else map_threads
-    rows = Rows(np.require(gather(X), np.float64, ["C", "W", "E"]))
 
     distinct, copies = _distinct([canonical(labels) for labels in labelings])
-    identical_rows = bool((rows.X[0] == rows.X).all())
+    identical_rows = not X.between(slice(1), ALL).any() if isinstance(X, Space) else bool((X[0] == X).all())
     sound = []
     for labels, positions in zip(distinct, copies, strict=True):
         if reason := "all rows are equal" if identical_rows else degeneracy(labels):
@@ -75,7 +106,7 @@ def score_labelings(X: Any, labelings: np.ndarray, names: Sequence[str]) -> Scor
     for (_, positions), group in zip(sound, completed, strict=True):
         worse = map(_worse, indices, *(next(in_order) for _ in group))
         scores.values[positions], scores.reasons[positions] = zip(*worse, strict=True)
-    if is_sampled(len(rows.X)):
+    if is_sampled(len(X)):
         scores.approximate[:] = ~np.isnan(scores.values) & [Needs.RANKS in index.needs for index in indices]
     return scores
 
@@ -139,9 +170,9 @@ def _score_partitions(
     needs = _needs(indices)
     passes: dict[str, list] = {}
     if needs & PAIR_NEEDS:
-        passes["pairs"] = summarize_pairs(rows.X, labelings, needs, spread)
+        passes["pairs"] = summarize_pairs(rows.points, labelings, needs, spread)
     if Needs.RANKS in needs:
-        passes["ranks"] = summarize_ranks(rows.X, labelings, spread)
+        passes["ranks"] = summarize_ranks(rows.points, labelings, spread)
     if Needs.DENSITY in needs:
         passes["dbcv"] = spread(dbcv, labelings, rows.X, label="DBCV")
     # How linear algebra rounds depends on the number of its threads.

@@ -1,6 +1,7 @@
 """How an index says that it has no value."""
 
 NO_SPREAD = "the rows of every cluster are equal"
+NEEDS_DENSE = "it would need a dense copy of the sparse rows"
 
 
 class Undefined(ArithmeticError):

@@ -62,12 +62,34 @@ INDICES = [
         "Hubert and Levin 1976",
         _ALL_EQUAL,
         Needs.RANKS,
+        by_distances=True,
     ),
     Index(
-        "gamma", "higher", "(s+ - s-) / (s+ + s-).", gamma, "Baker and Hubert 1975", _ALL_EQUAL, Needs.RANKS
+        "gamma",
+        "higher",
+        "(s+ - s-) / (s+ + s-).",
+        gamma,
+        "Baker and Hubert 1975",
+        _ALL_EQUAL,
+        Needs.RANKS,
+        by_distances=True,
     ),
-    Index("g_plus", "lower", "s- / (N_t (N_t - 1) / 2).", g_plus, "Rohlf 1974", needs=Needs.RANKS),
     Index(
-        "tau", "higher", "(s+ - s-) / sqrt(N_w N_b N_t (N_t - 1) / 2).", tau, "Rohlf 1974", needs=Needs.RANKS
+        "g_plus",
+        "lower",
+        "s- / (N_t (N_t - 1) / 2).",
+        g_plus,
+        "Rohlf 1974",
+        needs=Needs.RANKS,
+        by_distances=True,
+    ),
+    Index(
+        "tau",
+        "higher",
+        "(s+ - s-) / sqrt(N_w N_b N_t (N_t - 1) / 2).",
+        tau,
+        "Rohlf 1974",
+        needs=Needs.RANKS,
+        by_distances=True,
     ),
 ]

@@ -15,7 +15,7 @@ _TOUCHING = "two clusters share a point"
 
 def point_biserial(p: Partition) -> float:
     within, between, n_pairs = p.pairs.within.sum(), p.pairs.between, p.n_within + p.n_between
-    mean_square = p.n_rows * p.rows.whole.within_squares / n_pairs
+    mean_square = p.rows.squared_distances / n_pairs
     variance = mean_square - ((within + between) / n_pairs) ** 2
     if variance <= 1e-12 * mean_square:
         raise Undefined(_ALL_EQUAL)
@@ -45,6 +45,7 @@ INDICES = [
         lambda p: p.pairs.silhouette,
         "Rousseeuw 1987",
         needs=Needs.SUMS,
+        by_distances=True,
     ),
     Index(
         "point_biserial",
@@ -54,6 +55,7 @@ INDICES = [
         "Milligan 1981",
         _ALL_EQUAL,
         Needs.SUMS,
+        by_distances=True,
     ),
     Index(
         "within_between",
@@ -62,6 +64,7 @@ INDICES = [
         within_between,
         "Barton's slides",
         needs=Needs.SUMS,
+        by_distances=True,
     ),
     Index(
         "mcclain_rao",
@@ -70,6 +73,7 @@ INDICES = [
         lambda p: within_between(p) * p.n_between / p.n_within,
         "McClain and Rao 1975",
         needs=Needs.SUMS,
+        by_distances=True,
     ),
     Index(
         "compactness",
@@ -78,6 +82,7 @@ INDICES = [
         compactness,
         "Barton's slides",
         needs=Needs.SUMS,
+        by_distances=True,
     ),
     Index(
         "xie_beni",
@@ -95,5 +100,6 @@ INDICES = [
         connectivity,
         "Handl and Knowles 2007",
         needs=Needs.NEIGHBORS,
+        by_distances=True,
     ),
 ]

@@ -50,7 +50,8 @@ def _quotient(gap: _Measure, width: _Measure, p: Partition) -> float:
 def _index(name: str, gap: _Measure, width: _Measure, source: str) -> Index:
     summary = f"The least {gap.description} of two clusters over the greatest {width.description} of one."
     compute, needs = partial(_quotient, gap, width), gap.needs | width.needs
-    return Index(name, "higher", summary, compute, source, NO_SPREAD + gap.undefined, needs)
+    undefined, by_distances = NO_SPREAD + gap.undefined, Needs.CENTROIDS not in (gap.needs, width.needs)
+    return Index(name, "higher", summary, compute, source, undefined, needs, by_distances=by_distances)
 
 
 INDICES = [

@@ -1,0 +1,70 @@
+"""What callers pass to `knn`, `cbo`, `rvalue` and `score`, as a matrix and its metric."""
+
+import os
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import issparse
+
+from dcluster.data import as_matrix
+from dcluster.data.arrays import is_lazy
+from dcluster.data.chunks import Chunks
+from dcluster.data.frames import as_frame
+from dcluster.data.notes import Note
+from dcluster.distances.metric import Metric
+from dcluster.distances.rows import Rows, as_rows, read_rows
+from dcluster.distances.spaces import Space
+from dcluster.preprocess import Dataset, as_dataset
+from dcluster.preprocess.columns import Numeric
+from dcluster.preprocess.metrics import check_metric, resolve_metric, warn_if_distances
+from dcluster.warn import warn
+
+
+def as_space(X: Any, metric: str = "euclidean") -> Rows | Space:
+    """Anything that `read_given` takes, as Euclidean rows or as a space. One that is either stays."""
+    if not isinstance(X, Space | Chunks):
+        matrix, resolved = read_given(X, metric)
+        X = resolved.space(matrix)
+    return X if isinstance(X, Space) else as_rows(X)
+
+
+def read_given(X: Any, metric: str) -> tuple[Any, Metric]:
+    """An array, table, dataset, path, sparse matrix or Dask collection as a matrix of its kind.
+
+    A table of numbers keeps all its columns. Any other is encoded as for `select`, with a warning.
+    """
+    check_metric(metric)
+    if isinstance(X, str | os.PathLike):
+        X = read_rows(X)
+    elif not is_lazy(X) and (frame := as_frame(X)) is not None:
+        X = _from_frame(frame.infer_objects(), fill=metric != "precomputed")
+    if isinstance(X, Dataset):
+        return X.X, Metric.of(metric, X)
+    if not (is_lazy(X) or issparse(X)):
+        X = as_matrix(X)
+        if metric != "precomputed":
+            warn_if_distances(X)
+    return X, Metric(resolve_metric(metric, (), is_sparse=issparse(X)))
+
+
+def _from_frame(frame: pd.DataFrame, *, fill: bool) -> Dataset | pd.DataFrame:
+    if any(dtype.kind not in "biuf" for dtype in frame.dtypes):
+        dataset = as_dataset(frame)
+        _tell(list(dataset.notes))
+        return dataset
+    if not (fill and frame.isna().any(axis=None)):
+        return frame
+    columns, notes = [], []
+    for name, values in zip(frame.columns, frame.to_numpy(np.float64, na_value=np.nan).T, strict=True):
+        present = values[~np.isnan(values)]
+        filled, said = Numeric(str(name), float(np.median(present)) if len(present) else 0.0).fill(values)
+        columns.append(filled)
+        notes += said
+    _tell(notes)
+    return pd.DataFrame(np.hstack(columns), columns=frame.columns)
+
+
+def _tell(notes: list[Note]) -> None:
+    if notes:
+        warn(f"X: {'; '.join(note.text for note in notes)}.")
