@@ -1,10 +1,12 @@
 """Showing pairs of rows to a person, and taking down the answers."""
 
 import sys
+import textwrap
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from dcluster.data.arrays import is_lazy
 from dcluster.data.columns import match_column
 from dcluster.data.formats import read_table
 from dcluster.data.layout import Layout
+from dcluster.data.vectors import is_vector, is_written_vector
 from dcluster.preprocess import Dataset
 from dcluster.selection.constraints import merged
 from dcluster.selection.questions import Questions
@@ -25,6 +28,7 @@ from dcluster.study.select.files import ANSWERS, row_names, write_answers
 
 MOST_COLUMNS = 40
 
+_WIDTH, _MOST_LINES = 34, 10
 _REPLIES = {"y": "y", "yes": "y", "n": "n", "no": "n", "s": "s", "skip": "s", "": "s", "q": "q", "quit": "q"}
 
 
@@ -48,6 +52,10 @@ class Cells:
     def _table(self) -> pa.Table:
         table = read_table(self.path, self.layout)
         hidden = {match_column(name, table.names) for name in self.hidden if name} | {table.target}
+        embedded = {block.name for block in self.dataset.blocks if block.kind == "vector"}
+        for name, column in zip(table.names, table.data.columns, strict=True):
+            if is_vector(column.type) or (name in embedded and is_written_vector(column)):
+                hidden.add(name)  # Its numbers tell a person nothing.
         return table.data.select([name for name in table.names if name not in hidden][:MOST_COLUMNS])
 
 
@@ -87,11 +95,16 @@ def ask(
 
 def _show(pair: np.ndarray, cells: Cells) -> None:
     names = [f"row {name}" for name in row_names(cells.dataset, pair)]
-    rows = [
-        [column, *("" if value is None else str(value)[:30] for value in values)]
-        for column, values in cells.of(pair).items()
-    ]
+    rows: list[tuple[str, ...]] = []
+    for column, values in cells.of(pair).items():
+        wrapped = (_lines("" if value is None else str(value)) for value in values)
+        rows += zip_longest([column], *wrapped, fillvalue="")
     print_frame(pd.DataFrame(rows, columns=["", *names]))
+
+
+def _lines(cell: str) -> list[str]:
+    """A cell in a narrow column. Of a long text there is enough to judge it by."""
+    return textwrap.wrap(cell, _WIDTH, max_lines=_MOST_LINES, placeholder=" ...")
 
 
 def _reply() -> str:

@@ -20,20 +20,17 @@ def as_frame(X: Any) -> pd.DataFrame | None:
 def as_column(X: Any) -> pd.Series | None:
     """`X` as a Series if it is a flat sequence of texts or of vectors, and else None.
 
-    Nested lists are a matrix, and so are texts that are all numbers, unless they are in a list.
+    Nested lists are a matrix, and so is an array of objects whose texts are all numbers.
     """
     X = X.to_pandas() if hasattr(X, "to_pandas") else X
-    is_list = isinstance(X, list | tuple)
-    if is_list and not any(isinstance(cell, str) for cell in X):
-        return None
-    if not (is_list or (isinstance(X, np.ndarray | pd.Series) and X.ndim == 1 and X.dtype.kind in "OUT")):
+    is_texts = isinstance(X, list | tuple) and any(isinstance(cell, str) for cell in X)
+    if not (is_texts or (isinstance(X, np.ndarray | pd.Series) and X.ndim == 1 and X.dtype.kind in "OUT")):
         return None
     cells = X if isinstance(X, pd.Series) else pd.Series(list(X), dtype=object)
     first = next(iter(cells.dropna()), None)
     if isinstance(first, str):
-        cells = cells.astype(object)
-        is_numbers = not is_list and pd.to_numeric(cells.dropna(), errors="coerce").notna().all()
-        return None if is_numbers else cells
+        is_numbers = isinstance(X, np.ndarray) and pd.to_numeric(cells, errors="coerce").notna().all()
+        return None if is_numbers else cells.astype(object)
     return cells if isinstance(first, list | tuple | np.ndarray | dict) else None
 
 

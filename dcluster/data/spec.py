@@ -131,12 +131,19 @@ def expand(spec: DatasetSpec, base_dir: str | os.PathLike) -> list[DatasetSpec]:
     def anchored(path: str) -> str:
         return path if is_url(path) else os.path.abspath(Path(base_dir, os.path.expanduser(path)))
 
-    changes: dict[str, object] = {}
+    def located(source: Source) -> dict[str, object]:
+        """A text model is a folder if there is one of that name, and else a name on the hub."""
+        model = source.text_model
+        return {"text_model": anchored(model)} if model and os.path.isdir(anchored(model)) else {}
+
+    changes = located(spec)
     if spec.constraints:
         changes["constraints"] = anchored(spec.constraints)
     if spec.sources:
         changes["sources"] = tuple(
-            source.model_copy(update={"path": anchored(source.path)}) if source.path else source
+            source.model_copy(
+                update=located(source) | ({"path": anchored(source.path)} if source.path else {})
+            )
             for source in spec.sources
         )
     specs = [spec.model_copy(update=changes)]

@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from dcluster.data.arrays import LARGEST_VALUE
 from dcluster.data.chunks import raise_first
 from dcluster.data.columns import as_numbers, as_text, find_column, has_cells, is_number, match_column
+from dcluster.data.dates import holds_dates
 from dcluster.data.formats import is_parquet
 from dcluster.data.formats.parquet import as_table, count_values, open_parts
 from dcluster.data.labels import NOISE, encode_target
@@ -29,6 +30,7 @@ from dcluster.errors import InputError
 from dcluster.hashing import digest
 from dcluster.parallel import compute
 from dcluster.preprocess.dataset import Dataset
+from dcluster.preprocess.dates import dates_left_out
 from dcluster.preprocess.doubts import reason_to_leave_out
 from dcluster.preprocess.fitting import no_features_error
 
@@ -108,6 +110,8 @@ def read_chunked(
             columns.append(name)
         elif has_cells(kind):
             raise InputError(f"{source}: column {name!r} holds text. {_TOO_LARGE} encoded. Drop the column.")
+        elif holds_dates(head.column(name)):
+            notes.append(dates_left_out(name))
         else:
             notes.append(left_out(name, f"is of type {kind}"))
     if not columns:

@@ -6,7 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from dcluster.data.dates import read_days
-from dcluster.data.notes import Action, Note
+from dcluster.data.layout import setting
+from dcluster.data.notes import Action, Note, left_out
 from dcluster.data.table import Table
 from dcluster.preprocess.blocks import BlockKind
 from dcluster.preprocess.columns import Fitted
@@ -38,6 +39,10 @@ class Date:
         text = f"filled {missing.sum():,} missing values of {self.name!r} with its median, {median}"
         notes = [Note(text, Action.FILLED)] if missing.any() else []
         return np.where(missing, self.median, days)[:, None], notes
+
+
+def dates_left_out(name: str) -> Note:
+    return left_out(name, f"holds dates; to use them, give {setting('numeric', name)}")
 
 
 def fit_dates(table: Table, name: str) -> Fitted:

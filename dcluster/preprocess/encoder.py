@@ -116,7 +116,7 @@ class Encoder:
     def _as_table(self, X: Any) -> Table | None:
         """None if X is a matrix of numbers that needs no table."""
         frame = as_frame(X)
-        if frame is None and (cells := as_column(X)) is not None and len(self.columns) == 1:
+        if frame is None and len(self.columns) == 1 and (cells := self._as_column(X)) is not None:
             frame = cells.to_frame(self.columns[0].name)
         if frame is None and (self.is_plain or (self._vector and _is_numbers(X))):
             return None
@@ -128,6 +128,13 @@ class Encoder:
         names = list(map(str, frame.columns))
         needed = set(self.find(names, "X"))
         return frame_table(frame.loc[:, [name in needed for name in names]])
+
+    def _as_column(self, X: Any) -> pd.Series | None:
+        """X as the cells of the only column. A gap shows a sequence to be one of cells, and no matrix."""
+        is_flat = isinstance(X, list | tuple | pd.Series) and self.columns[0].kind == "vector"
+        if is_flat and any(cell is None for cell in X):
+            return pd.Series(list(X), dtype=object)
+        return None if self.is_plain else as_column(X)
 
     def _in_order(self, X: Any) -> pd.DataFrame:
         """Rows without names hold all of the fitted columns in order, or just those that make features."""

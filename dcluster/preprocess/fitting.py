@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from dcluster.data.columns import as_numbers, is_text
 from dcluster.data.dates import holds_dates
 from dcluster.data.layout import setting
 from dcluster.data.limits import check_shape
@@ -13,10 +14,13 @@ from dcluster.data.roles import Roles
 from dcluster.data.vectors import is_vector, is_written_vector
 from dcluster.errors import InputError
 from dcluster.preprocess.columns import Fitted, Numeric, fit_column
-from dcluster.preprocess.dates import fit_dates
+from dcluster.preprocess.dates import dates_left_out, fit_dates
 from dcluster.preprocess.doubts import reason_to_leave_out, suspicion
 from dcluster.preprocess.encoder import Encoder
+from dcluster.preprocess.texts import fit_text
 from dcluster.preprocess.vectors import fit_vectors
+
+_HEAD_ROWS = 100
 
 
 class Encoded(NamedTuple):
@@ -32,6 +36,8 @@ class Encoded(NamedTuple):
 def fit_encoder(roles: Roles) -> Encoded:
     """The encoder of a table's features, and what it makes of them."""
     table, fitted, notes = roles.table, [], []
+    if roles.text_model and "text" not in roles.kinds.values():
+        raise InputError(f"A text model is given, but no column of text. Give {setting('text', 'COLUMN')}.")
     for name in roles.features:
         found = _fit(roles, name)
         if isinstance(found, Note):
@@ -56,7 +62,7 @@ def fit_encoder(roles: Roles) -> Encoded:
 def joined(fitted: list[Fitted], inputs: tuple[str, ...], notes: list[Note]) -> Encoded:
     """The fitted columns side by side. A single one, which may be large, is not copied."""
     parts = [each.values for each in fitted]
-    X = np.require(np.hstack(parts, dtype=np.float64) if len(parts) > 1 else parts[0], np.float64, "CW")
+    X = np.require(np.hstack(parts, dtype=np.float64) if len(parts) > 1 else parts[0], np.float64, ["C", "W"])
     filled = {
         name: each.filled for each in fitted if each.filled is not None for name in each.column.feature_names
     }
@@ -77,18 +83,26 @@ def _fit(roles: Roles, name: str) -> Fitted | Note:
         return left_out(name, reason)
     if column.null_count == len(column):
         return left_out(name, "is empty")
-    if kind == "nominal":
+    if kind == "text":
+        return fit_text(table, name, roles.text_model)
+    if kind == "nominal" or _starts_with_numbers(column):
         return fit_column(table, name, kind)
     if is_vector(column.type) or (kind == "numeric" and is_written_vector(column)):
         return fit_vectors(table, name, unit=roles.unit)
     if (kind or is_used or not pa.types.is_dictionary(column.type)) and holds_dates(column):
         if kind or is_used:
             return fit_dates(table, name)
-        return left_out(name, f"holds dates; to use them, give {setting('numeric', name)}")
+        return dates_left_out(name)
     found = fit_column(table, name, kind)
     if isinstance(found, Note) and is_written_vector(column):  # A few, such as "[0, 10]", are categories.
         return fit_vectors(table, name)
     return fit_column(table, name, kind, insist=True) if isinstance(found, Note) and is_used else found
+
+
+def _starts_with_numbers(column: pa.ChunkedArray) -> bool:
+    """Spares the many numeric columns of a text file a search for dates and vectors."""
+    head = as_numbers(column[:_HEAD_ROWS]) if is_text(column.type) else None
+    return head is not None and not np.isnan(head).all()
 
 
 def _allowed(roles: Roles, name: str, note: Note) -> Note:

@@ -73,8 +73,8 @@ def as_dataset(
         frame, text = cells.to_frame(name), text or ([name] if is_text and not numeric else [])
     if frame is not None:
         return _of_frame(frame, text, os.fspath(text_model) if text_model else None, numeric, used, unit)
-    if text:
-        raise InputError(f"text names the column {text[0]!r}, but X has no named columns. Pass a DataFrame.")
+    if text or text_model:
+        raise InputError("text and text_model need X to be a DataFrame, or a flat sequence of strings.")
     dataset = _of_sparse(X, unit) if is_sparse(X) else _of_array(X)
     for name in (*numeric, *used):
         find_column(name, [block.name for block in dataset.blocks], "X")

@@ -205,7 +205,8 @@ def test_a_later_a_damaged_and_a_missing_model_are_told_apart(found, tmp_path):
         dcluster.load_model(path := tmp_path / "m")
     found.model.save(path)
     whole = path.read_bytes()
-    rewritten(path, lambda f: f | {"model.json": f["model.json"].replace(b'"version": 1', b'"version": 99')})
+    version = f'"version": {archive.VERSION}'.encode()
+    rewritten(path, lambda f: f | {"model.json": f["model.json"].replace(version, b'"version": 99')})
     with pytest.raises(dcluster.InputError, match=r"version 99.*Upgrade"):
         dcluster.load_model(path)
     path.write_bytes(whole[: len(whole) // 2])

@@ -11,6 +11,7 @@ from typing import Literal
 
 import pyarrow as pa
 
+from dcluster.data.layout import setting
 from dcluster.data.limits import MAX_CELLS
 from dcluster.data.table import Table
 from dcluster.errors import InputError
@@ -101,7 +102,7 @@ def parse(text: str, source: str) -> Table:
         pa.table({each.name: each.column(values) for each, values in zip(attributes, columns, strict=True)}),
         lambda row: f"{source}, line {numbers[row]}",
         notes=("ignored the weights of the rows",) if weighted else (),
-        ignored={a.name: f"is a {a.kind} attribute" for a in attributes if a.kind in ("date", "relational")},
+        ignored={a.name: _unused(a.name, a.kind) for a in attributes if a.kind in ("date", "relational")},
     )
 
 
@@ -176,3 +177,8 @@ def _sparse_row(tokens: list[str], attributes: list[_Attribute]) -> list[Value]:
         previous = int(index)
         row[previous] = attributes[previous].read(token)
     return row
+
+
+def _unused(name: str, kind: str) -> str:
+    hint = f"; to use it, give {setting('numeric', name)}" if kind == "date" else ""
+    return f"is a {kind} attribute{hint}"

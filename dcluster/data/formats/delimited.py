@@ -95,7 +95,7 @@ def _find_separator(content: bytes) -> str:
             continue
         widths = Counter(len(row) for row in rows[len(rows) // 2 :])
         width = max(widths, key=lambda width: (widths[width], width), default=1)
-        if width > 1:
+        if width > 1 and not (separator == _SPACE and _is_prose(rows, width)):
             alike = [row for row in rows if len(row) == width]
             counts[separator], last[separator] = len(alike), alike[-1]
     if spaced := last.get(_SPACE):  # Spaces also occur within text, so they need more evidence.
@@ -106,6 +106,14 @@ def _find_separator(content: bytes) -> str:
         if not (alone or sum(numbers) > 1) or any(cell.endswith(_SEPARATORS) for cell in spaced):
             del counts[_SPACE]
     return max(counts, key=counts.__getitem__, default=",")
+
+
+def _is_prose(rows: list[list[str]], width: int) -> bool:
+    """Whether lines that were cut at spaces are mostly words, and often of another number than `width`."""
+    lines = rows[list(map(len, rows)).index(width) :]
+    words = [word for line in lines for word in line]
+    is_ragged = 5 * sum(len(line) != width for line in lines) >= len(lines)
+    return is_ragged and 4 * sum(map(is_numeral, words)) < len(words)
 
 
 def _commented_names(comment: bytes, separator: str, first: list[str]) -> list[str]:

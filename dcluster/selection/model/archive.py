@@ -18,7 +18,7 @@ import numpy as np
 from dcluster.algorithms import rules
 from dcluster.algorithms.constrained import models, spaces
 from dcluster.errors import InputError
-from dcluster.preprocess import columns, dates, encoder, scalers, svd, vectors
+from dcluster.preprocess import columns, dates, encoder, scalers, svd, texts, vectors
 from dcluster.selection import blend, clustering, ensemble
 from dcluster.selection.model import candidates, certainty, labeller
 from dcluster.version import __version__
@@ -32,6 +32,8 @@ TYPES: dict[str, Any] = {
     "date column": dates.Date,
     "vector column": vectors.Vector,
     "sparse vector column": vectors.SparseVector,
+    "sentence text column": texts.SentenceText,
+    "tfidf text column": texts.TfidfText,
     "svd": svd.Svd,
     "affine scaler": scalers.Affine,
     "rank scaler": scalers.Ranks,

@@ -75,7 +75,7 @@ class Model:
     def assign(self, X: Any) -> pd.DataFrame:
         """Each row's `cluster`, and its probability as `certainty`. A DataFrame's index is kept."""
         labels, certainty = self._labeller.labels_and_certainty(checked_matrix(self, X))
-        index = X.index if isinstance(X, pd.DataFrame) else None
+        index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
         return pd.DataFrame({"cluster": labels, "certainty": certainty}, index=index)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from dcluster.hashing import array_digest
 from dcluster.preprocess import Dataset
+from dcluster.preprocess.blocks import located
 from dcluster.store.journal import Journal
 from dcluster.store.layout import JOB
 from dcluster.study.select.files import LABELS, inert
@@ -66,13 +67,19 @@ def _hashes(values: np.ndarray) -> np.ndarray:
 def _contents(dataset: Dataset) -> np.ndarray:
     """A sum over each row's features, but for zeros and filled gaps.
 
-    So the features' order, new categories and a new median do not matter.
+    So the features' order, new categories and a new median do not matter. Text and sparse vectors count by
+    their cells, since new rows change their features.
     """
     total, names = np.zeros(len(dataset.X), dtype=np.int64), dataset.feature_names
-    for name, salt, column in zip(names, _hashes(np.array(names)), dataset.X.T, strict=True):
-        counts = column != 0
-        counts[dataset.filled.get(name, [])] = False
-        total += _hashes(_hashes(column) ^ salt) * counts
+    salts = _hashes(np.array(names))
+    for block, features in located(dataset.blocks):
+        if block.name in dataset.cells:
+            total += _hashes(dataset.cells[block.name].view(np.int64) ^ salts[features.start])
+            continue
+        for name, salt, column in zip(names[features], salts[features], dataset.X.T[features], strict=True):
+            counts = column != 0
+            counts[dataset.filled.get(name, [])] = False
+            total += _hashes(_hashes(column) ^ salt) * counts
     return total
 
 

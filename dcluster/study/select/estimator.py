@@ -9,7 +9,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dcluster.algorithms.validation import check_count, check_rows
-from dcluster.data.frames import as_frame
+from dcluster.data.arrays import is_sparse
+from dcluster.data.frames import as_column, as_frame
 from dcluster.selection.model import Model
 from dcluster.selection.model.model import checked_matrix
 from dcluster.selection.pool import row_hashes
@@ -23,7 +24,8 @@ if TYPE_CHECKING:
 class ClusterSelector(ClusterMixin, BaseEstimator):
     """Chooses a clustering as `dcluster.select` does, whose parameters these are, and places new rows in it.
 
-    X may be a DataFrame with categories and gaps. Its columns are then matched by name.
+    X may be a DataFrame with categories and gaps. Its columns are then matched by name. It may also be a
+    sparse matrix, or a sequence of texts or of vectors.
 
     Attributes:
         labels_: Each row's cluster.
@@ -73,10 +75,12 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         frame = as_frame(X)
         if frame is not None and any(isinstance(name, str) for name in frame.columns):
             frame = frame.rename(columns=str)  # scikit-learn refuses names of mixed types
-        X = check_rows(self, X) if frame is None else validate_data(self, frame, skip_check_array=True)
-        check_count("n_clusters", 2 if self.n_clusters is None else self.n_clusters, rows=len(X))
+        X = X if frame is None else frame
+        X = check_rows(self, X) if _is_array(X) else validate_data(self, X, skip_check_array=True)
+        n_rows = X.shape[0] if is_sparse(X) else len(X)
+        check_count("n_clusters", 2 if self.n_clusters is None else self.n_clusters, rows=n_rows)
         if self.n_clusters == 1:
-            self.selection_, self.model_, self.labels_ = None, None, np.zeros(len(X), dtype=np.int32)
+            self.selection_, self.model_, self.labels_ = None, None, np.zeros(n_rows, dtype=np.int32)
             self.n_clusters_, self.classifier_ = 1, DummyClassifier().fit(X, self.labels_)
             return self
         given = {"must_link": must_link, "cannot_link": cannot_link, "labels": labels, "by_index": by_index}
@@ -100,5 +104,14 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
     def _checked(self, X: Any) -> Any:
         """An array is checked as scikit-learn expects, unless it has to hold categories."""
         check_is_fitted(self)
-        is_table = as_frame(X) is not None or (self.model_ and not self.model_._encoder.is_plain)
+        is_table = not _is_array(X) or (self.model_ and not self.model_._encoder.is_plain)
         return X if is_table else check_rows(self, X, reset=False)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _is_array(X: Any) -> bool:
+    return as_frame(X) is None and as_column(X) is None and not is_sparse(X)
