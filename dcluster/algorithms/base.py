@@ -10,6 +10,9 @@ Params = Mapping[str, Any]
 Estimate = Callable[[int, int, Params], float]
 """A rough figure from the number of rows, the number of features and all of an estimator's parameters."""
 
+ANY_METRIC = ("cosine", "manhattan", "precomputed")
+WITHOUT_COORDINATES = ("manhattan", "precomputed")
+
 
 def _linear_seconds(rows: int, features: int, params: Params) -> float:
     return 1e-3 + 1e-6 * rows * features
@@ -34,6 +37,9 @@ class Algorithm:
         randomized: Whether `random_state` matters, so that `repeats` applies.
         uses_constraints: `fit` takes `must_link=` and `cannot_link=`, arrays of row pairs.
         combines: `fit` takes `members=`, a list of `Member`, and runs in a job's second stage.
+        metrics: Which of "cosine", "manhattan" and "precomputed" its parameter `metric` is set to, in a job
+            under that metric. Gower's is Manhattan on scaled rows. Under cosine any algorithm gets unit rows.
+        reads_rows: False if it only counts the rows, and so runs under any metric.
         seconds: The time of a fit on one core. It balances partitions.
         memory: The bytes that a fit surely needs. A fit that needs more than its worker has is skipped.
     """
@@ -47,6 +53,8 @@ class Algorithm:
     randomized: bool = False
     uses_constraints: bool = False
     combines: bool = False
+    metrics: tuple[str, ...] = ()
+    reads_rows: bool = True
     seconds: Estimate = _linear_seconds
     memory: Estimate = _linear_bytes
 

@@ -1,4 +1,4 @@
-"""Average, complete and Ward linkage by the nearest-neighbour chain (Müllner, 2011).
+"""Single, average, complete and Ward linkage by the nearest-neighbour chain (Müllner, 2011).
 
 It gives SciPy's tree, ties too. SciPy holds the GIL meanwhile, which stalls the other fits of `select`.
 """
@@ -7,20 +7,23 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from dcluster.algorithms.dendrogram import to_linkage
+from dcluster.distances.spaces import Points, Space
 from dcluster.jit import kernel
 from dcluster.parallel import spans
 
-_AVERAGE, _COMPLETE, _WARD = range(3)
-_METHODS = {"average": _AVERAGE, "complete": _COMPLETE, "ward": _WARD}
+_AVERAGE, _COMPLETE, _WARD, _SINGLE = range(4)
+_METHODS = {"average": _AVERAGE, "complete": _COMPLETE, "ward": _WARD, "single": _SINGLE}
 _BLOCK_ROWS = 128
 
 
-def chain_linkage(X: np.ndarray, method: str) -> np.ndarray:
+def chain_linkage(X: Points, method: str) -> np.ndarray:
     """The tree of X's rows, in SciPy's format. It holds all distances: 8 n^2 bytes."""
     n = len(X)
     distances, joins, heights = np.empty((n, n)), np.zeros((n - 1, 2), np.int64), np.full(n - 1, np.inf)
     for start, stop in spans(n, _BLOCK_ROWS):
-        distances[start:stop, start:] = block = cdist(X[start:stop], X[start:])
+        rows, later = slice(start, stop), slice(start, n)
+        block = X.between(rows, later) if isinstance(X, Space) else cdist(X[rows], X[later])
+        distances[start:stop, start:] = block
         distances[start:, start:stop] = block.T
     _merge(distances, _METHODS[method], np.arange(n), np.ones(n), np.zeros(n + 1, np.int64), joins, heights)
     if not np.isfinite(heights).all():
@@ -74,5 +77,7 @@ def _updated(to_a: float, to_b: float, height: float, a: float, b: float, own: f
         return (a * to_a + b * to_b) / (a + b)
     if method == _COMPLETE:
         return max(to_a, to_b)
+    if method == _SINGLE:
+        return min(to_a, to_b)
     t = 1 / (a + b + own)
     return np.sqrt((own + a) * t * to_a * to_a + (own + b) * t * to_b * to_b - own * t * height * height)

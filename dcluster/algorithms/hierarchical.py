@@ -8,7 +8,9 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from dcluster.algorithms.chain import chain_linkage
 from dcluster.algorithms.dendrogram import cut_linkage, to_linkage
 from dcluster.algorithms.mst import spanning_tree
-from dcluster.algorithms.validation import check_choice, check_count, check_rows
+from dcluster.algorithms.validation import check_choice, check_count, check_rows, check_space
+from dcluster.distances.spaces import Cosine, Space, chord_to_cosine
+from dcluster.errors import InputError
 
 
 class TreeClusterer(ClusterMixin, BaseEstimator):
@@ -42,17 +44,28 @@ class Agglomerative(TreeClusterer):
 
     Single linkage is read off the minimum spanning tree. The others hold all distances: 8 n^2 bytes.
 
+    Args:
+        metric: "euclidean" or, for any linkage but Ward's, "cosine", "manhattan" or "precomputed". Under the
+            last two, single linkage holds all distances too.
+
     Attributes:
         labels_: The cluster of each row.
         linkage_: The tree, in SciPy's format.
     """
 
-    def __init__(self, n_clusters: int = 2, *, linkage: str = "ward") -> None:
+    def __init__(self, n_clusters: int = 2, *, linkage: str = "ward", metric: str = "euclidean") -> None:
         self.n_clusters = n_clusters
         self.linkage = linkage
+        self.metric = metric
 
     def _grow(self, X: np.ndarray) -> np.ndarray:
         check_choice("linkage", self.linkage, ("single", "average", "complete", "ward"))
-        if self.linkage == "single" or len(X) == 1:
+        points = check_space(X, self.metric)
+        if self.linkage == "ward" and isinstance(points, Space):
+            raise InputError(f"Ward's linkage needs the euclidean metric, not {self.metric}.")
+        if len(X) == 1 or (self.linkage == "single" and not isinstance(points, Space)):
             return to_linkage(*spanning_tree(X))
-        return chain_linkage(X, self.linkage)
+        if self.linkage == "single" and isinstance(points, Cosine):
+            joins, chords = spanning_tree(points.X)
+            return to_linkage(joins, chord_to_cosine(chords))
+        return chain_linkage(points, self.linkage)

@@ -10,7 +10,7 @@ from types import CodeType
 from typing import Any
 
 from dcluster.algorithms import catalog
-from dcluster.algorithms.base import Algorithm
+from dcluster.algorithms.base import WITHOUT_COORDINATES, Algorithm
 from dcluster.errors import InputError, suggest
 from dcluster.hashing import digest
 
@@ -42,6 +42,7 @@ def resolve(name: str) -> Algorithm:
         version=digest([_source(base) for base in estimator.__mro__ if _is_own(base, estimator)]),
         randomized="random_state" in parameters(estimator),
         uses_constraints={"must_link", "cannot_link"} <= fit_arguments.keys(),
+        metrics=WITHOUT_COORDINATES if "metric" in parameters(estimator) else (),
     )
 
 

@@ -8,6 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from dcluster.algorithms.base import ANY_METRIC
+from dcluster.distances.metric import Metric
+from dcluster.distances.spaces import Points
 from dcluster.errors import InputError
 
 
@@ -23,6 +26,12 @@ def check_new_rows(estimator: BaseEstimator, X: Any) -> np.ndarray:
     """`check_rows` for a fitted estimator, whose features X must have."""
     check_is_fitted(estimator)
     return check_rows(estimator, X, reset=False)
+
+
+def check_space(X: np.ndarray, metric: Any) -> Points:
+    """Checked rows under an estimator's `metric`."""
+    check_choice("metric", metric, ("euclidean", *ANY_METRIC))
+    return Metric(metric).space(X)
 
 
 def check_count(name: str, value: Any, *, least: int = 1, rows: int | None = None) -> None:

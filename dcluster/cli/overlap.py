@@ -65,7 +65,7 @@ def command(
     from dcluster.distances.rows import as_rows, check_k
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
-    from dcluster.measures.overlap import overlaps, rvalue
+    from dcluster.measures.overlap import overlaps, rvalue_of
     from dcluster.preprocess import apply_view, read_dataset
     from dcluster.preprocess.metrics import check_metric_views
 
@@ -84,7 +84,7 @@ def command(
         rows = resolved.space(apply_view(dataset.X, view))
         rows = as_rows(rows) if resolved.is_euclidean else rows
         (found,) = overlaps(rows, [links], k)
-        share = rvalue(rows, dataset.y, k=rvalue_k, theta=theta) if with_rvalue else None
+        share = rvalue_of(rows, dataset.y, rvalue_k, theta) if with_rvalue else None
     if found.reason:
         progress.say(f"CBO is undefined: {found.reason}")
     result = {

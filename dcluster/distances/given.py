@@ -1,6 +1,7 @@
 """What callers pass to `knn`, `cbo`, `rvalue` and `score`, as a matrix and its metric."""
 
 import os
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from scipy.sparse import issparse
 from dcluster.data import as_matrix
 from dcluster.data.arrays import is_lazy
 from dcluster.data.chunks import Chunks
-from dcluster.data.frames import as_frame
+from dcluster.data.frames import as_column, as_frame
 from dcluster.data.notes import Note
 from dcluster.distances.metric import Metric
 from dcluster.distances.rows import Rows, as_rows, read_rows
@@ -39,6 +40,8 @@ def read_given(X: Any, metric: str) -> tuple[Any, Metric]:
         X = read_rows(X)
     elif not is_lazy(X) and (frame := as_frame(X)) is not None:
         X = _from_frame(frame.infer_objects(), fill=metric != "precomputed")
+    elif as_column(X) is not None:
+        X = _encoded(X)
     if isinstance(X, Dataset):
         return X.X, Metric.of(metric, X)
     if not (is_lazy(X) or issparse(X)):
@@ -50,9 +53,7 @@ def read_given(X: Any, metric: str) -> tuple[Any, Metric]:
 
 def _from_frame(frame: pd.DataFrame, *, fill: bool) -> Dataset | pd.DataFrame:
     if any(dtype.kind not in "biuf" for dtype in frame.dtypes):
-        dataset = as_dataset(frame)
-        _tell(list(dataset.notes))
-        return dataset
+        return _encoded(frame)
     if not (fill and frame.isna().any(axis=None)):
         return frame
     columns, notes = [], []
@@ -65,6 +66,12 @@ def _from_frame(frame: pd.DataFrame, *, fill: bool) -> Dataset | pd.DataFrame:
     return pd.DataFrame(np.hstack(columns), columns=frame.columns)
 
 
-def _tell(notes: list[Note]) -> None:
+def _encoded(table: Any) -> Dataset:
+    dataset = as_dataset(table)
+    _tell(dataset.notes)
+    return dataset
+
+
+def _tell(notes: Sequence[Note]) -> None:
     if notes:
         warn(f"X: {'; '.join(note.text for note in notes)}.")

@@ -33,14 +33,15 @@ def knn(X: Any, k: int, *, metric: str = "euclidean") -> tuple[np.ndarray, np.nd
     Returns:
         Two (N, k) NumPy arrays: the distances in ascending order, and the neighbours' row numbers.
     """
-    rows = as_space(X, metric)
-    if isinstance(rows, Cosine):
-        chords, indices = _search(as_rows(rows.X), k)
+    return find_neighbours(as_space(X, metric), k)
+
+
+def find_neighbours(X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """`knn`, for a `Space` or for Euclidean rows that are known to be features."""
+    if isinstance(X, Cosine):
+        chords, indices = find_neighbours(X.X, k)
         return chord_to_cosine(chords), indices
-    return _search(rows, k)
-
-
-def _search(rows: Rows | Space, k: int) -> tuple[np.ndarray, np.ndarray]:
+    rows = X if isinstance(X, Space) else as_rows(X)
     n = rows.shape[0]
     k = check_k(k, n)
     _check_memory(n, k)

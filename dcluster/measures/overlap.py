@@ -94,7 +94,7 @@ def _link_scorer(rows: Rows | Space, ends: np.ndarray, k: int) -> Callable[..., 
         return lambda *links: space_link_scores(rows, by_row, *links)
     squared = isinstance(rows, Cosine)
     points, radii = points_and_radii(as_rows(rows.X) if isinstance(rows, Cosine) else rows, ends, k)
-    find = ends.searchsorted
+    find: Callable[[np.ndarray], np.ndarray] = ends.searchsorted
     return lambda must, cannot: link_scores(points, radii, find(must), find(cannot), squared=squared)
 
 
@@ -111,7 +111,13 @@ def rvalue(X: Any, labels: Any, *, k: int = 6, theta: int = 1, metric: str = "eu
     if isinstance(X, str | os.PathLike) and isinstance(labels, str):
         X = read_rows(X, target=labels)
         labels = X.y
-    rows, classes = as_space(X, metric), lazy_labels(labels) if is_lazy(labels) else as_labels(labels)
+    return rvalue_of(as_space(X, metric), labels, k, theta)
+
+
+def rvalue_of(X: Any, labels: Any, k: int, theta: int = 1) -> float:
+    """`rvalue`, for a `Space` or for Euclidean rows that are known to be features."""
+    rows = X if isinstance(X, Space) else as_rows(X)
+    classes = lazy_labels(labels) if is_lazy(labels) else as_labels(labels)
     if len(classes) != rows.shape[0]:
         raise InputError(f"There are {len(classes):,} labels for {rows.shape[0]:,} rows.")
     return float(count_other_class(rows, classes, k)[theta + 1 :].sum() / len(classes))

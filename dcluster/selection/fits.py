@@ -12,6 +12,7 @@ from dcluster.algorithms.base import Algorithm
 from dcluster.algorithms.registry import load_estimator, parameters
 from dcluster.algorithms.rules import Rule
 from dcluster.data import redact
+from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.hashing import derive_seed, digest
 from dcluster.measures.external import canonical
 from dcluster.selection.views import Views
@@ -43,6 +44,14 @@ class Method:
     def has_rule(self) -> bool:
         """Whether a fit can place new rows by itself. Otherwise they follow their nearest fitted row."""
         return hasattr(self.estimator, "predict")
+
+    def told_of(self, metric: Metric) -> dict[str, str]:
+        """The argument that has the estimator measure `metric.coordinates` as the metric does, if any."""
+        name = "manhattan" if metric.name == "gower" else metric.name
+        return {"metric": name} if name in self.algorithm.metrics else {}
+
+    def runs_under(self, metric: Metric) -> bool:
+        return metric.has_coordinates or not self.algorithm.reads_rows or bool(self.told_of(metric))
 
     def changed(self, params: Mapping[str, Any]) -> dict[str, Any]:
         """The parameters that differ from the defaults. Spelling out a default makes no other fit."""
@@ -77,6 +86,7 @@ class Fit:
     seed: int | None
     group: str
     key: str
+    metric: Metric = EUCLIDEAN
 
     @classmethod
     def of(
@@ -90,13 +100,14 @@ class Fit:
         draw: int = 0,
         constraints_hash: str | None = None,
         members_hash: str | None = None,
+        metric: Metric = EUCLIDEAN,
         **more: Any,
     ) -> Self:
         """The fit with that content. Its own seed derives from the content, `seed` and `draw`."""
         algorithm, changed = method.algorithm, method.changed(params)
         shared = {name: value for name, value in changed.items() if name not in algorithm.cut_parameters}
         content: list[object] = [
-            digest(data_hash, view),
+            metric.identify(data_hash, view),
             algorithm.name,
             shared,
             constraints_hash,
@@ -109,13 +120,21 @@ class Fit:
         group = digest(content, algorithm.version, own, *placing)
         key = digest(group, changed)
         return cls(
-            method=method, view=view, params=params, changed=changed, seed=own, group=group, key=key, **more
+            method=method,
+            view=view,
+            params=params,
+            changed=changed,
+            seed=own,
+            group=group,
+            key=key,
+            metric=metric,
+            **more,
         )
 
     def arguments(self) -> dict[str, Any]:
         """What its estimator is constructed with."""
         seeded = {} if self.seed is None else {"random_state": self.seed}
-        return {**self.changed, **self.method.algorithm.fixed, **seeded}
+        return {**self.changed, **self.method.algorithm.fixed, **self.method.told_of(self.metric), **seeded}
 
 
 def fit_id(dataset: str, constraint_set: int | None, key: str) -> str:
@@ -144,6 +163,7 @@ class Recipe:
     """Each fit's cut parameters; None for one fit of an estimator that has none."""
     view: str
     sample: int | None
+    metric: Metric = EUCLIDEAN
 
     @classmethod
     def of(cls, group: Sequence[Fit]) -> Self:
@@ -151,11 +171,12 @@ class Recipe:
         names = method.algorithm.cut_parameters
         cuts = [{name: fit.params.get(name, method.defaults[name]) for name in names} for fit in group]
         shared = {name: arguments[name] for name in arguments if name not in names}
-        return cls(method.estimator, shared, [*cuts] if names else None, group[0].view, method.sample)
+        view, metric = group[0].view, group[0].metric
+        return cls(method.estimator, shared, [*cuts] if names else None, view, method.sample, metric)
 
     def rows(self, views: Views) -> np.ndarray:
         """What the estimator is fitted on."""
-        return views.fitted(self.view, self.sample)
+        return self.metric.coordinates(views.fitted(self.view, self.sample))
 
     def start(self, X: np.ndarray) -> Any:
         """A new estimator, with what its cuts share."""

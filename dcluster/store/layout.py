@@ -81,9 +81,12 @@ JOB = {
     "runs": TABLES["runs"],
 }
 
+# Folders from before the column `metric` were all Euclidean.
+_DATASET_METRIC, _FIT_METRIC = "if(status = 'ok', 'euclidean', null)", "if(view is null, null, 'euclidean')"
+
 # Two views that are part of the journal's schema. The first is the plan with all keys that are known.
-CELLS = """
-    select p.* replace (coalesce(d.cell, p.cell) as cell)
+CELLS = f"""
+    select p.* replace (coalesce(d.cell, p.cell) as cell, coalesce(metric, {_FIT_METRIC}) as metric)
     from journal.plan p left join journal.derived_cells d using (fit_id)"""
 
 # Each planned fit that has labels. Unless it is materialised, DuckDB may join scores to the plan before the
@@ -95,12 +98,13 @@ LABELLED = """
     ) from labelled"""
 
 VIEWS = {
-    "datasets": "from journal.datasets",
+    "datasets": f"""
+        from (select * replace (coalesce(metric, {_DATASET_METRIC}) as metric) from journal.datasets)""",
     "meta_features": "from journal.datasets d join journal.cell_values v on v.cell = d.meta_cell",
     "constraints": "from journal.constraints",
     "held_out": "from journal.held_out",
     "points": "from journal.points",
-    "plan": "from journal.plan",
+    "plan": "from journal.cells",
     "fits": """
         from journal.cells p join journal.outcomes o using (cell)
         left join (
@@ -164,7 +168,13 @@ VIEWS = {
 
 # Columns that older folders lack in their published tables, and how each follows from those that they have.
 _FAILURE = {"failure": "nullif(regexp_extract(reason, '^(failed|crashed|timeout|skipped): ', 1), '')"}
-ADDED = {"scores": _FAILURE, "overlap": _FAILURE}
+ADDED = {
+    "scores": _FAILURE,
+    "overlap": _FAILURE,
+    "datasets": {"metric": _DATASET_METRIC},
+    "plan": {"metric": _FIT_METRIC},
+    "fits": {"metric": _FIT_METRIC},
+}
 
 # The order of the published rows.
 ORDER = {

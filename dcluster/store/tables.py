@@ -55,12 +55,13 @@ TABLES = {
         treatment=pa.list_(TEXT),
         data_hash=TEXT,
         target_hash=TEXT,
+        metric=TEXT,  # the job's, with "auto" resolved
     ),
     "meta_features": schema(dataset=TEXT, name=TEXT, value=REAL),
     "constraints": schema(dataset=TEXT, constraint_set=INT, a=INT, b=INT, link=TEXT),
     "held_out": schema(dataset=TEXT, constraint_set=INT, row=INT, truth=INT),
     "points": schema(dataset=TEXT, view=TEXT, row=INT, x=REAL, y=REAL, truth=INT, projected=FLAG),
-    "plan": schema(**_CELL),
+    "plan": schema(**_CELL, metric=TEXT),
     "fits": schema(
         **_CELL,
         status=TEXT,
@@ -73,6 +74,7 @@ TABLES = {
         details=TEXT,  # JSON: the estimator's `details_`, if it has any
         ari=REAL,
         nmi=REAL,
+        metric=TEXT,  # under which it was fitted; null if its view is
     ),
     "labels": schema(fit_id=TEXT, labels=pa.list_(pa.int32())),
     "scores": schema(fit_id=TEXT, name=TEXT, value=REAL, reason=TEXT, approximate=FLAG, failure=TEXT),

@@ -49,6 +49,7 @@ class Cell(Fit):
 
 def cells_of(job: "Job", source: Input, view: str) -> list[Cell]:
     """The cells of one view of one dataset, each once, in an order that the job's own does not affect."""
+    view = source.view_for(view)
     first = _distinct(job, source, view, [entry for entry in job.entries if not entry.algorithm.combines], [])
     pool = [cell for cell in first if cell.constraint_set is None]
     return first + _distinct(job, source, view, [e for e in job.entries if e.algorithm.combines], pool)
@@ -87,6 +88,7 @@ def _expand(job: "Job", source: Input, view: str, entry: Entry, members: list[Ce
                 draw=repeat,
                 constraints_hash=pairs,
                 members_hash=combined,
+                metric=source.metric,
                 input=source,
                 label_free=label_free and members_are_free,
                 repeat=repeat,

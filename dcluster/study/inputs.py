@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
 from pathlib import Path
@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dcluster.data import NOISE, ConstraintSet, DatasetSpec, read_constraints, sample_constraints
+from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.errors import InputError
-from dcluster.hashing import derive_seed, digest
+from dcluster.hashing import derive_seed
 from dcluster.preprocess import Dataset, apply_view, load_dataset
 from dcluster.selection.views import Views
 
@@ -47,6 +48,9 @@ class Input:
     constraint_sets: list[ConstraintSet]
     held_out: list[np.ndarray] = field(default_factory=list)
     """For each set, the rows that it was kept away from, if the job holds any out."""
+    metric: Metric = EUCLIDEAN
+    views: Mapping[str, str] = field(default_factory=dict)
+    """What each of the job's views stands for here: under some metrics, the default one is raw."""
 
     @property
     def name(self) -> str:
@@ -62,9 +66,16 @@ class Input:
         """The bytes that a worker needs to hand it to a unit: its own copy, the sandbox's, and a view."""
         return 3.0 * self.dataset.X.nbytes
 
+    def view_for(self, view: str) -> str:
+        return self.views.get(view, view)
+
+    def metric_in(self, view: str) -> Metric:
+        """What scores a view's clusterings: the job's metric, unless only the pool of select has the view."""
+        return self.metric if view in self.views.values() else EUCLIDEAN
+
     def space(self, view: str) -> str:
-        """Identifies the points of one view."""
-        return digest(self.dataset.data_hash, view)
+        """Identifies the points of one view, and their distances."""
+        return self.metric_in(view).identify(self.dataset.data_hash, view)
 
     def arrays(self) -> Arrays:
         return Arrays(self.dataset.X, self.dataset.y)
@@ -99,11 +110,17 @@ def load_input(
     spec: DatasetSpec, job: "Job", data_dir: Path | None, before_chunks: Callable[[], object] = lambda: None
 ) -> Input | Unloadable:
     try:
+        if spec.max_rows and job.settings.metric == "precomputed":
+            raise InputError("max_rows cannot sample a precomputed matrix, whose columns are its rows too.")
         dataset = load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks)
+        metric = Metric.of(job.settings.metric or "euclidean", dataset)
+        source = Input(
+            dataset, spec.collection, [], metric=metric, views=job.settings.views_under(metric.name)
+        )
         if spec.constraints:
             pairs = read_constraints(spec.constraints, n_rows=len(dataset.X), ids=dataset.ids)
-            return Input(dataset, spec.collection, [pairs])
-        return _with_sampled_sets(Input(dataset, spec.collection, []), job)
+            return replace(source, constraint_sets=[pairs])
+        return _with_sampled_sets(source, job)
     except InputError as error:
         return Unloadable(str(spec.name), spec.collection, str(error))
 

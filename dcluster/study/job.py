@@ -14,6 +14,7 @@ from typing import Any
 from dcluster.data import DatasetSpec, expand, redact
 from dcluster.errors import InputError, suggest
 from dcluster.measures import indices
+from dcluster.preprocess.metrics import check_metric_views
 from dcluster.study.entries import Entry, parse_entry
 from dcluster.study.places import describe, line_of
 from dcluster.study.schema import Include, Misplaced, Settings, at, validate
@@ -71,6 +72,7 @@ def _parse(file: _File) -> Job:
         with at("algorithms", position):
             entries.append(parse_entry(content))
     _check_inputs(entries)
+    _check_metric(settings, entries)
     with at("indices"):
         names = indices.expand_names(indices.DEFAULT if settings.indices is None else settings.indices)
     datasets = _datasets(file, settings, ())
@@ -91,6 +93,19 @@ def _check_inputs(entries: list[Entry]) -> None:
         if unknown := sorted((entry.inputs or set()) - available):
             message = f"This job has no {unknown[0]!r} to combine. {suggest(unknown[0], available)}"
             raise Misplaced(("algorithms", position, "inputs"), message)
+
+
+def _check_metric(settings: Settings, entries: list[Entry]) -> None:
+    if (metric := settings.metric or "euclidean") == "euclidean":
+        return
+    with at("views"):
+        check_metric_views(metric, settings.views_under(metric).values())
+    for position, entry in enumerate(entries):
+        if "metric" in entry.axes:
+            message = (
+                f"The job's metric is {metric}, so an algorithm cannot have its own. Remove one of them."
+            )
+            raise Misplaced(("algorithms", position, "metric"), message)
 
 
 def _check_size(settings: Settings, n_datasets: int, entries: list[Entry]) -> None:

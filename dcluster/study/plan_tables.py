@@ -1,7 +1,7 @@
 """The journal's tables that record a plan. Each stage supplies the rows that hold its keys."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, starmap
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,8 @@ def plan_tables(plan: Plan) -> dict[str, pa.Table]:
         fits.plan_row(cell) | {"refit_cell": gap.gap_cell(cell, plan.gap, settings.seed)}
         for cell in plan.cells
     )
-    truth_rows = (fits.truth_plan_row(each, view) for each in plan.truths for view in sorted(settings.views))
+    views = sorted(settings.views)
+    truth_rows = (fits.truth_plan_row(each, each.view_for(view)) for each in plan.truths for view in views)
     rows: dict[str, Iterable[Row]] = {
         "datasets": _datasets(plan),
         "plan": chain(fit_rows, truth_rows, *map(choices.plan_rows, plan.pools)),
@@ -35,7 +36,7 @@ def plan_tables(plan: Plan) -> dict[str, pa.Table]:
     pieces = {
         "constraints": chain(*map(_constraints, inputs)),
         "held_out": chain(*map(_held_out, inputs)),
-        "points": starmap(points, plan.spaces),
+        "points": (points(source, source.view_for(view)) for source, view in plan.spaces),
     }
     tables = {name: as_table(each, JOB[name]) for name, each in rows.items()}
     return tables | {
@@ -66,6 +67,7 @@ def _datasets(plan: Plan) -> Iterator[Row]:
             "treatment": dataset.treatment,
             "data_hash": dataset.data_hash,
             "target_hash": dataset.target_hash,
+            "metric": source.metric.name,
             "meta_cell": overlap.meta_cell(source),
         }
     for each in plan.unloadable:

@@ -131,6 +131,11 @@ class Settings(_Section):
             raise ValueError("constraints.suggested needs a [select] section.")
         return self
 
+    def views_under(self, metric: str) -> dict[str, str]:
+        """What each view stands for. The default would spoil angles and distances; Gower scales by itself."""
+        is_raw = "views" not in self.model_fields_set and metric in ("cosine", "gower", "precomputed")
+        return {view: "raw" if is_raw else view for view in self.views}
+
 
 def validate(model: type[Model], content: object) -> Model:
     """`content` as a `model`, or its most telling fault: a misspelt key also leaves a right one missing."""

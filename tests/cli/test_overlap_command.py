@@ -40,6 +40,18 @@ def test_constraints_by_id(line, file, monkeypatch):
     assert row == {"dataset": "line", "view": "raw", "cbo": pytest.approx(1 / 2), "rvalue": 1 / 8} | counts
 
 
+def test_a_matrix_of_distances_with_ids(line):
+    frame = pd.read_csv("line.csv").set_index("name")
+    x = frame.x.to_numpy()
+    pd.DataFrame(abs(x[:, None] - x), frame.index, frame.index).assign(kind=frame.y).to_csv("matrix.csv")
+    flags = "--constraints links.csv --id name --target kind --k 2 --rvalue-k 2"
+    arguments = "matrix.csv", *flags.split()
+    row, notes = overlap(*arguments, "--metric", "precomputed")
+    assert (row["metric"], row["cbo"], row["rvalue"]) == ("precomputed", pytest.approx(1 / 2), 1 / 8)
+    assert "--metric precomputed" not in notes
+    assert "--metric precomputed" in overlap(*arguments)[1]
+
+
 def test_a_target_alone_in_chunks(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     y = rng.integers(0, 3, 500)

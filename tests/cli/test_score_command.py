@@ -35,6 +35,15 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
+def test_a_metric_sets_the_distances_and_names_what_it_leaves_undefined(run):
+    flags = "--target species --metric manhattan --indices silhouette,pbm --format json"
+    _, out, err = run(*flags.split())
+    halves = json.loads(out)[0]
+    assert halves["silhouette"] == pytest.approx(silhouette_score(X, HALVES, metric="manhattan"))
+    assert halves["pbm"] is None
+    assert "pbm: it needs Euclidean coordinates, and the metric is manhattan" in err
+
+
 def test_flags_say_how_to_read_the_data(run):
     expected = run("--drop", "species", "--indices", "silhouette")[1]
     rows = pd.DataFrame(X).to_csv(sep=":", decimal=",", header=False, index=False)

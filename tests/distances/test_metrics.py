@@ -199,6 +199,13 @@ def test_a_table_of_numbers_keeps_every_column_and_has_its_gaps_filled():
     assert found.iloc[0, 0] == pytest.approx(silhouette_score(frame.fillna(frame.median()), Y))
 
 
+@pytest.mark.filterwarnings("ignore:X. ")
+def test_auto_is_cosine_for_a_column_of_vectors():
+    column = pd.Series(list(X), name="embedding")
+    for given in (column, column.to_frame()):
+        assert np.array_equal(knn(given, 3, metric="auto")[1], nearest(cosine(X), 3))
+
+
 def test_distances_passed_as_features_get_a_warning():
     with pytest.warns(UserWarning, match='metric="precomputed"'):
         knn(cdist(X, X), 1)

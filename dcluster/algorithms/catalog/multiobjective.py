@@ -32,6 +32,7 @@ def _ensemble(name: str, method: str, summary: str) -> Algorithm:
         fixed={"method": method},
         randomized=True,
         combines=True,
+        reads_rows=False,
         seconds=_consensus_seconds,
     )
 

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from dcluster.algorithms.base import Algorithm, Params
+from dcluster.algorithms.base import ANY_METRIC, WITHOUT_COORDINATES, Algorithm, Params
 
 
 def _neighbour_seconds(rows: int, features: int, params: Params) -> float:
@@ -32,6 +32,15 @@ def _dense_bytes(rows: int, features: int, params: Params) -> float:
     return 8.0 * rows**2
 
 
+def _single_seconds(rows: int, features: int, params: Params) -> float:
+    estimate = _dense_seconds if params["metric"] in WITHOUT_COORDINATES else _neighbour_seconds
+    return estimate(rows, features, params)
+
+
+def _single_bytes(rows: int, features: int, params: Params) -> float:
+    return 8.0 * rows * (rows if params["metric"] in WITHOUT_COORDINATES else 2 * features)
+
+
 def _hdbscan_seconds(rows: int, features: int, params: Params) -> float:
     return 5e-3 + 1e-9 * rows**2 * (features + 3)
 
@@ -41,7 +50,8 @@ def _dense_linkage(name: str, summary: str) -> Algorithm:
         name=name,
         estimator="dcluster.algorithms.hierarchical:Agglomerative",
         summary=summary,
-        fixed={"linkage": name},
+        fixed={"linkage": name} | ({"metric": "euclidean"} if name == "ward" else {}),
+        metrics=() if name == "ward" else ANY_METRIC,
         cut_parameters=("n_clusters",),
         seconds=_dense_seconds,
         memory=_dense_bytes,
@@ -92,7 +102,9 @@ ALGORITHMS = [
         summary="Single linkage, read off the minimum spanning tree.",
         fixed={"linkage": "single"},
         cut_parameters=("n_clusters",),
-        seconds=_neighbour_seconds,
+        metrics=ANY_METRIC,
+        seconds=_single_seconds,
+        memory=_single_bytes,
     ),
     _dense_linkage("average", "Average linkage: merges by the mean distance between two clusters."),
     _dense_linkage("complete", "Complete linkage: merges by the largest distance between two clusters."),
@@ -101,6 +113,7 @@ ALGORITHMS = [
         name="dbscan",
         estimator="dcluster.algorithms.dbscan:DBSCAN",
         summary="DBSCAN, with its radius at a quantile of the neighbour distances.",
+        metrics=ANY_METRIC,
         seconds=_neighbour_seconds,
     ),
     Algorithm(
@@ -108,6 +121,7 @@ ALGORITHMS = [
         estimator="sklearn.cluster:HDBSCAN",
         summary="HDBSCAN: the most stable clusters over all of DBSCAN's radii.",
         fixed={"copy": True},
+        metrics=WITHOUT_COORDINATES,
         seconds=_hdbscan_seconds,
     ),
 ]

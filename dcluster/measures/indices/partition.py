@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcluster.distances import distance_block, knn
+from dcluster.distances import distance_block
+from dcluster.distances.neighbours import find_neighbours
 from dcluster.distances.spaces import ALL, Points, Space, between, stripes
 from dcluster.jit import kernel
 from dcluster.measures.indices.pairs import PairSummary
@@ -67,7 +68,7 @@ class Rows:
     @cached_property
     def neighbors(self) -> np.ndarray:
         """Each row's nearest rows. Distances that differ by rounding alone tie, and the earlier row leads."""
-        distances, rows = knn(self.points, min(2 * N_NEIGHBORS, len(self.points) - 1))
+        distances, rows = find_neighbours(self.points, min(2 * N_NEIGHBORS, len(self.points) - 1))
         farther = np.diff(distances, prepend=0.0) > _SAME_DISTANCE * distances
         return np.take_along_axis(rows, np.lexsort((rows, farther.cumsum(axis=1)))[:, :N_NEIGHBORS], axis=1)
 

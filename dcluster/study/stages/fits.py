@@ -100,6 +100,21 @@ class FitGroup(Unit):
         return extras
 
 
+@dataclass(frozen=True, kw_only=True)
+class Unsuited(Unit):
+    """Cells whose algorithm cannot run under their metric."""
+
+    cells: list[str]
+    reason: str
+
+    def step(self, prepared: None, index: int) -> Rows:
+        outcomes = [outcome_rows(cell, Outcome(status="skipped", message=self.reason)) for cell in self.cells]
+        return {"outcomes": [row for rows in outcomes for row in rows["outcomes"]]}
+
+    def failed(self, index: int, failure: Failure) -> Rows:
+        return self.step(None, index)
+
+
 def seed_globally(recipe: Recipe) -> None:
     """Make an estimator that draws from the global generators reproducible too. Only a sandbox may."""
     random.seed(seed := recipe.arguments.get("random_state") or 0)
@@ -130,6 +145,7 @@ def plan_row(cell: "Cell") -> dict[str, Any]:
     """The cell in the journal's plan. A combination's key is derived later."""
     return _place(cell.input, cell.view) | {
         "fit_id": cell.fit_id,
+        "metric": cell.metric.name,
         "algorithm": cell.method.algorithm.name,
         "params": json.dumps(cell.params, sort_keys=True),
         "changed": list(cell.changed),
@@ -149,6 +165,7 @@ def truth_cell(source: Input) -> str:
 def truth_plan_row(source: Input, view: str) -> dict[str, Any]:
     return _place(source, view) | {
         "fit_id": digest(source.name, view, truth_cell(source)),
+        "metric": source.metric.name,
         "algorithm": TRUTH,
         "params": "{}",
         "changed": [],
@@ -190,8 +207,11 @@ def _unsettled(
     return list(groups.values())
 
 
-def _unit(group: dict[str, "Cell"], labels: Mapping[str, np.ndarray], timeout: float) -> FitGroup:
+def _unit(group: dict[str, "Cell"], labels: Mapping[str, np.ndarray], timeout: float) -> Unit:
     first = next(iter(group.values()))
+    if not first.method.runs_under(first.metric):
+        reason = f"it needs Euclidean coordinates, and the metric is {first.metric.name}"
+        return Unsuited(cells=list(group), reason=reason)
     source, number = first.input, first.constraint_set
     members = [(labels[m.key], m.method.estimator, m.arguments()) for m in first.members if m.key in labels]
     return FitGroup.of(

@@ -37,7 +37,7 @@ class Gap(Unit):
         return len(self.cells)
 
     def prepare(self, data: Arrays) -> tuple[np.ndarray, dict[str, Any]]:
-        return data.view(self.recipe.view), {}
+        return self.recipe.rows(data), {}
 
     def step(self, prepared: tuple[np.ndarray, dict[str, Any]], index: int) -> Rows:
         X, started = prepared
@@ -57,8 +57,13 @@ class Gap(Unit):
 
 
 def gap_cell(cell: "Cell", index: Index | None, seed: int) -> str | None:
-    """None for a cell that needs more than rows to refit: its gap is against k-means references."""
+    """None for a cell that needs more than rows to refit: its gap is against k-means references.
+
+    Without coordinates there are no references, and scoring the index gives that reason.
+    """
     if index is None or cell.members or cell.method.sample or cell.constraint_set is not None:
+        return None
+    if cell.metric != cell.input.metric_in(cell.view) or not cell.metric.has_coordinates:
         return None
     return digest(measure(index), cell.key, seed)
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dcluster.data import ConstraintSet
+from dcluster.distances.metric import Metric
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import digest
 from dcluster.measures.meta_features import NAMES, meta_features
-from dcluster.measures.overlap import overlaps, rvalue
+from dcluster.measures.overlap import overlaps, rvalue_of
 from dcluster.study.inputs import Arrays, Input
 from dcluster.study.ledger import Ledger
 from dcluster.study.stages.scores import number
@@ -24,11 +25,12 @@ class Overlaps(Unit):
     """The CBO of constraint sets, by their cells, in one pass over the rows."""
 
     view: str
+    metric: Metric
     k: int | None
     sets: dict[str, ConstraintSet]
 
     def step(self, prepared: Arrays, index: int) -> Rows:
-        found = overlaps(prepared.view(self.view), list(self.sets.values()), self.k)
+        found = overlaps(self.metric.space(prepared.view(self.view)), list(self.sets.values()), self.k)
         rows = [
             {
                 "cell": cell,
@@ -51,10 +53,12 @@ class Overlaps(Unit):
 class RValue(Unit):
     cell: str
     view: str
+    metric: Metric
     k: int
 
     def step(self, prepared: Arrays, index: int) -> Rows:
-        return value_rows(self.cell, {"rvalue": rvalue(prepared.view(self.view), prepared.y, k=self.k)})
+        space = self.metric.space(prepared.view(self.view))
+        return value_rows(self.cell, {"rvalue": rvalue_of(space, prepared.y, self.k)})
 
     def failed(self, index: int, failure: Failure) -> Rows:
         return failed_value_rows(self.cell, "rvalue", failure)
@@ -100,6 +104,7 @@ def _cbo_cell(source: Input, view: str, constraints: ConstraintSet, k: int | str
 def plan_rows(spaces: Spaces, settings: "OverlapSettings") -> Iterator[dict[str, Any]]:
     """The journal's `overlap_plan`."""
     for source, view in spaces:
+        view = source.view_for(view)
         cell = _rvalue_cell(source, view, settings.rvalue_k)
         row = {
             "dataset": source.name,
@@ -124,13 +129,14 @@ def overlap_units(ledger: Ledger, spaces: Spaces, settings: "OverlapSettings") -
         return is_new
 
     for source, view in spaces:
-        name, size = source.name, source.dataset.X.size
+        name, size, view = source.name, source.dataset.X.size, source.view_for(view)
+        where: dict[str, Any] = {"data": name, "view": view, "metric": source.metric_in(view)}
         if (cell := meta_cell(source)) and claim(cell):
             yield MetaFeatures(data=name, seconds=2e-7 * size, cell=cell)
         if (cell := _rvalue_cell(source, view, settings.rvalue_k)) and claim(cell):
-            yield RValue(data=name, seconds=1e-6 * size, cell=cell, view=view, k=settings.rvalue_k)
+            yield RValue(seconds=1e-6 * size, cell=cell, k=settings.rvalue_k, **where)
         for k in settings.k:
             cells = {_cbo_cell(source, view, pairs, k): pairs for pairs in source.constraint_sets}
             if sets := {cell: pairs for cell, pairs in cells.items() if claim(cell)}:
                 seconds = 1e-9 * size * sum(map(len, sets.values()))
-                yield Overlaps(data=name, seconds=seconds, view=view, k=None if k == "auto" else k, sets=sets)
+                yield Overlaps(seconds=seconds, k=None if k == "auto" else k, sets=sets, **where)

@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from dcluster.data import ConstraintSet
+from dcluster.distances.metric import Metric
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.measures import indices
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import external_scores
+from dcluster.measures.indices.scoring import gather
 from dcluster.study.inputs import Arrays, Input
 from dcluster.study.ledger import BATCH_VALUES, Ledger
 
@@ -116,11 +118,12 @@ class Indices(_Batch):
     """Labelings by internal indices, in one pass over the distances. `measures` maps index to stored name."""
 
     view: str
+    metric: Metric
     space: str
     measures: dict[str, str]
 
     def step(self, prepared: Arrays, index: int) -> Rows:
-        X = prepared.view(self.view)
+        X = self.metric.space(gather(prepared.view(self.view)))
         scores = indices.score_labelings(X, self.labels.astype(np.int32), list(self.measures))
         cases = zip(
             self._keys(), scores.values.flat, scores.reasons.flat, scores.approximate.flat, strict=True
@@ -189,6 +192,7 @@ def index_units(ledger: Ledger, inputs: Mapping[str, Input], timeout: float) -> 
                 seconds=indices.estimate_seconds(list(measures), rows, features, count),
                 timeout=timeout * count if own else math.inf,
                 view=view,
+                metric=source.metric_in(view),
                 space=source.space(view),
                 measures=measures,
                 **batch,
