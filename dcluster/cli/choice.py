@@ -14,8 +14,10 @@ from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
 from dcluster.measures.external import ari
 from dcluster.preprocess import Dataset
+from dcluster.selection.candidates import GIVEN
 from dcluster.selection.choose import ENOUGH_CONSTRAINTS
 from dcluster.selection.model import FILE_NAME
+from dcluster.selection.representations import REPRESENTATIONS
 from dcluster.selection.result import Selection
 from dcluster.store.folder import Folder
 from dcluster.study.select.files import LABELS, row_names
@@ -33,6 +35,7 @@ _FIELDS = (
     "mistakes",
     "satisfied",
 )
+_LATER_FIELDS = ("n_reassigned", "rank", "metric", "has_structure", "restates")
 
 
 def print_selection(
@@ -41,15 +44,22 @@ def print_selection(
     """In words and a table; as CSV or JSON, one row that describes the choice."""
     if style is not Style.TABLE:
         row = {name: getattr(selection, name) for name in _FIELDS} | {"violated": len(selection.violated)}
-        row["n_reassigned"] = selection.n_reassigned
+        row |= {name: getattr(selection, name) for name in _LATER_FIELDS}
         print_frame(pd.DataFrame([row]), style)
         return
     print(file=sys.stderr)
-    for sentence in (*_chosen(selection), *_fit(selection, dataset), _sureness(selection)):
+    for sentence in (
+        *_chosen(selection),
+        *_caveats(selection),
+        *_fit(selection, dataset),
+        _sureness(selection),
+    ):
         print_text(sentence)
     print("\nThe leader and the runners-up:\n")
     print_frame(_runners_up(selection.ranking), digits=2)
     print()
+    for line in (*_own_candidates(selection.ranking), *_alternatives(selection)):
+        print_text(line)
     if selection.n_pending:
         print_text(
             f"The time budget left out {selection.n_pending:,} fits. Running again continues with them."
@@ -68,19 +78,56 @@ def print_selection(
 
 
 def _chosen(selection: Selection) -> Iterator[str]:
-    sizes = [f"{size:,}" for size in np.bincount(selection.labels) if size]
+    sizes = [f"{size:,}" for size in np.bincount(selection.labels[selection.labels >= 0]) if size]
     more = ", ..." if len(sizes) > _SIZES else ""
     yield f"Chose {selection.n_clusters} clusters, of {', '.join(sizes[:_SIZES])}{more} rows."
     leader = f"{selection.algorithm} ({_parameters(selection.params)}) on the {selection.view} view"
-    how = (
-        f"{leader}, the best"
-        if selection.method == "single"
-        else f"a consensus, led by {leader}, of the best"
-    )
+    if selection.method == "consensus":
+        how = f"a consensus, led by {leader}, of the best"
+    else:
+        how = f"{leader}, {'the best' if selection.rank == 1 else f'number {selection.rank:,}'}"
     yield f"It is {how} of {len(selection.ranking):,} candidates."
+    if selection._fitted.task.limits.outliers:
+        yield f"Outliers, with the label -1: {np.count_nonzero(selection.labels < 0):,}."
+    if treatment := selection._fitted.pool.views.geometry.summary():
+        meaning = REPRESENTATIONS.get(selection.view)
+        yield treatment + (f" The {selection.view} view has {meaning.summary}." if meaning else "")
     if selection.n_reassigned is not None:
         moved = f"{selection.n_reassigned:,} row{'s' * (selection.n_reassigned != 1)}"
         yield f"Since the last choice here, {moved} moved to another cluster. Clusters keep their numbers."
+
+
+def _caveats(selection: Selection) -> Iterator[str]:
+    if selection.has_structure:
+        yield f"The data has structure: {selection._evidence}."
+    else:
+        yield (
+            "No structure was found: data with no clusters would look the same. These groups may still be "
+            "useful, as slices of a continuum."
+        )
+    if (column := selection.restates) is not None:
+        others = selection._comparison.alternatives
+        offer = (
+            f" The best clustering that does not is --pick {others[0].rank}."
+            if selection._comparison.has_free
+            else ""
+        )
+        yield f"The clusters merely restate the column {column!r}.{offer} To ignore the column, --drop it."
+
+
+def _own_candidates(ranking: pd.DataFrame) -> Iterator[str]:
+    for _, row in ranking[ranking.algorithm == GIVEN].iterrows():
+        agreement = "" if pd.isna(row.agreement) else f", and {row.agreement:z.2f} with the constraints"
+        name = json.loads(row.params)["name"]
+        yield f"Your {name!r} has rank {row['rank']:,}. Its ARI is {row.similarity:z.2f} with the result{agreement}."
+
+
+def _alternatives(selection: Selection) -> Iterator[str]:
+    if others := selection._comparison.alternatives:
+        yield "Other clusterings that really differ. To take one, run again with:"
+        for rank, n_clusters, difference in others:
+            yield f"  --pick {rank:<4} {n_clusters:,} clusters. {difference}"
+        yield ""
 
 
 def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:
@@ -128,7 +175,7 @@ def _sureness(selection: Selection) -> str:
 def _runners_up(ranking: pd.DataFrame) -> pd.DataFrame:
     best = ranking[: 1 + _RUNNERS_UP]
     params = [_parameters(json.loads(text), without="n_clusters") for text in best.params]
-    table = best[["algorithm", "view", "n_clusters", "weight", "agreement", "similarity"]].assign(
+    table = best[["rank", "algorithm", "view", "n_clusters", "weight", "agreement", "similarity"]].assign(
         parameters=params
     )
     return table.rename(columns={"n_clusters": "clusters"}).dropna(axis="columns", how="all")

@@ -1,5 +1,6 @@
 """`dcluster select`."""
 
+import re
 import shlex
 import sys
 import time
@@ -12,6 +13,8 @@ from dcluster.cli import options
 from dcluster.errors import InputError
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from dcluster.data import ConstraintSet
     from dcluster.preprocess import Dataset
 
@@ -30,7 +33,36 @@ def command(
         str | None,
         Option(metavar="COLUMN", help="A column with the class of some rows, used as constraints."),
     ] = None,
-    n_clusters: Annotated[int | None, Option(metavar="K", help="The number of clusters, if known.")] = None,
+    n_clusters: Annotated[
+        str | None, Option(metavar="K", help="The number of clusters, or a range such as 4-8.")
+    ] = None,
+    min_cluster_size: Annotated[
+        int | None, Option(metavar="N", help="The fewest rows of a cluster. [default: up to 1% of the rows]")
+    ] = None,
+    outliers: Annotated[
+        bool, Option("--outliers", help="Give the label -1 to rows that lie far from their cluster.")
+    ] = False,
+    metric: options.Metric = "auto",
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column of text, to cluster by meaning. Repeatable."),
+    ] = None,
+    text_model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="A sentence model's name or folder, or tfidf. [default: all-MiniLM-L6-v2]"
+        ),
+    ] = None,
+    weight: Annotated[
+        list[str] | None, Option(metavar="COLUMN=W", help="Count a column as W columns. Repeatable.")
+    ] = None,
+    candidates: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Your own clusterings, one to a column, to rank with the rest."),
+    ] = None,
+    pick: Annotated[
+        int | None, Option(metavar="RANK", help="Take the candidate of this rank, such as an alternative.")
+    ] = None,
     out: Annotated[
         str | None, Option(metavar="DIR", help="A folder, or a URL such as s3://... [default: results/DATA]")
     ] = None,
@@ -60,7 +92,7 @@ def command(
     reuses the fits, and keeps the clusters' numbers.
     """
     started = time.monotonic()
-    if ask and "-" in (data, *(constraints or ())):
+    if ask and "-" in (data, candidates, *(constraints or ())):
         raise InputError("--ask reads your answers from standard input, so no file can come from there.")
 
     from dcluster.cli import asking
@@ -69,6 +101,7 @@ def command(
     from dcluster.data.layout import Layout
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
+    from dcluster.preprocess.metrics import check_metric, warn_if_distances
     from dcluster.selection.constraints import contradiction_warning, merged
     from dcluster.selection.names import RowNames
     from dcluster.selection.result import check_suggestions
@@ -82,12 +115,27 @@ def command(
     if suggest is not None:
         check_suggestions(suggest)
     progress = Progress()
-    dataset, known = _read(data, target, labels, id_column, drop or [], reading)
+    counts, weights, metric = _counts(n_clusters), _weights(weight or []), check_metric(metric)
+    settings = reading | {"text": text or (), "text_model": text_model, "used": [*weights]}
+    dataset, known = _read(data, target, labels, id_column, drop or [], settings)
     for note in dataset.summary():
         progress.say(f"{dataset.name}: {note}")
+    if metric != "precomputed":
+        warn_if_distances(dataset.X, lambda warning: print(f"Warning: {warning}", file=sys.stderr))
     out = out or f"results/{dataset.name}"
+    task = Task.of(
+        dataset,
+        metric=metric,
+        weights=weights,
+        n_clusters=counts,
+        min_cluster_size=min_cluster_size,
+        outliers=outliers,
+        given=_clusterings(candidates, dataset, progress.say) if candidates else None,
+        pick=pick,
+        seed=seed,
+    )
     request = Request(
-        task=Task.of(dataset, n_clusters, seed),
+        task=task,
         where=where,
         out=out,
         time_budget=time_budget,
@@ -116,6 +164,34 @@ def command(
         pairs = selection.suggest(suggest)
         suggestions = files.write_suggestions(folder, dataset, pairs, cells.of(pairs.ravel()))
     print_selection(selection, dataset, folder, suggestions, style)
+
+
+def _counts(text: str | None) -> int | tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*([-+]?\d+)\s*(?:-\s*(\d+)\s*)?", text)):
+        raise InputError(f"--n-clusters is a whole number, or a range such as 4-8, not {text!r}.")
+    return (int(found[1]), int(found[2])) if found[2] else int(found[1])
+
+
+def _weights(given: list[str]) -> dict[str, float]:
+    weights = {}
+    for each in given:
+        name, _, number = each.rpartition("=")
+        try:
+            weights[name] = float(number if name else "")
+        except ValueError:
+            raise InputError(f"--weight takes a column and a number, as in price=3, not {each!r}.") from None
+    return weights
+
+
+def _clusterings(path: str, dataset: "Dataset", say: Callable[[str], None]) -> "dict[str, np.ndarray]":
+    from dcluster.data import read_labelings
+
+    labelings = read_labelings(path, n_rows=len(dataset.X), ids=dataset.ids)
+    for note in labelings.attrs["notes"]:
+        say(f"candidates: {note}")
+    return {str(name): labels.to_numpy() for name, labels in labelings.items()}
 
 
 def _saved_answers(out: str, dataset: "Dataset", say: Callable[[str], None]) -> "ConstraintSet":

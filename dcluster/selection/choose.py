@@ -1,26 +1,32 @@
 """From a pool and constraints to one clustering."""
 
+import math
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.special import softmax
 
 from dcluster.data import ConstraintSet
+from dcluster.errors import InputError
 from dcluster.hashing import derive_seed
 from dcluster.measures.external import ari, canonical
 from dcluster.parallel import map_threads, one_native_thread
 from dcluster.selection.blend import Blend, best_blend
-from dcluster.selection.clustering import Clustering, split_widest
+from dcluster.selection.candidates import is_given
+from dcluster.selection.clustering import Clustering
+from dcluster.selection.conforming import Conformed, conform, within_limits
 from dcluster.selection.corrections import Trust, correct
-from dcluster.selection.ensemble import BLOCK_ROWS, FittedRows, VoteTransfer
-from dcluster.selection.learners import LearnedCandidate
+from dcluster.selection.ensemble import FittedRows, Pooled, VoteTransfer
 from dcluster.selection.likelihood import agreement
+from dcluster.selection.limits import Limits
+from dcluster.selection.outliers import Fence
 from dcluster.selection.pool import Pool
 from dcluster.selection.posterior import Posterior
 
-VERSION = 5
+VERSION = 6
 """Raise it when the same pool and constraints give another choice or other questions, to have them redone."""
 
 ENOUGH_CONSTRAINTS = 20  # to check a clustering against
@@ -35,29 +41,39 @@ class Choice:
     """The result, and what became of the candidates: the pool's, then the learned ones.
 
     Attributes:
+        nearest: Each row's cluster, also if it `is_outlier`.
         numbers: The label of each of `clustering`'s clusters, or -1 if no row is in it.
+        rank: That of the candidate which the result is, or which leads it.
         n_moved: The rows that their own constraints moved out of the cluster that `clustering` gives them.
-        n_judging: The constraints that the candidates were judged on: all, or a sample of very many.
-        scores: The log evidence of each candidate, or its expected ARI if there are no constraints.
-        weights: Its share of the vote.
-        satisfied: The constraints that it satisfies; if it is learned, in the fits that left them out.
+        satisfied: The constraints that each candidate satisfies; if it is learned, in the fits that left
+            them out.
         agreements: Its ARI on the constraints, likewise.
         similarities: Its ARI with the result.
     """
 
-    labels: np.ndarray
+    nearest: np.ndarray
+    is_outlier: np.ndarray
     clustering: Clustering
+    fence: Fence | None
     numbers: np.ndarray
     trust: Trust
+    rank: int
     n_moved: int
-    n_judging: int
-    learned: list[LearnedCandidate]
-    scores: np.ndarray
-    weights: np.ndarray
+    chooser: "Chooser"
     satisfied: np.ndarray
     agreements: np.ndarray
     similarities: np.ndarray
-    seconds: float
+    seconds: float = 0.0
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each row's cluster, or -1 for an outlier."""
+        return np.where(self.is_outlier, np.int32(-1), self.nearest)
+
+    @property
+    def n_judging(self) -> int:
+        """The constraints that the candidates were judged on: all, or a sample of very many."""
+        return len(self.chooser.posterior.constraints)
 
     @property
     def method(self) -> str:
@@ -66,77 +82,118 @@ class Choice:
 
     @property
     def confidence(self) -> float:
-        return float(self.weights @ self.similarities)
+        return float(self.chooser.weights @ self.similarities)
 
     @property
     def mistakes(self) -> float | None:
         """The estimated share of the constraints that are wrong, if they are enough to tell."""
-        return self.trust.mistakes if self.n_judging >= ENOUGH_CONSTRAINTS else None
+        is_known = self.n_judging >= ENOUGH_CONSTRAINTS and not math.isnan(self.trust.mistakes)
+        return self.trust.mistakes if is_known else None
 
     def renumbered(self, numbers: np.ndarray) -> Self:
         """With `numbers[c]` in place of each label c."""
         numbers = np.append(numbers, -1).astype(np.int32)
-        return replace(self, labels=numbers[self.labels], numbers=numbers[self.numbers])
+        return replace(self, nearest=numbers[self.nearest], numbers=numbers[self.numbers])
 
 
-@one_native_thread()
-def choose(pool: Pool, constraints: ConstraintSet, *, n_clusters: int | None, seed: int) -> Choice:
-    """Weigh the candidates by the constraints, blend the likely ones, and let constraints move their rows."""
-    started = time.perf_counter()
-    posterior = Posterior(
-        pool, constraints, n_clusters=n_clusters, seed=derive_seed(seed, constraints.digest)
-    )
-    judging, joined = posterior.constraints, posterior.together > 0.5
-    if len(constraints):
-        scores, weights = posterior.scores, posterior.weights
-        clustering, placed, labels, trust = _guided(pool, posterior, constraints, n_clusters)
-    else:
-        scores, weights = pool.expected, softmax(pool.expected / _UNAIDED_TEMPERATURE)
-        clustering, trust = Clustering(posterior.ensemble(weights, _MEMBERS), None), Trust(0.0, 1.0)
-        placed = labels = pool.labels[weights.argmax()]
-    numbers = np.full(clustering.n_slots, -1, np.int32)
-    numbers[labels] = canonical(labels)
-    return Choice(
-        labels=numbers[labels],
-        clustering=clustering,
-        numbers=numbers,
-        trust=trust,
-        n_moved=int((labels != placed).sum()),
-        n_judging=len(judging),
-        learned=posterior.learned,
-        scores=scores,
-        weights=weights,
-        satisfied=(joined == judging.must).sum(axis=1),
-        agreements=agreement(joined, judging.must, np.ones((1, len(judging))))[0],
-        similarities=np.array([ari(each, labels[pool.sample]) for each in posterior.sampled]),
-        seconds=time.perf_counter() - started,
-    )
+def choose(
+    pool: Pool, constraints: ConstraintSet, *, limits: Limits, seed: int, pick: int | None = None
+) -> Choice:
+    """The best clustering, or else the candidate of rank `pick`."""
+    started, chooser = time.perf_counter(), Chooser(pool, constraints, limits, seed)
+    choice = chooser.best() if pick is None else chooser.candidate(pick)
+    return replace(choice, seconds=time.perf_counter() - started)
 
 
-def _guided(
-    pool: Pool, posterior: Posterior, constraints: ConstraintSet, n_clusters: int | None
-) -> tuple[Clustering, np.ndarray, np.ndarray, Trust]:
-    """The clustering, the labels that it gives, those after the constraints' corrections, and their trust."""
-    ensemble, fewest = posterior.ensemble(posterior.weights, _MEMBERS), n_clusters or 2
-    memberships = ensemble.memberships(posterior.sample)
-    best = np.argsort(-posterior.weights, kind="stable")[: min(_STARTS, len(ensemble.members))]
-    clustering = Clustering(
-        ensemble, _blend(ensemble.votes(memberships), posterior.sampled[best], n_clusters)
-    )
-    blocks = np.array_split(np.arange(pool.n_rows), -(-pool.n_rows // BLOCK_ROWS))
-    placed = np.concatenate(map_threads(lambda rows: clustering.place(FittedRows(pool, rows)), blocks))
-    for _ in range(len(np.unique(placed)), fewest):  # a learned cluster stayed empty
-        clustering = split_widest(clustering, placed, pool.views.view("standard"))
+class Chooser:
+    """A pool's candidates and the learned ones, weighed by the constraints.
 
-    transfer = VoteTransfer.of(ensemble, memberships, placed[pool.sample])
-    labels, trust = correct(placed, pool, ensemble, transfer, constraints, posterior.constraints)
-    while len(kept := np.unique(labels)) < fewest:
-        labels = np.where(np.isin(placed, kept), labels, placed)
-    return clustering, placed, labels, trust
+    Attributes:
+        scores: The log evidence of each candidate, or its expected ARI if there are no constraints.
+        weights: Its share of the vote.
+        order: The candidates, by rank.
+    """
+
+    @one_native_thread()
+    def __init__(self, pool: Pool, constraints: ConstraintSet, limits: Limits, seed: int) -> None:
+        self.pool, self.constraints, self.limits = pool, constraints, limits
+        self.posterior = Posterior(
+            pool, constraints, limits=limits, seed=derive_seed(seed, constraints.digest)
+        )
+        if len(constraints):
+            self.scores, self.weights = self.posterior.scores, self.posterior.weights
+        else:
+            self.scores, self.weights = pool.expected, softmax(pool.expected / _UNAIDED_TEMPERATURE)
+        self.order = np.argsort(-self.weights, kind="stable")
+
+    @one_native_thread()
+    def best(self) -> Choice:
+        """Blend the likely candidates, and let constraints move their rows. Without any, take the leader."""
+        posterior, ensemble = self.posterior, self.posterior.ensemble(self.weights, _MEMBERS)
+        if not len(self.constraints):
+            return self._as_it_is(self._place(Clustering(ensemble, None)), 1)
+        memberships = ensemble.memberships(posterior.sample)
+        starts = posterior.sampled[self.order[: min(_STARTS, len(ensemble.members))]]
+        blend = _blend(ensemble.votes(memberships), starts, self.limits)
+        placed = self._place(Clustering(ensemble, blend))
+        transfer = VoteTransfer.of(ensemble, memberships, placed.labels[self.pool.sample])
+        labels, trust = correct(
+            placed.labels, self.pool, ensemble, transfer, self.constraints, posterior.constraints
+        )
+        return self._choice(placed, within_limits(labels, placed.labels, self.limits), trust, 1)
+
+    @one_native_thread()
+    def candidate(self, rank: int) -> Choice:
+        """One candidate, by its place in the ranking. Constraints move none of its rows."""
+        return self._as_it_is(self.placed(rank), rank)
+
+    def placed(self, rank: int) -> Conformed:
+        """That candidate, within the limits."""
+        if rank > len(self.order):
+            raise InputError(f"There is no candidate of rank {rank:,}: the ranking has {len(self.order):,}.")
+        weights = 1.0 * (np.arange(len(self.order)) == self.order[rank - 1])
+        return self._place(Clustering(self.posterior.ensemble(weights, 1), None))
+
+    def _place(self, clustering: Clustering) -> Conformed:
+        """Crumbs are spared if they have a constraint, or if the user made them."""
+        leader, rows = clustering.ensemble.members[0], np.arange(self.pool.n_rows)
+        is_own = (
+            isinstance(leader, Pooled) and is_given(self.pool.fits[leader.candidate]) and not clustering.blend
+        )
+        spared = rows if is_own else np.union1d(self.constraints.must_link, self.constraints.cannot_link)
+        labels = np.concatenate(map_threads(clustering.place, FittedRows.in_blocks(self.pool, rows)))
+        return conform(clustering, labels, self.pool, self.limits, spared)
+
+    def _as_it_is(self, placed: Conformed, rank: int) -> Choice:
+        return self._choice(placed, placed.labels, Trust(math.nan, 1.0), rank)
+
+    def _choice(self, placed: Conformed, labels: np.ndarray, trust: Trust, rank: int) -> Choice:
+        posterior, fence, is_outlier = self.posterior, None, np.zeros(len(labels), bool)
+        if self.limits.outliers:
+            fence = Fence.of(self.pool, labels, placed.was_crumb, self.limits.min_size or 1)
+            is_outlier = fence.excludes(self.pool.views.main, labels)
+            is_outlier[self.constraints.must_link] = False
+        numbers = np.full(placed.clustering.n_slots, -1, np.int32)
+        numbers[labels] = canonical(labels)
+        judging, joined = posterior.constraints, posterior.together > 0.5
+        return Choice(
+            nearest=numbers[labels],
+            is_outlier=is_outlier,
+            clustering=placed.clustering,
+            fence=fence,
+            numbers=numbers,
+            trust=trust,
+            rank=rank,
+            n_moved=int((labels != placed.labels).sum()),
+            chooser=self,
+            satisfied=(joined == judging.must).sum(axis=1),
+            agreements=agreement(joined, judging.must, np.ones((1, len(judging))))[0],
+            similarities=np.array([ari(each, labels[self.pool.sample]) for each in posterior.sampled]),
+        )
 
 
-def _blend(votes: np.ndarray, starts: np.ndarray, n_clusters: int | None) -> Blend | None:
+def _blend(votes: np.ndarray, starts: np.ndarray, limits: Limits) -> Blend | None:
     """The best blend, unless it is hardly better than the leader, whose labels are the first start."""
-    blend = best_blend(votes, starts, n_clusters)
+    blend = best_blend(votes, starts, limits.counts and limits.fewest)
     is_better = blend and blend.expected_ari > Blend.of(votes, starts[0]).expected_ari + _WORTH_BLENDING
     return blend if is_better else None

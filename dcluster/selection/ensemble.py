@@ -12,8 +12,7 @@ from dcluster.algorithms.constrained.models import SoftClusters, one_hot, take_f
 from dcluster.algorithms.constrained.spaces import Space
 from dcluster.parallel import spans
 from dcluster.selection.pool import Pool
-
-BLOCK_ROWS = 4096
+from dcluster.selection.views import BLOCK_ROWS
 
 
 @dataclass(frozen=True, eq=False)

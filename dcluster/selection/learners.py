@@ -18,6 +18,7 @@ from dcluster.distances.nearest import sample_rows
 from dcluster.parallel import map_threads, spans
 from dcluster.selection.ensemble import Features, FittedRows, Learned
 from dcluster.selection.likelihood import agreement
+from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
 
 FOLDS = 5
@@ -45,7 +46,7 @@ _Lesson = Callable[[], list[LearnedCandidate]]
 
 
 def learn(
-    pool: Pool, evidence: np.ndarray, constraints: WeightedConstraints, n_clusters: int | None, seed: int
+    pool: Pool, evidence: np.ndarray, constraints: WeightedConstraints, limits: Limits, seed: int
 ) -> tuple[list[LearnedCandidate], Mapping[str, Features]]:
     """The learned candidates, and their features by name. `evidence` is that of the pool's candidates.
 
@@ -55,7 +56,7 @@ def learn(
         return [], {}
     most = min(_MOST_CLUSTERS, pool.n_rows // 4)
     likely = _likely_counts(pool.labels[(evidence + pool.log_prior).argmax()], constraints)
-    counts = {n_clusters} if n_clusters else {min(max(2, count), most) for count in likely}
+    counts = {max(limits.fewest, min(count, most, limits.most(pool.n_rows))) for count in likely}
     if not 2 <= min(counts) <= most:
         return [], {}
     learning = _Learning(pool, constraints, seed)

@@ -1,5 +1,6 @@
 """What a caller calls the rows: their positions, or the labels of a DataFrame's index."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -67,6 +68,19 @@ class RowNames:
                 "Pass by_index=True to align them, or by_index=False to confirm."
             )
         return y
+
+    def clusterings(self, given: Any) -> dict[str, np.ndarray]:
+        """The `classes` of one labeling, or of each in a list, a mapping or a DataFrame, by name."""
+        if isinstance(given, pd.DataFrame | Mapping):
+            named = [*given.items()]
+        elif isinstance(given, str) or not isinstance(given, Iterable):
+            raise InputError(
+                f"candidates must be labels, or a list, mapping or DataFrame of them, not {given!r}."
+            )
+        else:
+            items = list(given)
+            named = [*enumerate([given] if items and np.ndim(items[0]) == 0 else items)]
+        return {str(name): self.classes(labels) for name, labels in named}
 
     def positions(self, names: list[Any], *, were_offered: bool = False) -> np.ndarray:
         """The positions of rows. Names that we offered ourselves are not in doubt."""

@@ -6,18 +6,19 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import pandas as pd
 
 from dcluster.distances.nearest import follow_nearest, sample_rows
 from dcluster.errors import RunError
 from dcluster.hashing import array_digest
 from dcluster.measures.external import canonical
+from dcluster.selection.candidates import is_given, row_hashes
 from dcluster.selection.fits import Fit
+from dcluster.selection.limits import Limits
 from dcluster.selection.views import Views
 
-MOST_CLUSTERS = 100
 SAMPLE_ROWS = 2000
 
+_FAIR_SHARE = 0.1
 _PRIOR_SCALE = 0.25  # so much more expected ARI makes a candidate e times as likely beforehand
 
 
@@ -29,20 +30,41 @@ class RatedFits:
     labels: np.ndarray
     expected: np.ndarray
 
-    def eligible(self, n_clusters: int | None) -> "RatedFits":
-        """One fit for each labeling that has `n_clusters`, or else a sensible number. The best rated lead."""
+    def eligible(self, limits: Limits) -> "RatedFits":
+        """One fit for each labeling whose number of clusters is within the limits. The best rated lead.
+
+        Crumbs do not count as clusters, unless that leaves no fit. Those that the user gave all stay.
+        """
+        fewest, most = limits.fewest, limits.most(self.labels.shape[1])
         counts = self.labels.max(axis=1).astype(int) + 1
-        fewest, most = n_clusters or 2, n_clusters or min(MOST_CLUSTERS, self.labels.shape[1] // 2)
+        sizeable = np.array([limits.n_sizeable(labels) for labels in self.labels], int)
+        is_own = np.array([is_given(fit) for fit in self.fits], bool)
+        is_fit = (fewest <= counts) & (counts <= most)
+        if (
+            limits.params().keys() - {"outliers"}
+            and (is_sound := (fewest <= sizeable) & (sizeable <= most)).any()
+        ):
+            is_fit = is_sound
+        expected = self.expected * [_substance(labels, limits) for labels in self.labels]
         distinct: dict[str, int] = {}
-        for i in np.argsort(-self.expected, kind="stable"):
-            if fewest <= counts[i] <= most:
-                distinct.setdefault(array_digest(self.labels[i]), i)
+        for i in np.argsort(-expected, kind="stable"):
+            if is_fit[i] or is_own[i]:
+                distinct.setdefault(self.fits[i].key if is_own[i] else array_digest(self.labels[i]), i)
         if not (kept := list(distinct.values())):
+            wanted = limits.exact or (f"{fewest} to {most}" if limits.counts else "two or more")
             raise RunError(
-                f"No clustering could be chosen: no fit of the pool succeeded with "
-                f"{n_clusters or 'two or more'} clusters."
+                f"No clustering could be chosen: no fit of the pool succeeded with {wanted} clusters."
             )
-        return RatedFits([self.fits[i] for i in kept], self.labels[kept], self.expected[kept])
+        return RatedFits([self.fits[i] for i in kept], self.labels[kept], expected[kept])
+
+
+def _substance(labels: np.ndarray, limits: Limits) -> float:
+    """From 0 for one giant cluster with crumbs, to 1 once the other clusters have a fair share of the rows."""
+    if limits.min_size:
+        return 1.0
+    sizes = np.bincount(labels[labels >= 0], minlength=1)
+    others = sizes[sizes >= limits.smallest(sizes)].sum() - sizes.max()
+    return float(np.clip(others / (_FAIR_SHARE * len(labels)), 0.01, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,11 +111,6 @@ def _without_noise(labels: np.ndarray, views: Views, view: str, size: int | None
     """Each noise row that the fit saw joins the nearest one that has a cluster. Unseen rows follow."""
     filled = follow_nearest(views.fitted(view, size), labels[views.sample(size)])
     return canonical(filled if size is None else filled[views.nearest(view, size)])
-
-
-def row_hashes(X: np.ndarray) -> np.ndarray:
-    """64 bits for each row, the same for equal rows."""
-    return pd.util.hash_pandas_object(pd.DataFrame(X + 0.0, copy=False), index=False).to_numpy()
 
 
 def _first_equal(X: np.ndarray) -> np.ndarray | None:

@@ -9,6 +9,7 @@ from dcluster.measures.external import ari
 from dcluster.selection.ensemble import Ensemble, FittedRows, Learned, Member, Pooled, member_labels
 from dcluster.selection.learners import learn
 from dcluster.selection.likelihood import log_evidence, together_share
+from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
 
 _MOST_CONSTRAINTS = 1000
@@ -33,12 +34,12 @@ class Posterior:
         is_convinced: Whether the data plainly has clusters, which the constraints do not refute.
     """
 
-    def __init__(self, pool: Pool, constraints: ConstraintSet, *, n_clusters: int | None, seed: int) -> None:
+    def __init__(self, pool: Pool, constraints: ConstraintSet, *, limits: Limits, seed: int) -> None:
         self.constraints = weighted = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
         self.sample, self.sampled = FittedRows(pool, pool.sample), pool.labels[:, pool.sample]
         self.together = weighted.together(pool.labels)
         self.scores = log_evidence(self.together, together_share(self.sampled), weighted)
-        self.learned, self._features = learn(pool, self.scores, weighted, n_clusters, seed)
+        self.learned, self._features = learn(pool, self.scores, weighted, limits, seed)
         self._members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
         if self.learned:
             self._members += [each.member for each in self.learned]

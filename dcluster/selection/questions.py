@@ -11,6 +11,7 @@ from dcluster.data import ConstraintSet
 from dcluster.distances.nearest import sample_rows
 from dcluster.parallel import one_native_thread
 from dcluster.selection.ensemble import Ensemble, FittedRows
+from dcluster.selection.limits import Limits
 from dcluster.selection.pool import SAMPLE_ROWS, Pool
 from dcluster.selection.posterior import Posterior
 
@@ -28,7 +29,7 @@ class Questions:
     """A pool as the source of questions, about all of its rows or just the `allowed` ones."""
 
     pool: Pool
-    n_clusters: int | None
+    limits: Limits
     seed: int
     allowed: np.ndarray | None = None
 
@@ -71,7 +72,7 @@ class Questions:
         return int(rng.choice(rows[_most_disputed(doubts.clip(min=0))]))
 
     def _committee(self, known: ConstraintSet) -> tuple[Posterior, Ensemble]:
-        posterior = Posterior(self.pool, known, n_clusters=self.n_clusters, seed=self.seed)
+        posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed)
         return posterior, posterior.ensemble(posterior.weights, _COMMITTEE)
 
     def _rows(self) -> np.ndarray:

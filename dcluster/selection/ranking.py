@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import numpy as np
-
 from dcluster.data import ConstraintSet
 from dcluster.selection.choose import Choice
 from dcluster.selection.pool import Pool
@@ -16,10 +14,13 @@ def ranking_rows(pool: Pool, choice: Choice, constraints: ConstraintSet) -> list
         (fit.key, fit.method.algorithm.name, fit.params, fit.view, int(count))
         for fit, count in zip(pool.fits, pool.n_clusters, strict=True)
     ]
-    described += [(None, e.algorithm, e.params, e.view, e.params["n_clusters"]) for e in choice.learned]
+    described += [
+        (None, e.algorithm, e.params, e.view, e.params["n_clusters"])
+        for e in choice.chooser.posterior.learned
+    ]
     has_both = len(constraints.must_link) and len(constraints.cannot_link)
     rows = []
-    for rank, i in enumerate(np.argsort(-choice.weights, kind="stable"), 1):
+    for rank, i in enumerate(choice.chooser.order, 1):
         member, algorithm, params, view, n_clusters = described[i]
         rows.append(
             {
@@ -28,8 +29,8 @@ def ranking_rows(pool: Pool, choice: Choice, constraints: ConstraintSet) -> list
                 "params": json.dumps(params, sort_keys=True),
                 "view": view,
                 "n_clusters": n_clusters,
-                "weight": float(choice.weights[i]),
-                "score": float(choice.scores[i]),
+                "weight": float(choice.chooser.weights[i]),
+                "score": float(choice.chooser.scores[i]),
                 "agreement": float(choice.agreements[i]) if has_both else None,
                 "satisfied": int(choice.satisfied[i]) if len(constraints) else None,
                 "violated": choice.n_judging - int(choice.satisfied[i]) if len(constraints) else None,

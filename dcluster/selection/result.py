@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from html import escape
 from typing import Any, Self
@@ -15,6 +15,7 @@ from dcluster.algorithms.validation import check_count
 from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
 from dcluster.measures.overlap import overlaps
+from dcluster.selection.alternatives import Comparison
 from dcluster.selection.choose import Choice
 from dcluster.selection.corrections import propagate
 from dcluster.selection.fits import fit_id
@@ -22,6 +23,7 @@ from dcluster.selection.model import Model
 from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.names import RowNames
 from dcluster.selection.ranking import ranking_rows
+from dcluster.selection.structure import Evidence, evidence_in
 from dcluster.selection.task import FittedTask
 
 MOST_SUGGESTIONS = 1000
@@ -32,14 +34,17 @@ class Selection:
     """A chosen clustering, and the reasons for it.
 
     Attributes:
-        labels: Each row's cluster, from 0. No row is noise. A number is skipped only if an earlier choice in
-            the same `out` had that cluster, and it has no successor.
+        labels: Each row's cluster, from 0, or -1 for an outlier if those were allowed. A number is skipped
+            only if an earlier choice in the same `out` had that cluster, and it has no successor.
         ranking: All candidates, the best first.
         method: "single" if the result is the leading candidate, or "consensus" if it combines several.
         algorithm: The leading candidate's, as are `params` and `view`.
+        rank: The leading candidate's place in the ranking: 1, unless another was picked.
+        metric: The one that was used, which is never "auto".
+        difference: For one of `alternatives`, a sentence on what sets it apart. Otherwise None.
         agreement: The leading candidate's ARI on constraints that it was not fitted with, or NaN.
         confidence: The mean ARI between the result and the candidates, by their weights.
-        cbo: The constraint-based overlap in the min-max view, or NaN.
+        cbo: The constraint-based overlap, or NaN.
         satisfied: How many constraints the result satisfies.
         violated: Those that it does not, with the columns `a`, `b` and `link`.
         mistakes: The estimated share of the constraints that are wrong; NaN for fewer than 20.
@@ -67,6 +72,9 @@ class Selection:
     n_pending: int = field(repr=False)
     n_failed: int = field(repr=False)
     n_reassigned: int | None = field(repr=False)
+    rank: int = field(repr=False)
+    metric: str = field(repr=False)
+    difference: str | None = field(repr=False)
     _fitted: FittedTask = field(repr=False)
     _choice: Choice = field(repr=False)
     _constraints: ConstraintSet = field(repr=False)
@@ -82,12 +90,13 @@ class Selection:
         n_reassigned: int | None = None,
     ) -> Self:
         ranking = _ranking(fitted, choice, constraints)
-        leader, violated = ranking.iloc[0], _violated(choice.labels, constraints, names)
-        cbo = overlaps(fitted.pool.views.view("minmax"), [constraints])[0].cbo if len(constraints) else None
+        leader, violated = ranking.iloc[choice.rank - 1], _violated(choice.labels, constraints, names)
+        views = fitted.pool.views
+        cbo = overlaps(views.view(views.geometry.shown), [constraints])[0].cbo if len(constraints) else None
         return cls(
             labels=choice.labels.copy(),
             ranking=ranking,
-            n_clusters=len(np.unique(choice.labels)),
+            n_clusters=len(np.unique(choice.nearest)),
             method=choice.method,
             algorithm=leader.algorithm,
             params=json.loads(leader.params),
@@ -102,6 +111,9 @@ class Selection:
             n_pending=fitted.n_pending,
             n_failed=fitted.n_failed,
             n_reassigned=n_reassigned,
+            rank=choice.rank,
+            metric=views.geometry.metric,
+            difference=None,
             _fitted=fitted,
             _choice=choice,
             _constraints=constraints,
@@ -119,14 +131,49 @@ class Selection:
         """For each row, the probability of its cluster: the model's, updated by the row's own constraints."""
         labeller, X = self.model._labeller, self._fitted.task.dataset.X
         certainty = labeller.labels_and_certainty(X)[1]
-        if len(self._constraints):
+        if len(self._constraints) and not math.isnan(self._choice.trust.mistakes):
             weighted = WeightedConstraints.of(self._constraints)
             rows = np.unique(weighted.pairs)
             after = propagate(labeller.memberships(X[rows]).T, weighted, self._choice.trust.mistakes)[0]
             certainty[rows] = after[
-                labeller.clusters.searchsorted(self._choice.labels[rows]), range(len(rows))
+                labeller.clusters.searchsorted(self._choice.nearest[rows]), range(len(rows))
             ]
-        return certainty
+        return np.where(self._choice.is_outlier, 0.0, certainty)
+
+    @property
+    def has_structure(self) -> bool:
+        """False if data with no clusters would look the same. The clusters are then slices of a continuum."""
+        return self._evidence is not None
+
+    @property
+    def restates(self) -> str | None:
+        """The column whose values alone tell each row's cluster, if there is one.
+
+        The first of `alternatives` is then the best clustering that does not restate a column.
+        """
+        return self._comparison.restated
+
+    @cached_property
+    def alternatives(self) -> list["Selection"]:
+        """Up to five candidates that differ from this clustering and from each other, the best first.
+
+        Each has a `difference` in words, and a `rank` to give to `select` as `pick`.
+        """
+        given = self._constraints, self._names
+        return [
+            replace(
+                Selection._of(self._fitted, self._choice.chooser.candidate(rank), *given), difference=text
+            )
+            for rank, _, text in self._comparison.alternatives
+        ]
+
+    @cached_property
+    def _comparison(self) -> Comparison:
+        return Comparison(self._choice)
+
+    @cached_property
+    def _evidence(self) -> Evidence | None:
+        return evidence_in(self._fitted.pool.views, self.view, self._choice.nearest, self._fitted.task.seed)
 
     @property
     def assignments(self) -> pd.DataFrame:
@@ -169,7 +216,8 @@ def _ranking(fitted: FittedTask, choice: Choice, constraints: ConstraintSet) -> 
 def _violated(labels: np.ndarray, constraints: ConstraintSet, names: RowNames) -> pd.DataFrame:
     pairs = np.vstack([constraints.must_link, constraints.cannot_link])
     must = np.arange(len(pairs)) < len(constraints.must_link)
-    broken = np.flatnonzero((labels[pairs[:, 0]] == labels[pairs[:, 1]]) != must)
+    first, second = labels[pairs.T]
+    broken = np.flatnonzero(((first == second) & (first >= 0)) != must)
     broken = broken[np.lexsort(pairs[broken].T[::-1])]
     a, b = names.of(pairs[broken]).T
     return pd.DataFrame({"a": a, "b": b, "link": np.where(must[broken], "must-link", "cannot-link")})

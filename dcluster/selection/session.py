@@ -90,7 +90,9 @@ class BaseSession:
         constraints, task = self._constraints(), self._fitted.task
         if self._result is None or self._result[0] != constraints.digest:
             self._warn_of_new_contradictions(constraints)
-            choice = choose(self._fitted.pool, constraints, n_clusters=task.n_clusters, seed=task.seed)
+            choice = choose(
+                self._fitted.pool, constraints, limits=task.limits, seed=task.seed, pick=task.pick
+            )
             self._result = constraints.digest, self._keep(self._fitted, choice, constraints, self._names)
         return self._result[1]
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,52 +12,95 @@ from dcluster.algorithms.validation import check_count
 from dcluster.data.arrays import is_lazy
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import derive_seed
+from dcluster.measures.external import canonical
+from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
-from dcluster.selection.candidates import candidate_fits
-from dcluster.selection.fits import Fit, Outcome
+from dcluster.selection.candidates import candidate_fits, given_fit, is_given
+from dcluster.selection.fits import Fit, Outcome, compact
+from dcluster.selection.geometry import Geometry
+from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool, RatedFits
 from dcluster.selection.questions import Questions
 from dcluster.selection.rating import rate
 from dcluster.selection.views import Views
 
 MIN_ROWS, MAX_ROWS = 4, 2_000_000
+_MOST_GIVEN_CLUSTERS = 2000
 
 Fitter = Callable[[Sequence[Fit], Views], Mapping[str, Outcome]]
 """Makes fits, anywhere, and gives their outcomes by key. It may leave some out."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Task:
-    """A dataset in memory, the number of clusters if it is known, and the seed."""
+    """A dataset in memory, and what the user asks of its clustering.
+
+    Attributes:
+        given: The user's own clusterings, by name.
+        pick: The rank of the candidate to take in place of the best clustering.
+    """
 
     dataset: Dataset
     encoder: Encoder
-    n_clusters: int | None
+    views: Views
+    limits: Limits
+    given: Mapping[str, np.ndarray]
+    pick: int | None
     seed: int
 
     @classmethod
-    def of(cls, dataset: Dataset, n_clusters: int | None, seed: int) -> Self:
+    def of(
+        cls,
+        dataset: Dataset,
+        *,
+        metric: str = "auto",
+        weights: Mapping[str, float] | None = None,
+        n_clusters: Any = None,
+        min_cluster_size: int | None = None,
+        outliers: bool = False,
+        given: Mapping[str, np.ndarray] | None = None,
+        pick: int | None = None,
+        seed: int = 0,
+    ) -> Self:
         """Check what a user gave."""
         n_rows = len(dataset.X)
         if not MIN_ROWS <= n_rows <= MAX_ROWS:
             raise InputError(f"select takes {MIN_ROWS} to {MAX_ROWS:,} rows, and the data has {n_rows:,}.")
-        if n_clusters is not None:
-            check_count("n_clusters", n_clusters, least=2, rows=n_rows)
+        limits = Limits.of(n_rows, n_clusters, min_cluster_size, outliers)
         check_count("The seed", seed, least=0)
+        check_count("The rank to pick", 1 if pick is None else pick)
         if is_lazy(dataset.X):
             y, ids = (None if each is None else np.asarray(each) for each in (dataset.y, dataset.ids))
             dataset = replace(dataset, X=np.ascontiguousarray(dataset.X), y=y, ids=ids)
         if not np.ptp(dataset.X, axis=0).any():
             raise InputError("All rows are the same, so there is nothing to cluster.")
-        encoder = dataset.encoder or Encoder.of_matrix(dataset.X, dataset.feature_names, is_named=True)
-        return cls(dataset, encoder, n_clusters and int(n_clusters), int(seed))
+        return cls(
+            dataset=dataset,
+            encoder=dataset.encoder or Encoder.of_matrix(dataset.X, dataset.feature_names, is_named=True),
+            views=Views(dataset.X, Geometry.of(dataset, metric, weights)),
+            limits=limits,
+            given={name: _checked(name, labels) for name, labels in (given or {}).items()},
+            pick=pick and int(pick),
+            seed=int(seed),
+        )
+
+    @cached_property
+    def planned(self) -> list[Fit]:
+        """The fits of the pool. The user's own clusterings come last."""
+        data_hash = self.dataset.data_hash
+        given = (given_fit(name, labels, self.views, data_hash) for name, labels in self.given.items())
+        return [*candidate_fits(self.views, data_hash, self.limits, self.seed), *given]
+
+    def given_outcomes(self) -> dict[str, Outcome]:
+        """The user's own clusterings, by the keys of the fits that stand for them."""
+        own = {fit.key: self.given[fit.params["name"]] for fit in self.planned if is_given(fit)}
+        return {key: Outcome(labels=compact(labels), seconds=0.0) for key, labels in own.items()}
 
     def fit(self, fitter: Fitter) -> "FittedTask":
         """Have the candidates fitted, and rate them."""
-        views = Views(self.dataset.X)
-        planned = candidate_fits(self.dataset.data_hash, views.X.shape, self.n_clusters, self.seed)
-        outcomes = fitter(planned, views)
+        views, planned = self.views, self.planned
+        outcomes = {**fitter([fit for fit in planned if not is_given(fit)], views), **self.given_outcomes()}
         done = [(fit, each) for fit in planned if (each := outcomes.get(fit.key)) and each.labels is not None]
         if not done:
             reason = next((each.message for each in outcomes.values()), "none was made")
@@ -66,11 +110,22 @@ class Task:
             rated = RatedFits(fits, labels, rate(views, fits, labels, self.seed))
         return FittedTask(
             task=self,
-            pool=Pool.of(rated.eligible(self.n_clusters), views),
+            pool=Pool.of(rated.eligible(self.limits), views),
             rules={fit.key: outcome.rule for fit, outcome in done if outcome.rule},
             n_pending=len(planned) - len(outcomes),
             n_failed=len(outcomes) - len(done),
         )
+
+
+def _checked(name: str, labels: np.ndarray) -> np.ndarray:
+    labels = canonical(labels)
+    if reason := degeneracy(labels):
+        raise InputError(f"The candidate {name!r} is no clustering: {reason}.")
+    if (count := labels.max() + 1) > _MOST_GIVEN_CLUSTERS:
+        raise InputError(
+            f"The candidate {name!r} has {count:,} clusters; the limit is {_MOST_GIVEN_CLUSTERS:,}."
+        )
+    return labels
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,4 +140,4 @@ class FittedTask:
 
     @property
     def questions(self) -> Questions:
-        return Questions(self.pool, self.task.n_clusters, derive_seed(self.task.seed))
+        return Questions(self.pool, self.task.limits, derive_seed(self.task.seed))

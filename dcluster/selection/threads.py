@@ -33,7 +33,7 @@ def fit_on_threads(
     controller = ThreadpoolController()
 
     def order(group: Sequence[Fit]) -> tuple[bool, float]:
-        seconds = estimates(group, *views.X.shape)[0]
+        seconds = estimates(group, *views.shape)[0]
         return (not is_essential(group[0]), seconds) if deadline < math.inf else (False, -seconds)
 
     def run(group: Sequence[Fit]) -> list[tuple[Fit, Outcome]]:

@@ -1,32 +1,53 @@
 """A matrix in its views, and the samples of it that costly algorithms are fitted on."""
 
+from functools import cached_property
+
 import numpy as np
 
+from dcluster.algorithms.constrained.spaces import Space
 from dcluster.distances.nearest import nearest_rows, sample_rows
+from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.preprocess import fit_view
 from dcluster.preprocess.scalers import Scaler
+from dcluster.selection.geometry import Geometry
+from dcluster.selection.representations import REPRESENTATIONS
+
+BLOCK_ROWS = 4096
 
 _QUANTILE_ROWS = 200_000  # the scaler keeps every value that it was fitted on
+
+Transformer = Scaler | Space
 
 
 class Views:
     """Computes each scaler, view and nearest-row search of `X` when it is first needed, and keeps it."""
 
-    def __init__(self, X: np.ndarray) -> None:
-        self.X = X
-        self._scalers: dict[str, Scaler] = {}
+    def __init__(self, X: np.ndarray, geometry: Geometry | None = None) -> None:
+        self.X, self.geometry = X, geometry or Geometry()
+        self._steps: dict[str, Transformer] = {}
         self._views: dict[str, np.ndarray] = {}
         self._nearest: dict[tuple[str, int], np.ndarray] = {}
 
-    def scaler(self, name: str) -> Scaler:
-        if name not in self._scalers:
-            rows = self.sample(_QUANTILE_ROWS if name == "quantile" else None)
-            self._scalers[name] = fit_view(self.X[rows], name)
-        return self._scalers[name]
+    @property
+    def main(self) -> np.ndarray:
+        """The view in which rows are near or far."""
+        return self.view(self.geometry.view)
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        """That of the widest view that candidates are fitted on."""
+        n_rows, n_features = (self.main if self.geometry.kind in ("vectors", "distances") else self.X).shape
+        return n_rows, n_features
+
+    def scaler(self, name: str) -> Transformer:
+        """What puts any encoded rows into a view."""
+        if name in REPRESENTATIONS and (base := REPRESENTATIONS[name].base) != "raw":
+            return Space((self.scaler(base), self._step(name)))
+        return self._step(name)
 
     def view(self, name: str) -> np.ndarray:
         if name not in self._views:
-            self._views[name] = self.scaler(name).transform(self.X)
+            self._views[name] = self._mapped(name)
         return self._views[name]
 
     def sample(self, size: int | None) -> np.ndarray | slice:
@@ -42,3 +63,31 @@ class Views:
         if (view, size) not in self._nearest:
             self._nearest[view, size] = nearest_rows(self.view(view), self.fitted(view, size))
         return self._nearest[view, size]
+
+    def _step(self, name: str) -> Transformer:
+        """From the view's base to the view."""
+        if name in self._steps:
+            return self._steps[name]
+        if recipe := REPRESENTATIONS.get(name):
+            rows = self._base(name)[self.sample(recipe.most_rows)]
+            with one_native_thread():
+                self._steps[name] = recipe.fit(rows, self.geometry)
+        else:
+            self._steps[name] = fit_view(
+                self.X[self.sample(_QUANTILE_ROWS if name == "quantile" else None)], name
+            )
+        return self._steps[name]
+
+    def _base(self, name: str) -> np.ndarray:
+        return self.X if (base := REPRESENTATIONS[name].base) == "raw" else self.view(base)
+
+    def _mapped(self, name: str) -> np.ndarray:
+        """Rows are mapped in the blocks that a model uses, so that both round alike."""
+        step = self._step(name)
+        if name not in REPRESENTATIONS:
+            return step.transform(self.X)
+        base = self._base(name)
+        with one_native_thread():
+            return np.vstack(
+                map_threads(lambda span: step.transform(base[slice(*span)]), spans(len(base), BLOCK_ROWS))
+            )

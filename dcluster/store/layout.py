@@ -33,7 +33,17 @@ WORK = {
     "cell_values": schema(cell=TEXT, name=TEXT, value=REAL, reason=TEXT, **_ATTEMPT),
     "asked": schema(cell=TEXT, ends=pa.list_(pa.int64()), reason=TEXT, **_ATTEMPT),
     "choice_values": schema(
-        cell=TEXT, method=TEXT, n_candidates=INT, n_moved=INT, confidence=REAL, mistakes=REAL, attempt=INT
+        cell=TEXT,
+        method=TEXT,
+        n_candidates=INT,
+        n_moved=INT,
+        confidence=REAL,
+        mistakes=REAL,
+        rank=INT,
+        metric=TEXT,
+        has_structure=FLAG,
+        restates=TEXT,
+        attempt=INT,
     ),
     "rank_values": schema(cell=TEXT, member=TEXT, **RANKED, attempt=INT),
     "profile_values": schema(cell=TEXT, position=INT, **PROFILED, attempt=INT),
@@ -145,10 +155,13 @@ VIEWS = {
         from (
             select p.dataset, p.constraint_set, p.fit_id, r.algorithm, r.params, r.view, r.agreement,
                    o.n_clusters, a.satisfied, s.n_constraints - a.satisfied as violated,
-                   c.* replace (coalesce(c.mistakes, v.value) as mistakes)  -- older journals have it in v
+                   c.* replace (
+                       coalesce(c.mistakes, v.value) as mistakes,  -- older journals have it in v
+                       r.rank as rank, coalesce(c.metric, 'euclidean') as metric
+                   )
             from journal.cells p join journal.choice_values c using (cell)
             join journal.outcomes o using (cell)
-            join journal.rank_values r on r.cell = p.cell and r.rank = 1
+            join journal.rank_values r on r.cell = p.cell and r.rank = coalesce(c.rank, 1)
             left join journal.cell_values v on v.cell = p.cell and v.name = 'mistakes'
             left join journal.constraint_sets s on s.dataset = p.dataset
                 and s.constraint_set = p.constraint_set
@@ -174,6 +187,13 @@ ADDED = {
     "datasets": {"metric": _DATASET_METRIC},
     "plan": {"metric": _FIT_METRIC},
     "fits": {"metric": _FIT_METRIC},
+    "choices": {
+        "rank": "1::bigint",
+        "metric": "'euclidean'",
+        "has_structure": "null::boolean",
+        "restates": "null::varchar",
+    },
+    "ranking": {"alternative": "null::bigint", "difference": "null::varchar"},
 }
 
 # The order of the published rows.

@@ -38,6 +38,8 @@ RANKED = {
     "violated": INT,
     "agreement": REAL,
     "similarity": REAL,  # its ARI with the result
+    "alternative": INT,  # its place among the alternatives that `select` offers, if it is one
+    "difference": TEXT,  # and what sets it apart
 }
 PROFILED = {"cluster": INT, "n_rows": INT, "mean": REAL, "overall_mean": REAL, "effect": REAL}
 
@@ -110,6 +112,10 @@ TABLES = {
         agreement=REAL,
         confidence=REAL,  # the weighted mean ARI between the result and the candidates
         mistakes=REAL,  # the estimated share of the constraints that are wrong
+        rank=INT,  # of the leading candidate: 1, unless another was picked
+        metric=TEXT,
+        has_structure=FLAG,  # this and restates are null in a job
+        restates=TEXT,  # the column that alone tells each row's cluster
     ),
     "ranking": schema(dataset=TEXT, constraint_set=INT, fit_id=TEXT, learned=FLAG, **RANKED),
     "profiles": schema(dataset=TEXT, feature=TEXT, **PROFILED),

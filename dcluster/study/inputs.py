@@ -15,6 +15,8 @@ from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.errors import InputError
 from dcluster.hashing import derive_seed
 from dcluster.preprocess import Dataset, apply_view, load_dataset
+from dcluster.selection.geometry import Geometry
+from dcluster.selection.representations import REPRESENTATIONS
 from dcluster.selection.views import Views
 
 if TYPE_CHECKING:
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
 class Arrays(Views):
     """What units receive of a dataset. A view is made where it is used, so each dataset travels once."""
 
-    def __init__(self, X: Any, y: Any) -> None:
-        super().__init__(X)
+    def __init__(self, X: Any, y: Any, geometry: Geometry | None = None) -> None:
+        super().__init__(X, geometry)
         self.y = y
 
     @property
@@ -33,10 +35,15 @@ class Arrays(Views):
         return int(self.X.nbytes)
 
     def view(self, name: str) -> Any:
-        """Only the last view is kept. `X` may be a Dask array."""
-        if name not in self._views:
-            self._views = {name: apply_view(self.X, name)}
-        return self._views[name]
+        """Of the views that only scale, just the last is kept. `X` may be a Dask array for those."""
+        if name not in self._views and name not in REPRESENTATIONS:
+            self._views = {each: rows for each, rows in self._views.items() if each in REPRESENTATIONS}
+            self._views[name] = apply_view(self.X, name)
+        return super().view(name)
+
+    def all_views(self) -> Views:
+        """Views that are all kept, to choose with."""
+        return Views(self.X, self.geometry) if self.geometry.kind == "numbers" else self
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,8 @@ class Input:
     metric: Metric = EUCLIDEAN
     views: Mapping[str, str] = field(default_factory=dict)
     """What each of the job's views stands for here: under some metrics, the default one is raw."""
+    geometry: Geometry = field(default_factory=Geometry)
+    """How `select` compares its rows."""
 
     @property
     def name(self) -> str:
@@ -71,14 +80,16 @@ class Input:
 
     def metric_in(self, view: str) -> Metric:
         """What scores a view's clusterings: the job's metric, unless only the pool of select has the view."""
-        return self.metric if view in self.views.values() else EUCLIDEAN
+        return self.metric if view in self.views.values() and view not in REPRESENTATIONS else EUCLIDEAN
 
     def space(self, view: str) -> str:
         """Identifies the points of one view, and their distances."""
-        return self.metric_in(view).identify(self.dataset.data_hash, view)
+        data_hash = self.dataset.data_hash
+        data_hash = self.geometry.identify(data_hash) if view in REPRESENTATIONS else data_hash
+        return self.metric_in(view).identify(data_hash, view)
 
     def arrays(self) -> Arrays:
-        return Arrays(self.dataset.X, self.dataset.y)
+        return Arrays(self.dataset.X, self.dataset.y, self.geometry)
 
     def shared(self) -> object:
         """`arrays`, for the grid. A large dataset is put together on the worker that needs it whole."""
@@ -117,6 +128,8 @@ def load_input(
         source = Input(
             dataset, spec.collection, [], metric=metric, views=job.settings.views_under(metric.name)
         )
+        if job.settings.select:
+            source = replace(source, geometry=Geometry.of(dataset, job.settings.metric or "auto"))
         if spec.constraints:
             pairs = read_constraints(spec.constraints, n_rows=len(dataset.X), ids=dataset.ids)
             return replace(source, constraint_sets=[pairs])

@@ -22,10 +22,11 @@ class Plan:
     pools: list[PlannedPool]
 
     @classmethod
-    def of(cls, job: Job, loaded: Iterable[Input | Unloadable]) -> "Plan":
+    def of(cls, job: Job, loaded: Iterable[Input | Unloadable], pool: PlannedPool | None = None) -> "Plan":
+        """`pool` stands in for the one that the job's settings would give its only dataset."""
         loaded = sorted(loaded, key=lambda each: each.name)
         inputs = {each.name: each for each in loaded if isinstance(each, Input)}
-        pools = {pool.source.name: pool for pool in planned_pools(job, inputs.values())}
+        pools = {each.source.name: each for each in ([pool] if pool else planned_pools(job, inputs.values()))}
         cells: dict[str, Cell] = {}
         for name, source in inputs.items():
             own = (cell for view in sorted(job.settings.views) for cell in cells_of(job, source, view))
@@ -62,4 +63,4 @@ def planned_pools(job: Job, inputs: Iterable[Input]) -> list[PlannedPool]:
     """The datasets' pools; none if the job has no `[select]`."""
     if (section := job.settings.select) is None:
         return []
-    return [PlannedPool.of(each, section.n_clusters, job.settings.seed, section.unaided) for each in inputs]
+    return [PlannedPool.of(each, section, job.settings.seed) for each in inputs]

@@ -25,10 +25,10 @@ def points(source: Input, view: str) -> pa.Table:
         [pairs] = source.constraint_sets
         rows = np.append(rows, np.concatenate([pairs.must_link, pairs.cannot_link])[:MAX_POINTS])
     rows = np.unique(rows)
+    is_matrix = source.metric_in(view).name == "precomputed"
     # A large dataset is scaled by the sample's own statistics, which saves a pass and looks the same.
-    sample = apply_view(np.asarray(X[rows]), view) if source.is_large else apply_view(X, view)[rows]
-    is_matrix = source.metric.name == "precomputed"
-    sample = sample[:, rows] if is_matrix else source.metric.coordinates(sample)
+    sample = apply_view(np.asarray(X[rows]), view) if source.is_large else source.arrays().view(view)[rows]
+    sample = sample[:, rows] if is_matrix else source.metric_in(view).coordinates(sample)
     projected = is_matrix or sample.shape[1] > 2
     flat = np.zeros((len(rows), 2))
     if is_matrix:

@@ -46,6 +46,16 @@ def _k_rule(value: Any) -> Any:
     return value
 
 
+def _count_or_range(value: Any) -> Any:
+    ends = list(value) if isinstance(value, list | tuple) else [value, value]
+    is_range = len(ends) == 2 and all(type(end) is int for end in ends) and 2 <= ends[0] <= ends[1]
+    if not (value is None or is_range):
+        raise ValueError(
+            f"It must be a whole number of at least 2, or a range such as [4, 8], not {value!r}."
+        )
+    return value
+
+
 Count = Annotated[int, Field(strict=True, ge=1)]
 OneOrMore = Annotated[
     list[Item],
@@ -87,7 +97,9 @@ class SelectSettings(_Section):
         unaided: Also choose with no constraints, as is always done for a dataset that has none.
     """
 
-    n_clusters: Annotated[Count, Field(ge=2)] | None = None
+    n_clusters: Annotated[Any, AfterValidator(_count_or_range)] = None
+    min_cluster_size: Count | None = None
+    outliers: Annotated[bool, Field(strict=True)] = False
     unaided: Annotated[bool, Field(strict=True)] = False
 
 

@@ -19,6 +19,7 @@ from dcluster.selection.constraints import answered
 from dcluster.selection.corrections import propagate
 from dcluster.selection.fits import Fit, Method
 from dcluster.selection.likelihood import agreement, log_evidence, together_share
+from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool, RatedFits
 from dcluster.selection.posterior import Posterior
 from dcluster.selection.questions import Questions
@@ -37,8 +38,12 @@ def kmeans(X):
     return [KMeans(k, n_init=1, random_state=0).fit_predict(X) for k in (2, 3, 4, 12)]
 
 
+def exactly(n_clusters):
+    return Limits(n_clusters and (n_clusters, n_clusters))
+
+
 def chosen(X, constraints, *more, n_clusters=None):
-    return choose(pool_of(X, [*kmeans(X), *more]), constraints, n_clusters=n_clusters, seed=0)
+    return choose(pool_of(X, [*kmeans(X), *more]), constraints, limits=exactly(n_clusters), seed=0)
 
 
 def reversed_in_part(constraints, share):
@@ -118,7 +123,7 @@ def test_learned_candidates_lose_weight_by_departing_from_a_convincing_pool():
     pairs = answered(np.array(near), y)  # says nothing about far clusters
 
     def learned_weight(rating):
-        posterior = Posterior(pool_of(X, [y, y // 2], [rating, 0]), pairs, n_clusters=2, seed=0)
+        posterior = Posterior(pool_of(X, [y, y // 2], [rating, 0]), pairs, limits=exactly(2), seed=0)
         return posterior.weights[2:].sum() / posterior.weights[0]
 
     assert learned_weight(0.95) < learned_weight(0.5) / 20
@@ -129,7 +134,7 @@ def test_plain_clusters_that_the_links_refute_do_not_hold_the_learners_back():
     blobs = (X[:, 0] > 4).astype(int)
     within = [(a, b) for a, b in np.arange(100).reshape(-1, 2) if blobs[a] == blobs[b]]
     pairs = answered(np.array([*within, (100, 101), (102, 103), (104, 105), (106, 107)]), y)
-    plain, modest = (Posterior(pool_of(X, [blobs], r), pairs, n_clusters=None, seed=0) for r in (0.95, 0.1))
+    plain, modest = (Posterior(pool_of(X, [blobs], r), pairs, limits=Limits(), seed=0) for r in (0.95, 0.1))
     assert not plain.is_convinced
     np.testing.assert_allclose(plain.weights, modest.weights)
 
@@ -138,7 +143,7 @@ def test_classes_that_no_candidate_has_are_learned():
     X, y = stripes()
     pairs = sample_constraints(np.where(np.arange(400) < 250, y, -1), 100, 0)
     choice = chosen(X, pairs)
-    assert choice.weights.argmax() >= 4
+    assert choice.chooser.weights.argmax() >= 4
     assert ari(y[250:], choice.labels[250:]) > 0.95
     assert chosen(X, pairs, n_clusters=2).labels.max() == 1
 
@@ -153,7 +158,7 @@ def test_a_right_shape_survives_wrong_links_and_its_noise_is_filled_in():
 def test_learned_candidates_get_no_credit_for_fitting_random_links():
     rng = np.random.default_rng(0)
     choice = chosen(rng.normal(size=(300, 30)), sample_constraints(rng.integers(2, size=300), 100, 0))
-    assert len(choice.learned) > 20
+    assert len(choice.chooser.posterior.learned) > 20
     assert abs(choice.agreements[4:].mean()) < 0.08
 
 
@@ -161,7 +166,7 @@ def test_learned_candidates_get_no_credit_for_fitting_random_links():
 def test_few_or_senseless_constraints_still_give_a_clustering(pairs):
     choice = chosen(make_blobs(60, random_state=0)[0], pairs)
     assert choice.labels.max() >= 1
-    assert choice.weights.sum() == pytest.approx(1)
+    assert choice.chooser.weights.sum() == pytest.approx(1)
 
 
 def test_suggested_pairs_are_disputed_new_and_distinct():
@@ -169,12 +174,12 @@ def test_suggested_pairs_are_disputed_new_and_distinct():
     labelings = np.array([rows % 2, rows % 4, rows // 20])
     known = ConstraintSet([(0, 4), (4, 8)], [(8, 1)])
     X = np.random.default_rng(0).normal(size=(40, 2))
-    pairs = Questions(pool_of(X, labelings, 0.9), None, 0).pairs(known, 10)
+    pairs = Questions(pool_of(X, labelings, 0.9), Limits(), 0).pairs(known, 10)
     pairs = np.delete(pairs, [0, 4, 8], axis=0)  # every fourth question is a random one
     says = labelings[:, pairs[:, 0]] == labelings[:, pairs[:, 1]]
     assert (says.any(axis=0) & ~says.all(axis=0)).all()
 
-    few = Questions(pool_of(X[:9], labelings[:, :9]), None, 0)
+    few = Questions(pool_of(X[:9], labelings[:, :9]), Limits(), 0)
     everything = {*map(tuple, few.pairs(known, 99).tolist())}
     assert len(everything) == 7 * 6 // 2 - 1  # rows 0, 4 and 8 are one group, known to be apart from row 1
     assert not everything & {(0, 8), (0, 1), (1, 4)}
@@ -186,7 +191,7 @@ def test_questions_turn_to_the_border_that_the_answers_reveal():
     X = rng.normal(size=(600, 4))
     y = (X[:, 0] > 0).astype(int)
     unrelated = pool_of(X, [(X[:, j] > 0).astype(int) for j in (1, 2, 3)])
-    pairs = Questions(unrelated, None, 0).pairs(sample_constraints(y, 60, 0), 25)
+    pairs = Questions(unrelated, Limits(), 0).pairs(sample_constraints(y, 60, 0), 25)
     to_border = np.abs(X[pairs, 0]).min(axis=1)
     assert np.median(to_border) < 0.2  # 0.38 for random pairs
 
@@ -196,7 +201,7 @@ def test_more_clusters_than_the_links_show_are_cut_from_the_learned_ones(n_clust
     X, y = stripes()
     labels = KMeans(n_clusters, n_init=1, random_state=0).fit_predict(X * [1, 0])
     pairs = sample_constraints(y, 100, 0)
-    found = choose(pool_of(X, [labels]), pairs, n_clusters=n_clusters, seed=0).labels
+    found = choose(pool_of(X, [labels]), pairs, limits=exactly(n_clusters), seed=0).labels
     assert found.max() + 1 == n_clusters
     assert homogeneity_score(y, found) > 0.9
 
@@ -208,7 +213,7 @@ def test_a_rare_cluster_that_the_sample_misses_survives_a_blend():
     y[rare] = 2
     blurred = [np.where((rng.random(n) < 0.1) & (y < 2), 1 - y, y) for _ in range(5)]
     pool = pool_of(rng.normal(size=(n, 2)), blurred)
-    choice = choose(pool, ConstraintSet([np.flatnonzero(y == 0)[:2]], []), n_clusters=None, seed=0)
+    choice = choose(pool, ConstraintSet([np.flatnonzero(y == 0)[:2]], []), limits=Limits(), seed=0)
     assert choice.method == "consensus"
     assert np.flatnonzero(choice.labels == choice.labels[rare[0]]).tolist() == rare.tolist()
 
@@ -216,4 +221,6 @@ def test_a_rare_cluster_that_the_sample_misses_survives_a_blend():
 def test_as_many_clusters_as_the_labels_type_holds():
     labels = (np.arange(600) % 128).astype(np.int8)
     pool = pool_of(labels[:, None] * 1.0, [labels])
-    assert ari(labels, choose(pool, sample_constraints(labels, 50, 0), n_clusters=128, seed=0).labels) == 1
+    assert (
+        ari(labels, choose(pool, sample_constraints(labels, 50, 0), limits=exactly(128), seed=0).labels) == 1
+    )

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from dcluster.algorithms import KMeans
 from dcluster.errors import InputError
 from dcluster.preprocess.blocks import Block, numeric_blocks
-from dcluster.selection.structure import Evidence, find_evidence, has_structure
+from dcluster.selection.structure import Evidence, find_evidence
 from tests.benchmarks import structure as families
 
 
@@ -123,8 +123,8 @@ def test_categories_are_structure_only_if_they_go_together(random):
 @pytest.mark.parametrize("labels", [[0] * 40, [0] * 20 + [-1] * 20, [0] * 39 + [1], range(40)])
 def test_one_cluster_or_crumbs_are_no_structure(labels, random):
     X = random.normal(size=(40, 3))
-    assert has_structure(X, np.array(labels), numeric(X), 0) is False
-    assert has_structure(np.ones_like(X), np.array(labels), numeric(X), 0) is False
+    assert find_evidence(X, np.array(labels), numeric(X), 0) is None
+    assert find_evidence(np.ones_like(X), np.array(labels), numeric(X), 0) is None
 
 
 def test_the_threads_change_nothing_and_the_data_is_left_alone():
@@ -138,4 +138,4 @@ def test_the_threads_change_nothing_and_the_data_is_left_alone():
 
 def test_a_mismatch_of_shapes_is_named():
     with pytest.raises(InputError, match="5 labels and 2 features"):
-        has_structure(np.ones((4, 2)), np.arange(5), numeric_blocks("xy"), 0)
+        find_evidence(np.ones((4, 2)), np.arange(5), numeric_blocks("xy"), 0)

@@ -1,6 +1,7 @@
 """Features to learn on. None depends on a constraint, so all folds share them."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -87,7 +88,10 @@ class Centring:
         return centred
 
 
-Step = Clip | Thresholds | Indicators | Projection | Kernel | Centring
+class Step(Protocol):
+    """Anything fitted that maps each row by itself."""
+
+    def transform(self, X: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,9 @@ from dcluster.algorithms import rules
 from dcluster.algorithms.constrained import models, spaces
 from dcluster.errors import InputError
 from dcluster.preprocess import columns, dates, encoder, scalers, svd, texts, vectors
-from dcluster.selection import blend, clustering, ensemble
+from dcluster.selection import blend, clustering, ensemble, outliers
 from dcluster.selection.model import candidates, certainty, labeller
+from dcluster.selection.representations import coordinates, neighbourhoods, principal, tables
 from dcluster.version import __version__
 
 FORMAT, VERSION = "dcluster model", 2
@@ -37,6 +38,13 @@ TYPES: dict[str, Any] = {
     "svd": svd.Svd,
     "affine scaler": scalers.Affine,
     "rank scaler": scalers.Ranks,
+    "taming": tables.Taming,
+    "subset": tables.Subset,
+    "unit rows": principal.UnitRows,
+    "side by side": principal.SideBySide,
+    "by neighbours": neighbourhoods.ByNeighbours,
+    "manhattan to": coordinates.ManhattanTo,
+    "squares": coordinates.Squares,
     "labeller": labeller.Labeller,
     "candidates": candidates.Candidates,
     "by rule": candidates.ByRule,
@@ -44,6 +52,8 @@ TYPES: dict[str, Any] = {
     "centres": rules.Centres,
     "mixture": rules.Mixture,
     "clustering": clustering.Clustering,
+    "absorption": clustering.Absorption,
+    "fence": outliers.Fence,
     "split": clustering.Split,
     "blend": blend.Blend,
     "ensemble": ensemble.Ensemble,
@@ -70,7 +80,7 @@ _DOCUMENT = "model.json"
 
 def write(model: Mapping[str, Any]) -> bytes:
     """The archive of a model's parts. Equal parts give equal bytes."""
-    files: dict[str, bytes] = {}
+    names: dict[bytes, str] = {}  # views share arrays, which are stored once
 
     def plain(value: Any) -> Any:
         if type(value) in _NAMES:
@@ -78,14 +88,14 @@ def write(model: Mapping[str, Any]) -> bytes:
             return {"type": _NAMES[type(value)], "fields": own}
         if isinstance(value, np.ndarray):
             np.save(stream := io.BytesIO(), value, allow_pickle=False)
-            files[name := f"arrays/{len(files)}.npy"] = stream.getvalue()
-            return {"array": name}
+            return {"array": names.setdefault(stream.getvalue(), f"arrays/{len(names)}.npy")}
         if isinstance(value, Mapping):
             return {"items": plain(tuple(value.items()))}
         return [*map(plain, value)] if isinstance(value, tuple) else value
 
     parts = {name: plain(part) for name, part in model.items()}
     document = {"format": FORMAT, "version": VERSION, "written_by": __version__, "model": parts}
+    files = {name: data for data, name in names.items()}
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for name, data in {_DOCUMENT: json.dumps(document).encode(), **files}.items():
             archive.writestr(zipfile.ZipInfo(name), data)

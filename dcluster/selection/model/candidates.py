@@ -9,10 +9,10 @@ import numpy as np
 
 from dcluster.algorithms.rules import Rule
 from dcluster.distances.nearest import NearestRows, sample_rows
-from dcluster.preprocess.scalers import Scaler
 from dcluster.selection.ensemble import Rows
 from dcluster.selection.fits import Recipe
 from dcluster.selection.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.views import Transformer
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Candidates:
         placers: By the candidate's position in the pool.
     """
 
-    scalers: Mapping[str, Scaler]
+    scalers: Mapping[str, Transformer]
     rows: np.ndarray
     samples: Mapping[int, np.ndarray]
     placers: Mapping[int, ByRule | ByNearest]

@@ -48,9 +48,9 @@ class Probabilities:
     @classmethod
     def of(cls, pool: Pool, choice: Choice) -> Self:
         ensemble, smoothing = choice.clustering.ensemble, None
-        rows = np.union1d(pool.sample, np.unique(choice.labels, return_index=True)[1])
+        rows = np.union1d(pool.sample, np.unique(choice.nearest, return_index=True)[1])
         memberships = ensemble.memberships(FittedRows(pool, rows))
-        transfer = VoteTransfer.of(ensemble, memberships, choice.labels[rows])
+        transfer = VoteTransfer.of(ensemble, memberships, choice.nearest[rows])
         if pooled := [member.candidate for member in ensemble.members if isinstance(member, Pooled)]:
             sampled = memberships[:, rows.searchsorted(sample_rows(pool.n_rows, SAMPLE_ROWS))]
             smoothing = Smoothing(pool.fits[pooled[0]].view, transfer.matrix * ensemble.is_pooled @ sampled)

@@ -12,10 +12,11 @@ from dcluster.distances.nearest import NearestRows, sample_rows
 from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.selection.choose import Choice
 from dcluster.selection.clustering import Clustering
-from dcluster.selection.ensemble import BLOCK_ROWS
 from dcluster.selection.model.candidates import Candidates, NewRows
 from dcluster.selection.model.certainty import Probabilities, favouring
+from dcluster.selection.outliers import Fence
 from dcluster.selection.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.views import BLOCK_ROWS
 
 _REACH = 1.5  # times the distance within which 95% of the sampled rows have another
 _CHECKED_ROWS = 5000
@@ -28,7 +29,8 @@ class Labeller:
 
     Attributes:
         numbers: The label of each of `clustering`'s clusters, or -1 if no fitted row is in it.
-        reach: A row is far if it has no sampled row within this distance in the standard view.
+        reach: A row is far if it has no sampled row within this distance in the `view`.
+        fence: Tells the outliers, if any are allowed.
     """
 
     candidates: Candidates
@@ -36,17 +38,20 @@ class Labeller:
     numbers: np.ndarray
     probabilities: Probabilities
     reach: float
+    view: str = "standard"
+    fence: Fence | None = None
 
     @classmethod
     @one_native_thread()
     def of(cls, pool: Pool, choice: Choice, rules: Mapping[str, Rule]) -> Self:
-        ensemble = choice.clustering.ensemble
-        views = ["standard", *(features.view for features in ensemble.features.values())]
+        ensemble, view = choice.clustering.ensemble, pool.views.geometry.view
+        views = [view, *(features.view for features in ensemble.features.values())]
         candidates = Candidates.of(pool, ensemble.candidates, views, rules)
-        distinct = np.unique(candidates.sampled("standard", SAMPLE_ROWS), axis=0)
+        distinct = np.unique(candidates.sampled(view, SAMPLE_ROWS), axis=0)
         gaps = NearestRows(distinct).neighbours(distinct, min(2, len(distinct)))[0][:, -1]
         reach = _REACH * float(np.quantile(gaps, 0.95))
-        return cls(candidates, choice.clustering, choice.numbers, Probabilities.of(pool, choice), reach)
+        probabilities = Probabilities.of(pool, choice)
+        return cls(candidates, choice.clustering, choice.numbers, probabilities, reach, view, choice.fence)
 
     @property
     def clusters(self) -> np.ndarray:
@@ -65,22 +70,32 @@ class Labeller:
 
         def likeliest(rows: NewRows) -> np.ndarray:
             memberships = self._memberships(rows)
-            return np.column_stack([memberships.argmax(axis=0), memberships.max(axis=0)])
+            labels = self._fenced(rows, self.clusters[memberships.argmax(axis=0)])
+            return np.column_stack([labels, memberships.max(axis=0) * (labels >= 0)])
 
-        positions, certainty = self._in_blocks(likeliest, X).T
-        return self.clusters[positions.astype(np.intp)], certainty.copy()
+        labels, certainty = self._in_blocks(likeliest, X).T
+        return labels.astype(self.clusters.dtype), certainty.copy()
 
     def far_share(self, X: np.ndarray) -> float | None:
         """The share of the rows that lie far from all clusters, if it is too large to be chance."""
-        sample = self.candidates.scalers["standard"].transform(X[sample_rows(len(X), _CHECKED_ROWS)])
-        distances = self.candidates.search("standard", SAMPLE_ROWS).neighbours(sample, 1)[0]
+        sample = self.candidates.scalers[self.view].transform(X[sample_rows(len(X), _CHECKED_ROWS)])
+        distances = self.candidates.search(self.view, SAMPLE_ROWS).neighbours(sample, 1)[0]
         count = np.count_nonzero(distances > self.reach)
         is_many = count > _MANY * len(sample) and bdtrc(count - 1, len(sample), _USUAL) < 0.01
         return count / len(sample) if is_many else None
 
     def _labels(self, rows: NewRows) -> np.ndarray:
         labels = self.numbers[self.clustering.place(rows)]
-        return labels if (labels >= 0).all() else self.clusters[self._memberships(rows).argmax(axis=0)]
+        if (labels < 0).any():
+            labels = self.clusters[self._memberships(rows).argmax(axis=0)]
+        return self._fenced(rows, labels)
+
+    def _fenced(self, rows: NewRows, labels: np.ndarray) -> np.ndarray:
+        if self.fence is None:
+            return labels
+        order = self.numbers.argsort()
+        slots = order[self.numbers.searchsorted(labels, sorter=order)]
+        return np.where(self.fence.excludes(rows.view(self.fence.view), slots), np.int32(-1), labels)
 
     def _memberships(self, rows: NewRows) -> np.ndarray:
         """A row that falls into a cluster without fitted rows goes to its likeliest other one."""

@@ -1,8 +1,9 @@
 """Rating a pool of clusterings with no labels and no constraints.
 
-No single index does this well. Here a small network estimates, for a sample of pairs of rows, the chance that
-they share a class; a clustering's score is its adjusted Rand index against those chances.
+No single index does this well. For numeric tables a small network estimates, for a sample of pairs of rows, the
+chance that they share a class; a clustering's score is its adjusted Rand index against those chances.
 `python -m tests.benchmarks.unaided` trains the network and measures it on datasets that it did not see.
+Categories make valleys that mean nothing, and embeddings have none, so those are rated by `stability`.
 """
 
 from collections.abc import Sequence
@@ -12,14 +13,19 @@ import numpy as np
 from dcluster.hashing import derive_seed
 from dcluster.selection.fits import Fit
 from dcluster.selection.rating.network import expected_ari
+from dcluster.selection.rating.stability import stable_merit
 from dcluster.selection.views import Views
 
-VERSION = 2  # raise it with any change to the features or the network: stored ratings are then redone
+VERSION = 3  # raise it with any change to the features or the network: stored ratings are then redone
 
 __all__ = ["VERSION", "expected_ari", "rate"]
 
 
 def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np.ndarray:
-    """The `expected_ari` of each fit's labels, or 0 where that is undefined."""
+    """The ARI that each fit's labels can expect, roughly, or 0 where that is undefined."""
+    geometry = views.geometry
+    if geometry.kind in ("vectors", "mixed") or geometry.has_categories:
+        return np.nan_to_num(stable_merit(views, fits, labels))
+    X = views.view("minmax") if geometry.kind == "numbers" else views.main
     algorithms = [fit.method.algorithm.name for fit in fits]
-    return np.nan_to_num(expected_ari(views.view("minmax"), labels, algorithms, seed=derive_seed(seed)))
+    return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed)))

@@ -2,15 +2,19 @@
 
 import os
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from dcluster.data.arrays import is_sparse
+from dcluster.errors import InputError
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
-from dcluster.preprocess import as_dataset
+from dcluster.preprocess import Dataset, as_dataset
+from dcluster.preprocess.metrics import check_metric, warn_if_distances
 from dcluster.selection.constraints import contradiction_warning, from_labels, merged
 from dcluster.selection.names import RowNames
 from dcluster.selection.result import Selection
@@ -30,7 +34,15 @@ def select(
     cannot_link: Any = None,
     labels: Any = None,
     by_index: bool | None = None,
-    n_clusters: int | None = None,
+    n_clusters: int | tuple[int, int] | None = None,
+    min_cluster_size: int | None = None,
+    outliers: bool = False,
+    metric: str = "auto",
+    weights: Mapping[str, float] | None = None,
+    text: str | Sequence[str] | None = None,
+    text_model: str | os.PathLike[str] | None = None,
+    candidates: Any = None,
+    pick: int | None = None,
     client: "Client | None" = None,
     workers: int | None = None,
     wait: float = WAIT_SECONDS,
@@ -45,8 +57,8 @@ def select(
     this process. The labels are the same wherever the fits run.
 
     Args:
-        X: An array of numbers, unscaled; or a DataFrame, whose columns are treated as those of a file.
-            A warning says what was encoded, filled in or left out.
+        X: An array of numbers, unscaled; a sparse matrix; a list of texts; or a DataFrame, whose columns
+            are treated as those of a file. A warning says what was encoded, filled in or left out.
         must_link: Pairs of rows that belong together.
         cannot_link: Pairs that do not. Contradictions give a warning.
         labels: A class for some of the rows, in their order, and -1 or a missing value for the others.
@@ -54,7 +66,18 @@ def select(
         by_index: True if rows go by the labels of a DataFrame's index, and False if by position from 0. By
             default pairs are read as positions if they can be, with a warning if they could be labels too,
             and results name rows by position.
-        n_clusters: The number of clusters, if it is known.
+        n_clusters: The number of clusters, or a range as (fewest, most).
+        min_cluster_size: The fewest rows of a cluster. By default, a cluster with under 1% of the rows and
+            under a tenth of the largest one's joins its neighbours, unless it has 50 rows or a constraint.
+        outliers: Whether rows that lie far from their cluster get the label -1.
+        metric: "euclidean", "cosine", "manhattan", "gower", or "precomputed" if X holds distances. "auto" is
+            cosine for vectors and text, and else Euclidean on scaled columns.
+        weights: For some columns, by name, as how many columns each counts.
+        text: The columns of a DataFrame to embed as text.
+        text_model: A sentence model's name or folder, or "tfidf".
+        candidates: Your own clusterings, to be ranked with the others: one, a list, a mapping from their
+            names, or the columns of a DataFrame.
+        pick: Take the candidate of this rank, such as one of `alternatives`, in place of the best clustering.
         client: A Dask client to fit on, whose cluster is left running.
         workers: A number of local processes to fit on.
         wait: The seconds to wait for a worker, whenever the cluster has none.
@@ -86,6 +109,14 @@ def select(
         labels=labels,
         by_index=by_index,
         n_clusters=n_clusters,
+        min_cluster_size=min_cluster_size,
+        outliers=outliers,
+        metric=metric,
+        weights=weights,
+        text=text,
+        text_model=text_model,
+        candidates=candidates,
+        pick=pick,
         client=client,
         workers=workers,
         wait=wait,
@@ -122,7 +153,15 @@ class Session(BaseSession):
         cannot_link: Any = None,
         labels: Any = None,
         by_index: bool | None = None,
-        n_clusters: int | None = None,
+        n_clusters: int | tuple[int, int] | None = None,
+        min_cluster_size: int | None = None,
+        outliers: bool = False,
+        metric: str = "auto",
+        weights: Mapping[str, float] | None = None,
+        text: str | Sequence[str] | None = None,
+        text_model: str | os.PathLike[str] | None = None,
+        candidates: Any = None,
+        pick: int | None = None,
         client: "Client | None" = None,
         workers: int | None = None,
         wait: float = WAIT_SECONDS,
@@ -131,7 +170,8 @@ class Session(BaseSession):
         random_state: int = 0,
         progress: bool = False,
     ) -> None:
-        started, dataset = time.monotonic(), as_dataset(X)
+        started = time.monotonic()
+        dataset = _dataset(X, check_metric(metric), weights, text, text_model)
         names = RowNames(len(dataset.X), X.index if isinstance(X, pd.DataFrame) else None, by_index)
         given = names.constraints(must_link, cannot_link)
         if labels is not None:
@@ -139,8 +179,19 @@ class Session(BaseSession):
         if by_index:
             ids = np.array([*map(str, X.index)], dtype=object)
             dataset = replace(dataset, ids=ids, id_column=None if X.index.name is None else str(X.index.name))
+        task = Task.of(
+            dataset,
+            metric=metric,
+            weights=weights,
+            n_clusters=n_clusters,
+            min_cluster_size=min_cluster_size,
+            outliers=outliers,
+            given=None if candidates is None else names.clusterings(candidates),
+            pick=pick,
+            seed=random_state,
+        )
         request = Request(
-            task=Task.of(dataset, n_clusters, random_state),
+            task=task,
             where=ClusterOptions.of(client, workers, wait),
             out=out,
             time_budget=time_budget,
@@ -150,7 +201,19 @@ class Session(BaseSession):
         )
         if dataset.treatment:
             warn(f"X: {'; '.join(dataset.treatment)}.")
+        if metric != "precomputed":
+            warn_if_distances(dataset.X)
         if warning := contradiction_warning(given, names.n_rows, names.ids):
             warn(warning)
         fitted, keep = request.fit(given)
         super().__init__(fitted, given, names, keep)
+
+
+def _dataset(X: Any, metric: str, weights: Any, text: Any, text_model: Any) -> Dataset:
+    if not (weights is None or isinstance(weights, Mapping)):
+        raise InputError(f"weights maps columns to numbers, as in {{'price': 3}}, and is not {weights!r}.")
+    if is_sparse(X) and metric not in ("auto", "cosine", "euclidean"):
+        raise InputError(f"select takes a sparse matrix under the cosine or euclidean metric, not {metric}.")
+    return as_dataset(
+        X, text=text, text_model=text_model, used=[*(weights or ())], unit=metric != "euclidean"
+    )

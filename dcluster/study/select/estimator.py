@@ -1,6 +1,7 @@
 """`select` as a scikit-learn estimator."""
 
 import os
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from dcluster.algorithms.validation import check_count, check_rows
 from dcluster.data.arrays import is_sparse
 from dcluster.data.frames import as_column, as_frame
+from dcluster.selection.candidates import row_hashes
 from dcluster.selection.model import Model
 from dcluster.selection.model.model import checked_matrix
-from dcluster.selection.pool import row_hashes
 from dcluster.selection.result import Selection
 from dcluster.study.select.api import select
 
@@ -47,14 +48,26 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
 
     def __init__(
         self,
-        n_clusters: int | None = None,
+        n_clusters: int | tuple[int, int] | None = None,
         *,
+        metric: str = "auto",
+        min_cluster_size: int | None = None,
+        outliers: bool = False,
+        text: str | Sequence[str] | None = None,
+        text_model: str | os.PathLike[str] | None = None,
+        weights: Mapping[str, float] | None = None,
         workers: int | None = None,
         out: str | os.PathLike[str] | None = None,
         time_budget: float | None = None,
         random_state: int = 0,
     ) -> None:
         self.n_clusters = n_clusters
+        self.metric = metric
+        self.min_cluster_size = min_cluster_size
+        self.outliers = outliers
+        self.text = text
+        self.text_model = text_model
+        self.weights = weights
         self.workers = workers
         self.out = out
         self.time_budget = time_budget
@@ -78,7 +91,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         X = X if frame is None else frame
         X = check_rows(self, X) if _is_array(X) else validate_data(self, X, skip_check_array=True)
         n_rows = X.shape[0] if is_sparse(X) else len(X)
-        check_count("n_clusters", 2 if self.n_clusters is None else self.n_clusters, rows=n_rows)
+        if not isinstance(self.n_clusters, tuple | list | range):
+            check_count("n_clusters", 2 if self.n_clusters is None else self.n_clusters, rows=n_rows)
         if self.n_clusters == 1:
             self.selection_, self.model_, self.labels_ = None, None, np.zeros(n_rows, dtype=np.int32)
             self.n_clusters_, self.classifier_ = 1, DummyClassifier().fit(X, self.labels_)
@@ -109,7 +123,7 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.input_tags.pairwise = True, self.metric == "precomputed"
         return tags
 
 

@@ -12,6 +12,7 @@ from dcluster.grid.units import Rows
 from dcluster.preprocess import Dataset
 from dcluster.selection.candidates import is_essential
 from dcluster.selection.fits import Fit, Outcome, compact, estimates
+from dcluster.selection.representations import REPRESENTATIONS
 from dcluster.selection.threads import fit_on_threads
 from dcluster.selection.views import Views
 
@@ -42,10 +43,14 @@ class Fitting:
         for fit in fits:
             by_group[fit.group].append(fit)
         if groups := list(by_group.values()):
-            seconds, memory = zip(*(estimates(group, *views.X.shape) for group in groups), strict=True)
-            is_large = views.X.size > MOST_VALUES or max(memory) > MOST_BYTES or max(seconds) > MOST_SECONDS
+            seconds, memory = zip(*(estimates(group, *views.shape) for group in groups), strict=True)
+            is_large = (
+                math.prod(views.shape) > MOST_VALUES
+                or max(memory) > MOST_BYTES
+                or max(seconds) > MOST_SECONDS
+            )
             if is_large or self.where.is_asked_for:
-                self._on_grid(groups, take)
+                self._on_grid(groups, views, take)
             else:
                 self._on_threads(groups, seconds, views, take)
         return outcomes
@@ -53,6 +58,8 @@ class Fitting:
     def _on_threads(
         self, groups: list[list[Fit]], seconds: Sequence[float], views: Views, take: Take
     ) -> None:
+        for name in sorted({group[0].view for group in groups} & REPRESENTATIONS.keys()):
+            views.view(name)  # on all threads, and not once on each
         costs = {
             fit.key: cost / len(group) for group, cost in zip(groups, seconds, strict=True) for fit in group
         }
@@ -64,11 +71,11 @@ class Fitting:
 
             fit_on_threads(groups, views, count, deadline=self.deadline)
 
-    def _on_grid(self, groups: list[list[Fit]], take: Take) -> None:
+    def _on_grid(self, groups: list[list[Fit]], views: Views, take: Take) -> None:
         from dcluster.study.inputs import Input
         from dcluster.study.stages.fits import OUTCOME_COLUMNS, FitGroup
 
-        source = Input(self.dataset.without_target(), None, [])
+        source = Input(self.dataset.without_target(), None, [], geometry=views.geometry)
         fits = {fit.key: fit for group in groups for fit in group}
 
         def sink(rows: Rows) -> None:

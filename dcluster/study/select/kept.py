@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dcluster.data import ConstraintSet
+from dcluster.distances.metric import Metric
 from dcluster.grid.progress import Progress
 from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import digest
@@ -34,6 +35,7 @@ from dcluster.study.select.fitting import Fitting
 from dcluster.study.stages.choices import choice_cells, choice_rows
 from dcluster.study.stages.fits import OUTCOME_COLUMNS, outcome_rows
 from dcluster.study.stages.overlap import overlap_units
+from dcluster.study.stages.rating import PlannedPool
 from dcluster.study.stages.scores import agreement_units, external_units
 
 ASSIGNMENTS = "assignments"
@@ -47,7 +49,7 @@ class KeptFolder:
 
     def __init__(self, out: str, task: Task, given: ConstraintSet, fitting: Fitting, command: str) -> None:
         self._out, self._task, self._given, self._fitting = out, task, given, fitting
-        section = SelectSettings(n_clusters=task.n_clusters)
+        section = SelectSettings(**task.limits.params())
         settings = Settings(seed=task.seed, select=section, indices=[], datasets=[{}], algorithms=[])
         self._job = Job("select", f"# {command}\n", settings, datasets=[], entries=[], indices=[])
         self._keys = RowKeys(task.dataset)
@@ -67,6 +69,7 @@ class KeptFolder:
                 self._outcomes |= self._fitting(
                     missing, views, lambda f, each: self._add(journal, f.key, each)
                 )
+        self._outcomes |= self._task.given_outcomes()
         return self._outcomes
 
     def keep(
@@ -79,7 +82,7 @@ class KeptFolder:
             earlier = self._keys.earlier_labels(journal)
             choice, n_reassigned = _succeed(choice, self._in_file if earlier is None else earlier, progress)
             selection = Selection._of(fitted, choice, constraints, names, n_reassigned)
-            self._store(ledger, self._record(journal, constraints), fitted, choice)
+            self._store(ledger, self._record(journal, constraints), selection)
 
             progress.say("publishing")
             files.write_labels(journal.folder, dataset, choice.labels)
@@ -101,31 +104,34 @@ class KeptFolder:
         if not (self._is_recorded and "runs" in journal.manifest.parts):
             record_run(journal, self._job)
             self._is_recorded = True
-        plan = Plan.of(
-            self._job, [Input(self._task.dataset, None, [constraints] if len(constraints) else [])]
+        task, geometry = self._task, self._task.views.geometry
+        sets, views = [constraints] if len(constraints) else [], {"minmax": geometry.shown}
+        source = Input(
+            task.dataset, None, sets, metric=Metric(geometry.metric), views=views, geometry=geometry
         )
+        plan = Plan.of(self._job, [source], PlannedPool(source, task.planned, task.limits, task.seed, False))
         record_plan(journal, plan)
         return plan
 
     def _add(self, journal: Journal, cell: str, outcome: Outcome) -> None:
         journal.add(outcome_rows(cell, outcome, self._task.dataset.target_hash, self._task.dataset.y))
 
-    def _store(self, ledger: Ledger, plan: Plan, fitted: FittedTask, choice: Choice) -> None:
+    def _store(self, ledger: Ledger, plan: Plan, selection: Selection) -> None:
         """The choice, and the overlap and scores that a job would have."""
-        journal, labelings = ledger.journal, ledger.labelings()
+        journal, labelings, choice = ledger.journal, ledger.labelings(), selection._choice
         if lost := [
             key for key, each in self._outcomes.items() if each.labels is not None and key not in labelings
         ]:
-            for key in lost:  # the folder was emptied since they were fitted
+            for key in lost:  # the user gave them, or the folder was emptied since they were fitted
                 self._add(journal, key, self._outcomes[key])
             journal.flush()
             labelings = ledger.labelings()
         [wanted] = choice_cells(
             plan.pools[0], {key: labelings[key] for key in self._outcomes.keys() & labelings}
         )
-        wanted = wanted._replace(cell=digest(wanted.cell, choice.numbers.tolist()))
+        wanted = wanted._replace(cell=digest(wanted.cell, choice.numbers.tolist(), self._task.pick))
         if wanted.cell not in labelings:
-            journal.add(choice_rows(wanted, fitted.pool, choice))
+            journal.add(choice_rows(wanted, choice.chooser.pool, choice, selection))
             self._add(journal, wanted.cell, Outcome(labels=choice.labels, seconds=choice.seconds))
         journal.flush()
         record_derived(journal, [(wanted.fit_id, wanted.cell)])
@@ -150,7 +156,7 @@ def _succeed(choice: Choice, earlier: np.ndarray, progress: Progress) -> tuple[C
     """The choice with its clusters numbered after the earlier ones, and how many rows changed theirs."""
     if not (n_shared := np.count_nonzero(earlier >= 0)):
         return choice, None
-    choice = choice.renumbered(successor_numbers(earlier, choice.labels))
+    choice = choice.renumbered(successor_numbers(earlier, choice.nearest))
     moved = int(np.count_nonzero((earlier >= 0) & (earlier != choice.labels)))
     progress.say(f"since the last choice: {moved:,} of its {n_shared:,} rows moved to another cluster")
     return choice, moved

@@ -14,9 +14,10 @@ from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import digest
 from dcluster.selection.choose import VERSION, Choice, choose
 from dcluster.selection.fits import Outcome, fit_id
+from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool, RatedFits
 from dcluster.selection.ranking import ranking_rows
-from dcluster.selection.views import Views
+from dcluster.selection.result import Selection
 from dcluster.study.inputs import Arrays
 from dcluster.study.ledger import Ledger
 from dcluster.study.stages.fits import failed_outcome_rows, outcome_rows
@@ -48,7 +49,7 @@ def choice_cells(pool: PlannedPool, labelings: Mapping[str, str]) -> list[Choice
             fit_id(name, number, SELECT),
             number,
             each,
-            digest(SELECT, VERSION, rated, each.digest, pool.n_clusters),
+            digest(SELECT, VERSION, rated, each.digest, pool.limits.params()),
         )
         for number, each in sets
     ]
@@ -62,7 +63,7 @@ def plan_rows(pool: PlannedPool) -> Iterator[dict[str, Any]]:
             "dataset": pool.source.name,
             "target": pool.source.dataset.target_hash,
             "algorithm": SELECT,
-            "params": json.dumps({"n_clusters": pool.n_clusters} if pool.n_clusters else {}),
+            "params": json.dumps(pool.limits.params()),
             "changed": [],
             "repeat": 0,
             "constraint_set": choice.constraint_set,
@@ -83,7 +84,7 @@ class Choose(Unit):
 
     choices: list[ChoiceCell]
     rated: RatedFits | RunError
-    n_clusters: int | None
+    limits: Limits
     seed: int
     target: str | None
 
@@ -94,11 +95,11 @@ class Choose(Unit):
     def prepare(self, data: Arrays) -> tuple[np.ndarray | None, Pool]:
         if isinstance(self.rated, RunError):
             raise self.rated
-        return data.y, Pool.of(self.rated, Views(data.X))
+        return data.y, Pool.of(self.rated, data.all_views())
 
     def step(self, prepared: tuple[np.ndarray | None, Pool], index: int) -> Rows:
         (y, pool), wanted = prepared, self.choices[index]
-        choice = choose(pool, wanted.constraints, n_clusters=self.n_clusters, seed=self.seed)
+        choice = choose(pool, wanted.constraints, limits=self.limits, seed=self.seed)
         outcome = Outcome(labels=choice.labels, seconds=choice.seconds)
         return {**outcome_rows(wanted.cell, outcome, self.target, y), **choice_rows(wanted, pool, choice)}
 
@@ -106,12 +107,20 @@ class Choose(Unit):
         return failed_outcome_rows(self.choices[index].cell, failure)
 
 
-def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice) -> Rows:
-    """What is stored of a choice besides its outcome."""
-    summary = {name: getattr(choice, name) for name in ("method", "n_moved", "confidence", "mistakes")}
+def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice, selection: Selection | None = None) -> Rows:
+    """What is stored of a choice besides its outcome. Only a `selection` has been checked and compared."""
+    summary = {
+        name: getattr(choice, name) for name in ("method", "n_moved", "confidence", "mistakes", "rank")
+    }
+    summary |= {"n_candidates": len(choice.similarities), "metric": pool.views.geometry.metric}
+    ranking = ranking_rows(pool, choice, wanted.constraints)
+    if selection:
+        summary |= {"has_structure": selection.has_structure, "restates": selection.restates}
+        for number, (rank, _, difference) in enumerate(selection._comparison.alternatives, 1):
+            ranking[rank - 1] |= {"alternative": number, "difference": difference}
     rows: dict[str, Iterable[dict[str, Any]]] = {
-        "choice_values": [summary | {"n_candidates": len(choice.weights)}],
-        "rank_values": ranking_rows(pool, choice, wanted.constraints),
+        "choice_values": [summary],
+        "rank_values": ranking,
         "profile_values": _profiles(pool.views.X, choice.labels),
     }
     return {table: [row | {"cell": wanted.cell} for row in each] for table, each in rows.items()}
@@ -120,7 +129,7 @@ def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice) -> Rows:
 def _profiles(X: np.ndarray, labels: np.ndarray) -> Iterator[dict[str, Any]]:
     """For each cluster, the features whose means differ most from those of all rows."""
     overall, deviation = X.mean(axis=0), X.std(axis=0)
-    for cluster in np.unique(labels).tolist():
+    for cluster in np.unique(labels[labels >= 0]).tolist():
         members = X[labels == cluster]
         means = members.mean(axis=0)
         effects = (means - overall) / np.where(deviation > 0, deviation, 1.0)
@@ -156,7 +165,7 @@ def choice_units(ledger: Ledger, pools: Sequence[PlannedPool], timeout: float) -
                 nbytes=nbytes,
                 choices=some,
                 rated=rated,
-                n_clusters=pool.n_clusters,
+                limits=pool.limits,
                 seed=pool.seed,
                 target=source.dataset.target_hash,
             )

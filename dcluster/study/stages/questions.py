@@ -12,9 +12,9 @@ from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import derive_seed, digest
 from dcluster.selection.choose import VERSION
 from dcluster.selection.constraints import answered
+from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool, RatedFits
 from dcluster.selection.questions import Questions
-from dcluster.selection.views import Views
 from dcluster.study.inputs import Arrays, Input
 from dcluster.study.ledger import Ledger
 from dcluster.study.stages.rating import PlannedPool, rated_pools, rating_cell
@@ -36,12 +36,12 @@ class Ask(Unit):
     wanted: _Wanted
     batch: int
     rated: RatedFits
-    n_clusters: int | None
+    limits: Limits
 
     def step(self, prepared: Arrays, index: int) -> Rows:
         (cell, size, seed), y = self.wanted, prepared.y
-        pool = Pool.of(self.rated, Views(prepared.X))
-        questions = Questions(pool, self.n_clusters, seed, allowed=np.flatnonzero(y != NOISE))
+        pool = Pool.of(self.rated, prepared.all_views())
+        questions = Questions(pool, self.limits, seed, allowed=np.flatnonzero(y != NOISE))
         asked = np.empty((0, 2), dtype=np.int64)
         for start in range(0, size, self.batch):
             asked = np.vstack([asked, questions.pairs(answered(asked, y), min(self.batch, size - start))])
@@ -80,7 +80,7 @@ class SuggestedSets:
                     wanted=wanted,
                     batch=self._batch,
                     rated=rated,
-                    n_clusters=pool.n_clusters,
+                    limits=pool.limits,
                 )
 
     def inputs(self, *, stand_ins: bool = False) -> Iterator[Input]:
@@ -107,7 +107,10 @@ class SuggestedSets:
                 yield f"{name}: a set of suggested pairs is left out. {reason}"
 
     def _sets(self, pool: PlannedPool, sampling: "Sampling") -> Iterator[_Wanted]:
-        dataset, origin = pool.source.dataset, (VERSION, rating_cell(pool, self._labelings), pool.n_clusters)
+        dataset, origin = (
+            pool.source.dataset,
+            (VERSION, rating_cell(pool, self._labelings), pool.limits.params()),
+        )
         for size, draw in product(sorted(sampling.size), range(sampling.sets)):
             seed = derive_seed(pool.seed, dataset.data_hash, size, draw)
             yield _Wanted(digest("asked", origin, dataset.target_hash, size, self._batch, seed), size, seed)

@@ -11,10 +11,12 @@ from dcluster.hashing import digest
 from dcluster.selection import rating
 from dcluster.selection.candidates import candidate_fits
 from dcluster.selection.fits import Fit
+from dcluster.selection.limits import Limits
 from dcluster.selection.pool import RatedFits
 from dcluster.study.cells import Cell
 from dcluster.study.inputs import Arrays, Input
 from dcluster.study.ledger import Ledger
+from dcluster.study.schema import SelectSettings
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 
 
@@ -24,14 +26,17 @@ class PlannedPool:
 
     source: Input
     fits: list[Fit]
-    n_clusters: int | None
+    limits: Limits
     seed: int
     unaided: bool
 
     @classmethod
-    def of(cls, source: Input, n_clusters: int | None, seed: int, unaided: bool) -> "PlannedPool":
-        fits = candidate_fits(source.dataset.data_hash, source.dataset.X.shape, n_clusters, seed)
-        return cls(source, fits, n_clusters, seed, unaided)
+    def of(cls, source: Input, section: SelectSettings, seed: int) -> "PlannedPool":
+        count = section.n_clusters
+        counts = (count, count) if isinstance(count, int) else count and tuple(count)
+        limits = Limits(counts, section.min_cluster_size, section.outliers)
+        fits = candidate_fits(source.arrays(), source.dataset.data_hash, limits, seed)
+        return cls(source, fits, limits, seed, section.unaided)
 
     def cells(self) -> list[Cell]:
         return [Cell.in_pool(fit, self.source) for fit in self.fits]
@@ -93,7 +98,7 @@ def rated_pools(
         rated: RatedFits | RunError
         try:
             rated = RatedFits(fits, labels, np.array([ratings.get(f.key, 0.0) for f in fits])).eligible(
-                pool.n_clusters
+                pool.limits
             )
             if "ok" not in stored["status"]:
                 rated = RunError(f"The pool could not be rated ({'; '.join(stored['reason'])}).")

@@ -1,4 +1,4 @@
-"""Whether a chosen clustering shows more than data with no clusters would."""
+"""The three tests in turn, on a sample whose recorded gaps are closed."""
 
 from typing import Literal, NamedTuple
 
@@ -8,9 +8,9 @@ from scipy.special import ndtri
 from dcluster.errors import InputError
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess.blocks import Blocks, located
-from dcluster.selection.bottleneck import has_bottleneck
-from dcluster.selection.dependence import follows_dependence
-from dcluster.selection.valleys import find_valley
+from dcluster.selection.structure.bottleneck import has_bottleneck
+from dcluster.selection.structure.dependence import follows_dependence
+from dcluster.selection.structure.valleys import find_valley
 
 _LEVEL = 0.05
 _LEAST_SAMPLE = 200
@@ -43,11 +43,6 @@ class Evidence(NamedTuple):
         if self.clusters is None or min(self.clusters) < 0:
             return "the rows thin out at the edge of a cluster more than by chance"
         return "the rows thin out between clusters {} and {} more than by chance".format(*self.clusters)
-
-
-def has_structure(X: np.ndarray, labels: np.ndarray, blocks: Blocks, seed: int) -> bool:
-    """False if data with no clusters would look the same. The arguments are those of `find_evidence`."""
-    return find_evidence(X, labels, blocks, seed) is not None
 
 
 def find_evidence(X: np.ndarray, labels: np.ndarray, blocks: Blocks, seed: int) -> Evidence | None:

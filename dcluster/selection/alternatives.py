@@ -1,0 +1,123 @@
+"""Other right answers: candidates that really differ from the result, and what sets each apart."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dcluster.algorithms.members import contingency
+from dcluster.measures.external import ari
+from dcluster.selection.choose import Choice
+from dcluster.selection.columns import DiscreteColumns
+
+MOST_ALTERNATIVES = 5
+
+_DIFFERENT = 0.6  # two clusterings with a lower ARI really differ
+_LARGEST_SHARE = 0.9  # of the rows in one cluster
+_RESTATED = 0.97  # the share of the rows whose cluster follows from one column
+_NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
+_NOTABLE = 0.15  # of a column's entropy
+_NAMED = 3
+
+
+class Alternative(NamedTuple):
+    """A candidate's place in the ranking, its clusters without crumbs, and how it differs from the result."""
+
+    rank: int
+    n_clusters: int
+    difference: str
+
+
+class Comparison:
+    """A choice beside the table's columns and the other candidates, on the pool's sample."""
+
+    def __init__(self, choice: Choice) -> None:
+        self._chooser, pool = choice.chooser, choice.chooser.pool
+        self._labels = choice.nearest[pool.sample]
+        self._columns = DiscreteColumns.of(pool.views.X[pool.sample], pool.views.geometry.blocks)
+        self._has_others = len(pool.views.geometry.blocks) > 1
+
+    @cached_property
+    def restated(self) -> str | None:
+        """The column whose values alone tell each row's cluster, if there is one."""
+        column = self._restated(self._labels)
+        return None if column is None else self._columns.names[column]
+
+    @cached_property
+    def alternatives(self) -> list[Alternative]:
+        """The best candidates that differ from the result and from each other.
+
+        If the result restates a column, the first is the best one that does not.
+        """
+        taken = [self._labels]
+        found: list[Alternative] = []
+        for rank, labels in self._contenders():
+            if len(found) < MOST_ALTERNATIVES and all(ari(labels, each) < _DIFFERENT for each in taken):
+                taken.append(labels)
+                found.append(Alternative(rank, self._n_clusters(rank), self._difference(labels)))
+        return found
+
+    @property
+    def has_free(self) -> bool:
+        """Whether the first alternative restates no column."""
+        sampled, order = self._chooser.posterior.sampled, self._chooser.order
+        return any(self._restated(sampled[order[each.rank - 1]]) is None for each in self.alternatives[:1])
+
+    def _n_clusters(self, rank: int) -> int:
+        return len(np.unique(self._chooser.placed(rank).labels))
+
+    def _contenders(self) -> Iterator[tuple[int, np.ndarray]]:
+        limits, sampled = self._chooser.limits, self._chooser.posterior.sampled
+        is_whole = len(self._labels) == self._chooser.pool.n_rows
+        ranked = [
+            (rank, labels)
+            for rank, labels in enumerate(sampled[self._chooser.order], 1)
+            if np.bincount(labels).max() <= _LARGEST_SHARE * len(labels)
+            and (limits.n_sizeable(labels) >= limits.fewest or not is_whole)
+        ]
+        if (column := self._restated(self._labels)) is not None:
+            free = [each for each in ranked if self._restated(each[1]) is None]
+            # Best of all is one that does not just subdivide the column's values either.
+            codes = self._columns.codes[column]
+            yield from next(([each] for each in free if _purity(each[1], codes) < _NESTED), free[:1])
+        yield from ranked
+
+    def _restated(self, labels: np.ndarray) -> int | None:
+        columns = self._columns
+        if not (self._has_others and columns.is_exact.any()):
+            return None
+        counts, by_default = columns.counts(labels), np.bincount(labels).max()
+        told = (counts.max(axis=1).sum(axis=1) - by_default) / max(len(labels) - by_default, 1)
+        told *= columns.is_exact
+        return int(told.argmax()) if told.max() >= _RESTATED else None
+
+    def _difference(self, labels: np.ndarray) -> str:
+        own, theirs = (self._chooser.limits.n_sizeable(each) for each in (self._labels, labels))
+        if theirs < own and _purity(self._labels, labels) >= _NESTED:
+            text = "Coarser: it joins clusters of the result"
+        elif theirs > own and _purity(labels, self._labels) >= _NESTED:
+            text = "Finer: it splits clusters of the result"
+        else:
+            size = (
+                "Broader groups"
+                if theirs < own / 1.5
+                else "Smaller groups"
+                if theirs > own * 1.5
+                else "Groups"
+            )
+            text = f"{size} that cut across the result's"
+        if (column := self._restated(labels)) is not None:
+            return f"{text}, by {self._columns.names[column]!r} alone."
+        before, after = self._columns.explained(self._labels), self._columns.explained(labels)
+        gain, verb = (before - after, "ignoring") if text.startswith("Coarser") else (after - before, "by")
+        names = dict.fromkeys(
+            self._columns.names[j] for j in np.argsort(-gain)[:_NAMED] if gain[j] >= _NOTABLE
+        )
+        return f"{text}, {verb} {', '.join(map(repr, names))}." if names else f"{text}."
+
+
+def _purity(fine: np.ndarray, coarse: np.ndarray) -> float:
+    """The share of the rows that are in the commonest `coarse` cluster of their `fine` one."""
+    table = contingency(fine, coarse, (int(fine.max()) + 1, int(coarse.max()) + 1))
+    return float(table.max(axis=1).sum() / len(fine))
