@@ -84,7 +84,7 @@ def _counts(usual: Sequence[int], limits: Limits, n_rows: int, n_distinct: int) 
     """The numbers of clusters that one line tries."""
     if limits.counts is None:
         most = max(2, min(n_distinct, n_rows // max(_ROWS_PER_CLUSTER, limits.min_size or 0)))
-        return [k for k in usual if k <= most and (k < 50 or k * _ROWS_PER_ONE_OF_HUNDREDS <= n_rows)]
+        return [k for k in usual if k <= most and (k <= 50 or k * _ROWS_PER_ONE_OF_HUNDREDS <= n_distinct)]
     fewest, most = limits.fewest, max(limits.fewest, min(limits.most(n_rows), n_distinct))
     spread = np.geomspace(fewest, most, _COUNTS_IN_A_RANGE).round().astype(int).tolist()
     own = [k for k in usual if fewest <= k <= most]

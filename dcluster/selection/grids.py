@@ -9,8 +9,8 @@ from dcluster.selection.representations import GRAPH_ROWS
 FEW = (2, 3, 4, 5, 6, 7, 8, 10)
 MANY = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40)
 BETWEEN = (11, 13, 14, 16, 17, 18, 22, 27, 35, 45, 50)  # shapes are often many, and clear enough to count
-HUNDREDS = (50, 60, 72, 86, 104, 125, 150, 180, 215, 260, 310, 370, 450)
-SCALES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, *HUNDREDS)
+HUNDREDS = (60, 72, 86, 104, 125, 150, 180, 215, 260, 310, 370, 450)
+SCALES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, *HUNDREDS)
 RESOLUTIONS = (0.05, 0.1, 0.2, 0.35, 0.6, 1.0, 1.6, 2.5, 4.0, 6.5, 10.0, 16.0, 25.0, 40.0)
 SPATIAL_FEATURES = 3  # up to here columns are often coordinates, and clusters have shapes
 MANY_ROWS = 200_000

@@ -1,6 +1,6 @@
 """Candidates that are learned from the constraints, each judged on constraints that its fit never saw."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import call
@@ -22,8 +22,15 @@ from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
 
 FOLDS = 5
-_VIEWS = ("standard", "quantile")
-_SAMPLE_ROWS, _FEWEST_OF_A_KIND, _MOST_CLUSTERS = 500, 4, 15
+_VIEWS = {
+    "numbers": ("standard", "quantile"),
+    "mixed": ("balanced", "quantile"),
+    "vectors": ("smoothed", "embedded"),
+    "distances": ("coordinates",),
+}
+_SAMPLE_ROWS, _ROWS_PER_CLUSTER, _FEWEST_OF_A_KIND = 500, 12, 4
+_FROM_SCRATCH, _MOST_CLUSTERS = 15, 300  # between these, learners only refine the pool's candidates
+_MOST_COLUMNS = 100
 _THRESHOLDS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
 
 
@@ -54,12 +61,16 @@ def learn(
     """
     if min(constraints.must.sum(), (~constraints.must).sum()) < _FEWEST_OF_A_KIND:
         return [], {}
-    most = min(_MOST_CLUSTERS, pool.n_rows // 4)
-    likely = _likely_counts(pool.labels[(evidence + pool.log_prior).argmax()], constraints)
-    counts = {max(limits.fewest, min(count, most, limits.most(pool.n_rows))) for count in likely}
-    if not 2 <= min(counts) <= most:
+    best = (evidence + pool.log_prior).argmax()
+    most = min(limits.most(pool.n_rows), pool.n_rows // 4)
+    likely = _likely_counts(pool.labels[best], constraints)
+    counts = {max(limits.fewest, min(count, most, _FROM_SCRATCH)) for count in likely}
+    counts = {count for count in counts if count <= min(most, _FROM_SCRATCH)}
+    if _FROM_SCRATCH < pool.n_clusters[best] <= min(most, _MOST_CLUSTERS):
+        counts.add(int(pool.n_clusters[best]))
+    if not counts:
         return [], {}
-    learning = _Learning(pool, constraints, seed)
+    learning = _Learning(pool, constraints, seed, max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * max(counts)))
     lessons = [each for count in sorted(counts) for each in learning.lessons(count)]
     learned = [each for made in map_threads(call, lessons) for each in made]
     return learned, {" ".join(name): features for name, features in learning.spaces.items()}
@@ -81,19 +92,23 @@ def _likely_counts(best: np.ndarray, constraints: WeightedConstraints) -> set[in
 class _Learning:
     """What the learners share: folds, features, and starts that are picked on a fold's own constraints."""
 
-    def __init__(self, pool: Pool, constraints: WeightedConstraints, seed: int) -> None:
+    def __init__(self, pool: Pool, constraints: WeightedConstraints, seed: int, n_sampled: int) -> None:
+        self._views = _VIEWS[pool.views.geometry.kind]
         self._constraints, self._rng = constraints, np.random.default_rng(seed)
         self._judge, weights = constraints.folds(FOLDS, self._rng)
         self._weights = np.vstack([weights, constraints.weights])
-        sample = sample_rows(pool.n_rows, _SAMPLE_ROWS)
+        sample = sample_rows(pool.n_rows, n_sampled)
         positions = np.concatenate([constraints.ends, sample])
         self._pool, self._counts = pool.labels[:, positions], pool.n_clusters
-        self.spaces = {(each.view, name): each for name, each in _spaces(pool, sample)}
+        self.spaces = {(each.view, name): each for name, each in _spaces(pool, self._views, sample)}
         rows = FittedRows(pool, positions)
         self._features = {name: rows.features(features) for name, features in self.spaces.items()}
 
     def lessons(self, n_clusters: int) -> Iterator[_Lesson]:
         """What makes every learner's candidates with that many clusters."""
+        if n_clusters > _FROM_SCRATCH:
+            yield from self._refinements(n_clusters)
+            return
         projected = list(self._projected(n_clusters))
         yield lambda: projected
         labels = [
@@ -104,7 +119,7 @@ class _Learning:
         if len(pool := self._pool[self._counts == n_clusters]):
             starts["pool"] = self._best(np.broadcast_to(pool, (FOLDS + 1, *pool.shape)))
         memberships = one_hot(np.concatenate([*starts.values()]), n_clusters)
-        for view in _VIEWS:
+        for view in self._views:
             for kind in ("tied", "full"):
                 yield partial(self._mixture, view, kind, [*starts], memberships)
         for space, Z in self._features.items():
@@ -112,8 +127,15 @@ class _Learning:
                 noise = 0.5 * self._rng.standard_normal((1, n_clusters, Z.shape[1] + 1), dtype=np.float32)
                 yield partial(self._logistic, space, [*starts, "random"], memberships, noise)
 
+    def _refinements(self, n_clusters: int) -> Iterator[_Lesson]:
+        """Constraints say too little about each of many clusters to find them, but can move their borders."""
+        pool = self._pool[self._counts == n_clusters]
+        memberships = one_hot(self._best(np.broadcast_to(pool, (FOLDS + 1, *pool.shape))), n_clusters)
+        for view in self._views:
+            yield partial(self._mixture, view, "tied", ["pool"], memberships)
+
     def _projected(self, n_clusters: int) -> Iterator[LearnedCandidate]:
-        for view in _VIEWS:
+        for view in self._views:
             Z = self._features[view, "linear"]
             directions = learn_directions(Z, self._constraints.must, self._weights)
             for count in sorted({min(count, Z.shape[1]) for count in (1, 2, 4, 8)}):
@@ -178,27 +200,28 @@ class _Learning:
         return LearnedCandidate(algorithm, space[0], params, Learned(" ".join(space), model), held_out)
 
 
-def _spaces(pool: Pool, sample: np.ndarray) -> Iterator[tuple[str, Features]]:
+def _spaces(pool: Pool, views: Sequence[str], sample: np.ndarray) -> Iterator[tuple[str, Features]]:
     """The features to learn on, each with a name that is unique within its view."""
-    plain = {"standard": Space((Clip(8.0),)), "quantile": Space()}
-    rows = {view: pool.views.view(view)[sample] for view in _VIEWS}
+    first = views[0]
+    plain = {view: Space((Clip(8.0),) if view == "standard" else ()) for view in views}
+    rows = {view: pool.views.view(view)[sample] for view in views}
     for view, X in rows.items():
         linear = plain[view].principal(X, 50)
         yield "linear", Features(view, linear)
         yield "leading", Features(view, linear.principal(X, 12))
         yield "kernel", Features(view, linear.gaussian_kernel(X))
-        if view == "standard":
+        if view == first:
             yield "whitened", Features(view, linear.principal(X, 50, whiten=0.8))
     n_features = pool.views.X.shape[1]
-    if n_features <= 100:
-        yield "columns", Features("standard", plain["standard"].centred(rows["standard"]))
-    if n_features <= 20:
-        yield "steps", Features("quantile", Space((Thresholds(_THRESHOLDS),)).centred(rows["quantile"]))
-    elif n_features <= 100:
-        yield "columns", Features("quantile", plain["quantile"].centred(rows["quantile"]))
+    if "quantile" in views and (n_features <= _MOST_COLUMNS or len(pool.views.geometry.blocks) <= _MOST_COLUMNS >= n_features / 5):
+        yield "columns", Features(first, plain[first].centred(rows[first]))
+        if n_features <= 20:
+            yield "steps", Features("quantile", Space((Thresholds(_THRESHOLDS),)).centred(rows["quantile"]))
+        else:
+            yield "columns", Features("quantile", plain["quantile"].centred(rows["quantile"]))
     if len(coarse := np.flatnonzero(pool.n_clusters <= 20)):
         # In these features rows are close if many of the candidates put them together.
         some = coarse[:: -(-len(coarse) // 50)]
         labels = pool.labels[np.ix_(some, sample)].T
         space = Space((Indicators.of(labels),)).principal(labels, 40)
-        yield "pool", Features("standard", space, tuple(some.tolist()))
+        yield "pool", Features(first, space, tuple(some.tolist()))

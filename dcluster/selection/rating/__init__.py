@@ -12,6 +12,7 @@ import numpy as np
 
 from dcluster.hashing import derive_seed
 from dcluster.selection.fits import Fit
+from dcluster.selection.rating.hundreds import FINE, plain_hundreds
 from dcluster.selection.rating.network import expected_ari
 from dcluster.selection.rating.stability import stable_merit
 from dcluster.selection.views import Views
@@ -26,6 +27,12 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     geometry = views.geometry
     if geometry.kind in ("vectors", "mixed") or geometry.has_categories:
         return np.nan_to_num(stable_merit(views, fits, labels))
+    is_coarse = labels.max(axis=1) < FINE
+    if is_coarse.mean() < 0.5:  # that many were asked for
+        is_coarse[:] = True
+    elif (expected := plain_hundreds(views, fits, labels)) is not None:
+        return expected
+    is_coarse |= [fit.method.algorithm.name != "ward" for fit in fits]
     X = views.view("minmax") if geometry.kind == "numbers" else views.main
     algorithms = [fit.method.algorithm.name for fit in fits]
-    return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed)))
+    return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed), witnesses=is_coarse))
