@@ -58,7 +58,8 @@ def print_selection(
     print("\nThe leader and the runners-up:\n")
     print_frame(_runners_up(selection.ranking), digits=2)
     print()
-    for line in (*_own_candidates(selection.ranking), *_alternatives(selection)):
+    _print_alternatives(selection)
+    for line in _own_candidates(selection.ranking):
         print_text(line)
     if selection.n_pending:
         print_text(
@@ -106,13 +107,9 @@ def _caveats(selection: Selection) -> Iterator[str]:
             "useful, as slices of a continuum."
         )
     if (column := selection.restates) is not None:
-        others = selection._comparison.alternatives
-        offer = (
-            f" The best clustering that does not is --pick {others[0].rank}."
-            if selection._comparison.has_free
-            else ""
-        )
-        yield f"The clusters merely restate the column {column!r}.{offer} To ignore the column, --drop it."
+        yield f"The clusters merely restate the column {column!r}. To ignore it, --drop it."
+        if selection._comparison.has_free:
+            yield f"The best clustering that does not is --pick {selection._comparison.alternatives[0].rank}."
 
 
 def _own_candidates(ranking: pd.DataFrame) -> Iterator[str]:
@@ -122,12 +119,11 @@ def _own_candidates(ranking: pd.DataFrame) -> Iterator[str]:
         yield f"Your {name!r} has rank {row['rank']:,}. Its ARI is {row.similarity:z.2f} with the result{agreement}."
 
 
-def _alternatives(selection: Selection) -> Iterator[str]:
+def _print_alternatives(selection: Selection) -> None:
     if others := selection._comparison.alternatives:
-        yield "Other clusterings that really differ. To take one, run again with:"
-        for rank, n_clusters, difference in others:
-            yield f"  --pick {rank:<4} {n_clusters:,} clusters. {difference}"
-        yield ""
+        print("Other clusterings that really differ. Run again with --pick RANK to take one:\n")
+        print_frame(pd.DataFrame(others, columns=["rank", "clusters", "difference"]))
+        print()
 
 
 def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:

@@ -18,7 +18,7 @@ _LARGEST_SHARE = 0.9  # of the rows in one cluster
 _RESTATED = 0.97  # the share of the rows whose cluster follows from one column
 _NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
 _NOTABLE = 0.15  # of a column's entropy
-_NAMED = 3
+_NAMED, _LISTED = 3, 12  # columns, and clusters
 
 
 class Alternative(NamedTuple):
@@ -94,30 +94,41 @@ class Comparison:
 
     def _difference(self, labels: np.ndarray) -> str:
         own, theirs = (self._chooser.limits.n_sizeable(each) for each in (self._labels, labels))
+        gains, by = self._columns.explained(labels) - self._columns.explained(self._labels), "by"
         if theirs < own and _purity(self._labels, labels) >= _NESTED:
-            text = "Coarser: it joins clusters of the result"
+            joined = [each for each in _members(self._labels, labels) if len(each) > 1]
+            listed = ", ".join("+".join(map(str, each)) for each in joined)
+            text = f"Coarser: joins {listed if 0 < sum(map(len, joined)) <= _LISTED else 'related clusters'}"
+            gains, by = -gains, "ignoring"
         elif theirs > own and _purity(labels, self._labels) >= _NESTED:
-            text = "Finer: it splits clusters of the result"
+            split = [str(c) for c, each in enumerate(_members(labels, self._labels)) if len(each) > 1]
+            text = f"Finer: splits {', '.join(split) if 0 < len(split) <= _LISTED else 'many clusters'}"
         else:
-            size = (
-                "Broader groups"
-                if theirs < own / 1.5
-                else "Smaller groups"
-                if theirs > own * 1.5
-                else "Groups"
-            )
-            text = f"{size} that cut across the result's"
+            size = " more coarsely" if theirs < own / 1.5 else " more finely" if theirs > own * 1.5 else ""
+            kept = min(_purity(labels, self._labels), _purity(self._labels, labels))
+            text = f"Regroups the rows{size}" if size else f"Regroups {1 - kept:.0%} of the rows"
         if (column := self._restated(labels)) is not None:
             return f"{text}, by {self._columns.names[column]!r} alone."
-        before, after = self._columns.explained(self._labels), self._columns.explained(labels)
-        gain, verb = (before - after, "ignoring") if text.startswith("Coarser") else (after - before, "by")
-        names = dict.fromkeys(
-            self._columns.names[j] for j in np.argsort(-gain)[:_NAMED] if gain[j] >= _NOTABLE
-        )
-        return f"{text}, {verb} {', '.join(map(repr, names))}." if names else f"{text}."
+        notable = [
+            j
+            for j in np.argsort(-gains, kind="stable")[:_NAMED]
+            if gains[j] >= max(_NOTABLE, gains.max() / 2)
+        ]
+        names = dict.fromkeys(repr(self._columns.names[j]) for j in notable)
+        return f"{text}, {by} {', '.join(names)}." if names else f"{text}."
+
+
+def _table(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    return contingency(fine, coarse, (int(fine.max()) + 1, int(coarse.max()) + 1))
+
+
+def _members(fine: np.ndarray, coarse: np.ndarray) -> list[list[int]]:
+    """For each `coarse` cluster, the `fine` ones that lie mostly in it."""
+    table = _table(fine, coarse)
+    homes = np.where(table.any(axis=1), table.argmax(axis=1), -1)
+    return [np.flatnonzero(homes == cluster).tolist() for cluster in range(table.shape[1])]
 
 
 def _purity(fine: np.ndarray, coarse: np.ndarray) -> float:
     """The share of the rows that are in the commonest `coarse` cluster of their `fine` one."""
-    table = contingency(fine, coarse, (int(fine.max()) + 1, int(coarse.max()) + 1))
-    return float(table.max(axis=1).sum() / len(fine))
+    return float(_table(fine, coarse).max(axis=1).sum() / len(fine))

@@ -41,7 +41,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """An ensemble's blend, or else its leader; then any absorption and splits. Clusters are not yet numbered."""
+    """An ensemble's blend, or else its leader, then any absorption and splits. It numbers no cluster."""
 
     ensemble: Ensemble
     blend: Blend | None

@@ -78,7 +78,7 @@ class Geometry:
     @property
     def shown(self) -> str:
         """The view in which overlap is measured and the result is drawn."""
-        return "minmax" if self.kind == "numbers" else self.view
+        return "minmax" if self.kind in ("numbers", "mixed") and not self.is_weighted else self.view
 
     @property
     def has_categories(self) -> bool:

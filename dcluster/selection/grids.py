@@ -82,6 +82,9 @@ def _of_mixed_table(geometry: Geometry) -> dict[str, list[Line]]:
             ("kprototypes", _TABLE_ROWS, {"n_clusters": FEW, "gamma": 2.0, "n_init": 2}),
             ("latent-class", _TABLE_ROWS, {"n_clusters": MANY, "n_init": 2}),
         ]
+        if n_features <= 200:
+            for view in lines:
+                lines[view] += [("em", _TABLE_ROWS, {"n_clusters": MANY, "covariance_type": "tied"})]
     if 0 < n_numbers < n_features:
         lines["categories"] = [*basic]
         lines["numbers"] = [*basic, ("genie", _TABLE_ROWS, {"n_clusters": MANY})]

@@ -30,7 +30,7 @@ _VIEWS = {
 }
 _SAMPLE_ROWS, _ROWS_PER_CLUSTER, _FEWEST_OF_A_KIND = 500, 12, 4
 _FROM_SCRATCH, _MOST_CLUSTERS = 15, 300  # between these, learners only refine the pool's candidates
-_MOST_COLUMNS = 100
+_MOST_COLUMNS, _MOST_FEATURES, _MOST_STEPPED = 100, 500, 20  # to learn on single columns
 _THRESHOLDS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
 
 
@@ -61,13 +61,7 @@ def learn(
     """
     if min(constraints.must.sum(), (~constraints.must).sum()) < _FEWEST_OF_A_KIND:
         return [], {}
-    best = (evidence + pool.log_prior).argmax()
-    most = min(limits.most(pool.n_rows), pool.n_rows // 4)
-    likely = _likely_counts(pool.labels[best], constraints)
-    counts = {max(limits.fewest, min(count, most, _FROM_SCRATCH)) for count in likely}
-    counts = {count for count in counts if count <= min(most, _FROM_SCRATCH)}
-    if _FROM_SCRATCH < pool.n_clusters[best] <= min(most, _MOST_CLUSTERS):
-        counts.add(int(pool.n_clusters[best]))
+    counts = _counts(pool, evidence + pool.log_prior, constraints, limits)
     if not counts:
         return [], {}
     learning = _Learning(pool, constraints, seed, max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * max(counts)))
@@ -76,8 +70,19 @@ def learn(
     return learned, {" ".join(name): features for name, features in learning.spaces.items()}
 
 
+def _counts(pool: Pool, merits: np.ndarray, constraints: WeightedConstraints, limits: Limits) -> set[int]:
+    """The numbers of clusters to learn: a few small ones, and perhaps the best fine candidate's."""
+    most = min(limits.most(pool.n_rows), pool.n_rows // 4)
+    likely, few = _likely_counts(pool.labels[merits.argmax()], constraints), min(most, _FROM_SCRATCH)
+    counts = {max(limits.fewest, min(count, few)) for count in likely} if limits.fewest <= few else set()
+    is_fine = (pool.n_clusters > _FROM_SCRATCH) & (pool.n_clusters <= min(most, _MOST_CLUSTERS))
+    if is_fine.any() and (is_fine[merits.argmax()] or max(likely) > _FROM_SCRATCH):
+        counts.add(int(pool.n_clusters[is_fine][merits[is_fine].argmax()]))
+    return counts
+
+
 def _likely_counts(best: np.ndarray, constraints: WeightedConstraints) -> set[int]:
-    """The numbers of clusters to learn.
+    """The numbers of clusters that the constraints suggest.
 
     Among k clusters of one size, one random pair in k is a must-link; unequal sizes make it more. Pairs
     need not be random, so the sizeable clusters of the pool's best candidate are counted too.
@@ -213,9 +218,10 @@ def _spaces(pool: Pool, views: Sequence[str], sample: np.ndarray) -> Iterator[tu
         if view == first:
             yield "whitened", Features(view, linear.principal(X, 50, whiten=0.8))
     n_features = pool.views.X.shape[1]
-    if "quantile" in views and (n_features <= _MOST_COLUMNS or len(pool.views.geometry.blocks) <= _MOST_COLUMNS >= n_features / 5):
+    is_narrow = n_features <= (_MOST_FEATURES if pool.views.geometry.has_categories else _MOST_COLUMNS)
+    if "quantile" in views and is_narrow:
         yield "columns", Features(first, plain[first].centred(rows[first]))
-        if n_features <= 20:
+        if n_features <= _MOST_STEPPED:
             yield "steps", Features("quantile", Space((Thresholds(_THRESHOLDS),)).centred(rows["quantile"]))
         else:
             yield "columns", Features("quantile", plain["quantile"].centred(rows["quantile"]))

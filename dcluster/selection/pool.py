@@ -14,12 +14,12 @@ from dcluster.measures.external import canonical
 from dcluster.selection.candidates import is_given, row_hashes
 from dcluster.selection.fits import Fit
 from dcluster.selection.limits import Limits
+from dcluster.selection.tempers import TEMPERS, Temper
 from dcluster.selection.views import Views
 
 SAMPLE_ROWS = 2000
 
-_FAIR_SHARE = 0.1
-_PRIOR_SCALE = 0.25  # so much more expected ARI makes a candidate e times as likely beforehand
+_FAIR_SHARE = 0.1  # of the rows, outside the largest cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class RatedFits:
 
 
 def _substance(labels: np.ndarray, limits: Limits) -> float:
-    """From 0 for one giant cluster with crumbs, to 1 once the other clusters have a fair share of the rows."""
+    """Near 0 for one giant cluster with crumbs, and 1 once the others have a fair share of the rows."""
     if limits.min_size:
         return 1.0
     sizes = np.bincount(labels[labels >= 0], minlength=1)
@@ -88,9 +88,13 @@ class Pool(RatedFits):
         return self.labels.shape[1]
 
     @property
+    def temper(self) -> Temper:
+        return TEMPERS[self.views.geometry.kind]
+
+    @property
     def log_prior(self) -> np.ndarray:
         """How likely each candidate is before any constraint."""
-        return self.expected / _PRIOR_SCALE
+        return self.expected / self.temper.prior_scale
 
     @cached_property
     def n_clusters(self) -> np.ndarray:

@@ -8,13 +8,13 @@ from dcluster.data import ConstraintSet
 from dcluster.measures.external import ari
 from dcluster.selection.ensemble import Ensemble, FittedRows, Learned, Member, Pooled, member_labels
 from dcluster.selection.learners import learn
-from dcluster.selection.likelihood import log_evidence, together_share
+from dcluster.selection.likelihood import log_evidence, log_scale_fit, together_share
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
 
 _MOST_CONSTRAINTS = 1000
-_TEMPERATURE = 3.0
-_CONVINCING, _CONVICTION = 0.5, 10.0  # a rating, and the log odds for each unit above it
+_DECISIVE = 12.0  # of log evidence. A candidate that trails by more pays for the rest in full.
+_CONVINCING = 0.5  # a rating
 _REFUTING = 0.3  # the share of the constraints that a candidate violates
 _MOST_VOTERS = 8000
 _NEGLIGIBLE = 1e-3  # of the leader's weight
@@ -53,7 +53,11 @@ class Posterior:
         convincing = _convincing(pool, weighted)
         self.is_convinced = len(convincing) > 0
         priors = pool.log_prior - logsumexp(pool.log_prior), _learned_prior(pool, convincing, self.sampled)
-        self.weights = softmax(self.scores / _TEMPERATURE + np.concatenate(priors))
+        logs = self.scores / pool.temper.temperature + np.concatenate(priors)
+        logs -= (self.scores.max() - self.scores - _DECISIVE).clip(min=0)
+        if pool.temper.minds_scale and not weighted.must.all():
+            logs += log_scale_fit(self.together, together_share(self.sampled), weighted)
+        self.weights = softmax(logs)
 
     def ensemble(self, weights: np.ndarray, size: int) -> Ensemble:
         """The candidates of most weight, at most `size`."""
@@ -87,4 +91,4 @@ def _learned_prior(pool: Pool, convincing: np.ndarray, sampled: np.ndarray) -> n
         for labels in learned
     ]
     shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - np.array(ratings)
-    return -_CONVICTION * shortfalls - np.log(max(len(learned), 1))
+    return -pool.temper.conviction * shortfalls - np.log(max(len(learned), 1))

@@ -193,6 +193,8 @@ class Selection:
             f"Confidence {self.confidence:.2f}; {self.satisfied:,} constraints satisfied, "
             f"{len(self.violated):,} violated."
         )
+        heading += " No structure was found." * (not self.has_structure)
+        heading += f" They restate the column {self.restates!r}." * (self.restates is not None)
         top = self.ranking[:10].drop(columns="fit_id").dropna(axis="columns", how="all")
         return f"<p><b>{escape(heading)}</b></p>{top.round(3).to_html(index=False)}"
 

@@ -8,6 +8,7 @@ are reused. `--write` replaces the shipped weights with a network trained on all
 
 import argparse
 import json
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,8 @@ from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import ari
 from dcluster.measures.indices import score_labelings
 from dcluster.preprocess import apply_view, load_dataset
+from dcluster.selection.rating.features import FEATURES
+from dcluster.selection.rating.hundreds import FINE
 from dcluster.selection.rating.network import WEIGHTS, Network, PairSample, sample_pairs
 from dcluster.study.job import open_job
 from tests.benchmarks.generated_shapes import scene
@@ -32,6 +35,20 @@ from tests.benchmarks.generated_shapes import scene
 N_SCENES = 180
 N_FOLDS = 5
 TRAINING_PAIRS = 2_500  # of each dataset
+RELATED = (
+    "cluto-",
+    "dense-disk-",
+    "(3-spiral|pathbased)$",
+    "(atom|chainlink|lsun|target|twodiamonds|wingnut)$",
+    "(long1|longsquare|sizes1|smile1|spiralsquare|triangle1)$",
+    "(jedit|kc1|megawatt)$",
+)
+MADE = {
+    "command": "python -m tests.benchmarks.unaided --data-dir DIR --out FOLDER --write",
+    "datasets": f"overlap42 with at most 2,000 rows, shapes32, and {N_SCENES} generated scenes",
+    "target": f"whether two rows share a class, for {TRAINING_PAIRS:,} random pairs of each dataset",
+    "model": "scikit-learn's MLPClassifier: 24 rectified units, alpha 1, 6 epochs of Adam, seed 0",
+}
 
 
 @dataclass
@@ -65,7 +82,8 @@ def case_of(spec, out, data_dir):
         [data.name],
     )
     X, y, labelings = apply_view(data.X, "minmax"), data.y, np.stack(pool["labels"])
-    found = sample_pairs(X, labelings, pool["algorithm"].tolist(), 0)
+    is_coarse = (pool["algorithm"] != "ward") | (labelings.max(axis=1) < FINE)
+    found = sample_pairs(X, labelings, pool["algorithm"].tolist(), 0, is_coarse.to_numpy())
     labelings = np.array([follow_nearest(X, labels) for labels in labelings[found.rated]])
     rows = np.unique(found.pairs)
     outcomes = {
@@ -115,10 +133,12 @@ def choices(cases, network):
 
 
 def cross_validate(cases):
-    """Every dataset is judged by a network trained on the other folds."""
+    """Every dataset is judged by a network trained on the other folds, which have none of its relatives."""
+    families = [next((each for each in RELATED if re.match(each, case.name)), case.name) for case in cases]
+    folds = pd.factorize(pd.Series(families))[0] % N_FOLDS
     for fold in range(N_FOLDS):
-        network = train([case for at, case in enumerate(cases) if at % N_FOLDS != fold])
-        yield from choices(cases[fold::N_FOLDS], network)
+        network = train([case for case, own in zip(cases, folds, strict=True) if own != fold])
+        yield from choices([case for case, own in zip(cases, folds, strict=True) if own == fold], network)
 
 
 def show(title, rows):
@@ -137,11 +157,17 @@ def report(cases, write):
     others = [case for case in cases if case.collection != "shapes"]
     show("The same, trained without any of the shape collection", choices(shapes, train(others)))
     if write:
-        rounded = np.vectorize(lambda value: float(f"{value:.5g}"))
-        lines = (
-            f'"{name}": {json.dumps(rounded(part).tolist())}' for name, part in train(cases)._asdict().items()
-        )
-        WEIGHTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+        save(train(cases))
+
+
+def save(network):
+    rounded = np.vectorize(lambda value: float(f"{value:.5g}"))
+    parts = {name: rounded(part).tolist() for name, part in network._asdict().items()}
+    lines = (
+        f'"{name}": {json.dumps(part)}'
+        for name, part in {"made": MADE, "features": FEATURES, **parts}.items()
+    )
+    WEIGHTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 
 if __name__ == "__main__":

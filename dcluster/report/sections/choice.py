@@ -42,6 +42,7 @@ def build(source: Source) -> Iterator[Block]:
     given = None if pd.isna(choice.constraint_set) else int(choice.constraint_set)
     violated = source.query(_VIOLATED, [choice.fit_id, given])
     yield from _findings(choice, profiles)
+    yield from _caveats(choice)
 
     points = on_view(source.table("points"), choice["view"])
     rivals = ranking.dropna(subset="fit_id")
@@ -68,6 +69,10 @@ def build(source: Source) -> Iterator[Block]:
         )
         figure = sheet(pictures, len(pictures), side=drawing.WIDTH / RIVALS)
         yield Chart("runners-up", "The runners-up", caption, figure)
+    if len(others := ranking.dropna(subset="alternative").sort_values("alternative")):
+        table = others[["rank", "n_clusters", "difference"]].rename(columns={"n_clusters": "clusters"})
+        caption = "They differ from the choice and from each other. To take one, run again with --pick RANK."
+        yield Table("alternatives", "Other clusterings", caption, table)
     yield _ranking(ranking)
 
 
@@ -97,6 +102,19 @@ def _findings(choice: pd.Series, profiles: pd.DataFrame) -> Iterator[Finding]:
     yield Finding(text, moved + confidence * pd.notna(choice.confidence))
     if len(sizes) > 1 and len(strength := _strength(profiles)) > 1:
         yield Finding(f"The clusters differ most in {listing(strength.index[: min(3, len(strength) - 1)])}.")
+
+
+def _caveats(choice: pd.Series) -> Iterator[Finding]:
+    if pd.notna(choice.has_structure) and not choice.has_structure:
+        yield Finding(
+            "No structure was found: data with no clusters would look the same.",
+            "These groups may still be useful, as slices of a continuum.",
+        )
+    if pd.notna(choice.restates):
+        yield Finding(
+            f"The clusters merely restate the column {shorten(choice.restates, 60)}.",
+            "The first of the other clusterings below is the best one that does not.",
+        )
 
 
 def _strength(profiles: pd.DataFrame) -> pd.Series:

@@ -1,6 +1,6 @@
 """Rating a pool of clusterings with no labels and no constraints.
 
-No single index does this well. For numeric tables a small network estimates, for a sample of pairs of rows, the
+No single index does this well. For numeric tables a small network estimates, for some pairs of rows, the
 chance that they share a class; a clustering's score is its adjusted Rand index against those chances.
 `python -m tests.benchmarks.unaided` trains the network and measures it on datasets that it did not see.
 Categories make valleys that mean nothing, and embeddings have none, so those are rated by `stability`.
@@ -12,7 +12,7 @@ import numpy as np
 
 from dcluster.hashing import derive_seed
 from dcluster.selection.fits import Fit
-from dcluster.selection.rating.hundreds import FINE, plain_hundreds
+from dcluster.selection.rating.hundreds import coarse_fits, plain_hundreds
 from dcluster.selection.rating.network import expected_ari
 from dcluster.selection.rating.stability import stable_merit
 from dcluster.selection.views import Views
@@ -27,12 +27,9 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     geometry = views.geometry
     if geometry.kind in ("vectors", "mixed") or geometry.has_categories:
         return np.nan_to_num(stable_merit(views, fits, labels))
-    is_coarse = labels.max(axis=1) < FINE
-    if is_coarse.mean() < 0.5:  # that many were asked for
-        is_coarse[:] = True
-    elif (expected := plain_hundreds(views, fits, labels)) is not None:
+    witnesses = coarse_fits(fits, labels)
+    if not witnesses.all() and (expected := plain_hundreds(views, fits, labels)) is not None:
         return expected
-    is_coarse |= [fit.method.algorithm.name != "ward" for fit in fits]
     X = views.view("minmax") if geometry.kind == "numbers" else views.main
     algorithms = [fit.method.algorithm.name for fit in fits]
-    return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed), witnesses=is_coarse))
+    return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed), witnesses=witnesses))

@@ -1,8 +1,8 @@
 """How much shorter a table's description gets if each row's cluster is stated first.
 
 This is the integrated classification likelihood of a latent class model (Biernacki, Celeux and Govaert, 2000)
-against that of one class. Naming the clusters costs their entropy. A clustering that restates one column saves
-just that much, so it gains nothing, and neither does one that sets a rare category aside.
+against that of one class. Naming the clusters costs their entropy. A clustering that restates one column
+saves just that much, so it gains nothing, and neither does one that sets a rare category aside.
 """
 
 from dataclasses import dataclass

@@ -21,6 +21,30 @@ _GRAPH_NEIGHBORS = 10
 _CLIMB = 3
 _INDICES = ("silhouette", "wemmert_gancarski", "calinski_harabasz")
 
+_VALLEY = ("depth from the peaks", "mean depth", "mass", "rows", "depth from the pair", "density ratio")
+_CUTS = (
+    "lower by volume",
+    "higher by volume",
+    "lower by width",
+    "higher by width",
+    "widest",
+    "excess",
+    "quantile",
+)
+
+FEATURES = (
+    "log rows",
+    "log growth of distances",
+    "log features",
+    "distance quantile",
+    *(f"valley over {k} neighbours: {name}" for k in _SMOOTHINGS for name in _VALLEY),
+    *(f"cut: {name}" for name in _CUTS),
+    "votes",
+    "votes quantile",
+    *[f"{index}: {name}" for index in _INDICES for name in ("parted against joined", "best")][:-1],
+)
+"""The names of the columns of `pair_features`."""
+
 
 def pair_features(
     X: np.ndarray, labelings: np.ndarray, algorithms: Sequence[str], a: np.ndarray, b: np.ndarray

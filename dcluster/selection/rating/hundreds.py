@@ -1,4 +1,4 @@
-"""Telling whether a numeric table plainly has hundreds of clusters, which the network never saw in training."""
+"""Whether a numeric table plainly has hundreds of clusters, which the network never saw in training."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,12 @@ FINE = 50  # a candidate with more clusters than this is one of the hundreds
 
 _ROWS = 4000
 _PLAIN = 0.7  # about 0.5 for the silhouette of plain distances
+
+
+def coarse_fits(fits: Sequence[Fit], labelings: np.ndarray) -> np.ndarray:
+    """Marks all but the fine cuts of Ward's tree, which would mislead the network. All, if most are fine."""
+    is_fine = labelings.max(axis=1) >= FINE
+    return ~(is_fine & [_is_ward(fit) for fit in fits] & (is_fine.mean() < 0.5))
 
 
 def plain_hundreds(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np.ndarray | None:

@@ -54,7 +54,12 @@ class PairSample(NamedTuple):
 
 
 def expected_ari(
-    X: np.ndarray, labelings: np.ndarray, algorithms: Sequence[str], *, seed: int = 0, witnesses: np.ndarray | None = None
+    X: np.ndarray,
+    labelings: np.ndarray,
+    algorithms: Sequence[str],
+    *,
+    seed: int = 0,
+    witnesses: np.ndarray | None = None,
 ) -> np.ndarray:
     """An estimate of each labeling's ARI with the unknown classes: good for ranking, not calibrated.
 
@@ -76,7 +81,11 @@ def expected_ari(
 
 
 def sample_pairs(
-    X: np.ndarray, labelings: np.ndarray, algorithms: Sequence[str], seed: int, witnesses: np.ndarray | None = None
+    X: np.ndarray,
+    labelings: np.ndarray,
+    algorithms: Sequence[str],
+    seed: int,
+    witnesses: np.ndarray | None = None,
 ) -> PairSample | None:
     """None if no labeling can be rated."""
     random = np.random.default_rng(seed)
@@ -96,4 +105,5 @@ def sample_pairs(
 
 @cache
 def _trained() -> Network:
-    return Network(**{name: np.array(value) for name, value in json.loads(WEIGHTS.read_text()).items()})
+    stored = json.loads(WEIGHTS.read_text())
+    return Network(*(np.array(stored[name]) for name in Network._fields))

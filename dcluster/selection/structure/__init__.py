@@ -12,7 +12,7 @@ __all__ = ["Evidence", "evidence_in", "find_evidence"]
 def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evidence | None:
     """`find_evidence` for a clustering that was found in `view`.
 
-    Smoothing, layouts and clipping make clumps of their own, and ranks close gaps, so those views are not used.
+    Smoothing, layouts and clipping make clumps of their own, and ranks close gaps, so they are not used.
     """
     geometry = views.geometry
     if geometry.kind in ("numbers", "mixed"):
