@@ -116,7 +116,8 @@ def _own_candidates(ranking: pd.DataFrame) -> Iterator[str]:
     for _, row in ranking[ranking.algorithm == GIVEN].iterrows():
         agreement = "" if pd.isna(row.agreement) else f", and {row.agreement:z.2f} with the constraints"
         name = json.loads(row.params)["name"]
-        yield f"Your {name!r} has rank {row['rank']:,}. Its ARI is {row.similarity:z.2f} with the result{agreement}."
+        similarity = f"Its ARI is {row.similarity:z.2f} with the result{agreement}"
+        yield f"Your {name!r} has rank {row['rank']:,}. {similarity}."
 
 
 def _print_alternatives(selection: Selection) -> None:

@@ -5,7 +5,7 @@ import pandas as pd
 
 
 def invented(seed):
-    """Classes that differ in some amounts and categories, beside columns that have nothing to do with them."""
+    """Classes that differ in some amounts and categories, beside columns that say nothing of them."""
     rng = np.random.default_rng([14, seed])
     k = rng.choice([2, 3, 3, 4, 5, 6, 8, 12, 20])
     n = int(max(25 * k, np.exp(rng.uniform(np.log(150), np.log(1500)))))
