@@ -1,6 +1,7 @@
 """Other right answers: candidates that really differ from the result, and what sets each apart."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from dcluster.algorithms.members import contingency
 from dcluster.measures.external import ari
 from dcluster.selection.choose import Choice
 from dcluster.selection.columns import DiscreteColumns
+from dcluster.selection.rating.compression import Compression
 
 MOST_ALTERNATIVES = 5
 
@@ -17,7 +19,7 @@ _DIFFERENT = 0.6  # two clusterings with a lower ARI really differ
 _LARGEST_SHARE = 0.9  # of the rows in one cluster
 _RESTATED = 0.97  # the share of the rows whose cluster follows from one column
 _NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
-_NOTABLE = 0.15  # of a column's entropy
+_NOTABLE, _SETTLED = 0.15, 0.9  # of a column's entropy
 _NAMED, _LISTED = 3, 12  # columns, and clusters
 
 
@@ -76,12 +78,17 @@ class Comparison:
             if np.bincount(labels).max() <= _LARGEST_SHARE * len(labels)
             and (limits.n_sizeable(labels) >= limits.fewest or not is_whole)
         ]
-        if (column := self._restated(self._labels)) is not None:
-            free = [each for each in ranked if self._restated(each[1]) is None]
-            # Best of all is one that does not just subdivide the column's values either.
-            codes = self._columns.codes[column]
-            yield from next(([each] for each in free if _purity(each[1], codes) < _NESTED), free[:1])
+        if self.restated is not None and (free := [e for e in ranked if self._restated(e[1]) is None]):
+            yield free[0] if len(self._chooser.constraints) else max(free, key=self._merit_otherwise())
         yield from ranked
+
+    def _merit_otherwise(self) -> Callable[[tuple[int, np.ndarray]], float]:
+        """How well a ranked candidate describes the columns that the result does not settle."""
+        views, sample = self._chooser.pool.views, self._chooser.pool.sample
+        is_open = self._columns.explained(self._labels) < _SETTLED
+        columns = replace(self._columns, weights=self._columns.weights * is_open)
+        coder = Compression.of(columns, views.scaler("balanced").transform(views.X[sample]))
+        return lambda candidate: coder.saving(candidate[1])
 
     def _restated(self, labels: np.ndarray) -> int | None:
         columns = self._columns

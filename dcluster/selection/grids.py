@@ -11,6 +11,7 @@ MANY = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40)
 BETWEEN = (11, 13, 14, 16, 17, 18, 22, 27, 35, 45, 50)  # shapes are often many, and clear enough to count
 HUNDREDS = (60, 72, 86, 104, 125, 150, 180, 215, 260, 310, 370, 450)
 SCALES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, *HUNDREDS)
+_FINER_SCALES = (9, 11, 13, 15, 16, 18, 19, 21, 22, 25, 27, 32, 38, 46, 55)  # for trees, whose cuts are free
 RESOLUTIONS = (0.05, 0.1, 0.2, 0.35, 0.6, 1.0, 1.6, 2.5, 4.0, 6.5, 10.0, 16.0, 25.0, 40.0)
 SPATIAL_FEATURES = 3  # up to here columns are often coordinates, and clusters have shapes
 MANY_ROWS = 200_000
@@ -57,11 +58,11 @@ def _of_vectors(has_count: bool) -> dict[str, list[Line]]:
         ],
         "smoothed": [
             ("kmeans", _TABLE_ROWS, {"n_clusters": SCALES, "n_init": starts}),
-            ("ward", 2 * _DENSE_ROWS, {"n_clusters": SCALES}),
+            ("ward", 2 * _DENSE_ROWS, {"n_clusters": (*SCALES, *_FINER_SCALES)}),
         ],
         "embedded": [
             ("kmeans", GRAPH_ROWS, {"n_clusters": SCALES, "n_init": 2 * starts}),
-            ("ward", 2 * _DENSE_ROWS, {"n_clusters": SCALES}),
+            ("ward", 2 * _DENSE_ROWS, {"n_clusters": (*SCALES, *_FINER_SCALES)}),
         ],
     }
 
@@ -72,7 +73,7 @@ def _of_mixed_table(geometry: Geometry) -> dict[str, list[Line]]:
     n_numbers = sum(block.width for block in geometry.blocks if block.kind != "nominal")
     basic: list[Line] = [
         ("kmeans", _TABLE_ROWS, {"n_clusters": MANY, "n_init": 2}),
-        ("ward", _DENSE_ROWS, {"n_clusters": MANY}),
+        ("ward", _DENSE_ROWS, {"n_clusters": (*MANY, *BETWEEN[:6])}),
         ("spectral", _TABLE_ROWS, {"n_clusters": MANY[:-3], "n_init": 1}),
     ]
     lines = {"balanced": [*basic, *_hundreds()], "ranked": [*basic]}

@@ -10,7 +10,7 @@ _RATES = np.array([0.005, 0.03, 0.08, 0.15, 0.25, 0.37, 0.5, 0.65, 0.8])
 _LOG_PRIOR = np.log(np.array([3, 3, 3, 3, 2, 2, 1.5, 1, 0.5]) / 19)
 _FEWEST_OF_A_KIND = 2
 _SCALE_SPREAD = 0.3  # of the logarithm of a good candidate's share of joined pairs
-_NOT_RANDOM = 1.5  # the log odds against pairs that were picked
+_PICKED = 1.5  # standard deviations, by which the typical candidate joins more pairs than it would at random
 
 
 def together_share(labelings: np.ndarray) -> np.ndarray:
@@ -55,15 +55,14 @@ def log_scale_fit(together: np.ndarray, shares: np.ndarray, constraints: Weighte
     """How well the number of must-links suits how finely each candidate cuts, as a log weight.
 
     The evidence hardly minds a candidate that is several times too coarse, if it has all the must-links. One
-    of the right scale joins about as many pairs as are must-links: of random pairs, or of the given ones.
+    of the right scale joins about as many pairs as are must-links. If the pairs look random, a candidate's
+    share of all pairs tells that number with less noise.
     """
     n_must = constraints.weights @ constraints.must + 0.5
-
-    def fit(n_joined: np.ndarray) -> np.ndarray:
-        return -(np.log(n_must / (n_joined + 0.5)) ** 2) / (2 * (_SCALE_SPREAD**2 + 1 / n_must))
-
-    at_random, as_given = shares * constraints.weights.sum(), together @ constraints.weights
-    return np.logaddexp(fit(at_random), fit(as_given) - _NOT_RANDOM)
+    as_given, at_random = together @ constraints.weights, shares * constraints.weights.sum()
+    are_random = abs(np.median((as_given - at_random) / np.sqrt(at_random + 0.5))) < _PICKED
+    n_joined = (at_random if are_random else as_given) + 0.5
+    return -(np.log(n_must / n_joined) ** 2) / (2 * (_SCALE_SPREAD**2 + 1 / n_must))
 
 
 def agreement(together: np.ndarray, must: np.ndarray, weights: np.ndarray) -> np.ndarray:

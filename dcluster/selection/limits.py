@@ -10,7 +10,7 @@ from dcluster.errors import InputError
 
 MOST_CLUSTERS = 500  # unless more are asked for
 
-_CRUMB_OF_ALL, _CRUMB_OF_LARGEST, _LARGEST_CRUMB = 0.01, 0.1, 50
+_CRUMB_OF_ALL, _CRUMB_OF_LARGEST, _LARGEST_CRUMB = 0.01, 0.1, 15
 
 
 @dataclass(frozen=True)

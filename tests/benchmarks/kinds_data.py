@@ -15,7 +15,7 @@ MOST_ROWS, MOST_OF_A_CLASS, MOST_CHARACTERS = 2000, 300, 250
 OTHER_TABLES = [
     ("modeldata", "attrition", "JobRole", ["Department"]),
     ("modeldata", "wa_churn", "internet_service", []),
-    ("MASS", "Cars93", "Type", ["Manufacturer", "Model", "Make"]),
+    ("MASS", "Cars93", "Type", ["Manufacturer", "Model", "Make", "Cylinders"]),
     ("MASS", "crabs", "sp", ["index"]),
     ("MASS", "survey", "Sex", []),
     ("ggplot2", "diamonds", "cut", []),

@@ -1,7 +1,8 @@
 """`select` beside its peers on vectors, text and mixed tables.
 
-    python -m tests.benchmarks.select_kinds [vectors] [mixed] [other-texts] [other-tables] [folds] [time] [fashion]
+    python -m tests.benchmarks.select_kinds [PART...]
 
+The parts are vectors, mixed, other-texts, other-tables, folds, time and fashion.
 It needs DCLUSTER_DATA_DIR, and the peers: pip install evoc kmodes umap-learn. `kinds_data` says where the
 other data comes from. Rows that a peer calls noise join their nearest clustered row.
 """
@@ -112,7 +113,7 @@ def compare(datasets, peers):
 
 
 def folds():
-    """The rating of vectors has one tuned constant. Each source is scored with the one that suits the others."""
+    """The rating of vectors has one constant. Each source is scored with the one that suits the others."""
     scores, shipped = {}, stability.MODULARITY_POWER
     for name, X, y in kinds_data.vectors():
         pool = dcluster.select(X)._fitted.pool

@@ -13,7 +13,7 @@ from sklearn.metrics import roc_auc_score
 
 import dcluster
 from dcluster.measures.external import ari
-from dcluster.selection import candidates
+from dcluster.selection import grids
 from dcluster.selection.model import archive
 from dcluster.selection.model.certainty import favouring
 from tests.algorithms.test_constrained import stripes
@@ -32,7 +32,7 @@ def found():
 
 
 def only(monkeypatch, *lines):
-    monkeypatch.setattr(candidates, "_everywhere", lambda _: lines)
+    monkeypatch.setattr(grids, "_everywhere", lambda _: lines)
 
 
 @pytest.mark.parametrize("seed", range(8))

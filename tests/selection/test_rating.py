@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from sklearn import cluster, datasets
@@ -5,6 +7,8 @@ from sklearn.preprocessing import minmax_scale
 
 from dcluster.measures.external import ari
 from dcluster.selection.rating import expected_ari, network
+from dcluster.selection.rating.features import FEATURES
+from tests.benchmarks import unaided
 
 
 def pool_for(X):
@@ -76,3 +80,10 @@ def test_awkward_data_scores_all_but_the_degenerate(X):
     assert np.isfinite(expected_ari(X, labelings, list("abcde"))).tolist() == [True] * 2 + [False] * 3
     assert np.isnan(expected_ari(0 * X, labelings, list("abcde"))).all()
     assert np.isnan(expected_ari(X, labelings[2:], list("cde"))).all()
+
+
+def test_the_networks_file_names_its_features_and_how_it_was_made():
+    stored = json.loads(network.WEIGHTS.read_text())
+    labelings, algorithms = pool_for(X := minmax_scale(SHAPES["moons"][0][:60]))
+    assert network.sample_pairs(X, labelings, algorithms, 0).features.shape[1] == len(FEATURES)
+    assert (stored["features"], stored["made"]) == ([*FEATURES], unaided.MADE)

@@ -72,4 +72,5 @@ def test_saved_models_label_as_they_did(version, tmp_path):
         np.testing.assert_allclose(assigned.certainty, rows.certainty, atol=1e-3)
         document = zipfile.Path(folder / "model.dcluster", "model.json").read_text()
         types |= set(re.findall(r'"type": "(.+?)"', document))
-    assert types == archive.TYPES.keys() or version < archive.VERSION
+    needs_download = {"sentence text column"}
+    assert types == archive.TYPES.keys() - needs_download or version < archive.VERSION

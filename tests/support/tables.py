@@ -25,3 +25,30 @@ def customers(n=120, seed=0):
 def hints(y, count=60, seed=0):
     pairs = sample_constraints(y, count, seed)
     return {"must_link": pairs.must_link, "cannot_link": pairs.cannot_link}
+
+
+def embeddings(n=240, topics=4, subtopics=1, width=48, seed=0):
+    """Vectors of any length around the directions of some topics, each with subtopics; and the subtopics."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n) % (topics * subtopics)
+    broad, fine = rng.normal(size=(topics, width)), rng.normal(size=(topics * subtopics, width))
+    X = broad[y // subtopics] + 0.7 * fine[y] + 0.5 * rng.normal(size=(n, width))
+    return X * rng.lognormal(0, 1, (n, 1)), y
+
+
+def sales(n=300, seed=0):
+    """Three segments in skewed amounts and a category, beside unrelated columns with rare values."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n) % 3
+    frame = pd.DataFrame(
+        {
+            "price": np.exp(rng.normal(np.array([10, 11.5, 13])[y], 0.3)),
+            "area": np.exp(rng.normal(np.array([5, 4, 6])[y], 0.2)),
+            "kind": np.array(["flat", "loft", "villa"])[
+                np.where(rng.random(n) < 0.2, rng.integers(3, size=n), y)
+            ],
+            "agent": rng.choice(list("abcd"), n),
+            "roof": rng.choice(["tile", "tin", "thatch", "glass"], n, p=[0.96, 0.02, 0.01, 0.01]),
+        }
+    )
+    return frame, y

@@ -38,7 +38,8 @@ class Compression:
         sizes, binned = np.bincount(labels), ~self.columns.is_exact
         gains = self._by_codes(labels, sizes)
         gains[binned] = np.maximum(gains[binned], self._by_values(labels, sizes))
-        weights = self.columns.weights / np.median(self.columns.weights)
+        weights = self.columns.weights
+        weights = weights / np.median(weights[weights > 0]) if weights.any() else weights
         return float(weights @ gains + xlogy(sizes, sizes / len(labels)).sum() / len(labels))
 
     def _by_codes(self, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:

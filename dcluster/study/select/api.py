@@ -68,7 +68,7 @@ def select(
             and results name rows by position.
         n_clusters: The number of clusters, or a range as (fewest, most).
         min_cluster_size: The fewest rows of a cluster. By default, a cluster with under 1% of the rows and
-            under a tenth of the largest one's joins its neighbours, unless it has 50 rows or a constraint.
+            under a tenth of the largest one's joins its neighbours, unless it has 15 rows or a constraint.
         outliers: Whether rows that lie far from their cluster get the label -1.
         metric: "euclidean", "cosine", "manhattan", "gower", or "precomputed" if X holds distances. "auto" is
             cosine for vectors and text, and else Euclidean on scaled columns.
