@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dcluster.algorithms.members import contingency
+from dcluster.errors import RunError
 from dcluster.measures.external import ari
 from dcluster.selection.choose import Choice
 from dcluster.selection.columns import DiscreteColumns
@@ -17,7 +18,7 @@ MOST_ALTERNATIVES = 5
 
 _DIFFERENT = 0.6  # two clusterings with a lower ARI really differ
 _LARGEST_SHARE = 0.9  # of the rows in one cluster
-_RESTATED = 0.97  # the share of the rows whose cluster follows from one column
+_RESTATED, _TELLING = 0.97, 0.7  # the share of the rows whose cluster follows from one column
 _NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
 _NOTABLE, _SETTLED = 0.15, 0.9  # of a column's entropy
 _NAMED, _LISTED = 3, 12  # columns, and clusters
@@ -37,7 +38,8 @@ class Comparison:
     def __init__(self, choice: Choice) -> None:
         self._chooser, pool = choice.chooser, choice.chooser.pool
         self._labels = choice.nearest[pool.sample]
-        self._columns = DiscreteColumns.of(pool.views.X[pool.sample], pool.views.geometry.blocks)
+        blocks = () if pool.views.geometry.metric == "precomputed" else pool.views.geometry.blocks
+        self._columns = DiscreteColumns.of(pool.views.X[pool.sample], blocks)
         self._has_others = len(pool.views.geometry.blocks) > 1
 
     @cached_property
@@ -54,10 +56,12 @@ class Comparison:
         """
         taken = [self._labels]
         found: list[Alternative] = []
-        for rank, labels in self._contenders():
-            if len(found) < MOST_ALTERNATIVES and all(ari(labels, each) < _DIFFERENT for each in taken):
+        for rank, raw in self._contenders():
+            if len(found) == MOST_ALTERNATIVES:
+                break
+            if _is_new(raw, taken) and _is_new(labels := self._within_limits(rank), taken):
                 taken.append(labels)
-                found.append(Alternative(rank, self._n_clusters(rank), self._difference(labels)))
+                found.append(Alternative(rank, len(np.unique(labels)), self._difference(labels)))
         return found
 
     @property
@@ -66,8 +70,12 @@ class Comparison:
         sampled, order = self._chooser.posterior.sampled, self._chooser.order
         return any(self._restated(sampled[order[each.rank - 1]]) is None for each in self.alternatives[:1])
 
-    def _n_clusters(self, rank: int) -> int:
-        return len(np.unique(self._chooser.placed(rank).labels))
+    def _within_limits(self, rank: int) -> np.ndarray:
+        """What picking a candidate would give; or the result, if it cannot be brought within the limits."""
+        try:
+            return self._chooser.placed(rank).labels[self._chooser.pool.sample]
+        except RunError:
+            return self._labels
 
     def _contenders(self) -> Iterator[tuple[int, np.ndarray]]:
         limits, sampled = self._chooser.limits, self._chooser.posterior.sampled
@@ -75,12 +83,14 @@ class Comparison:
         ranked = [
             (rank, labels)
             for rank, labels in enumerate(sampled[self._chooser.order], 1)
-            if np.bincount(labels).max() <= _LARGEST_SHARE * len(labels)
-            and (limits.n_sizeable(labels) >= limits.fewest or not is_whole)
+            if limits.n_sizeable(labels) >= limits.fewest or not is_whole
         ]
-        if self.restated is not None and (free := [e for e in ranked if self._restated(e[1]) is None]):
+        if self.restated is not None and (free := [e for e in ranked if self._is_free(e[1])]):
             yield free[0] if len(self._chooser.constraints) else max(free, key=self._merit_otherwise())
         yield from ranked
+
+    def _is_free(self, labels: np.ndarray) -> bool:
+        return _is_new(labels, [self._labels]) and self._restated(labels) is None
 
     def _merit_otherwise(self) -> Callable[[tuple[int, np.ndarray]], float]:
         """How well a ranked candidate describes the columns that the result does not settle."""
@@ -96,8 +106,12 @@ class Comparison:
             return None
         counts, by_default = columns.counts(labels), np.bincount(labels).max()
         told = (counts.max(axis=1).sum(axis=1) - by_default) / max(len(labels) - by_default, 1)
-        told *= columns.is_exact
-        return int(told.argmax()) if told.max() >= _RESTATED else None
+        suspects = np.flatnonzero((told >= _RESTATED) & columns.is_exact)
+        copies = suspects[counts[suspects].any(axis=1).sum(axis=1) == len(np.unique(labels))]
+        if len(copies):
+            return int(copies[0])
+        # Unions of one column's values are real groups if another column tells them too.
+        return int(suspects[0]) if len(suspects) and np.count_nonzero(told >= _TELLING) == 1 else None
 
     def _difference(self, labels: np.ndarray) -> str:
         own, theirs = (self._chooser.limits.n_sizeable(each) for each in (self._labels, labels))
@@ -123,6 +137,11 @@ class Comparison:
         ]
         names = dict.fromkeys(repr(self._columns.names[j]) for j in notable)
         return f"{text}, {by} {', '.join(names)}." if names else f"{text}."
+
+
+def _is_new(labels: np.ndarray, taken: list[np.ndarray]) -> bool:
+    is_balanced = np.bincount(labels).max() <= _LARGEST_SHARE * len(labels)
+    return is_balanced and all(ari(labels, each) < _DIFFERENT for each in taken)
 
 
 def _table(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:

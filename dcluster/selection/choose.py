@@ -170,12 +170,17 @@ class Chooser:
     def _choice(self, placed: Conformed, labels: np.ndarray, trust: Trust, rank: int) -> Choice:
         posterior, fence, is_outlier = self.posterior, None, np.zeros(len(labels), bool)
         if self.limits.outliers:
-            fence = Fence.of(self.pool, labels, placed.was_crumb, self.limits.min_size or 1)
+            fence = Fence.of(self.pool, labels, placed.was_crumb, self.limits.smallest(np.bincount(labels)))
             is_outlier = fence.excludes(self.pool.views.main, labels)
             is_outlier[self.constraints.must_link] = False
         numbers = np.full(placed.clustering.n_slots, -1, np.int32)
         numbers[labels] = canonical(labels)
         judging, joined = posterior.constraints, posterior.together > 0.5
+        similarities = np.array([ari(each, labels[self.pool.sample]) for each in posterior.sampled])
+        if placed.clustering.blend is None:  # the result is that candidate, though the limits changed it
+            similarities[self.order[rank - 1]] = ari(
+                placed.labels[self.pool.sample], labels[self.pool.sample]
+            )
         return Choice(
             nearest=numbers[labels],
             is_outlier=is_outlier,
@@ -188,7 +193,7 @@ class Chooser:
             chooser=self,
             satisfied=(joined == judging.must).sum(axis=1),
             agreements=agreement(joined, judging.must, np.ones((1, len(judging))))[0],
-            similarities=np.array([ari(each, labels[self.pool.sample]) for each in posterior.sampled]),
+            similarities=similarities,
         )
 
 

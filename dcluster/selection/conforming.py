@@ -39,7 +39,7 @@ def conform(
         clustering = replace(clustering, absorption=absorption)
     for _ in range(len(np.unique(labels)), limits.fewest):
         clustering = _split_widest(clustering, labels, pool, limits)
-    return Conformed(clustering, labels, np.isin(before, doomed[sizes[doomed] < Limits().smallest(sizes)]))
+    return Conformed(clustering, labels, np.isin(before, doomed[sizes[doomed] < limits.smallest(sizes)]))
 
 
 def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> np.ndarray:
@@ -55,14 +55,14 @@ def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> 
 
 
 def _surplus(labels: np.ndarray, limits: Limits, spared: np.ndarray) -> np.ndarray:
-    """The clusters that are too small or too many. By default, crumbs stay if there would be too few."""
+    """The clusters that are too small or too many. By default, a crumb stays if it is the second."""
     sizes = np.bincount(labels)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     stays = sizes[order] >= limits.smallest(sizes)
     stays[0] = True
     if limits.min_size is None:
         stays |= np.isin(order, labels[spared])
-        stays[np.flatnonzero(~stays)[: max(0, limits.fewest - stays.sum())]] = True
+        stays[np.flatnonzero(~stays)[: max(0, 2 - stays.sum())]] = True
     if limits.counts:
         stays &= stays.cumsum() <= limits.counts[1]
     return np.sort(order[~stays])

@@ -23,6 +23,7 @@ LONG_VECTOR = 16  # features; a shorter list is a few numbers, such as a positio
 MOST_WEIGHT = 1e6
 
 _WIDE = 100  # more columns than this, on one scale, are taken for a vector
+_WIDE_AND_SIGNED = 96  # and so many, if each has values of both signs
 _ONE_SCALE = 20  # the widest columns' range, as a multiple of the median one
 _CHECKED_ROWS = 2000
 _MAIN_VIEWS = {"numbers": "standard", "mixed": "balanced", "vectors": "principal", "distances": "coordinates"}
@@ -124,7 +125,8 @@ def _weighted(blocks: Blocks, weights: Mapping[str, Any]) -> Blocks:
 def _is_one_vector(X: np.ndarray) -> bool:
     """Whether the columns look like an embedding or pixels, and not like measurements in their own units."""
     ranges = np.ptp(X, axis=0)
-    if len(ranges) <= _WIDE or not ranges.any():
+    is_signed = bool((X.min(axis=0) < 0).all() and (X.max(axis=0) > 0).all())
+    if len(ranges) < (_WIDE_AND_SIGNED if is_signed else _WIDE + 1) or not ranges.any():
         return _has_unit_rows(X)
     typical, widest = np.quantile(ranges[ranges > 0], [0.5, 0.99])
     return bool(widest <= _ONE_SCALE * typical)

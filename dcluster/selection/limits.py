@@ -10,6 +10,7 @@ from dcluster.errors import InputError
 
 MOST_CLUSTERS = 500  # unless more are asked for
 
+_FAIR_SHARE = 0.1  # of the rows, outside the largest cluster
 _CRUMB_OF_ALL, _CRUMB_OF_LARGEST, _LARGEST_CRUMB = 0.01, 0.1, 15
 
 
@@ -65,6 +66,19 @@ class Limits:
         """The number of clusters that are no crumbs."""
         sizes = np.bincount(labels[labels >= 0], minlength=1)
         return int(np.count_nonzero(sizes >= self.smallest(sizes)))
+
+    def substance(self, labels: np.ndarray) -> float:
+        """How much of a clustering stands, as a factor on its rating.
+
+        It is near 0 for one giant cluster with crumbs. It falls too with the rows that a given least size
+        would move to other clusters.
+        """
+        if self.min_size == 1:
+            return 1.0
+        sizes = np.bincount(labels[labels >= 0], minlength=1)
+        kept = sizes[sizes >= self.smallest(sizes)].sum()
+        share = kept / max(sizes.sum(), 1) if self.min_size else 1.0
+        return float(np.clip((kept - sizes.max()) / (_FAIR_SHARE * len(labels)), 0.01, 1) * share**2)
 
     def params(self) -> dict[str, Any]:
         """Those that were given, under the names of `select`'s arguments."""

@@ -35,7 +35,8 @@ class Fence:
         count = min(len(rows), int(np.clip(len(rows) // (4 * n_clusters), 2, _NEIGHBOURS)))
         distances, reach = NearestRows(rows).neighbours(X, count)[0][:, -1], np.full(labels.max() + 1, np.inf)
         for cluster in np.unique(labels):
-            own = np.sort(distances[labels == cluster])
+            own = np.sort(distances[(labels == cluster) & ~is_crumb])
+            own = own if len(own) >= least else np.sort(distances[labels == cluster])
             low, high = np.quantile(np.log(own + 1e-300), [0.25, 0.75])
             fence = np.exp(min(high + _FENCE * max(high - low, _LEAST_RANGE), 700))
             reach[cluster] = max(fence, own[min(least, len(own)) - 1] * (1 + 1e-9))

@@ -19,8 +19,6 @@ from dcluster.selection.views import Views
 
 SAMPLE_ROWS = 2000
 
-_FAIR_SHARE = 0.1  # of the rows, outside the largest cluster
-
 
 @dataclass(frozen=True, eq=False)
 class RatedFits:
@@ -45,7 +43,7 @@ class RatedFits:
             and (is_sound := (fewest <= sizeable) & (sizeable <= most)).any()
         ):
             is_fit = is_sound
-        expected = self.expected * [_substance(labels, limits) for labels in self.labels]
+        expected = self.expected * [limits.substance(labels) for labels in self.labels]
         distinct: dict[str, int] = {}
         for i in np.argsort(-expected, kind="stable"):
             if is_fit[i] or is_own[i]:
@@ -56,15 +54,6 @@ class RatedFits:
                 f"No clustering could be chosen: no fit of the pool succeeded with {wanted} clusters."
             )
         return RatedFits([self.fits[i] for i in kept], self.labels[kept], expected[kept])
-
-
-def _substance(labels: np.ndarray, limits: Limits) -> float:
-    """Near 0 for one giant cluster with crumbs, and 1 once the others have a fair share of the rows."""
-    if limits.min_size:
-        return 1.0
-    sizes = np.bincount(labels[labels >= 0], minlength=1)
-    others = sizes[sizes >= limits.smallest(sizes)].sum() - sizes.max()
-    return float(np.clip(others / (_FAIR_SHARE * len(labels)), 0.01, 1))
 
 
 @dataclass(frozen=True, eq=False)

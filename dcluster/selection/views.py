@@ -8,13 +8,16 @@ from dcluster.algorithms.constrained.spaces import Space
 from dcluster.distances.nearest import nearest_rows, sample_rows
 from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.preprocess import fit_view
+from dcluster.preprocess.blocks import numeric_blocks
 from dcluster.preprocess.scalers import Scaler
 from dcluster.selection.geometry import Geometry
 from dcluster.selection.representations import REPRESENTATIONS
+from dcluster.selection.representations.tables import has_long_tails
 
 BLOCK_ROWS = 4096
 
 _QUANTILE_ROWS = 200_000  # the scaler keeps every value that it was fitted on
+_SKEW_ROWS = 5000
 
 Transformer = Scaler | Space
 
@@ -23,7 +26,7 @@ class Views:
     """Computes each scaler, view and nearest-row search of `X` when it is first needed, and keeps it."""
 
     def __init__(self, X: np.ndarray, geometry: Geometry | None = None) -> None:
-        self.X, self.geometry = X, geometry or Geometry()
+        self.X, self.geometry = X, geometry or Geometry(blocks=numeric_blocks([""] * X.shape[1]))
         self._steps: dict[str, Transformer] = {}
         self._views: dict[str, np.ndarray] = {}
         self._nearest: dict[tuple[str, int], np.ndarray] = {}
@@ -38,6 +41,11 @@ class Views:
         """That of the widest view that candidates are fitted on."""
         n_rows, n_features = (self.main if self.geometry.kind in ("vectors", "distances") else self.X).shape
         return n_rows, n_features
+
+    @cached_property
+    def is_skewed(self) -> bool:
+        """Whether many of the features have a long tail."""
+        return has_long_tails(self.X[self.sample(_SKEW_ROWS)])
 
     def scaler(self, name: str) -> Transformer:
         """What puts any encoded rows into a view."""

@@ -41,7 +41,10 @@ def build(source: Source) -> Iterator[Block]:
     profiles = source.table("profiles").sort_values(["cluster", "feature"])
     given = None if pd.isna(choice.constraint_set) else int(choice.constraint_set)
     violated = source.query(_VIOLATED, [choice.fit_id, given])
-    yield from _findings(choice, profiles)
+    n_outliers = int(
+        source.table("datasets").n_rows.iloc[0] - profiles.groupby("cluster").n_rows.first().sum()
+    )
+    yield from _findings(choice, profiles, n_outliers)
     yield from _caveats(choice)
 
     points = on_view(source.table("points"), choice["view"])
@@ -76,13 +79,14 @@ def build(source: Source) -> Iterator[Block]:
     yield _ranking(ranking)
 
 
-def _findings(choice: pd.Series, profiles: pd.DataFrame) -> Iterator[Finding]:
+def _findings(choice: pd.Series, profiles: pd.DataFrame, n_outliers: int) -> Iterator[Finding]:
     fit = f"{choice.algorithm} ({parameters(choice.params) or 'defaults'}) on the {choice['view']} view"
     origin = f"is {fit}" if choice.method == "single" else f"combines the best candidates, led by {fit}"
     sizes = profiles.groupby("cluster").n_rows.first().sort_values(ascending=False)
     rows = listing(map("{:,}".format, sizes), 6) if len(sizes) <= 6 else f"{sizes.min():,} to {sizes.max():,}"
+    outside = f", and {count(n_outliers, 'outlier')}" if n_outliers else ""
     yield Finding(
-        f"The chosen clustering has {count(choice.n_clusters, 'cluster')}, of {rows} rows.",
+        f"The chosen clustering has {count(choice.n_clusters, 'cluster')}, of {rows} rows{outside}.",
         f"It {origin}, and was picked from {count(choice.n_candidates, 'candidate')}.",
     )
     moved = ""
@@ -100,7 +104,10 @@ def _findings(choice: pd.Series, profiles: pd.DataFrame) -> Iterator[Finding]:
         "and 1 would mean that they all are this clustering."
     )
     yield Finding(text, moved + confidence * pd.notna(choice.confidence))
-    if len(sizes) > 1 and len(strength := _strength(profiles)) > 1:
+    has_columns = (
+        choice["view"] not in ("principal", "smoothed", "embedded") and choice.metric != "precomputed"
+    )
+    if has_columns and len(sizes) > 1 and len(strength := _strength(profiles)) > 1:
         yield Finding(f"The clusters differ most in {listing(strength.index[: min(3, len(strength) - 1)])}.")
 
 

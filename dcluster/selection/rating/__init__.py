@@ -12,12 +12,15 @@ import numpy as np
 
 from dcluster.hashing import derive_seed
 from dcluster.selection.fits import Fit
+from dcluster.selection.limits import Limits
 from dcluster.selection.rating.hundreds import coarse_fits, plain_hundreds
 from dcluster.selection.rating.network import expected_ari
 from dcluster.selection.rating.stability import stable_merit
 from dcluster.selection.views import Views
 
-VERSION = 3  # raise it with any change to the features or the network: stored ratings are then redone
+VERSION = 4  # raise it with any change to the features or the network: stored ratings are then redone
+
+_PLAIN, _CLEARLY = 0.6, 0.1
 
 __all__ = ["VERSION", "expected_ari", "rate"]
 
@@ -30,6 +33,21 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     witnesses = coarse_fits(fits, labels)
     if not witnesses.all() and (expected := plain_hundreds(views, fits, labels)) is not None:
         return expected
-    X = views.view("minmax") if geometry.kind == "numbers" else views.main
     algorithms = [fit.method.algorithm.name for fit in fits]
-    return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed), witnesses=witnesses))
+
+    def by_network(X: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed), witnesses=witnesses))
+
+    if geometry.kind == "distances":
+        return by_network(views.main)
+    expected = by_network(views.view("minmax"))
+    if not views.is_skewed:
+        return expected
+    # A long tail squeezes all other rows together. Tails often mean something too, so they are tamed only
+    # where that shows plain clusters.
+    tamed, substance = by_network(views.view("balanced")), [Limits().substance(each) for each in labels]
+    return (
+        tamed
+        if (tamed * substance).max() > max(_PLAIN, (expected * substance).max() + _CLEARLY)
+        else expected
+    )

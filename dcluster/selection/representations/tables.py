@@ -41,6 +41,12 @@ class Taming:
         return tamed
 
 
+def has_long_tails(X: np.ndarray) -> bool:
+    """Whether a third of the features are strongly skewed."""
+    unit = fit_view(X, "minmax").transform(X)
+    return bool(np.mean((np.abs(_skews(unit)) > 2 * _SKEWED) & ~_is_binary(unit)) >= 1 / 3)
+
+
 def balanced(X: np.ndarray, geometry: Geometry) -> Space:
     """Numbers are tamed, standardised and clipped. A column with two values is treated as nominal."""
     minmax = fit_view(X, "minmax")

@@ -2,11 +2,16 @@
 
 import numpy as np
 
+from dcluster.distances.nearest import sample_rows
+from dcluster.preprocess import apply_view
 from dcluster.preprocess.blocks import Block
+from dcluster.selection.representations.tables import Taming
 from dcluster.selection.structure.evidence import Evidence, find_evidence
 from dcluster.selection.views import Views
 
 __all__ = ["Evidence", "evidence_in", "find_evidence"]
+
+_TAMED_ROWS = 5000
 
 
 def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evidence | None:
@@ -15,14 +20,21 @@ def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evide
     Smoothing, layouts and clipping make clumps of their own, and ranks close gaps, so they are not used.
     """
     geometry = views.geometry
-    if geometry.kind in ("numbers", "mixed"):
+    if geometry.kind in ("numbers", "mixed") or (geometry.kind == "distances" and geometry.has_categories):
         X = views.view(view if view in ("raw", "minmax") else "standard")
         blocks = [each for block in geometry.blocks for each in _as_columns(block)]
     else:
         X = views.main
         is_unit = geometry.metric == "cosine"
         blocks = [Block("", "vector", X.shape[1])] if is_unit else [Block("", "numeric")] * X.shape[1]
-    return find_evidence(X, labels, tuple(blocks), seed)
+    found = find_evidence(X, labels, tuple(blocks), seed)
+    if found is None and geometry.kind in ("numbers", "mixed") and views.is_skewed:
+        rows = sample_rows(len(X), _TAMED_ROWS)
+        X = views.view("minmax")[rows]
+        return find_evidence(
+            apply_view(Taming.of(X).transform(X), "standard"), labels[rows], tuple(blocks), seed
+        )
+    return found
 
 
 def _as_columns(block: Block) -> list[Block]:

@@ -116,8 +116,8 @@ def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice, selection: Selec
     ranking = ranking_rows(pool, choice, wanted.constraints)
     if selection:
         summary |= {"has_structure": selection.has_structure, "restates": selection.restates}
-        for number, (rank, _, difference) in enumerate(selection._comparison.alternatives, 1):
-            ranking[rank - 1] |= {"alternative": number, "difference": difference}
+        for number, (rank, count, difference) in enumerate(selection._comparison.alternatives, 1):
+            ranking[rank - 1] |= {"alternative": number, "n_clusters": count, "difference": difference}
     rows: dict[str, Iterable[dict[str, Any]]] = {
         "choice_values": [summary],
         "rank_values": ranking,
