@@ -76,9 +76,10 @@ class Limits:
         if self.min_size == 1:
             return 1.0
         sizes = np.bincount(labels[labels >= 0], minlength=1)
-        kept = sizes[sizes >= self.smallest(sizes)].sum()
-        share = kept / max(sizes.sum(), 1) if self.min_size else 1.0
-        return float(np.clip((kept - sizes.max()) / (_FAIR_SHARE * len(labels)), 0.01, 1) * share**2)
+        least = self.smallest(sizes)
+        others = sizes[sizes >= max(least, Limits().smallest(sizes))].sum() - sizes.max()
+        staying = sizes[sizes >= least].sum() / max(sizes.sum(), 1) if self.min_size else 1.0
+        return float(np.clip(others / (_FAIR_SHARE * len(labels)), 0.01, 1) * staying**2)
 
     def params(self) -> dict[str, Any]:
         """Those that were given, under the names of `select`'s arguments."""

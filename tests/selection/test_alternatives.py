@@ -134,3 +134,10 @@ def test_the_command_refuses_a_malformed_option_before_it_reads(flag, value, tmp
     assert done.returncode == 2
     assert f"{flag} " in done.stderr
     assert repr(value) in done.stderr
+
+
+@pytest.mark.usefixtures("small_pool")
+def test_groups_that_many_ratings_tell_restate_none_of_them():
+    rng, y = np.random.default_rng(0), np.arange(200) % 2
+    found = dcluster.select(1 + 3 * y[:, None] + rng.integers(2, size=(200, 6)), n_clusters=2)
+    assert (ari(y, found.labels), found.restates) == (1, None)

@@ -208,3 +208,19 @@ def test_no_fit_is_planned_that_so_few_distinct_rows_cannot_give(n_rows, n_disti
 def test_wrong_metrics_and_weights_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         dcluster.select(sales(30)[0], **options)
+
+
+def test_groups_under_long_tails_are_found_in_a_table_of_numbers():
+    rng, y = np.random.default_rng(1), np.arange(240) % 3
+    centres = np.array([[0, 0, 0, 0], [3, 3, 0, 0], [0, 3, 3, 3]])
+    found = dcluster.select(np.exp(1.5 * (centres[y] + 0.7 * rng.normal(size=(240, 4)))))
+    assert ari(y, found.labels) > 0.95
+    assert found.has_structure
+
+
+@pytest.mark.usefixtures("small_pool")
+@pytest.mark.parametrize("metric", ["auto", "gower", "manhattan", "cosine"])
+def test_independent_columns_are_no_structure_under_any_metric(metric):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(150, 2))).assign(c=rng.choice([*"abc"], 150))
+    assert not dcluster.select(frame, metric=metric).has_structure

@@ -50,6 +50,7 @@ def test_a_giant_with_crumbs_yields_to_a_clustering_that_is_rated_far_lower():
     fits = pool_of(rows[:, None] * 1.0, [giant, rows % 3]).fits
     rated = RatedFits(fits, np.array([giant, rows % 3]), np.array([0.8, 0.1]))
     assert rated.eligible(Limits()).labels[0].max() == 2
+    assert rated.eligible(Limits(min_size=4)).labels[0].max() == 2
     assert rated.eligible(Limits(min_size=1)).labels[0].max() == 19
 
 
@@ -92,3 +93,12 @@ def test_limits_that_no_clustering_meets_are_named():
     X, y = make_blobs([45, 45, 10], centers=[[0, 0], [9, 0], [9, 4]], random_state=0)
     with pytest.raises(RunError, match="3 clusters of at least 30 rows"):
         choose(pool_of(X, [y]), NONE, limits=Limits((3, 3), 30), seed=0)
+
+
+@pytest.mark.usefixtures("small_pool")
+def test_far_groups_under_the_least_size_are_outliers_and_make_no_alternative():
+    X, y = make_blobs([100, 100, 20, 20], centers=[[0, 0], [9, 0], [30, 30], [-30, 30]], random_state=0)
+    found = dcluster.select(X, min_cluster_size=30, outliers=True, candidates=y)
+    assert (found.labels[y >= 2] == -1).all()
+    assert ari(y[y < 2], found.labels[y < 2]) > 0.9
+    assert all(ari(found.labels[y < 2], each.labels[y < 2]) < 0.8 for each in found.alternatives)
