@@ -13,12 +13,12 @@ from dcluster.measures.external import ari
 from dcluster.selection.choose import Choice
 from dcluster.selection.columns import DiscreteColumns
 from dcluster.selection.rating.compression import Compression
+from dcluster.selection.restating import restated_column
 
 MOST_ALTERNATIVES = 5
 
 _DIFFERENT = 0.6  # two clusterings with a lower ARI really differ
 _LARGEST_SHARE = 0.9  # of the rows in one cluster
-_RESTATED, _TELLING = 0.97, 0.7  # the share of the rows whose cluster follows from one column
 _NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
 _NOTABLE, _SETTLED = 0.15, 0.9  # of a column's entropy
 _NAMED, _LISTED = 3, 12  # columns, and clusters
@@ -45,8 +45,7 @@ class Comparison:
     @cached_property
     def restated(self) -> str | None:
         """The column whose values alone tell each row's cluster, if there is one."""
-        column = self._restated(self._labels)
-        return None if column is None else self._columns.names[column]
+        return self._restated(self._labels)
 
     @cached_property
     def alternatives(self) -> list[Alternative]:
@@ -100,18 +99,8 @@ class Comparison:
         coder = Compression.of(columns, views.scaler("balanced").transform(views.X[sample]))
         return lambda candidate: coder.saving(candidate[1])
 
-    def _restated(self, labels: np.ndarray) -> int | None:
-        columns = self._columns
-        if not (self._has_others and columns.is_exact.any()):
-            return None
-        counts, by_default = columns.counts(labels), np.bincount(labels).max()
-        told = (counts.max(axis=1).sum(axis=1) - by_default) / max(len(labels) - by_default, 1)
-        suspects = np.flatnonzero((told >= _RESTATED) & columns.is_exact)
-        copies = suspects[counts[suspects].any(axis=1).sum(axis=1) == len(np.unique(labels))]
-        if len(copies):
-            return int(copies[0])
-        # Unions of one column's values are real groups if another column tells them too.
-        return int(suspects[0]) if len(suspects) and np.count_nonzero(told >= _TELLING) == 1 else None
+    def _restated(self, labels: np.ndarray) -> str | None:
+        return restated_column(self._columns, labels) if self._has_others else None
 
     def _difference(self, labels: np.ndarray) -> str:
         own, theirs = (self._chooser.limits.n_sizeable(each) for each in (self._labels, labels))
@@ -129,7 +118,7 @@ class Comparison:
             kept = min(_purity(labels, self._labels), _purity(self._labels, labels))
             text = f"Regroups the rows{size}" if size else f"Regroups {1 - kept:.0%} of the rows"
         if (column := self._restated(labels)) is not None:
-            return f"{text}, by {self._columns.names[column]!r} alone."
+            return f"{text}, by {column!r} alone."
         notable = [
             j
             for j in np.argsort(-gains, kind="stable")[:_NAMED]

@@ -120,7 +120,7 @@ def _caveats(choice: pd.Series) -> Iterator[Finding]:
     if pd.notna(choice.restates):
         yield Finding(
             f"The clusters merely restate the column {shorten(choice.restates, 60)}.",
-            "The first of the other clusterings below is the best one that does not.",
+            "If any candidate does not, the best of those leads the other clusterings below.",
         )
 
 

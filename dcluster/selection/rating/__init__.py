@@ -20,7 +20,7 @@ from dcluster.selection.views import Views
 
 VERSION = 4  # raise it with any change to the features or the network: stored ratings are then redone
 
-_PLAIN, _CLEARLY = 0.6, 0.1
+_PLAIN, _CLEARLY = 0.6, 0.1  # a rating, and its lead over another
 
 __all__ = ["VERSION", "expected_ari", "rate"]
 
@@ -46,8 +46,5 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     # A long tail squeezes all other rows together. Tails often mean something too, so they are tamed only
     # where that shows plain clusters.
     tamed, substance = by_network(views.view("balanced")), [Limits().substance(each) for each in labels]
-    return (
-        tamed
-        if (tamed * substance).max() > max(_PLAIN, (expected * substance).max() + _CLEARLY)
-        else expected
-    )
+    is_plainer = (tamed * substance).max() > max(_PLAIN, (expected * substance).max() + _CLEARLY)
+    return tamed if is_plainer else expected
