@@ -7,6 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dcluster.preprocess import read_dataset
+from dcluster.preprocess.dataset import subsample
+from tests.benchmarks.generated_tables import disguised, invented
+
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 FORTUNES = Path("/usr/share/games/fortunes")
 MOST_ROWS, MOST_OF_A_CLASS, MOST_CHARACTERS = 2000, 300, 250
@@ -42,6 +46,14 @@ def mixed():
     for path in shared("mixed/*.csv.gz"):
         table = pd.read_csv(path)
         yield path.name.partition(".")[0], table.drop(columns="class"), pd.factorize(table["class"])[0]
+
+
+def generated():
+    """The tables that the rating of mixed tables was tuned on, besides `mixed`."""
+    yield from ((f"invented-{seed}", *invented(seed)) for seed in range(40))
+    for seed, path in enumerate(shared("overlap42/*.csv.gz")):
+        data = subsample(read_dataset(path, target="class"), 800)
+        yield data.name, disguised(data.X, seed), data.y
 
 
 def other_tables():

@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.select_kinds [PART...]
 
-The parts are vectors, mixed, other-texts, other-tables, folds, time and fashion.
+The parts are vectors, mixed, other-texts, other-tables, generated, folds, time and fashion.
 It needs DCLUSTER_DATA_DIR, and the peers: pip install evoc kmodes umap-learn. `kinds_data` says where the
 other data comes from. Rows that a peer calls noise join their nearest clustered row.
 """
@@ -17,7 +17,7 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import HDBSCAN, KMeans
+from sklearn.cluster import HDBSCAN, KMeans, kmeans_plusplus
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.preprocessing import normalize, scale
@@ -96,9 +96,11 @@ def table_peers(X, k):
     }
     if nominal:
         coded = np.column_stack([numbers, *(each.argmax(axis=1) for each in nominal)])
-        found["k-prototypes, told k"] = KPrototypes(k, n_init=1, max_iter=20, random_state=0).fit_predict(
-            coded, categorical=[*range(numbers.shape[1], coded.shape[1])]
-        )
+        width = numbers.shape[1]
+        # Its own starts fail when there are many clusters, so it gets k-means++ seeds.
+        seeds = coded[kmeans_plusplus(np.hstack([numbers, *nominal]), k, random_state=0)[1]]
+        model = KPrototypes(k, init=[seeds[:, :width], seeds[:, width:]], n_init=1, random_state=0)
+        found["k-prototypes, told k"] = model.fit_predict(coded, categorical=[*range(width, coded.shape[1])])
     return found
 
 
@@ -172,6 +174,7 @@ PARTS = {
     "mixed": lambda: compare(kinds_data.mixed(), table_peers),
     "other-texts": lambda: compare(kinds_data.other_texts(), vector_peers),
     "other-tables": lambda: compare(kinds_data.other_tables(), table_peers),
+    "generated": lambda: compare(kinds_data.generated(), lambda X, k: {}),
     "folds": folds,
     "time": times,
     "fashion": fashion,
