@@ -193,7 +193,7 @@ ADDED = {
         "has_structure": "null::boolean",
         "restates": "null::varchar",
     },
-    "ranking": {"alternative": "null::bigint", "difference": "null::varchar"},
+    "ranking": {"alternative": "null::bigint", "n_offered": "null::bigint", "difference": "null::varchar"},
 }
 
 # The order of the published rows.

@@ -39,6 +39,7 @@ RANKED = {
     "agreement": REAL,
     "similarity": REAL,  # its ARI with the result
     "alternative": INT,  # its place among the alternatives that `select` offers, if it is one
+    "n_offered": INT,  # its clusters, once it is within the limits
     "difference": TEXT,  # and what sets it apart
 }
 PROFILED = {"cluster": INT, "n_rows": INT, "mean": REAL, "overall_mean": REAL, "effect": REAL}

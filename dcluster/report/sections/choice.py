@@ -73,7 +73,7 @@ def build(source: Source) -> Iterator[Block]:
         figure = sheet(pictures, len(pictures), side=drawing.WIDTH / RIVALS)
         yield Chart("runners-up", "The runners-up", caption, figure)
     if len(others := ranking.dropna(subset="alternative").sort_values("alternative")):
-        table = others[["rank", "n_clusters", "difference"]].rename(columns={"n_clusters": "clusters"})
+        table = others.assign(clusters=others.n_offered.astype(int))[["rank", "clusters", "difference"]]
         caption = "They differ from the choice and from each other. To take one, run again with --pick RANK."
         yield Table("alternatives", "Other clusterings", caption, table)
     yield _ranking(ranking)

@@ -117,7 +117,7 @@ def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice, selection: Selec
     if selection:
         summary |= {"has_structure": selection.has_structure, "restates": selection.restates}
         for number, (rank, count, difference) in enumerate(selection._comparison.alternatives, 1):
-            ranking[rank - 1] |= {"alternative": number, "n_clusters": count, "difference": difference}
+            ranking[rank - 1] |= {"alternative": number, "n_offered": count, "difference": difference}
     rows: dict[str, Iterable[dict[str, Any]]] = {
         "choice_values": [summary],
         "rank_values": ranking,
