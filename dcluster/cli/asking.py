@@ -21,6 +21,7 @@ from dcluster.data.formats import read_table
 from dcluster.data.layout import Layout
 from dcluster.data.vectors import is_vector, is_written_vector
 from dcluster.preprocess import Dataset
+from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.constraints import merged
 from dcluster.selection.questions import Questions
 from dcluster.store.folder import Folder
@@ -72,7 +73,12 @@ def ask(
     with redirect_stdout(sys.stderr):
         print(f"\nEach answer is saved in {folder.shown}/{ANSWERS}.")
         for number in range(1, count + 1):
-            pairs = questions.pairs(merged([known, answers]), 1, skipped)
+            pairs = questions.pairs(
+                Answers(len(cells.dataset.X), merged([known, answers])).then(
+                    *(Answer(p, None) for p in skipped)
+                ),
+                1,
+            )
             if not len(pairs):
                 break
             print(f"\nQuestion {number} of {count}")

@@ -102,6 +102,7 @@ def command(
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.preprocess.metrics import check_metric, warn_if_distances
+    from dcluster.selection.answers import Answers
     from dcluster.selection.constraints import contradiction_warning, merged
     from dcluster.selection.names import RowNames
     from dcluster.selection.result import check_suggestions
@@ -155,7 +156,7 @@ def command(
         known = merged([known, answers])
         if warning := contradiction_warning(known, n_rows, dataset.ids):
             print(f"Warning: {warning}", file=sys.stderr)
-        selection = BaseSession(fitted, known, RowNames(n_rows), keep).result()
+        selection = BaseSession(fitted, Answers(n_rows, known), RowNames(n_rows), keep).result()
     except KeyboardInterrupt:
         print("\nInterrupted. Fits and answers are saved. To resume, run the same command.", file=sys.stderr)
         raise Exit(1) from None

@@ -1,6 +1,6 @@
 """Classes and clusterings as int32 codes, in which -1 is noise."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from typing import Any
 
@@ -31,6 +31,18 @@ def as_labels(labels: Any) -> np.ndarray:
         raise InputError("Labels must be one flat sequence of numbers or text.") from None
     ranks, names = categories(pa.array([str(label) for label in distinct], pa.string()))
     return _without(np.append(ranks, NOISE)[codes], names, _NOISE_NAMES)[0]
+
+
+def named_labelings(given: Any, role: str) -> list[tuple[Any, Any]]:
+    """One labeling, or those of a sequence, a mapping or a DataFrame, each after its name or number."""
+    if isinstance(given, pd.DataFrame | Mapping):
+        return [*given.items()]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InputError(
+            f"{role} must be labels, or a sequence, mapping or DataFrame of them, not {given!r}."
+        )
+    items = given if isinstance(given, pd.Series) else list(given)
+    return [*enumerate([items] if np.ndim(next(iter(items), [])) == 0 else items)]
 
 
 def encode_target(column: pa.ChunkedArray) -> tuple[np.ndarray, tuple[str, ...], list[Note]]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
@@ -35,6 +36,8 @@ class Dataset:
     """By feature, the rows whose gap got its median."""
     cells: Mapping[str, np.ndarray] = field(default_factory=dict)
     """A hash of each cell, by column, for text and sparse vectors: their features depend on other rows."""
+    table: pa.Table | None = None
+    """The columns that a person can read, features or not, but for the target; None if only numbers came."""
     y: Any = None
     """int32 positions in `class_names`, -1 for noise and unlabelled rows; None without a target."""
     class_names: tuple[str, ...] = ()
@@ -103,6 +106,7 @@ def subsample(dataset: Dataset, size: int) -> Dataset:
         X=X,
         filled={name: np.flatnonzero(np.isin(rows, each)) for name, each in dataset.filled.items()},
         cells={name: each[rows] for name, each in dataset.cells.items()},
+        table=None if dataset.table is None else dataset.table.take(rows),
         y=y,
         class_names=class_names,
         ids=None if dataset.ids is None else take(dataset.ids),

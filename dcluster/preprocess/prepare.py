@@ -6,13 +6,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from dcluster.data.arrays import as_sparse, copy_matrix, is_sparse
-from dcluster.data.columns import find_column
+from dcluster.data.columns import find_column, has_cells
 from dcluster.data.frames import as_column, as_frame, frame_table
 from dcluster.data.layout import Unsettled
 from dcluster.data.notes import Note
 from dcluster.data.roles import Kind, Roles, read_classes, read_ids
+from dcluster.data.vectors import is_written_vector
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest
 from dcluster.preprocess.dataset import Dataset
@@ -37,6 +39,7 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         encoder=encoder,
         filled=filled,
         cells=cells,
+        table=_readable(roles, encoder),
         y=y,
         class_names=class_names,
         target_hash=None if y is None else array_digest(y),
@@ -44,6 +47,18 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         id_column=roles.id,
         notes=(*roles.notes, *feature_notes, *class_notes),
     )
+
+
+def _readable(roles: Roles, encoder: Encoder) -> pa.Table:
+    """The numbers of a vector tell a person nothing."""
+    table = roles.table
+    embedded = {each.name for each in encoder.columns if each.kind == "vector"}
+
+    def is_readable(name: str, column: pa.ChunkedArray) -> bool:
+        is_plain = has_cells(column.type) or pa.types.is_temporal(column.type)
+        return is_plain and name != roles.target and not (name in embedded and is_written_vector(column))
+
+    return table.data.select([name for name in table.names if is_readable(name, table.column(name))])
 
 
 def as_dataset(

@@ -1,6 +1,5 @@
 """What a caller calls the rows: their positions, or the labels of a DataFrame's index."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -10,7 +9,9 @@ import pandas as pd
 
 from dcluster.algorithms.validation import check_flag
 from dcluster.data import NOISE, ConstraintSet, as_constraints, as_labels
+from dcluster.data.labels import named_labelings
 from dcluster.errors import InputError
+from dcluster.selection.answers import Groups, groups_of
 from dcluster.warn import warn
 
 
@@ -43,6 +44,11 @@ class RowNames:
         """The names of rows, in the shape of `positions`."""
         return self.index.to_numpy()[positions] if self.by_index and self.index is not None else positions
 
+    def listed(self, positions: np.ndarray) -> list[Any]:
+        """Those names as plain values."""
+        names = self.of(positions)
+        return [*names] if names.dtype.kind in "mM" else names.tolist()
+
     def constraints(self, must_link: Any, cannot_link: Any) -> ConstraintSet:
         """Check two collections of pairs, either of which may be None. Both name rows in the same way."""
         if self._labels is None:
@@ -69,18 +75,14 @@ class RowNames:
             )
         return y
 
+    def groups(self, labels: Any) -> Groups:
+        """The rows of each of `classes`, under the label that it was given as."""
+        codes, first = np.unique(as_labels(labels), return_index=True)
+        return groups_of(self.classes(labels), np.asarray(labels, object)[first[codes != NOISE]].tolist())
+
     def clusterings(self, given: Any) -> dict[str, np.ndarray]:
         """The `classes` of one labeling, or of each in a list, a mapping or a DataFrame, by name."""
-        if isinstance(given, pd.DataFrame | Mapping):
-            named = [*given.items()]
-        elif isinstance(given, str) or not isinstance(given, Iterable):
-            raise InputError(
-                f"candidates must be labels, or a list, mapping or DataFrame of them, not {given!r}."
-            )
-        else:
-            items = list(given)
-            named = [*enumerate([given] if items and np.ndim(items[0]) == 0 else items)]
-        return {str(name): self.classes(labels) for name, labels in named}
+        return {str(name): self.classes(labels) for name, labels in named_labelings(given, "candidates")}
 
     def positions(self, names: list[Any], *, were_offered: bool = False) -> np.ndarray:
         """The positions of rows. Names that we offered ourselves are not in doubt."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from dcluster.algorithms.dendrogram import components
 from dcluster.data import ConstraintSet
 from dcluster.distances.nearest import sample_rows
 from dcluster.parallel import one_native_thread
+from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.ensemble import Ensemble, FittedRows
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.pool import SAMPLE_ROWS
 from dcluster.selection.posterior import Posterior
+from dcluster.selection.views import Views
 
 _PAIRS, _PARTNERS, _COMMITTEE = 2000, 500, 80
 _TYPICAL = 0.4  # the share of each cluster's rows that others are compared with
@@ -21,21 +23,40 @@ _DISPUTED = 0.6  # the share of the pairs that may be asked
 _SHORTLIST = 3
 _ANSWER_VARIANCE = 0.15
 
-Pairs = Collection[tuple[int, int]]
+Pairs = Collection[tuple[int, ...]]
 
 
 @dataclass(frozen=True, eq=False)
 class Questions:
     """A pool as the source of questions, about all of its rows or just the `allowed` ones."""
 
-    pool: Pool
+    views: Views
+    pool: Any
     limits: Limits
     seed: int
     allowed: np.ndarray | None = None
 
+    def pair(self, answers: Answers) -> tuple[int, int] | None:
+        """The pair to ask about next, or None if none is open."""
+        if self.pool is None:
+            rng = np.random.default_rng(len(answers.standing))
+            a, b = sorted(rng.choice(answers.n_rows, 2, replace=False).tolist())
+            return a, b
+        return next(((a, b) for a, b in self.pairs(answers, 1).tolist()), None)
+
+    def likely_groups(self, answers: Answers, row: int) -> list[Any]:
+        """The names of the groups, the likeliest for that row first."""
+        X = self.views.main
+        return sorted(answers.groups, key=lambda name: np.abs(X[answers.groups[name]] - X[row]).sum(1).min())
+
+    def doubtful(self, answers: Answers) -> list[Answer]:
+        """The answers and constraints that the others make unlikely, the least likely first."""
+        return []
+
     @one_native_thread()
-    def pairs(self, known: ConstraintSet, count: int, skipped: Pairs = ()) -> np.ndarray:
+    def pairs(self, answers: Answers, count: int) -> np.ndarray:
         """Up to `count` pairs, (count, 2), on which the good candidates disagree, and that are still open."""
+        known, skipped = answers.constraints, answers.unsure(2)
         rng = np.random.default_rng([self.seed, len(known)])
         posterior, committee = self._committee(known)
         rows = self._rows()
@@ -49,13 +70,15 @@ class Questions:
         return _pick(drawn, uses, at_random)
 
     @one_native_thread()
-    def row(
-        self, known: ConstraintSet, groups: Collection[np.ndarray], skipped: Collection[int]
-    ) -> int | None:
+    def row(self, answers: Answers) -> int | None:
         """A row to put into one of `groups` of rows, or into a new one. None if every row has been asked.
 
         It is drawn from the rows that the committee is least sure to put with any group.
         """
+        known, groups = answers.constraints, answers.groups.values()
+        skipped = [row for (row,) in answers.unsure(1)]
+        if self.pool is None:
+            return next((row for row in range(answers.n_rows) if (row,) not in answers.standing), None)
         asked = np.concatenate([np.array([*skipped], dtype=np.intp), *groups])
         rows = np.setdiff1d(self._rows(), asked)
         if not len(rows):

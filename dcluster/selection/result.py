@@ -16,6 +16,7 @@ from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
 from dcluster.measures.overlap import overlaps
 from dcluster.selection.alternatives import Comparison
+from dcluster.selection.answers import Answers
 from dcluster.selection.choose import Choice
 from dcluster.selection.corrections import propagate
 from dcluster.selection.fits import fit_id
@@ -77,7 +78,7 @@ class Selection:
     difference: str | None = field(repr=False)
     _fitted: FittedTask = field(repr=False)
     _choice: Choice = field(repr=False)
-    _constraints: ConstraintSet = field(repr=False)
+    _answers: Answers = field(repr=False)
     _names: RowNames = field(repr=False)
 
     @classmethod
@@ -85,10 +86,11 @@ class Selection:
         cls,
         fitted: FittedTask,
         choice: Choice,
-        constraints: ConstraintSet,
+        answers: Answers,
         names: RowNames,
         n_reassigned: int | None = None,
     ) -> Self:
+        constraints = answers.constraints
         ranking = _ranking(fitted, choice, constraints)
         leader, violated = ranking.iloc[choice.rank - 1], _violated(choice.labels, constraints, names)
         views = fitted.pool.views
@@ -116,7 +118,7 @@ class Selection:
             difference=None,
             _fitted=fitted,
             _choice=choice,
-            _constraints=constraints,
+            _answers=answers,
             _names=names,
         )
 
@@ -131,8 +133,8 @@ class Selection:
         """For each row, the probability of its cluster: the model's, updated by the row's own constraints."""
         labeller, X = self.model._labeller, self._fitted.task.dataset.X
         certainty = labeller.labels_and_certainty(X)[1]
-        if len(self._constraints) and not math.isnan(self._choice.trust.mistakes):
-            weighted = WeightedConstraints.of(self._constraints)
+        if len(constraints := self._answers.constraints) and not math.isnan(self._choice.trust.mistakes):
+            weighted = WeightedConstraints.of(constraints)
             rows = np.unique(weighted.pairs)
             after = propagate(labeller.memberships(X[rows]).T, weighted, self._choice.trust.mistakes)[0]
             certainty[rows] = after[
@@ -159,7 +161,7 @@ class Selection:
 
         Each has a `difference` in words, and a `rank` to give to `select` as `pick`.
         """
-        given = self._constraints, self._names
+        given = self._answers, self._names
         return [
             replace(
                 Selection._of(self._fitted, self._choice.chooser.candidate(rank), *given), difference=text
@@ -183,7 +185,7 @@ class Selection:
     def suggest(self, count: int = 25) -> np.ndarray:
         """The pairs of rows, (count, 2), on which the good candidates disagree most."""
         check_suggestions(count)
-        return self._names.of(self._fitted.questions.pairs(self._constraints, count))
+        return self._names.of(self._fitted.questions.pairs(self._answers, count))
 
     def _repr_html_(self) -> str:
         """In a notebook: the choice, and the top of the ranking."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from dcluster.algorithms.rules import Rule
 from dcluster.algorithms.validation import check_count
+from dcluster.data import ConstraintSet
 from dcluster.data.arrays import is_lazy
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import derive_seed
@@ -17,12 +18,14 @@ from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
 from dcluster.selection.candidates import candidate_fits, given_fit, is_given
+from dcluster.selection.choose import Choice, choose
 from dcluster.selection.fits import Fit, Outcome, compact
 from dcluster.selection.geometry import Geometry
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool, RatedFits
 from dcluster.selection.questions import Questions
 from dcluster.selection.rating import rate
+from dcluster.selection.records import Records
 from dcluster.selection.views import Views
 
 MIN_ROWS, MAX_ROWS = 4, 2_000_000
@@ -44,6 +47,7 @@ class Task:
     dataset: Dataset
     encoder: Encoder
     views: Views
+    records: Records
     limits: Limits
     given: Mapping[str, np.ndarray]
     pick: int | None
@@ -61,6 +65,7 @@ class Task:
         outliers: bool = False,
         given: Mapping[str, np.ndarray] | None = None,
         pick: int | None = None,
+        show: Sequence[str] = (),
         seed: int = 0,
     ) -> Self:
         """Check what a user gave."""
@@ -75,10 +80,12 @@ class Task:
             dataset = replace(dataset, X=np.ascontiguousarray(dataset.X), y=y, ids=ids)
         if not np.ptp(dataset.X, axis=0).any():
             raise InputError("All rows are the same, so there is nothing to cluster.")
+        views = Views(dataset.X, Geometry.of(dataset, metric, weights))
         return cls(
             dataset=dataset,
             encoder=dataset.encoder or Encoder.of_matrix(dataset.X, dataset.feature_names, is_named=True),
-            views=Views(dataset.X, Geometry.of(dataset, metric, weights)),
+            views=views,
+            records=Records(dataset, views, show),
             limits=limits,
             given={name: _checked(name, labels) for name, labels in (given or {}).items()},
             pick=pick and int(pick),
@@ -91,6 +98,11 @@ class Task:
         data_hash = self.dataset.data_hash
         given = (given_fit(name, labels, self.views, data_hash) for name, labels in self.given.items())
         return [*candidate_fits(self.views, data_hash, self.limits, self.seed), *given]
+
+    @cached_property
+    def questions(self) -> Questions:
+        """What can be asked before any candidate is fitted."""
+        return Questions(self.views, None, self.limits, derive_seed(self.seed))
 
     def given_outcomes(self) -> dict[str, Outcome]:
         """The user's own clusterings, by the keys of the fits that stand for them."""
@@ -138,6 +150,11 @@ class FittedTask:
     n_pending: int
     n_failed: int
 
-    @property
+    @cached_property
     def questions(self) -> Questions:
-        return Questions(self.pool, self.task.limits, derive_seed(self.task.seed))
+        return Questions(self.pool.views, self.pool, self.task.limits, derive_seed(self.task.seed))
+
+    def choose(self, constraints: ConstraintSet) -> Choice:
+        """The clustering that the task asks for, given those constraints."""
+        task = self.task
+        return choose(self.pool, constraints, limits=task.limits, seed=task.seed, pick=task.pick)

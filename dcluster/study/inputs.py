@@ -123,7 +123,7 @@ def load_input(
     try:
         if spec.max_rows and job.settings.metric == "precomputed":
             raise InputError("max_rows cannot sample a precomputed matrix, whose columns are its rows too.")
-        dataset = load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks)
+        dataset = replace(load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks), table=None)
         metric = Metric.of(job.settings.metric or "euclidean", dataset)
         source = Input(
             dataset, spec.collection, [], metric=metric, views=job.settings.views_under(metric.name)

@@ -1,6 +1,6 @@
 """`dcluster.score`: labelings in any usual form, scores as a DataFrame."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pandas as pd
 
 from dcluster.data import NOISE, as_labels, as_matrix
 from dcluster.data.arrays import is_lazy
+from dcluster.data.labels import named_labelings
 from dcluster.distances.given import read_given
 from dcluster.distances.metric import Metric
 from dcluster.errors import InputError
@@ -58,15 +59,7 @@ def score_frame(X: Any, metric: Metric, labelings: Any, names: list[str]) -> pd.
 
 def _encode(labelings: Any, n_rows: int) -> tuple[pd.Index, np.ndarray]:
     """The labelings' names, and their codes with one labeling to a row."""
-    if is_lazy(labelings):
-        labelings = labelings.compute()
-    if isinstance(labelings, pd.DataFrame | Mapping):
-        named = list(labelings.items())
-    elif isinstance(labelings, Iterable) and not isinstance(labelings, str):
-        items = list(labelings)
-        named = list(enumerate([items] if items and np.ndim(items[0]) == 0 else items))
-    else:
-        raise InputError(f"labelings must be a sequence, a mapping or a DataFrame, not {labelings!r}.")
+    named = named_labelings(labelings.compute() if is_lazy(labelings) else labelings, "labelings")
     codes = np.empty((len(named), n_rows), dtype=np.int32)
     for (key, labels), row in zip(named, codes, strict=True):
         encoded = as_labels(labels)

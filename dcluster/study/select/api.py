@@ -15,7 +15,8 @@ from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
 from dcluster.preprocess import Dataset, as_dataset
 from dcluster.preprocess.metrics import check_metric, warn_if_distances
-from dcluster.selection.constraints import contradiction_warning, from_labels, merged
+from dcluster.selection.answers import Answers
+from dcluster.selection.constraints import contradiction_warning
 from dcluster.selection.names import RowNames
 from dcluster.selection.result import Selection
 from dcluster.selection.session import BaseSession
@@ -173,9 +174,8 @@ class Session(BaseSession):
         started = time.monotonic()
         dataset = _dataset(X, check_metric(metric), weights, text, text_model)
         names = RowNames(len(dataset.X), X.index if isinstance(X, pd.DataFrame) else None, by_index)
-        given = names.constraints(must_link, cannot_link)
-        if labels is not None:
-            given = merged([given, from_labels(names.classes(labels))])
+        labelled = {} if labels is None else names.groups(labels)
+        given = Answers(names.n_rows, names.constraints(must_link, cannot_link), labelled)
         if by_index:
             ids = np.array([*map(str, X.index)], dtype=object)
             dataset = replace(dataset, ids=ids, id_column=None if X.index.name is None else str(X.index.name))
@@ -203,9 +203,9 @@ class Session(BaseSession):
             warn(f"X: {'; '.join(dataset.treatment)}.")
         if metric != "precomputed":
             warn_if_distances(dataset.X)
-        if warning := contradiction_warning(given, names.n_rows, names.ids):
+        if warning := contradiction_warning(given.constraints, names.n_rows, names.ids):
             warn(warning)
-        fitted, keep = request.fit(given)
+        fitted, keep = request.fit(given.constraints)
         super().__init__(fitted, given, names, keep)
 
 

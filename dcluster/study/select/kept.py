@@ -11,6 +11,7 @@ from dcluster.distances.metric import Metric
 from dcluster.grid.progress import Progress
 from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import digest
+from dcluster.selection.answers import Answers
 from dcluster.selection.choose import Choice
 from dcluster.selection.fits import Fit, Outcome
 from dcluster.selection.model import FILE_NAME
@@ -72,17 +73,15 @@ class KeptFolder:
         self._outcomes |= self._task.given_outcomes()
         return self._outcomes
 
-    def keep(
-        self, fitted: FittedTask, choice: Choice, constraints: ConstraintSet, names: RowNames
-    ) -> Selection:
+    def keep(self, fitted: FittedTask, choice: Choice, answers: Answers, names: RowNames) -> Selection:
         """Number the clusters after the folder's last choice, and write the tables, files and report."""
         dataset, progress = self._task.dataset, self._fitting.progress
         with self._open() as ledger:
             journal = ledger.journal
             earlier = self._keys.earlier_labels(journal)
             choice, n_reassigned = _succeed(choice, self._in_file if earlier is None else earlier, progress)
-            selection = Selection._of(fitted, choice, constraints, names, n_reassigned)
-            self._store(ledger, self._record(journal, constraints), selection)
+            selection = Selection._of(fitted, choice, answers, names, n_reassigned)
+            self._store(ledger, self._record(journal, answers.constraints), selection)
 
             progress.say("publishing")
             files.write_labels(journal.folder, dataset, choice.labels)

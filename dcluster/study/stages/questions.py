@@ -10,6 +10,7 @@ import numpy as np
 from dcluster.data import NOISE, redact, sample_constraints
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import derive_seed, digest
+from dcluster.selection.answers import Answers
 from dcluster.selection.choose import VERSION
 from dcluster.selection.constraints import answered
 from dcluster.selection.limits import Limits
@@ -41,10 +42,12 @@ class Ask(Unit):
     def step(self, prepared: Arrays, index: int) -> Rows:
         (cell, size, seed), y = self.wanted, prepared.y
         pool = Pool.of(self.rated, prepared.all_views())
-        questions = Questions(pool, self.limits, seed, allowed=np.flatnonzero(y != NOISE))
+        questions = Questions(pool.views, pool, self.limits, seed, allowed=np.flatnonzero(y != NOISE))
         asked = np.empty((0, 2), dtype=np.int64)
         for start in range(0, size, self.batch):
-            asked = np.vstack([asked, questions.pairs(answered(asked, y), min(self.batch, size - start))])
+            asked = np.vstack(
+                [asked, questions.pairs(Answers(len(y), answered(asked, y)), min(self.batch, size - start))]
+            )
         return {"asked": [{"cell": cell, "ends": asked.ravel(), "status": "ok"}]}
 
     def failed(self, index: int, failure: Failure) -> Rows:

@@ -1,0 +1,100 @@
+"""Rows as a person reads them: the cells of the table that they came from."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dcluster.algorithms.lloyd import kmeans
+from dcluster.data.columns import as_text, find_column
+from dcluster.errors import InputError
+from dcluster.preprocess import Dataset
+from dcluster.selection.columns import DiscreteColumns
+from dcluster.selection.views import Views
+
+ON_SCREEN = 12  # columns
+
+_SAMPLE_ROWS, _ROUGH_CLUSTERS = 1000, 8
+_PROSE = 30  # characters in the average cell of a column that is read, and not glanced at
+
+
+class Records:
+    """A dataset's readable columns. The target and the numbers of vectors are none of them.
+
+    Args:
+        show: The columns to show, in place of text and those that matter most.
+    """
+
+    def __init__(self, dataset: Dataset, views: Views, show: Sequence[str] = ()) -> None:
+        self.dataset, self._views = dataset, views
+        geometry, table = views.geometry, dataset.table
+        is_spread = geometry.metric == "precomputed" or len(geometry.blocks) < len(dataset.blocks)
+        hidden = {dataset.id_column, *(dataset.feature_names if is_spread else ())}
+        numbers = [block.name for block in dataset.blocks if block.kind == "numeric"]
+        self._columns = numbers if table is None else table.column_names
+        self._readable = [name for name in self._columns if name not in hidden]
+        self._asked_for = [*dict.fromkeys(map(self._find, show))]
+
+    def ids(self, rows: np.ndarray) -> list[str]:
+        """What the rows are called: their ids, or else their numbers."""
+        return [*map(str, rows if self.dataset.ids is None else self.dataset.ids[rows])]
+
+    def shown(self, most: int = ON_SCREEN) -> list[str]:
+        """The columns that were asked for; or else text first, then those that matter most, in order."""
+        if self._asked_for:
+            return self._asked_for
+        others = [name for name in self._readable if name not in self.texts]
+        if len(others) > (room := max(most - len(self.texts), 0)):
+            kept = sorted(others, key=lambda name: -self._importance.get(name, 0.0))[:room]
+            others = [name for name in others if name in kept]
+        return [*self.texts[:most], *others]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """The columns of prose: those that were embedded, then any others."""
+        embedded = [block.name for block in self.dataset.blocks if block.kind == "vector"]
+        features = {block.name for block in self.dataset.blocks}
+        others = [name for name in self._readable if name not in features and self._is_prose(name)]
+        return [*(name for name in embedded if name in self._readable), *others]
+
+    def cells(self, rows: np.ndarray, columns: Sequence[str]) -> dict[str, list[str]]:
+        """The rows' cells as text, by column. A gap is empty."""
+        return {name: self.text(name, rows).fill_null("").to_pylist() for name in columns}
+
+    def text(self, name: str, rows: np.ndarray | None = None) -> pa.ChunkedArray:
+        """A column as text: all of it, or some rows."""
+        if (table := self.dataset.table) is None:
+            values = self.dataset.X[slice(None) if rows is None else rows, self._columns.index(name)]
+            return as_text(pa.chunked_array([values]))
+        return as_text(table.column(name) if rows is None else table.column(name).take(rows))
+
+    def search(self, words: str) -> np.ndarray:
+        """The rows that have those words in their id or a shown column, in any case."""
+        ids = np.arange(len(self.dataset.X)) if self.dataset.ids is None else self.dataset.ids
+        columns = [pa.array(pd.Index(ids).astype(str), pa.string()), *map(self.text, self.shown())]
+        found = [pc.match_substring(each, words, ignore_case=True).fill_null(False) for each in columns]
+        return np.flatnonzero(np.any([each.to_numpy(zero_copy_only=False) for each in found], axis=0))
+
+    def _find(self, name: str) -> str:
+        if not self._columns:
+            raise InputError(f"There is no column {name!r} to show: the data has only vectors.")
+        return find_column(name, self._columns, "The columns to show (no target, and no vectors)")
+
+    def _is_prose(self, name: str) -> bool:
+        lengths = pc.utf8_length(self.text(name, np.arange(min(len(self.dataset.X), _SAMPLE_ROWS))))
+        return (pc.mean(lengths).as_py() or 0) > _PROSE
+
+    @cached_property
+    def _importance(self) -> dict[str, float]:
+        """How much a rough clustering says about each column, times its weight. Names of rows come first."""
+        views, rows = self._views, self._views.sample(_SAMPLE_ROWS)
+        X = views.main[rows]
+        count = min(_ROUGH_CLUSTERS, len(np.unique(X, axis=0)))
+        labels = kmeans(X.astype(np.float64), count, 1, 0)[0]
+        columns = DiscreteColumns.of(views.X[rows], views.geometry.blocks)
+        found = dict(zip(columns.names, columns.explained(labels) * columns.weights, strict=True))
+        unused = [name for name in self._readable if name not in found]
+        return found | dict.fromkeys(unused[:2], np.inf)
