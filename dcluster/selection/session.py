@@ -78,9 +78,7 @@ class BaseSession:
         answers, last = self._answers, self._result
         if last is None or not last._answers.says_the_same(answers):
             self._warn_of_new_contradictions()
-            self._result = last = self._keep(
-                self._fitted, self._fitted.choose(answers.constraints), answers, self._names
-            )
+            self._result = last = self._keep(self._fitted, self._fitted.choose(answers), answers, self._names)
         return last
 
     def trend(self) -> Trend:

@@ -9,7 +9,6 @@ import numpy as np
 
 from dcluster.algorithms.rules import Rule
 from dcluster.algorithms.validation import check_count
-from dcluster.data import ConstraintSet
 from dcluster.data.arrays import is_lazy
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import derive_seed
@@ -17,6 +16,7 @@ from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
+from dcluster.selection.answers import Answers
 from dcluster.selection.candidates import candidate_fits, given_fit, is_given
 from dcluster.selection.choose import Choice, choose
 from dcluster.selection.fits import Fit, Outcome, compact
@@ -154,7 +154,7 @@ class FittedTask:
     def questions(self) -> Questions:
         return Questions(self.pool.views, self.pool, self.task.limits, derive_seed(self.task.seed))
 
-    def choose(self, constraints: ConstraintSet) -> Choice:
-        """The clustering that the task asks for, given those constraints."""
+    def choose(self, answers: Answers) -> Choice:
+        """The clustering that the task asks for, given those answers."""
         task = self.task
-        return choose(self.pool, constraints, limits=task.limits, seed=task.seed, pick=task.pick)
+        return choose(self.pool, answers.constraints, limits=task.limits, seed=task.seed, pick=task.pick)

@@ -59,5 +59,5 @@ class Trends:
 
     def _labels(self, answers: Answers) -> np.ndarray:
         if (key := answers.constraints.digest) not in self._sampled:
-            self._sampled[key] = self._fitted.choose(answers.constraints).nearest[self._fitted.pool.sample]
+            self._sampled[key] = self._fitted.choose(answers).nearest[self._fitted.pool.sample]
         return self._sampled[key]
