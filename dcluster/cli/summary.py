@@ -10,14 +10,16 @@ if TYPE_CHECKING:
 MOST_TROUBLES = 8
 
 _TROUBLES = """
-    select 'Dataset ' || dataset || ' was not loaded. ' || message as text, 0 as kind, 1 as n
+    select 'Dataset ' || dataset || ' was not loaded. ' || message as text, 0 as kind, 1 as n,
+           false as may_pass
     from datasets where status <> 'ok'
     union all
     select format('{} x {} {} (on {}{}): {}', count(*), algorithm, status, min(dataset),
-                  if(count(distinct dataset) > 1, ' and others', ''), message), 1, count(*)
+                  if(count(distinct dataset) > 1, ' and others', ''), message), 1, count(*),
+           status <> 'skipped' or message like '%of memory%'
     from fits where status <> 'ok' group by algorithm, status, message
     union all
-    select format('{} x {} {}', count(*), name, reason), 2, count(*) from (
+    select format('{} x {} {}', count(*), name, reason), 2, count(*), true from (
         select name, reason, failure from scores union all select 'overlap', reason, failure from overlap
     ) where failure is not null group by name, reason
     order by kind, n desc, text
@@ -35,7 +37,7 @@ def print_state(results: "Results") -> None:
         print_text(f"- {text[:400]}")
     if len(troubles) > MOST_TROUBLES:
         print_text(f"- and {len(troubles) - MOST_TROUBLES} more: see datasets.message and fits.message.")
-    if (troubles["kind"] > 0).any():
+    if troubles["may_pass"].any():
         print_text("To attempt those again, run with --retry-failed.")
 
 

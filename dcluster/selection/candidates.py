@@ -99,6 +99,6 @@ def _counts(usual: Sequence[int], limits: Limits, n_rows: int, n_distinct: int) 
 def _n_distinct(X: Any) -> int:
     """The number of distinct rows, or of all rows if the first ones differ plenty."""
     head = np.asarray(X[: _ENOUGH_ROWS * 20 // max(20, X.shape[1]) + 1000])
-    if len(np.unique(row_hashes(head))) >= min(len(X), 500) or not isinstance(X, np.ndarray):
+    if (count := len(np.unique(row_hashes(head)))) >= min(len(X), 500) or not isinstance(X, np.ndarray):
         return len(X)
-    return len(np.unique(row_hashes(X)))
+    return count if len(head) == len(X) else len(np.unique(row_hashes(X)))

@@ -13,6 +13,7 @@ from dcluster.data import ConstraintSet, sample_constraints
 from dcluster.distances.nearest import sample_rows
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import ari
+from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.blend import Blend, best_blend
 from dcluster.selection.choose import choose
 from dcluster.selection.constraints import answered
@@ -169,21 +170,25 @@ def test_few_or_senseless_constraints_still_give_a_clustering(pairs):
     assert choice.chooser.weights.sum() == pytest.approx(1)
 
 
+def questions(pool):
+    return Questions(pool.views, pool, Limits(), 0)
+
+
 def test_suggested_pairs_are_disputed_new_and_distinct():
     rows = np.arange(40)
     labelings = np.array([rows % 2, rows % 4, rows // 20])
     known = ConstraintSet([(0, 4), (4, 8)], [(8, 1)])
     X = np.random.default_rng(0).normal(size=(40, 2))
-    pairs = Questions(pool_of(X, labelings, 0.9), Limits(), 0).pairs(known, 10)
+    pairs = questions(pool_of(X, labelings, 0.9)).pairs(Answers(40, known), 10)
     pairs = np.delete(pairs, [0, 4, 8], axis=0)  # every fourth question is a random one
     says = labelings[:, pairs[:, 0]] == labelings[:, pairs[:, 1]]
     assert (says.any(axis=0) & ~says.all(axis=0)).all()
 
-    few = Questions(pool_of(X[:9], labelings[:, :9]), Limits(), 0)
-    everything = {*map(tuple, few.pairs(known, 99).tolist())}
+    few, answers = questions(pool_of(X[:9], labelings[:, :9])), Answers(9, known)
+    everything = {*map(tuple, few.pairs(answers, 99).tolist())}
     assert len(everything) == 7 * 6 // 2 - 1  # rows 0, 4 and 8 are one group, known to be apart from row 1
     assert not everything & {(0, 8), (0, 1), (1, 4)}
-    assert few.pairs(known, 99, frozenset(everything)).shape == (0, 2)
+    assert few.pairs(answers.then(*(Answer(pair, None) for pair in everything)), 99).shape == (0, 2)
 
 
 def test_questions_turn_to_the_border_that_the_answers_reveal():
@@ -191,7 +196,7 @@ def test_questions_turn_to_the_border_that_the_answers_reveal():
     X = rng.normal(size=(600, 4))
     y = (X[:, 0] > 0).astype(int)
     unrelated = pool_of(X, [(X[:, j] > 0).astype(int) for j in (1, 2, 3)])
-    pairs = Questions(unrelated, Limits(), 0).pairs(sample_constraints(y, 60, 0), 25)
+    pairs = questions(unrelated).pairs(Answers(600, sample_constraints(y, 60, 0)), 25)
     to_border = np.abs(X[pairs, 0]).min(axis=1)
     assert np.median(to_border) < 0.2  # 0.38 for random pairs
 
