@@ -1,0 +1,151 @@
+"""Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), for a few hundred rows with a class.
+
+They are grown after every answer. scikit-learn's take a millisecond each before they look at a row.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dcluster.jit import kernel
+
+_LEAF = -1
+
+
+@dataclass(frozen=True)
+class Forest:
+    """Arrays of (fits, trees, nodes), and each fit's `prior`, (fits, clusters), which counts as one tree.
+
+    A row goes on to the node `following`, or to the one after it if its value of the feature is above the
+    threshold. In a leaf the feature is -1, and `following` is the cluster.
+    """
+
+    features: np.ndarray
+    thresholds: np.ndarray
+    following: np.ndarray
+    prior: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The number of fits, and of clusters."""
+        return self.prior.shape[0], self.prior.shape[1]
+
+    def memberships(self, Z: np.ndarray) -> np.ndarray:
+        votes = self.prior[..., None].repeat(len(Z), axis=2)
+        _vote(self.features, self.thresholds, self.following, np.ascontiguousarray(Z, np.float32), votes)
+        return votes / np.float32(self.features.shape[1] + 1)
+
+
+def fit_forest(
+    Z: np.ndarray, classes: np.ndarray, n_classes: int, seen: np.ndarray, n_trees: int, seed: int
+) -> Forest:
+    """A fit for each line of `seen`, (fits, rows), which marks the rows that it learns from."""
+    shape = len(seen), n_trees, 2 * len(Z)
+    features, following = np.full(shape, _LEAF, np.int32), np.zeros(shape, np.int32)
+    thresholds, Z = np.zeros(shape, np.float32), np.ascontiguousarray(Z, np.float32)
+    classes, n_tried, used = classes.astype(np.int64), int(np.sqrt(Z.shape[1])) + 1, 1
+    rng = np.random.default_rng(seed)
+    for fit, rows in enumerate(map(np.flatnonzero, seen)):
+        trees = features[fit], thresholds[fit], following[fit]
+        used = max(used, _grow(Z, classes, n_classes, rows, n_tried, rng.integers(2**31), *trees))
+    prior = np.full((len(seen), n_classes), 1 / n_classes, np.float32)
+    return Forest(features[..., :used].copy(), thresholds[..., :used].copy(), following[..., :used].copy(), prior)
+
+
+@kernel()
+def _grow(
+    Z: np.ndarray,
+    classes: np.ndarray,
+    n_classes: int,
+    rows: np.ndarray,
+    n_tried: int,
+    seed: int,
+    features: np.ndarray,
+    thresholds: np.ndarray,
+    following: np.ndarray,
+) -> int:
+    """Fill in one fit's trees, and return the most nodes that one has. Each node holds a span of `rows`."""
+    np.random.seed(seed)  # noqa: NPY002 (in compiled code it is this thread's own generator)
+    spans, most = np.zeros((features.shape[1], 2), np.int64), 1
+    totals, below, order = np.zeros(n_classes), np.zeros(n_classes), np.arange(Z.shape[1])
+    for tree in range(len(features)):
+        spans[0, 1], node, n_nodes = len(rows), 0, 1
+        while node < n_nodes:
+            start, stop = spans[node, 0], spans[node, 1]
+            own, totals[:], commonest = rows[start:stop], 0, 0
+            for row in own:
+                totals[classes[row]] += 1
+                if totals[classes[row]] > totals[commonest]:
+                    commonest = classes[row]
+            following[tree, node] = commonest
+            if totals[commonest] < len(own):
+                feature, threshold = _split(Z, classes, own, totals, below, order, n_tried)
+                if feature != _LEAF:
+                    middle = start + _partition(own, Z[:, feature], threshold)
+                    features[tree, node], thresholds[tree, node] = feature, threshold
+                    following[tree, node] = n_nodes
+                    spans[n_nodes, 0], spans[n_nodes, 1] = start, middle
+                    spans[n_nodes + 1, 0], spans[n_nodes + 1, 1] = middle, stop
+                    n_nodes += 2
+            node += 1
+        most = max(most, n_nodes)
+    return most
+
+
+@kernel()
+def _split(
+    Z: np.ndarray,
+    classes: np.ndarray,
+    rows: np.ndarray,
+    totals: np.ndarray,
+    below: np.ndarray,
+    order: np.ndarray,
+    n_tried: int,
+) -> tuple[int, float]:
+    """Of random cuts of `n_tried` features that vary among the rows, the one of least Gini impurity."""
+    best, feature, threshold = -1.0, _LEAF, 0.0
+    for i in range(len(order)):
+        drawn = i + int(np.random.random() * (len(order) - i))  # noqa: NPY002
+        order[i], order[drawn] = order[drawn], order[i]
+        values, low, high = Z[:, order[i]], np.inf, -np.inf
+        for row in rows:
+            low, high = min(low, values[row]), max(high, values[row])
+        cut = np.float32(low + np.random.random() * (high - low))  # noqa: NPY002
+        if cut >= high:
+            continue
+        below[:], count, purity = 0, 0, 0.0
+        for row in rows:
+            if values[row] <= cut:
+                below[classes[row]] += 1
+                count += 1
+        for c in range(len(totals)):
+            purity += below[c] ** 2 / count + (totals[c] - below[c]) ** 2 / (len(rows) - count)
+        if purity > best:
+            best, feature, threshold = purity, order[i], float(cut)
+        if (n_tried := n_tried - 1) == 0:
+            break
+    return feature, threshold
+
+
+@kernel()
+def _partition(rows: np.ndarray, values: np.ndarray, threshold: float) -> int:
+    count = 0
+    for i in range(len(rows)):
+        if values[rows[i]] <= threshold:
+            rows[i], rows[count] = rows[count], rows[i]
+            count += 1
+    return count
+
+
+@kernel()
+def _vote(
+    features: np.ndarray, thresholds: np.ndarray, following: np.ndarray, Z: np.ndarray, votes: np.ndarray
+) -> None:
+    for fit in range(features.shape[0]):
+        for tree in range(features.shape[1]):
+            feature, threshold, after = features[fit, tree], thresholds[fit, tree], following[fit, tree]
+            for row in range(len(Z)):
+                node = 0
+                while feature[node] != _LEAF:
+                    node = after[node] + (Z[row, feature[node]] > threshold[node])
+                votes[fit, after[node], row] += 1

@@ -1,0 +1,143 @@
+"""The groups of rows that constraints show to be together, and apart from each other."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dcluster.algorithms.dendrogram import components
+from dcluster.data import ConstraintSet
+
+_MOST_DISPUTED = 5000  # constraints. A larger chain of must-links with a contradiction is taken as it is.
+_SWEEPS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class KnownGroups:
+    """Must-links join rows into *chains*. The *groups* are chains of which every two have a cannot-link.
+
+    Attributes:
+        rows: The constrained rows, in order. All other arrays are over these.
+        chains: Each row's chain. The groups are the first `n_groups`.
+        links: (rows, rows), 1 for a must-link and -1 for a cannot-link.
+    """
+
+    rows: np.ndarray
+    chains: np.ndarray
+    n_groups: int
+    links: csr_array
+
+    @classmethod
+    def of(cls, constraints: ConstraintSet, named: Iterable[np.ndarray] = ()) -> Self:
+        """The rows of each of the `named` groups stay together, and these groups come first."""
+        pairs, named = np.vstack([constraints.must_link, constraints.cannot_link]), [*named]
+        rows = np.unique(np.concatenate([pairs.ravel(), *named]))
+        ends = rows.searchsorted(pairs)
+        signs = np.where(np.arange(len(pairs)) < len(constraints.must_link), 1, -1)
+        links = csr_array((np.tile(signs, 2), (ends.T.ravel(), ends.T[::-1].ravel())), (len(rows),) * 2)
+        chains = _chains(ends, signs, links)
+        for number, members in enumerate(named):
+            chains[rows.searchsorted(members)] = -1 - number
+        firsts = [rows.searchsorted(members[0]) for members in named]
+        chains = _adopted(chains, links) if named else chains
+        chains = np.unique(chains, return_inverse=True)[1]
+        groups = _mutually_apart(chains, links, chains[firsts].tolist())
+        order = np.append(groups, np.setdiff1d(chains, groups)).astype(np.intp)
+        return cls(rows, order.argsort()[chains], len(groups), links)
+
+    @cached_property
+    def support(self) -> np.ndarray:
+        """(rows, groups): a row's must-links with a group's rows, less its cannot-links."""
+        return (self.links @ _members(self.chains)[:, : self.n_groups]).toarray()
+
+    @cached_property
+    def chain_support(self) -> np.ndarray:
+        """(chains, groups), likewise."""
+        return _members(self.chains).T @ self.support
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Each chain's number of rows."""
+        return np.bincount(self.chains)
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """Each row's group: its own, or the only one that its chain is not apart from. Otherwise -1."""
+        if self.n_groups < 2:
+            return np.where(self.chains < self.n_groups, self.chains, -1)
+        is_open = self.chain_support >= 0
+        found = np.where(is_open.sum(axis=1) == 1, is_open.argmax(axis=1), -1)
+        found[: self.n_groups] = np.arange(self.n_groups)
+        return found[self.chains]
+
+
+def _members(chains: np.ndarray) -> csr_array:
+    shape = len(chains), chains.max(initial=-1) + 1
+    return csr_array((np.ones(len(chains), int), (np.arange(len(chains)), chains)), shape)
+
+
+def _chains(ends: np.ndarray, signs: np.ndarray, links: csr_array) -> np.ndarray:
+    """The components of the must-links. One that holds a cannot-link is divided so as to break few links."""
+    chains = components(ends[signs > 0], links.shape[0]).astype(np.intp)
+    first, second = chains[ends.T]
+    for chain in np.unique(first[(first == second) & (signs < 0)]):
+        rows = np.flatnonzero(chains == chain)
+        if (among := links[rows][:, rows]).nnz <= 2 * _MOST_DISPUTED:
+            chains[rows] = chains.max() + 1 + _divided(among)
+    return chains
+
+
+def _divided(links: csr_array) -> np.ndarray:
+    """Correlation clustering: join the parts whose links add up highest, then move single rows."""
+    sums = [dict(zip(*_row(links, row), strict=True)) for row in range(links.shape[0])]
+    parts = np.arange(len(sums))
+    waiting = sorted(parts.tolist(), key=lambda row: -len(sums[row]))
+    for part in waiting:
+        while sums[part] and sums[part][other := max(sums[part], key=sums[part].__getitem__)] > 0:
+            parts[parts == other] = part
+            del sums[part][other], sums[other][part]
+            for third, total in sums[other].items():
+                del sums[third][other]
+                sums[part][third] = sums[third][part] = sums[part].get(third, 0) + total
+            sums[other] = {}
+    for _ in range(_SWEEPS):
+        before = parts.copy()
+        for row in reversed(waiting):
+            pull: dict[int, int] = defaultdict(int, {parts[row]: 0, parts.max() + 1: 0})
+            for other, sign in zip(*_row(links, row), strict=True):
+                pull[parts[other]] += sign
+            parts[row] = max(pull, key=pull.__getitem__)
+        if np.array_equal(before, parts):
+            break
+    return parts
+
+
+def _row(links: csr_array, row: int) -> tuple[list[int], list[int]]:
+    span = slice(*links.indptr[row : row + 2])
+    return links.indices[span].tolist(), links.data[span].tolist()
+
+
+def _adopted(chains: np.ndarray, links: csr_array) -> np.ndarray:
+    """Each other chain joins the named group, numbered below 0, that its links most favour, if any."""
+    names, numbers = np.unique(chains, return_inverse=True)
+    members = _members(numbers)
+    pull = (members.T @ links @ members[:, : np.count_nonzero(names < 0)]).toarray()
+    return np.where((pull.max(axis=1) > 0) & (names >= 0), names[pull.argmax(axis=1)], names)[numbers]
+
+
+def _mutually_apart(chains: np.ndarray, links: csr_array, groups: list[int]) -> list[int]:
+    """Add to `groups`, in turn, the chain with most rows and links that is apart from all of them."""
+    members = _members(chains)
+    between = (members.T @ links @ members).tocsr()
+    merits = np.bincount(chains) + np.bincount(chains, np.diff(links.indptr)) / (links.nnz + 1)
+    is_apart = (between[groups].toarray() < 0).all(axis=0)
+    is_apart[groups] = False
+    while is_apart.any():
+        groups.append(best := int(np.where(is_apart, merits, -1).argmax()))
+        is_apart &= between[[best]].toarray()[0] < 0
+        is_apart[best] = False
+    return groups
