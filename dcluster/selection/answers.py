@@ -13,6 +13,7 @@ from dcluster.data.constraints import NO_CONSTRAINTS
 from dcluster.errors import InputError
 from dcluster.measures.external import canonical
 from dcluster.selection.constraints import from_labels, merged
+from dcluster.selection.groups import KnownGroups
 
 Groups = Mapping[Hashable, np.ndarray]
 """Rows, by the name of their group."""
@@ -95,6 +96,11 @@ class Answers:
         for number, rows in enumerate(self.groups.values()):
             y[rows] = number
         return merged([self.pairs, from_labels(canonical(y))])
+
+    @cached_property
+    def known_groups(self) -> KnownGroups:
+        """`groups` in their order, and then any that only the pairs show."""
+        return KnownGroups.of(self.constraints, self.groups.values())
 
     def says_the_same(self, other: "Answers") -> bool:
         """Whether both have the same constraints, and the same names for them."""

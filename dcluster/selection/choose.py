@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -20,19 +21,25 @@ from dcluster.selection.clustering import Clustering
 from dcluster.selection.conforming import Conformed, conform, within_limits
 from dcluster.selection.corrections import Trust, correct
 from dcluster.selection.ensemble import FittedRows, Pooled, VoteTransfer
+from dcluster.selection.groups import KnownGroups
 from dcluster.selection.likelihood import agreement
 from dcluster.selection.limits import Limits
 from dcluster.selection.outliers import Fence
 from dcluster.selection.pool import Pool
 from dcluster.selection.posterior import Posterior
+from dcluster.selection.regrouping import regrouped
 
-VERSION = 6
+VERSION = 7
 """Raise it when the same pool and constraints give another choice or other questions, to have them redone."""
 
 ENOUGH_CONSTRAINTS = 20  # to check a clustering against
 
 _UNAIDED_TEMPERATURE = 0.03
 _MEMBERS, _STARTS = 30, 6
+_GROUPED, _MOST_GROUPS = (
+    0.8,
+    300,
+)  # the share of the constrained rows that have a group, if pairs are to teach
 _WORTH_BLENDING = 0.005  # of expected ARI
 
 
@@ -78,7 +85,7 @@ class Choice:
     @property
     def method(self) -> str:
         """Whether the result combines candidates, or is the leading one alone."""
-        return "consensus" if self.clustering.blend else "single"
+        return "consensus" if self.clustering.is_combined else "single"
 
     @property
     def confidence(self) -> float:
@@ -97,10 +104,19 @@ class Choice:
 
 
 def choose(
-    pool: Pool, constraints: ConstraintSet, *, limits: Limits, seed: int, pick: int | None = None
+    pool: Pool,
+    constraints: ConstraintSet,
+    *,
+    limits: Limits,
+    seed: int,
+    pick: int | None = None,
+    named: Collection[np.ndarray] = (),
 ) -> Choice:
-    """The best clustering, or else the candidate of rank `pick`."""
-    started, chooser = time.perf_counter(), Chooser(pool, constraints, limits, seed)
+    """The best clustering, or else the candidate of rank `pick`.
+
+    The rows of each of the `named` groups, which the constraints have to imply, get a cluster of their own.
+    """
+    started, chooser = time.perf_counter(), Chooser(pool, constraints, limits, seed, named)
     choice = chooser.best() if pick is None else chooser.candidate(pick)
     return replace(choice, seconds=time.perf_counter() - started)
 
@@ -115,10 +131,25 @@ class Chooser:
     """
 
     @one_native_thread()
-    def __init__(self, pool: Pool, constraints: ConstraintSet, limits: Limits, seed: int) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        constraints: ConstraintSet,
+        limits: Limits,
+        seed: int,
+        named: Collection[np.ndarray] = (),
+    ) -> None:
         self.pool, self.constraints, self.limits = pool, constraints, limits
+        self._named, groups = sorted(named, key=min), KnownGroups.of(constraints, sorted(named, key=min))
+        is_told = len(named) > 1 or groups.coverage >= _GROUPED
+        is_allowed = (
+            2 <= groups.n_groups <= min(_MOST_GROUPS, limits.counts[1] if limits.counts else math.inf)
+        )
+        self._groups = groups if is_told and is_allowed else None
+        seed = derive_seed(seed, constraints.digest)
+        is_taught = self._groups is not None and groups.n_groups >= limits.fewest
         self.posterior = Posterior(
-            pool, constraints, limits=limits, seed=derive_seed(seed, constraints.digest)
+            pool, constraints, limits=limits, seed=seed, groups=groups if is_taught else None
         )
         if len(constraints):
             self.scores, self.weights = self.posterior.scores, self.posterior.weights
@@ -135,11 +166,19 @@ class Chooser:
         memberships = ensemble.memberships(posterior.sample)
         starts = posterior.sampled[self.order[: min(_STARTS, len(ensemble.members))]]
         blend = _blend(ensemble.votes(memberships), starts, self.limits)
-        placed = self._place(Clustering(ensemble, blend))
+        clustering, homes = Clustering(ensemble, blend), None
+        from dcluster.selection.posterior import Q
+
+        if self._groups and (self._named or Q.get("rg", 1)):
+            taught = [each.member for each in posterior.learned if each.is_taught]
+            clustering, homes = regrouped(clustering, self._groups, taught, self.pool, self.limits)
+        placed = self._place(clustering)
         transfer = VoteTransfer.of(ensemble, memberships, placed.labels[self.pool.sample])
         labels, trust = correct(
             placed.labels, self.pool, ensemble, transfer, self.constraints, posterior.constraints
         )
+        for rows, home in zip(self._named, () if homes is None else homes, strict=False):
+            labels[rows] = home
         return self._choice(placed, within_limits(labels, placed.labels, self.limits), trust, 1)
 
     @one_native_thread()
@@ -158,7 +197,9 @@ class Chooser:
         """Crumbs are spared if they have a constraint, or if the user made them."""
         leader, rows = clustering.ensemble.members[0], np.arange(self.pool.n_rows)
         is_own = (
-            isinstance(leader, Pooled) and is_given(self.pool.fits[leader.candidate]) and not clustering.blend
+            isinstance(leader, Pooled)
+            and is_given(self.pool.fits[leader.candidate])
+            and not clustering.is_combined
         )
         spared = rows if is_own else np.union1d(self.constraints.must_link, self.constraints.cannot_link)
         labels = np.concatenate(map_threads(clustering.place, FittedRows.in_blocks(self.pool, rows)))
@@ -172,12 +213,12 @@ class Chooser:
         if self.limits.outliers:
             fence = Fence.of(self.pool, labels, placed.was_crumb, self.limits.smallest(np.bincount(labels)))
             is_outlier = fence.excludes(self.pool.views.main, labels)
-            is_outlier[self.constraints.must_link] = False
+            is_outlier[np.concatenate([self.constraints.must_link.ravel(), *self._named])] = False
         numbers = np.full(placed.clustering.n_slots, -1, np.int32)
         numbers[labels] = canonical(labels)
         judging, joined = posterior.constraints, posterior.together > 0.5
         similarities = np.array([ari(each, labels[self.pool.sample]) for each in posterior.sampled])
-        if placed.clustering.blend is None:  # the result is that candidate, though the limits changed it
+        if not placed.clustering.is_combined:  # the result is that candidate, though the limits changed it
             similarities[self.order[rank - 1]] = ari(
                 placed.labels[self.pool.sample], labels[self.pool.sample]
             )

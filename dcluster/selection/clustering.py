@@ -12,6 +12,22 @@ from dcluster.selection.ensemble import Ensemble, Rows, member_labels
 
 
 @dataclass(frozen=True, eq=False)
+class Regrouping:
+    """A row of one of the `clusters` goes to the likeliest of the known groups, numbered from `first`.
+
+    `matrix` is (groups, voters), to multiply the ensemble's memberships with.
+    """
+
+    clusters: np.ndarray
+    first: int
+    matrix: np.ndarray
+
+    def apply(self, labels: np.ndarray, memberships: np.ndarray) -> None:
+        is_moved = np.isin(labels, self.clusters)
+        labels[is_moved] = self.first + (self.matrix @ memberships).argmax(axis=0)[is_moved]
+
+
+@dataclass(frozen=True, eq=False)
 class Absorption:
     """A row of one of the `clusters` gets the label of the nearest of some `rows` of a view."""
 
@@ -41,21 +57,30 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """An ensemble's blend, or else its leader, then any absorption and splits. It numbers no cluster."""
+    """An ensemble's blend, or else its leader, then any regrouping, absorption and splits."""
 
     ensemble: Ensemble
     blend: Blend | None
     splits: tuple[Split, ...] = ()
     absorption: Absorption | None = None
+    regrouping: Regrouping | None = None
+
+    @property
+    def is_combined(self) -> bool:
+        """Whether other candidates than the leader have a say."""
+        return bool(self.blend or self.regrouping)
 
     def place(self, rows: Rows, memberships: np.ndarray | None = None) -> np.ndarray:
         """Each row's cluster. Give the ensemble's `memberships` of the rows if they are at hand."""
         ensemble = self.ensemble
+        if memberships is None:
+            memberships = ensemble.memberships(rows) if self.is_combined else np.empty(0)
         if self.blend:
-            memberships = ensemble.memberships(rows) if memberships is None else memberships
             labels = self.blend.place(memberships, np.sqrt(ensemble.shares.T))
         else:
             labels = member_labels(ensemble.members[0], ensemble.features, rows).astype(np.intp)
+        if self.regrouping:
+            self.regrouping.apply(labels, memberships)
         if self.absorption:
             self.absorption.apply(labels, rows)
         for split in self.splits:
@@ -66,4 +91,5 @@ class Clustering:
     @property
     def n_slots(self) -> int:
         """How many values `place` can give. Some may have no fitted row."""
-        return len(self.splits) + (len(self.blend.costs) if self.blend else self.ensemble.members[0].shape[1])
+        own = len(self.blend.costs) if self.blend else self.ensemble.members[0].shape[1]
+        return own + len(self.splits) + (len(self.regrouping.matrix) if self.regrouping else 0)

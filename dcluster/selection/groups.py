@@ -74,6 +74,24 @@ class KnownGroups:
         found[: self.n_groups] = np.arange(self.n_groups)
         return found[self.chains]
 
+    @cached_property
+    def contradicted(self) -> np.ndarray:
+        """The pairs of the data's rows whose link the chains break."""
+        links = self.links.tocoo()
+        is_broken = (self.chains[links.row] == self.chains[links.col]) != (links.data > 0)
+        return self.rows[np.column_stack([links.row, links.col])[is_broken & (links.row < links.col)]]
+
+    @property
+    def coverage(self) -> float:
+        """The share of the constrained rows that have a group."""
+        return float(np.mean(self.classes >= 0)) if len(self.rows) else 0.0
+
+    @property
+    def completeness(self) -> float:
+        """The chance that one more row would belong to one of the groups, by Good and Turing's estimate."""
+        sizes = np.bincount(self.classes[self.classes >= 0])
+        return float(1 - (np.count_nonzero(sizes == 1) + 0.5) / (sizes.sum() + 0.5))
+
 
 def _members(chains: np.ndarray) -> csr_array:
     shape = len(chains), chains.max(initial=-1) + 1

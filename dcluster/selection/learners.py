@@ -1,7 +1,7 @@
 """Candidates that are learned from the constraints, each judged on constraints that its fit never saw."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import call
 from typing import Any
@@ -13,25 +13,19 @@ from dcluster.algorithms.constrained.logistic import fit_logistic, imitate
 from dcluster.algorithms.constrained.mixture import fit_mixture
 from dcluster.algorithms.constrained.models import Linear, SoftClusters, one_hot, take_fits
 from dcluster.algorithms.constrained.projection import fit_projected, learn_directions
-from dcluster.algorithms.constrained.spaces import Clip, Indicators, Space, Thresholds
 from dcluster.distances.nearest import sample_rows
 from dcluster.parallel import map_threads, spans
 from dcluster.selection.ensemble import Features, FittedRows, Learned
+from dcluster.selection.features import VIEWS, feature_spaces
+from dcluster.selection.groups import KnownGroups
 from dcluster.selection.likelihood import agreement
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
+from dcluster.selection.teaching import lessons_in
 
 FOLDS = 5
-_VIEWS = {
-    "numbers": ("standard", "quantile"),
-    "mixed": ("balanced", "quantile"),
-    "vectors": ("smoothed", "embedded"),
-    "distances": ("coordinates",),
-}
 _SAMPLE_ROWS, _ROWS_PER_CLUSTER, _FEWEST_OF_A_KIND = 500, 12, 4
 _FROM_SCRATCH, _MOST_CLUSTERS = 15, 300  # between these, learners only refine the pool's candidates
-_MOST_COLUMNS, _MOST_FEATURES, _MOST_STEPPED = 100, 500, 20  # to learn on single columns
-_THRESHOLDS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
 
 
 @dataclass(frozen=True)
@@ -39,6 +33,7 @@ class LearnedCandidate:
     """What a learner made.
 
     `held_out` is the probability that each constraint's rows are together, by the fold that left them out.
+    One that `is_taught` learned the known groups as classes.
     """
 
     algorithm: str
@@ -46,6 +41,7 @@ class LearnedCandidate:
     params: dict[str, Any]
     member: Learned
     held_out: np.ndarray
+    is_taught: bool = False
 
 
 _Lesson = Callable[[], list[LearnedCandidate]]
@@ -53,19 +49,26 @@ _Lesson = Callable[[], list[LearnedCandidate]]
 
 
 def learn(
-    pool: Pool, evidence: np.ndarray, constraints: WeightedConstraints, limits: Limits, seed: int
+    pool: Pool,
+    evidence: np.ndarray,
+    constraints: WeightedConstraints,
+    groups: KnownGroups | None,
+    limits: Limits,
+    seed: int,
 ) -> tuple[list[LearnedCandidate], Mapping[str, Features]]:
     """The learned candidates, and their features by name. `evidence` is that of the pool's candidates.
 
-    There are none if constraints of either kind are too few.
+    Pairs teach nothing if those of either kind are too few.
     """
-    if min(constraints.must.sum(), (~constraints.must).sum()) < _FEWEST_OF_A_KIND:
+    is_enough = min(constraints.must.sum(), (~constraints.must).sum()) >= _FEWEST_OF_A_KIND
+    counts = _counts(pool, evidence + pool.log_prior, constraints, limits) if is_enough else set()
+    if not (counts or groups):
         return [], {}
-    counts = _counts(pool, evidence + pool.log_prior, constraints, limits)
-    if not counts:
-        return [], {}
-    learning = _Learning(pool, constraints, seed, max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * max(counts)))
+    learning = _Learning(
+        pool, constraints, seed, max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * max(counts, default=0))
+    )
     lessons = [each for count in sorted(counts) for each in learning.lessons(count)]
+    lessons += learning.taught(groups) if groups else ()
     learned = [each for made in map_threads(call, lessons) for each in made]
     return learned, {" ".join(name): features for name, features in learning.spaces.items()}
 
@@ -98,14 +101,14 @@ class _Learning:
     """What the learners share: folds, features, and starts that are picked on a fold's own constraints."""
 
     def __init__(self, pool: Pool, constraints: WeightedConstraints, seed: int, n_sampled: int) -> None:
-        self._views = _VIEWS[pool.views.geometry.kind]
+        self._views = VIEWS[pool.views.geometry.kind]
         self._constraints, self._rng = constraints, np.random.default_rng(seed)
         self._judge, weights = constraints.folds(FOLDS, self._rng)
         self._weights = np.vstack([weights, constraints.weights])
         sample = sample_rows(pool.n_rows, n_sampled)
         positions = np.concatenate([constraints.ends, sample])
         self._pool, self._counts = pool.labels[:, positions], pool.n_clusters
-        self.spaces = {(each.view, name): each for name, each in _spaces(pool, self._views, sample)}
+        self.spaces = feature_spaces(pool, self._views, sample)
         rows = FittedRows(pool, positions)
         self._features = {name: rows.features(features) for name, features in self.spaces.items()}
 
@@ -128,9 +131,27 @@ class _Learning:
             for kind in ("tied", "full"):
                 yield partial(self._mixture, view, kind, [*starts], memberships)
         for space, Z in self._features.items():
-            if space[1] != "leading":
+            if space[1] not in ("leading", "values"):
                 noise = 0.5 * self._rng.standard_normal((1, n_clusters, Z.shape[1] + 1), dtype=np.float32)
                 yield partial(self._logistic, space, [*starts, "random"], memberships, noise)
+
+    def taught(self, groups: KnownGroups) -> Iterator[_Lesson]:
+        """What makes classifiers of the groups. A fold sees the rows of its own constraints."""
+        rows, first, inverse = np.unique(self._constraints.ends, return_index=True, return_inverse=True)
+        classes = groups.classes[groups.rows.searchsorted(rows)]
+        seen = np.array([np.bincount(inverse, np.tile(each, 2)) > 0 for each in self._weights])[
+            :, classes >= 0
+        ]
+        features = {name: Z[first[classes >= 0]] for name, Z in self._features.items()}
+
+        def judged(
+            algorithm: str, space: tuple[str, str], fit: Callable[[], SoftClusters]
+        ) -> list[LearnedCandidate]:
+            params = {"n_clusters": groups.n_groups, "features": space[1]}
+            return [replace(self._judged(algorithm, space, params, fit()), is_taught=True)]
+
+        for lesson in lessons_in(features, classes[classes >= 0], groups.n_groups, seen, self._rng):
+            yield partial(judged, *lesson)
 
     def _refinements(self, n_clusters: int) -> Iterator[_Lesson]:
         """Constraints say too little about each of many clusters to find them, but can move their borders."""
@@ -203,31 +224,3 @@ class _Learning:
         q = model.memberships(self._features[space][: 2 * m])
         held_out = (q[..., :m] * q[..., m:]).sum(axis=1)[self._judge, np.arange(m)]
         return LearnedCandidate(algorithm, space[0], params, Learned(" ".join(space), model), held_out)
-
-
-def _spaces(pool: Pool, views: Sequence[str], sample: np.ndarray) -> Iterator[tuple[str, Features]]:
-    """The features to learn on, each with a name that is unique within its view."""
-    first = views[0]
-    plain = {view: Space((Clip(8.0),) if view == "standard" else ()) for view in views}
-    rows = {view: pool.views.view(view)[sample] for view in views}
-    for view, X in rows.items():
-        linear = plain[view].principal(X, 50)
-        yield "linear", Features(view, linear)
-        yield "leading", Features(view, linear.principal(X, 12))
-        yield "kernel", Features(view, linear.gaussian_kernel(X))
-        if view == first:
-            yield "whitened", Features(view, linear.principal(X, 50, whiten=0.8))
-    n_features = pool.views.X.shape[1]
-    is_narrow = n_features <= (_MOST_FEATURES if pool.views.geometry.has_categories else _MOST_COLUMNS)
-    if "quantile" in views and is_narrow:
-        yield "columns", Features(first, plain[first].centred(rows[first]))
-        if n_features <= _MOST_STEPPED:
-            yield "steps", Features("quantile", Space((Thresholds(_THRESHOLDS),)).centred(rows["quantile"]))
-        else:
-            yield "columns", Features("quantile", plain["quantile"].centred(rows["quantile"]))
-    if len(coarse := np.flatnonzero(pool.n_clusters <= 20)):
-        # In these features rows are close if many of the candidates put them together.
-        some = coarse[:: -(-len(coarse) // 50)]
-        labels = pool.labels[np.ix_(some, sample)].T
-        space = Space((Indicators.of(labels),)).principal(labels, 40)
-        yield "pool", Features(first, space, tuple(some.tolist()))

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dcluster.distances.nearest import follow_nearest, sample_rows
+from dcluster.distances.nearest import follow_nearest, nearest_rows, sample_rows
 from dcluster.errors import RunError
 from dcluster.hashing import array_digest
 from dcluster.measures.external import canonical
@@ -18,6 +18,8 @@ from dcluster.selection.tempers import TEMPERS, Temper
 from dcluster.selection.views import Views
 
 SAMPLE_ROWS = 2000
+
+_ROUGH_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +73,15 @@ class Pool(RatedFits):
             if first_equal is not None and (alike := canonical(own[first_equal])).max() == own.max():
                 own[:] = alike
         return cls(rated.fits, labels, rated.expected, views)
+
+    @classmethod
+    def rough(cls, views: Views) -> Self:
+        """Cells around random rows, with no fits. They are made in no time, to ask questions by."""
+        X, rng = views.main, np.random.default_rng(0)
+        distinct = np.unique(X[views.sample(SAMPLE_ROWS)], axis=0)
+        counts = [min(count, len(distinct)) for count in _ROUGH_COUNTS]
+        labels = [canonical(nearest_rows(X, rng.choice(distinct, count, replace=False))) for count in counts]
+        return cls([], np.array(labels), np.zeros(len(labels)), views)
 
     @property
     def n_rows(self) -> int:

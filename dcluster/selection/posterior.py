@@ -7,10 +7,12 @@ from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.data import ConstraintSet
 from dcluster.measures.external import ari
 from dcluster.selection.ensemble import Ensemble, FittedRows, Learned, Member, Pooled, member_labels
-from dcluster.selection.learners import learn
+from dcluster.selection.groups import KnownGroups
+from dcluster.selection.learners import LearnedCandidate, learn
 from dcluster.selection.likelihood import log_evidence, log_scale_fit, together_share
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
+from dcluster.selection.teaching import prior_weights
 
 _MOST_CONSTRAINTS = 1000
 _DECISIVE = 12.0  # of log evidence. A candidate that trails by more pays for the rest in full.
@@ -34,12 +36,23 @@ class Posterior:
         is_convinced: Whether the data plainly has clusters, which the constraints do not refute.
     """
 
-    def __init__(self, pool: Pool, constraints: ConstraintSet, *, limits: Limits, seed: int) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        constraints: ConstraintSet,
+        *,
+        limits: Limits,
+        seed: int,
+        groups: KnownGroups | None = None,
+        learns: bool = True,
+    ) -> None:
         self.constraints = weighted = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
         self.sample, self.sampled = FittedRows(pool, pool.sample), pool.labels[:, pool.sample]
         self.together = weighted.together(pool.labels)
         self.scores = log_evidence(self.together, together_share(self.sampled), weighted)
-        self.learned, self._features = learn(pool, self.scores, weighted, limits, seed)
+        self.learned, self._features = (
+            learn(pool, self.scores, weighted, groups, limits, seed) if learns else ([], {})
+        )
         self._members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
         if self.learned:
             self._members += [each.member for each in self.learned]
@@ -54,6 +67,8 @@ class Posterior:
         self.is_convinced = len(convincing) > 0
         priors = pool.log_prior - logsumexp(pool.log_prior), _learned_prior(pool, convincing, self.sampled)
         logs = self.scores / pool.temper.temperature + np.concatenate(priors)
+        if groups:
+            logs[len(pool.labels) :] += _taught_prior(self.learned, groups)
         logs -= (self.scores.max() - self.scores - _DECISIVE).clip(min=0)
         if pool.temper.minds_scale and not weighted.must.all():
             logs += log_scale_fit(self.together, together_share(self.sampled), weighted)
@@ -78,6 +93,22 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
     best = np.argsort(-pool.expected, kind="stable")[:40:4]
     violated = np.count_nonzero(constraints.together(pool.labels[best[:1]]) != constraints.must)
     return best[(pool.expected[best] > _CONVINCING) & (violated <= _REFUTING * len(constraints))]
+
+
+import os
+
+Q = eval("dict(%s)" % os.environ.get("Q", ""))
+
+
+def _taught_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
+    """What a classifier of the groups gains over the other learned candidates, if the groups tell all."""
+    is_taught, gains = np.array([each.is_taught for each in learned]), np.zeros(len(learned))
+    shares = prior_weights([e.params["features"] for e in learned if e.is_taught])
+    gains[is_taught] = np.log(
+        Q.get("odds", 8) * (groups.coverage * groups.completeness) ** Q.get("pw", 6) * shares * len(learned)
+        + 1e-3
+    )
+    return gains
 
 
 def _learned_prior(pool: Pool, convincing: np.ndarray, sampled: np.ndarray) -> np.ndarray:

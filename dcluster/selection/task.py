@@ -102,7 +102,7 @@ class Task:
     @cached_property
     def questions(self) -> Questions:
         """What can be asked before any candidate is fitted."""
-        return Questions(self.views, None, self.limits, derive_seed(self.seed))
+        return Questions(Pool.rough(self.views), self.limits, derive_seed(self.seed))
 
     def given_outcomes(self) -> dict[str, Outcome]:
         """The user's own clusterings, by the keys of the fits that stand for them."""
@@ -152,9 +152,16 @@ class FittedTask:
 
     @cached_property
     def questions(self) -> Questions:
-        return Questions(self.pool.views, self.pool, self.task.limits, derive_seed(self.task.seed))
+        return Questions(self.pool, self.task.limits, derive_seed(self.task.seed))
 
     def choose(self, answers: Answers) -> Choice:
         """The clustering that the task asks for, given those answers."""
         task = self.task
-        return choose(self.pool, answers.constraints, limits=task.limits, seed=task.seed, pick=task.pick)
+        return choose(
+            self.pool,
+            answers.constraints,
+            limits=task.limits,
+            seed=task.seed,
+            pick=task.pick,
+            named=answers.groups.values(),
+        )

@@ -171,7 +171,7 @@ def test_few_or_senseless_constraints_still_give_a_clustering(pairs):
 
 
 def questions(pool):
-    return Questions(pool.views, pool, Limits(), 0)
+    return Questions(pool, Limits(), 0)
 
 
 def test_suggested_pairs_are_disputed_new_and_distinct():

@@ -49,7 +49,9 @@ def fit_forest(
         trees = features[fit], thresholds[fit], following[fit]
         used = max(used, _grow(Z, classes, n_classes, rows, n_tried, rng.integers(2**31), *trees))
     prior = np.full((len(seen), n_classes), 1 / n_classes, np.float32)
-    return Forest(features[..., :used].copy(), thresholds[..., :used].copy(), following[..., :used].copy(), prior)
+    return Forest(
+        features[..., :used].copy(), thresholds[..., :used].copy(), following[..., :used].copy(), prior
+    )
 
 
 @kernel()

@@ -1,4 +1,6 @@
-"""Multinomial logistic regression that is told only which rows belong together."""
+"""Multinomial logistic regression that is told which rows belong together, or else their classes."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -30,18 +32,57 @@ def fit_logistic(
         sparse: Move the prior's variance, round by round, to the features that prove useful.
     """
     Z, m = with_ones(ends), len(must)
-    fits, clusters, width = start.coefficients.shape
-    # The gradient is preconditioned by a bound on the curvature, so that one step size suits all data.
-    curvature = max(0.7 / clusters, 0.15) * (Z * np.tile(weights.max(axis=0), 2)) @ Z.T
     sign = np.where(must, 1, -1).astype(np.float32) * np.float32(1 - 2 * MISTAKES)
     floor, pull = (
         np.where(must, MISTAKES, 1 - MISTAKES).astype(np.float32),
         (weights * sign).astype(np.float32),
     )
+
+    def slopes(q: np.ndarray) -> np.ndarray:
+        both = q[..., :m] * q[..., m:]
+        together = both.sum(axis=1, keepdims=True)
+        slope = pull[:, None] / (floor + sign * together)
+        q = q.reshape(*q.shape[:2], 2, m)
+        q *= -(slope * together)[:, :, None]
+        q += (both * slope)[:, :, None]
+        return q
+
+    centre = start.coefficients * np.reshape(anchors, (-1, 1, 1)).astype(np.float32)
+    return _maximise(Z, np.tile(weights.max(axis=0), 2), slopes, start, centre, spread, sparse)
+
+
+def fit_classes(
+    Z: np.ndarray, members: np.ndarray, seen: np.ndarray, *, spread: float, sparse: bool
+) -> Linear:
+    """The same for rows of known classes, (classes, rows). Each line of `seen` marks the rows of one fit."""
+    zeros = np.zeros((len(seen), len(members), Z.shape[1] + 1), np.float32)
+    return _maximise(
+        with_ones(Z),
+        np.ones(len(Z)),
+        lambda q: (members - q) * seen[:, None],
+        Linear(zeros),
+        zeros,
+        spread,
+        sparse,
+    )
+
+
+def _maximise(
+    Z: np.ndarray,
+    counts: np.ndarray,
+    slopes: Callable[[np.ndarray], np.ndarray],
+    start: Linear,
+    centre: np.ndarray,
+    spread: float,
+    sparse: bool,
+) -> Linear:
+    """`slopes` turns memberships into the log likelihood's derivatives by the rows' scores."""
+    fits, clusters, width = start.coefficients.shape
+    # The gradient is preconditioned by a bound on the curvature, so that one step size suits all data.
+    curvature = max(0.7 / clusters, 0.15) * (Z * counts) @ Z.T
     variances = np.full((fits if sparse else 1, 1, width), spread**2, dtype=np.float32)
     variances[..., -1] = _INTERCEPT_VARIANCE
     current = start.coefficients.copy()
-    centre = current * np.reshape(anchors, (-1, 1, 1)).astype(np.float32)
     for turn in range(_ROUNDS):
         if sparse and turn:
             use = np.linalg.norm(current - current.mean(axis=1, keepdims=True), axis=1)[:, :-1] ** 1.5 + 1e-6
@@ -52,14 +93,8 @@ def fit_logistic(
         for _ in range(_STEPS):
             ahead = current + _MOMENTUM * velocity
             q = softmax((ahead.reshape(-1, width) @ Z).reshape(fits, clusters, -1))
-            both = q[..., :m] * q[..., m:]
-            together = both.sum(axis=1, keepdims=True)
-            slope = pull[:, None] / (floor + sign * together)
-            q = q.reshape(fits, clusters, 2, m)
-            q *= -(slope * together)[:, :, None]
-            q += (both * slope)[:, :, None]
-            gradient = (q.reshape(-1, 2 * m) @ Z.T).reshape(current.shape) - (ahead - centre) / variances
-            velocity = _MOMENTUM * velocity + gradient @ inverse
+            gradient = (slopes(q).reshape(-1, Z.shape[1]) @ Z.T).reshape(current.shape)
+            velocity = _MOMENTUM * velocity + (gradient - (ahead - centre) / variances) @ inverse
             current += velocity
     return Linear(current)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dcluster.algorithms.constrained.forest import Forest
+
 _LOG_FLOOR = -30.0  # exp and matmul are many times slower on what underflows
 
 
@@ -60,7 +62,7 @@ class Quadratic:
         return softmax(self.offsets[..., None] - squares / 2)
 
 
-SoftClusters = Linear | Quadratic
+SoftClusters = Linear | Quadratic | Forest
 
 
 def take_fits(model: SoftClusters, fits: slice) -> SoftClusters:

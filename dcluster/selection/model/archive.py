@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from dcluster.algorithms import rules
-from dcluster.algorithms.constrained import models, spaces
+from dcluster.algorithms.constrained import forest, models, spaces
 from dcluster.errors import InputError
 from dcluster.preprocess import columns, dates, encoder, scalers, svd, texts, vectors
 from dcluster.selection import blend, clustering, ensemble, outliers
@@ -24,7 +24,7 @@ from dcluster.selection.model import candidates, certainty, labeller
 from dcluster.selection.representations import coordinates, neighbourhoods, principal, tables
 from dcluster.version import __version__
 
-FORMAT, VERSION = "dcluster model", 2
+FORMAT, VERSION = "dcluster model", 3
 
 TYPES: dict[str, Any] = {
     "encoder": encoder.Encoder,
@@ -53,6 +53,7 @@ TYPES: dict[str, Any] = {
     "mixture": rules.Mixture,
     "clustering": clustering.Clustering,
     "absorption": clustering.Absorption,
+    "regrouping": clustering.Regrouping,
     "fence": outliers.Fence,
     "split": clustering.Split,
     "blend": blend.Blend,
@@ -62,6 +63,7 @@ TYPES: dict[str, Any] = {
     "features": ensemble.Features,
     "linear": models.Linear,
     "quadratic": models.Quadratic,
+    "forest": forest.Forest,
     "space": spaces.Space,
     "clip": spaces.Clip,
     "thresholds": spaces.Thresholds,

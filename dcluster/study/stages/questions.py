@@ -42,7 +42,7 @@ class Ask(Unit):
     def step(self, prepared: Arrays, index: int) -> Rows:
         (cell, size, seed), y = self.wanted, prepared.y
         pool = Pool.of(self.rated, prepared.all_views())
-        questions = Questions(pool.views, pool, self.limits, seed, allowed=np.flatnonzero(y != NOISE))
+        questions = Questions(pool, self.limits, seed, allowed=np.flatnonzero(y != NOISE))
         asked = np.empty((0, 2), dtype=np.int64)
         for start in range(0, size, self.batch):
             asked = np.vstack(

@@ -1,21 +1,16 @@
-"""The pairs of rows, and the single rows, that are most worth asking about."""
+"""Pairs on which the good candidates disagree. They can be asked many at a time, however many the classes."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from dcluster.algorithms.dendrogram import components
 from dcluster.data import ConstraintSet
 from dcluster.distances.nearest import sample_rows
-from dcluster.parallel import one_native_thread
-from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.ensemble import Ensemble, FittedRows
-from dcluster.selection.limits import Limits
-from dcluster.selection.pool import SAMPLE_ROWS
+from dcluster.selection.pool import Pool
 from dcluster.selection.posterior import Posterior
-from dcluster.selection.views import Views
 
 _PAIRS, _PARTNERS, _COMMITTEE = 2000, 500, 80
 _TYPICAL = 0.4  # the share of each cluster's rows that others are compared with
@@ -26,82 +21,21 @@ _ANSWER_VARIANCE = 0.15
 Pairs = Collection[tuple[int, ...]]
 
 
-@dataclass(frozen=True, eq=False)
-class Questions:
-    """A pool as the source of questions, about all of its rows or just the `allowed` ones."""
-
-    views: Views
-    pool: Any
-    limits: Limits
-    seed: int
-    allowed: np.ndarray | None = None
-
-    def pair(self, answers: Answers) -> tuple[int, int] | None:
-        """The pair to ask about next, or None if none is open."""
-        if self.pool is None:
-            rng = np.random.default_rng(len(answers.standing))
-            a, b = sorted(rng.choice(answers.n_rows, 2, replace=False).tolist())
-            return a, b
-        return next(((a, b) for a, b in self.pairs(answers, 1).tolist()), None)
-
-    def likely_groups(self, answers: Answers, row: int) -> list[Any]:
-        """The names of the groups, the likeliest for that row first."""
-        X = self.views.main
-        return sorted(answers.groups, key=lambda name: np.abs(X[answers.groups[name]] - X[row]).sum(1).min())
-
-    def doubtful(self, answers: Answers) -> list[Answer]:
-        """The answers and constraints that the others make unlikely, the least likely first."""
-        return []
-
-    @one_native_thread()
-    def pairs(self, answers: Answers, count: int) -> np.ndarray:
-        """Up to `count` pairs, (count, 2), on which the good candidates disagree, and that are still open."""
-        known, skipped = answers.constraints, answers.unsure(2)
-        rng = np.random.default_rng([self.seed, len(known)])
-        posterior, committee = self._committee(known)
-        rows = self._rows()
-        sample = posterior.sample if rows is self.pool.sample else FittedRows(self.pool, rows)
-        drawn = _draw(committee, [*committee.fits(sample)], rows, max(_PAIRS, 2 * count), rng)
-        drawn = drawn.take(_open(drawn.rows, known, skipped, self.pool.n_rows))
-        # Until something is learned, all candidates may be far off, the more so if none is convincing.
-        period = 4 if posterior.is_convinced else 2
-        at_random = ((len(known) + np.arange(count)) % period == period - 1) & (not posterior.learned)
-        uses = np.bincount(np.append(known.must_link, known.cannot_link), minlength=self.pool.n_rows)
-        return _pick(drawn, uses, at_random)
-
-    @one_native_thread()
-    def row(self, answers: Answers) -> int | None:
-        """A row to put into one of `groups` of rows, or into a new one. None if every row has been asked.
-
-        It is drawn from the rows that the committee is least sure to put with any group.
-        """
-        known, groups = answers.constraints, answers.groups.values()
-        skipped = [row for (row,) in answers.unsure(1)]
-        if self.pool is None:
-            return next((row for row in range(answers.n_rows) if (row,) not in answers.standing), None)
-        asked = np.concatenate([np.array([*skipped], dtype=np.intp), *groups])
-        rows = np.setdiff1d(self._rows(), asked)
-        if not len(rows):
-            return None
-        committee = self._committee(known)[1]
-
-        def votes(positions: np.ndarray) -> np.ndarray:
-            return committee.votes(committee.memberships(FittedRows(self.pool, positions)))
-
-        own, doubts = votes(rows), np.ones(len(rows))
-        for group in groups:
-            doubts = np.minimum(doubts, 1 - votes(group).mean(axis=1) @ own)
-        rng = np.random.default_rng([self.seed, len(asked)])
-        return int(rng.choice(rows[_most_disputed(doubts.clip(min=0))]))
-
-    def _committee(self, known: ConstraintSet) -> tuple[Posterior, Ensemble]:
-        posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed)
-        return posterior, posterior.ensemble(posterior.weights, _COMMITTEE)
-
-    def _rows(self) -> np.ndarray:
-        if self.allowed is None or len(self.allowed) == self.pool.n_rows:
-            return self.pool.sample
-        return self.allowed[sample_rows(len(self.allowed), SAMPLE_ROWS)]
+def disputed_pairs(
+    pool: Pool,
+    posterior: Posterior,
+    rows: np.ndarray,
+    known: ConstraintSet,
+    skipped: Pairs,
+    at_random: np.ndarray,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """An open pair of `rows` for each of `at_random`, as far as there are any. Those that it marks are random."""
+    committee = posterior.ensemble(posterior.weights, _COMMITTEE)
+    sample = posterior.sample if rows is pool.sample else FittedRows(pool, rows)
+    drawn = _draw(committee, [*committee.fits(sample)], rows, max(_PAIRS, 2 * len(at_random)), rng)
+    drawn = drawn.take(_open(drawn.rows, known, skipped, pool.n_rows))
+    return _pick(drawn, np.bincount(np.append(known.must_link, known.cannot_link), minlength=pool.n_rows), at_random)
 
 
 class _Pairs(NamedTuple):

@@ -1,0 +1,110 @@
+"""Placing a row by comparing it with one group after another, and checking what looks like a mistake."""
+
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.special import softmax
+
+from dcluster.selection.groups import KnownGroups
+from dcluster.selection.posterior import Q
+
+_MISTAKES, _PER_CONTRADICTION, _MOST_MISTAKES = 0.05, 0.03, 0.15
+_DEDUCED = 0.75  # A row that is apart from all groups but one is not compared with that one, if this sure.
+_DOUBTED = 0.6  # A row that is less surely in its group is asked about again.
+_MOST_CHECKS = 3
+
+Pair = tuple[int, int]
+
+
+class Comparisons:
+    """The pairs to ask about, given `guesses` of the constrained rows' groups that ignore their answers.
+
+    Within it, a row is a position in `groups.rows`. The `settled` rows are not checked.
+    """
+
+    def __init__(
+        self, groups: KnownGroups, guesses: np.ndarray, skipped: Collection[tuple[int, ...]], settled: np.ndarray
+    ) -> None:
+        self._groups, self._guesses, self._count = groups, guesses, groups.n_groups
+        self._degrees, self._is_member = np.diff(groups.links.indptr), groups.chains < groups.n_groups
+        self._is_settled = np.isin(groups.rows, settled)
+        self._unsure = np.isin(groups.rows, [row for pair in skipped for row in pair])
+        self._skipped = {*skipped}
+
+    def pending(self) -> Iterator[Pair]:
+        """The pairs that finish with the rows that have been asked about, the most urgent first."""
+        for pairs in (self._unplaced(), self._doubted(), self._alike()):
+            yield from (pair for pair in pairs if pair and pair not in self._skipped)
+
+    def opening(self, row: int, guess: np.ndarray) -> Pair:
+        """A row of the data that has no answer yet, and a typical one of its likeliest group."""
+        members = np.flatnonzero(self._groups.chains == guess[:-1].argmax())
+        return _ordered(row, self._groups.rows[members[self._reliability[members].argmax()]])
+
+    def _unplaced(self) -> Iterator[Pair | None]:
+        """One "unsure" about a row ends the questions about it."""
+        groups = self._groups
+        is_begun = ~self._is_member & groups.chain_support.any(axis=1)[groups.chains] & ~self._unsure
+        is_begun |= ~self._is_member & (groups.sizes[groups.chains] > 2) & ~self._unsure
+        is_deduced = (groups.classes >= 0) & (self._beliefs[:, :-1].max(axis=1) > _DEDUCED)
+        for row in self._busiest(is_begun & ~np.isin(groups.chains, groups.chains[is_deduced])):
+            is_open = groups.chain_support[groups.chains[row]] >= 0
+            for group in np.argsort(-self._beliefs[row, :-1], kind="stable"):
+                if is_open[group] or self._beliefs[row, group] > _DOUBTED:
+                    yield self._with(row, group)
+
+    def _doubted(self) -> Iterator[Pair | None]:
+        """A member that seems to be of another group, or a row alone in its group that seems to be of any."""
+        groups = self._groups
+        own = np.where(self._is_member & (groups.sizes[groups.chains] > 1), groups.chains, self._count)
+        is_doubted = self._beliefs[np.arange(len(own)), own] < Q.get("dbt", _DOUBTED)
+        is_checked = self._degrees >= self._count + _MOST_CHECKS
+        for row in self._busiest(self._is_member & is_doubted & ~is_checked & ~self._is_settled):
+            yield self._with(row, self._beliefs[row, :-1].argmax())
+
+    def _alike(self) -> Iterator[Pair | None]:
+        """One wrong "no" makes two groups of a class. They look alike, and few answers part them."""
+        groups = self._groups
+        for group in np.flatnonzero(groups.sizes[: self._count] > 1) if self._count > 1 else ():
+            members = np.flatnonzero(groups.chains == group)
+            likeness = self._guesses[members, :-1].mean(axis=0)
+            other = int(np.where(np.arange(self._count) == group, -1, likeness).argmax())
+            enough = 2 + (likeness[other] > Q.get("lk", 0.5) * likeness[group]) * Q.get("ex", 2)
+            if likeness[other] > Q.get("lk0", 0.15) * likeness[group] and -groups.chain_support[group, other] < enough:
+                free = members[(groups.support[members, other] == 0) & ~self._is_settled[members]]
+                yield from (self._with(row, other) for row in free[np.argsort(-self._reliability[free])[:1]])
+
+    def _with(self, row: int, group: int) -> Pair | None:
+        """The row, and the most reliable member of the group that it has not been compared with."""
+        groups = self._groups
+        met = groups.links.indices[slice(*groups.links.indptr[row : row + 2])]
+        if not len(members := np.setdiff1d(np.flatnonzero(groups.chains == group), np.append(met, row))):
+            return None
+        return _ordered(groups.rows[row], groups.rows[members[self._reliability[members].argmax()]])
+
+    def _busiest(self, is_wanted: np.ndarray) -> np.ndarray:
+        rows = np.flatnonzero(is_wanted)
+        return rows[np.argsort(-self._degrees[rows], kind="stable")]
+
+    @cached_property
+    def _reliability(self) -> np.ndarray:
+        """How surely each member is in its group, by its answers and by its looks."""
+        rows, own = np.arange(len(self._guesses)), self._groups.chains.clip(max=self._count - 1)
+        return self._groups.support[rows, own].clip(max=3) + 2 * self._guesses[rows, own]
+
+    @cached_property
+    def _beliefs(self) -> np.ndarray:
+        """The guesses, updated by each row's answers. Contradictions show a person who errs more."""
+        groups = self._groups
+        mistakes = min(_MOST_MISTAKES, _MISTAKES + _PER_CONTRADICTION * len(groups.contradicted))
+        support = np.where(self._is_member[:, None], groups.support, groups.chain_support[groups.chains])
+        logs = np.log(self._guesses + 1e-4)
+        logs[:, :-1] += np.log((1 - mistakes) / mistakes) * support
+        alone = np.flatnonzero(self._is_member & (groups.sizes[groups.chains] == 1))
+        logs[alone, groups.chains[alone]] = -np.inf
+        return softmax(logs, axis=1)
+
+
+def _ordered(a: int, b: int) -> Pair:
+    return int(min(a, b)), int(max(a, b))

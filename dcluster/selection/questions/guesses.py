@@ -1,0 +1,119 @@
+"""Which of the known groups a row is likely to be in, quickly enough to be asked after every answer."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from dcluster.distances.nearest import sample_rows
+from dcluster.selection.ensemble import FittedRows
+from dcluster.selection.features import VIEWS, Spaces, feature_spaces
+from dcluster.selection.groups import KnownGroups
+from dcluster.selection.pool import Pool
+from dcluster.selection.posterior import Q
+from dcluster.selection.teaching import lessons_in, prior_weights
+
+_SAMPLE_ROWS, _FOLDS, _VOTERS = 500, 5, 40
+_MOST_ROWS = 400  # to learn from
+_MOST_CLASSIFIED = 20  # groups. More are told apart by the pool's candidates alone.
+_TEMPERATURE, _CLASSIFIERS_TEMPERATURE = 3.0, 7.0
+_POOL_SHARE = 0.17
+
+
+class Guesses(NamedTuple):
+    """Probabilities, (rows, groups + 1), of which the last is that of a group that is not known yet.
+
+    Attributes:
+        known: Of the constrained rows, each by fits that did not see it.
+        asked: Of the rows that were asked about.
+        weights: Of the pool's candidates, by how well each explains the groups.
+    """
+
+    known: np.ndarray
+    asked: np.ndarray
+    weights: np.ndarray
+
+
+class Guesser:
+    """Averages a few classifiers, and the votes of the pool's clusters for the groups that they hold."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._width = pool, int(pool.n_clusters.max())
+
+    def guess(self, groups: KnownGroups, asked: np.ndarray, rng: np.random.Generator) -> Guesses:
+        """There must be a group."""
+        rows, count = np.append(groups.rows, asked), groups.n_groups
+        taught = _some_of_each(groups.classes, rng)
+        classes = groups.classes[taught]
+        votes, weights = self._votes(rows, taught, classes, count)
+        found = votes[:, :count] / (1 - votes[:, count:])
+        if 2 <= count <= _MOST_CLASSIFIED:
+            found = _POOL_SHARE * found + (1 - _POOL_SHARE) * self._classified(rows, taught, classes, count, rng)
+        unknown = (votes[:, count:] + 1 / (len(taught) + 1)) / 2
+        found = np.hstack([found * (1 - unknown), unknown])
+        return Guesses(found[: len(groups.rows)], found[len(groups.rows) :], weights)
+
+    def unexplored(self, rows: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For each row, the expected root of the size of its cluster, if that holds none of the `seen` rows."""
+        labels, each = self._pool.labels, np.arange(len(weights))[:, None]
+        worth = np.sqrt(self._sizes) * weights[:, None]
+        worth[each, labels[:, seen]] = 0
+        return worth[each, labels[:, rows]].sum(axis=0)
+
+    def _votes(
+        self, rows: np.ndarray, taught: np.ndarray, classes: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A cluster's rows have groups as in a Dirichlet process. Leaving one out weighs the candidates."""
+        labels = self._pool.labels[:, rows].astype(np.intp)
+        clusters = np.arange(len(labels))[:, None] * self._width + labels[:, taught]
+        sizes = np.bincount(classes, minlength=count)
+        base = np.append((sizes + sizes.mean()) / 2, 1) / (len(taught) + 1)
+        alike, fellows = (_fellows(each) for each in (clusters * count + classes, clusters))
+        evidence = np.log((alike + base[classes]) / (fellows + 1)).sum(axis=1)
+        weights = softmax(evidence / _TEMPERATURE + self._pool.log_prior)
+        votes, best = np.zeros((len(rows), count + 1)), np.argsort(-weights, kind="stable")[:_VOTERS]
+        for own, weight in zip(labels[best], weights[best] / weights[best].sum(), strict=True):
+            cells = np.bincount(own[taught] * (count + 1) + classes, minlength=(own.max() + 1) * (count + 1))
+            held = cells.reshape(-1, count + 1)[own] + base
+            held[taught, classes] -= 1
+            votes += weight * held / held.sum(axis=1, keepdims=True)
+        return votes, weights
+
+    def _classified(
+        self, rows: np.ndarray, taught: np.ndarray, classes: np.ndarray, count: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        fitted, folds = FittedRows(self._pool, rows), rng.permutation(len(taught)) % _FOLDS
+        features = {name: fitted.features(space) for name, space in self._spaces.items()}
+        seen = folds != np.arange(_FOLDS)[:, None]
+        lessons = [*lessons_in({name: Z[taught] for name, Z in features.items()}, classes, count, seen, rng)]
+        each_fold = np.array([lesson.fit().memberships(features[lesson.space]) for lesson in lessons])
+        found = each_fold.mean(axis=1)
+        found[:, :, taught] = each_fold[:, folds, :, taught].transpose(1, 2, 0)
+        fit = np.log(found[:, classes, taught] + 0.1).sum(axis=1)
+        prior = np.log(prior_weights([lesson.space[1] for lesson in lessons]))
+        return np.einsum("l,lgr->rg", softmax(prior + fit / _CLASSIFIERS_TEMPERATURE), found)
+
+    @cached_property
+    def _spaces(self) -> Spaces:
+        """A pool without fits has only the view that is quickest to make."""
+        pool, geometry = self._pool, self._pool.views.geometry
+        views = VIEWS[geometry.kind] if pool.fits else (geometry.view,)
+        return feature_spaces(pool, views, sample_rows(pool.n_rows, _SAMPLE_ROWS))
+
+    @cached_property
+    def _sizes(self) -> np.ndarray:
+        sampled = self._pool.labels[:, self._pool.sample]
+        return np.array([np.bincount(labels, minlength=self._width) / len(labels) for labels in sampled])
+
+
+def _some_of_each(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The positions that have a class: all, or a sample of many that misses no class."""
+    known = rng.permutation(np.flatnonzero(classes >= 0))
+    return np.union1d(known[:_MOST_ROWS], known[np.unique(classes[known], return_index=True)[1]])
+
+
+def _fellows(values: np.ndarray) -> np.ndarray:
+    """For each value, how many others equal it."""
+    _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[positions].reshape(values.shape) - 1
