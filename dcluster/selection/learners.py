@@ -18,7 +18,7 @@ from dcluster.parallel import map_threads, spans
 from dcluster.selection.ensemble import Features, FittedRows, Learned
 from dcluster.selection.features import VIEWS, feature_spaces
 from dcluster.selection.groups import KnownGroups
-from dcluster.selection.likelihood import agreement
+from dcluster.selection.likelihood import agreement, log_scale_fit, look_random
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
 from dcluster.selection.teaching import lessons_in
@@ -77,6 +77,13 @@ def _counts(pool: Pool, merits: np.ndarray, constraints: WeightedConstraints, li
     """The numbers of clusters to learn: a few small ones, and perhaps the best fine candidate's."""
     most = min(limits.most(pool.n_rows), pool.n_rows // 4)
     likely, few = _likely_counts(pool.labels[merits.argmax()], constraints), min(most, _FROM_SCRATCH)
+    together = constraints.together(pool.labels)
+    if pool.temper.minds_scale and not look_random(together, pool.shares, constraints):
+        # The share of must-links among picked pairs says nothing about the number of clusters.
+        merits = merits + log_scale_fit(together, pool.shares, constraints)
+        likely = {int(pool.n_clusters[merits.argmax()])}
+    if min(likely) > _FROM_SCRATCH and pool.temper.minds_scale and not look_random(together, pool.shares, constraints):
+        few = 0
     counts = {max(limits.fewest, min(count, few)) for count in likely} if limits.fewest <= few else set()
     is_fine = (pool.n_clusters > _FROM_SCRATCH) & (pool.n_clusters <= min(most, _MOST_CLUSTERS))
     if is_fine.any() and (is_fine[merits.argmax()] or max(likely) > _FROM_SCRATCH):

@@ -60,9 +60,14 @@ def log_scale_fit(together: np.ndarray, shares: np.ndarray, constraints: Weighte
     """
     n_must = constraints.weights @ constraints.must + 0.5
     as_given, at_random = together @ constraints.weights, shares * constraints.weights.sum()
-    are_random = abs(np.median((as_given - at_random) / np.sqrt(at_random + 0.5))) < _PICKED
-    n_joined = (at_random if are_random else as_given) + 0.5
+    n_joined = (at_random if look_random(together, shares, constraints) else as_given) + 0.5
     return -(np.log(n_must / n_joined) ** 2) / (2 * (_SCALE_SPREAD**2 + 1 / n_must))
+
+
+def look_random(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> bool:
+    """Whether the typical candidate joins about as many of the pairs as it would of random ones."""
+    as_given, at_random = together @ constraints.weights, shares * constraints.weights.sum()
+    return bool(abs(np.median((as_given - at_random) / np.sqrt(at_random + 0.5))) < _PICKED)
 
 
 def agreement(together: np.ndarray, must: np.ndarray, weights: np.ndarray) -> np.ndarray:

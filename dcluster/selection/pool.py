@@ -13,6 +13,7 @@ from dcluster.hashing import array_digest
 from dcluster.measures.external import canonical
 from dcluster.selection.candidates import is_given, row_hashes
 from dcluster.selection.fits import Fit
+from dcluster.selection.likelihood import together_share
 from dcluster.selection.limits import Limits
 from dcluster.selection.tempers import TEMPERS, Temper
 from dcluster.selection.views import Views
@@ -100,6 +101,11 @@ class Pool(RatedFits):
     def n_clusters(self) -> np.ndarray:
         """Each candidate's number of clusters."""
         return self.labels.max(axis=1).astype(int) + 1
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """The share of all pairs of rows that each candidate puts together."""
+        return together_share(self.labels[:, self.sample])
 
     @cached_property
     def sample(self) -> np.ndarray:

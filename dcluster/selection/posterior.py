@@ -49,7 +49,7 @@ class Posterior:
         self.constraints = weighted = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
         self.sample, self.sampled = FittedRows(pool, pool.sample), pool.labels[:, pool.sample]
         self.together = weighted.together(pool.labels)
-        self.scores = log_evidence(self.together, together_share(self.sampled), weighted)
+        self.scores, shares = log_evidence(self.together, pool.shares, weighted), pool.shares
         self.learned, self._features = (
             learn(pool, self.scores, weighted, groups, limits, seed) if learns else ([], {})
         )
@@ -62,7 +62,8 @@ class Posterior:
                 np.vstack([self.sampled, sampled]),
                 np.vstack([self.together, held_out]),
             )
-            self.scores = np.append(self.scores, log_evidence(held_out, together_share(sampled), weighted))
+            shares = np.append(shares, own := together_share(sampled))
+            self.scores = np.append(self.scores, log_evidence(held_out, own, weighted))
         convincing = _convincing(pool, weighted)
         self.is_convinced = len(convincing) > 0
         priors = pool.log_prior - logsumexp(pool.log_prior), _learned_prior(pool, convincing, self.sampled)
@@ -71,7 +72,7 @@ class Posterior:
             logs[len(pool.labels) :] += _taught_prior(self.learned, groups)
         logs -= (self.scores.max() - self.scores - _DECISIVE).clip(min=0)
         if pool.temper.minds_scale and not weighted.must.all():
-            logs += log_scale_fit(self.together, together_share(self.sampled), weighted)
+            logs += log_scale_fit(self.together, shares, weighted)
         self.weights = softmax(logs)
 
     def ensemble(self, weights: np.ndarray, size: int) -> Ensemble:

@@ -11,17 +11,17 @@ from scipy.special import softmax
 from dcluster.distances.nearest import sample_rows
 from dcluster.parallel import one_native_thread
 from dcluster.selection.answers import Answer, Answers
-from dcluster.selection.likelihood import together_share
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import SAMPLE_ROWS, Pool
 from dcluster.selection.posterior import Posterior, Q
 from dcluster.selection.questions.committee import disputed_pairs
 from dcluster.selection.questions.comparisons import Comparisons
+from dcluster.selection.questions.cuts import telling_pair
 from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # rows
 _FIRST, _PERIOD = 6, 6  # The first rows, and then every sixth, are picked to find new groups.
-_MANY = 12  # classes. To place a row among more would take too many pairs.
+_MANY = 8  # classes. To place a row among more would take too many pairs.
 _UNLIKELY = 0.04  # the chance of an answer, by the others, that makes it more likely wrong than right
 _FEWEST_WITNESSES = 4  # rows of a group, before one of them can look out of place
 
@@ -44,7 +44,11 @@ class Questions:
         known, skipped, groups = answers.constraints, answers.unsure(2), answers.known_groups
         rng = np.random.default_rng([self.seed, len(known), len(skipped)])
         posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed, learns=False)
-        if not self._has_many_classes(answers, posterior) and (pair := self._comparison(answers, rng)):
+        if self._has_many_classes(answers, posterior):
+            pair = telling_pair(self.pool, posterior.weights, self._rows, known, skipped, rng)
+        else:
+            pair = self._comparison(answers, rng)
+        if pair:
             return pair
         found = disputed_pairs(self.pool, posterior, self._rows, known, skipped, np.zeros(1, bool), rng)
         return next(((a, b) for a, b in found.tolist()), None)
@@ -94,7 +98,7 @@ class Questions:
 
     def _has_many_classes(self, answers: Answers, posterior: Posterior) -> bool:
         groups = answers.known_groups
-        expected = np.exp(-posterior.weights @ np.log(together_share(posterior.sampled)))
+        expected = np.exp(-posterior.weights @ np.log(self.pool.shares))
         return expected > Q.get("many", _MANY) or (groups.n_groups >= Q.get("mk", 8) and groups.completeness < Q.get("mc", 0.6))
 
     def _comparison(self, answers: Answers, rng: np.random.Generator) -> tuple[int, int] | None:

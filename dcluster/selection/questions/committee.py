@@ -34,7 +34,7 @@ def disputed_pairs(
     committee = posterior.ensemble(posterior.weights, _COMMITTEE)
     sample = posterior.sample if rows is pool.sample else FittedRows(pool, rows)
     drawn = _draw(committee, [*committee.fits(sample)], rows, max(_PAIRS, 2 * len(at_random)), rng)
-    drawn = drawn.take(_open(drawn.rows, known, skipped, pool.n_rows))
+    drawn = drawn.take(open_pairs(drawn.rows, known, skipped, pool.n_rows))
     return _pick(drawn, np.bincount(np.append(known.must_link, known.cannot_link), minlength=pool.n_rows), at_random)
 
 
@@ -120,7 +120,7 @@ def _most_disputed(doubts: np.ndarray) -> np.ndarray:
     return doubts >= min(top, max(np.quantile(doubts, 1 - _DISPUTED), 0.2 * top))
 
 
-def _open(pairs: np.ndarray, known: ConstraintSet, skipped: Pairs, n_rows: int) -> np.ndarray:
+def open_pairs(pairs: np.ndarray, known: ConstraintSet, skipped: Pairs, n_rows: int) -> np.ndarray:
     """The positions of the pairs whose answer is unknown, at most one for two groups of must-linked rows."""
     group = components(known.must_link, n_rows).astype(np.int64)
 
