@@ -103,6 +103,13 @@ class Choice:
         return replace(self, nearest=numbers[self.nearest], numbers=numbers[self.numbers])
 
 
+def confidence_word(confidence: float, agreement: float, n_constraints: int) -> str:
+    """Candidates may agree with each other and all be wrong, so the constraints have a say too."""
+    weakest = np.fmin(confidence, agreement)
+    is_checked = n_constraints >= ENOUGH_CONSTRAINTS and not math.isnan(agreement)
+    return "high" if weakest >= 0.85 and is_checked else "moderate" if weakest >= 0.5 else "low"
+
+
 def choose(
     pool: Pool,
     constraints: ConstraintSet,

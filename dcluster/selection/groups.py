@@ -1,6 +1,5 @@
 """The groups of rows that constraints show to be together, and apart from each other."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,9 +10,9 @@ from scipy.sparse import csr_array
 
 from dcluster.algorithms.dendrogram import components
 from dcluster.data import ConstraintSet
+from dcluster.selection.dividing import divided
 
-_MOST_DISPUTED = 5000  # constraints. A larger chain of must-links with a contradiction is taken as it is.
-_SWEEPS = 5
+_MOST_DISPUTED = 2000  # constraints. A larger chain of must-links with a contradiction is taken as it is.
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,39 +103,9 @@ def _chains(ends: np.ndarray, signs: np.ndarray, links: csr_array) -> np.ndarray
     first, second = chains[ends.T]
     for chain in np.unique(first[(first == second) & (signs < 0)]):
         rows = np.flatnonzero(chains == chain)
-        if (among := links[rows][:, rows]).nnz <= 2 * _MOST_DISPUTED:
-            chains[rows] = chains.max() + 1 + _divided(among)
+        if np.count_nonzero(is_inside := (first == chain) & (second == chain)) <= _MOST_DISPUTED:
+            chains[rows] = chains.max() + 1 + divided(rows.searchsorted(ends[is_inside]), signs[is_inside])
     return chains
-
-
-def _divided(links: csr_array) -> np.ndarray:
-    """Correlation clustering: join the parts whose links add up highest, then move single rows."""
-    sums = [dict(zip(*_row(links, row), strict=True)) for row in range(links.shape[0])]
-    parts = np.arange(len(sums))
-    waiting = sorted(parts.tolist(), key=lambda row: -len(sums[row]))
-    for part in waiting:
-        while sums[part] and sums[part][other := max(sums[part], key=sums[part].__getitem__)] > 0:
-            parts[parts == other] = part
-            del sums[part][other], sums[other][part]
-            for third, total in sums[other].items():
-                del sums[third][other]
-                sums[part][third] = sums[third][part] = sums[part].get(third, 0) + total
-            sums[other] = {}
-    for _ in range(_SWEEPS):
-        before = parts.copy()
-        for row in reversed(waiting):
-            pull: dict[int, int] = defaultdict(int, {parts[row]: 0, parts.max() + 1: 0})
-            for other, sign in zip(*_row(links, row), strict=True):
-                pull[parts[other]] += sign
-            parts[row] = max(pull, key=pull.__getitem__)
-        if np.array_equal(before, parts):
-            break
-    return parts
-
-
-def _row(links: csr_array, row: int) -> tuple[list[int], list[int]]:
-    span = slice(*links.indptr[row : row + 2])
-    return links.indices[span].tolist(), links.data[span].tolist()
 
 
 def _adopted(chains: np.ndarray, links: csr_array) -> np.ndarray:

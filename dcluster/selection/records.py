@@ -29,14 +29,17 @@ class Records:
     """
 
     def __init__(self, dataset: Dataset, views: Views, show: Sequence[str] = ()) -> None:
-        self.dataset, self._views = dataset, views
+        self.dataset, self.views = dataset, views
         geometry, table = views.geometry, dataset.table
         is_spread = geometry.metric == "precomputed" or len(geometry.blocks) < len(dataset.blocks)
         hidden = {dataset.id_column, *(dataset.feature_names if is_spread else ())}
         numbers = [block.name for block in dataset.blocks if block.kind == "numeric"]
         self._columns = numbers if table is None else table.column_names
-        self._readable = [name for name in self._columns if name not in hidden]
+        self._readable = dict.fromkeys(name for name in self._columns if name not in hidden)
         self._asked_for = [*dict.fromkeys(map(self._find, show))]
+
+    def is_readable(self, name: str) -> bool:
+        return name in self._readable
 
     def ids(self, rows: np.ndarray) -> list[str]:
         """What the rows are called: their ids, or else their numbers."""
@@ -90,7 +93,7 @@ class Records:
     @cached_property
     def _importance(self) -> dict[str, float]:
         """How much a rough clustering says about each column, times its weight. Names of rows come first."""
-        views, rows = self._views, self._views.sample(_SAMPLE_ROWS)
+        views, rows = self.views, self.views.sample(_SAMPLE_ROWS)
         X = views.main[rows]
         count = min(_ROUGH_CLUSTERS, len(np.unique(X, axis=0)))
         labels = kmeans(X.astype(np.float64), count, 1, 0)[0]

@@ -17,8 +17,9 @@ from dcluster.errors import InputError
 from dcluster.measures.overlap import overlaps
 from dcluster.selection.alternatives import Comparison
 from dcluster.selection.answers import Answers
-from dcluster.selection.choose import Choice
+from dcluster.selection.choose import Choice, confidence_word
 from dcluster.selection.corrections import propagate
+from dcluster.selection.explain import Card, as_frame, as_sql, cards_of
 from dcluster.selection.fits import fit_id
 from dcluster.selection.model import Model
 from dcluster.selection.model.labeller import Labeller
@@ -182,23 +183,52 @@ class Selection:
         """Each row's `cluster` and `certainty`, with the index of X if that was a DataFrame."""
         return pd.DataFrame({"cluster": self.labels, "certainty": self.certainty}, index=self._names.index)
 
+    @property
+    def names(self) -> dict[int, str]:
+        """Each cluster's name: that of the group that it holds, or else one made from what marks it."""
+        return {card.cluster: card.name for card in self._cards}
+
+    def describe(self) -> pd.DataFrame:
+        """A line for each cluster, with its number as the index.
+
+        It has the `name`, `n_rows` and `share`; the `marks` that set it apart; a `rule`, the share of the
+        cluster that the rule catches (`recall`), and how often the rule is right (`precision`); `typical`
+        rows; and for text, `key_words` and `examples`. Then come each column's median, as "median COLUMN",
+        and each category's percentage, as "% COLUMN=VALUE".
+        """
+        records = self._fitted.task.records
+        frame = as_frame(self._cards, records).drop(columns=[] if records.texts else ["key_words", "examples"])
+        frame["typical"] = [self._names.listed(card.typical) for card in self._cards]
+        traits = pd.DataFrame([dict(trait.entry for trait in card.traits) for card in self._cards])
+        return pd.concat([frame, traits], axis="columns").set_index("cluster")
+
+    def sql(self, *, names: bool = True) -> str:
+        """The clusters' rules as an SQL CASE that gives their names, or their numbers. It is NULL if none holds."""
+        return as_sql(self._cards, by_name=names)
+
+    @cached_property
+    def _cards(self) -> list[Card]:
+        return cards_of(self._fitted.task.records, self.labels, self._answers.groups)
+
     def suggest(self, count: int = 25) -> np.ndarray:
         """The pairs of rows, (count, 2), on which the good candidates disagree most."""
         check_suggestions(count)
         return self._names.of(self._fitted.questions.pairs(self._answers, count))
 
     def _repr_html_(self) -> str:
-        """In a notebook: the choice, and the top of the ranking."""
+        """In a notebook: the choice, its clusters, and the top of the ranking."""
         how = "a consensus led by " * (self.method == "consensus")
         heading = (
             f"{self.n_clusters} clusters, from {how}{self.algorithm} on the {self.view} view. "
-            f"Confidence {self.confidence:.2f}; {self.satisfied:,} constraints satisfied, "
+            f"Confidence {confidence_word(self.confidence, self.agreement, self.satisfied + len(self.violated))} "
+            f"({self.confidence:.2f}); {self.satisfied:,} constraints satisfied, "
             f"{len(self.violated):,} violated."
         )
         heading += " No structure was found." * (not self.has_structure)
         heading += f" They restate the column {self.restates!r}." * (self.restates is not None)
         top = self.ranking[:10].drop(columns="fit_id").dropna(axis="columns", how="all")
-        return f"<p><b>{escape(heading)}</b></p>{top.round(3).to_html(index=False)}"
+        clusters = self.describe().loc[:, :"precision"].round(2).to_html(max_rows=30)
+        return f"<p><b>{escape(heading)}</b></p>{clusters}{top.round(3).to_html(index=False)}"
 
 
 def check_suggestions(count: int) -> None:

@@ -1,0 +1,157 @@
+"""Clusters in words: what marks each, its typical rows, a name and a rule."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from dcluster.distances.nearest import sample_rows
+from dcluster.selection.answers import Groups
+from dcluster.selection.explain.conditions import literal
+from dcluster.selection.explain.rules import Rule, Target, best_rule, proposer
+from dcluster.selection.explain.traits import MISSING, Trait, columns_of
+from dcluster.selection.explain.words import Words
+from dcluster.selection.records import Records
+
+MOST_ROWS = 20_000  # that are looked at, besides some of each cluster
+
+_OF_EACH, _TYPICAL, _MARKS, _RULE_COLUMNS = 50, 3, 4, 12
+_NOTABLE = 0.25  # an effect
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Card:
+    """One cluster.
+
+    Attributes:
+        is_named: Whether the name is the user's.
+        traits: Every column's, in the table's order.
+        marks: The few that set it apart most, one to a column.
+        typical: The rows nearest its centre.
+    """
+
+    cluster: int
+    name: str
+    is_named: bool
+    n_rows: int
+    share: float
+    traits: list[Trait]
+    marks: list[Trait]
+    key_words: list[str]
+    typical: np.ndarray
+    rule: Rule | None
+
+    @property
+    def marks_text(self) -> str:
+        return "; ".join(f"{each.label} {each.text} (all rows {each.overall_text})" for each in self.marks)
+
+
+def cards_of(records: Records, labels: np.ndarray, groups: Groups) -> list[Card]:
+    """A card for each cluster, in order. Outliers have none, and count among the other rows."""
+    rows, weights = _sample(labels)
+    columns, X = [*columns_of(records, rows)], records.views.main[rows]
+    texts = [Words(name, records.text(name, rows)) for name in records.texts[:1]]
+    is_about_text = bool(texts) and records.views.geometry.kind == "vectors"
+    names, cards = _given_names(labels, groups), []
+    for cluster in np.unique(labels[labels >= 0]).tolist():
+        is_member = labels[rows] == cluster
+        target, by_column = Target(is_member, weights), [[*each.traits(is_member, weights)] for each in columns]
+        leading = [max(each, key=_strength) for each in by_column]
+        order = sorted(range(len(columns)), key=lambda j: -abs(_strength(leading[j])))
+        proposers = [proposer(columns[j]) for j in order[:_RULE_COLUMNS]]
+        card = Card(
+            cluster=cluster,
+            name=names.get(cluster, ""),
+            is_named=cluster in names,
+            n_rows=round(target.size),
+            share=target.size / len(labels),
+            traits=[trait for each in by_column for trait in each],
+            marks=[leading[j] for j in order[:_MARKS] if _strength(leading[j]) >= _NOTABLE],
+            key_words=[word for each in texts for word in each.key_words(target)],
+            typical=rows[is_member][central(X[is_member], _TYPICAL)],
+            rule=best_rule(target, [*proposers, *(each.propose for each in texts if is_about_text)]),
+        )
+        cards.append(card)
+    return _named(cards, is_about_text)
+
+
+def central(X: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the rows nearest their mean, of which no two are equally far if that can be helped."""
+    distances = ((X - X.mean(axis=0)) ** 2).sum(axis=1)
+    return np.unique(distances, return_index=True)[1][:count]
+
+
+def as_sql(cards: list[Card], *, by_name: bool = True) -> str:
+    """The rules as one CASE, the most precise first. A row that no rule catches gets NULL."""
+    ruled = sorted(((card.rule, card) for card in cards if card.rule), key=lambda each: -each[0].precision)
+    lines = [f"  WHEN {rule.sql} THEN {literal(card.name) if by_name else card.cluster}\n" for rule, card in ruled]
+    return f"CASE\n{''.join(lines)}END" if lines else "NULL"
+
+
+def as_frame(cards: list[Card], records: Records) -> pd.DataFrame:
+    """A line for each card, without its traits. Typical rows go by their positions."""
+    rows = [
+        {
+            "cluster": card.cluster,
+            "name": card.name,
+            "n_rows": card.n_rows,
+            "share": card.share,
+            "marks": card.marks_text,
+            "rule": card.rule and card.rule.text,
+            "recall": card.rule.recall if card.rule else np.nan,
+            "precision": card.rule.precision if card.rule else np.nan,
+            "typical": card.typical.tolist(),
+            "key_words": card.key_words,
+            "examples": [text for each in records.cells(card.typical, records.texts[:1]).values() for text in each],
+        }
+        for card in cards
+    ]
+    return pd.DataFrame(rows)
+
+
+def _sample(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Rows of every cluster, and how many rows each stands for."""
+    rows, slots = sample_rows(len(labels), MOST_ROWS), labels + 1
+    sizes = np.bincount(slots)
+    for slot in np.flatnonzero(np.bincount(slots[rows], minlength=len(sizes)) < sizes.clip(max=_OF_EACH)):
+        rows = np.union1d(rows, np.flatnonzero(slots == slot)[sample_rows(sizes[slot], _OF_EACH)])
+    return rows, sizes[slots[rows]] / np.bincount(slots[rows])[slots[rows]]
+
+
+def _strength(trait: Trait) -> float:
+    """A category marks a cluster by being common in it, and a number by being high or low."""
+    return abs(trait.effect) if trait.category is None else trait.effect
+
+
+def _given_names(labels: np.ndarray, groups: Groups) -> dict[int, str]:
+    """Each group names the cluster that has most of its rows."""
+    names = defaultdict(list)
+    for name, rows in groups.items():
+        names[Counter(labels[rows].tolist()).most_common(1)[0][0]].append(str(name))
+    return {cluster: " + ".join(each) for cluster, each in names.items()}
+
+
+def _named(cards: list[Card], is_about_text: bool) -> list[Card]:
+    """Each card without a name gets the shortest one of its own, from its words or its marks."""
+
+    def terms(card: Card) -> Iterator[str]:
+        yield from card.key_words if is_about_text else ()
+        for mark in card.marks:
+            if mark.category is None:
+                levels = ("early", "late") if mark.is_date else ("low", "high")
+                yield f"{levels[bool(mark.effect > 0)]} {mark.column}"
+            else:
+                yield f"no {mark.column}" if mark.category == MISSING else mark.label
+
+    def name(card: Card, count: int) -> str:
+        return card.name or ", ".join([*terms(card)][:count]) or f"cluster {card.cluster}"
+
+    names = [name(card, 3 if is_about_text else 2) for card in cards]
+    for count in (3, 4):
+        names = [name(card, count) if names.count(own) > 1 else own for card, own in zip(cards, names, strict=True)]
+    return [
+        replace(card, name=f"{own} ({card.cluster})" if names.count(own) > 1 and not card.is_named else own)
+        for card, own in zip(cards, names, strict=True)
+    ]

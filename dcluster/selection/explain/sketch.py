@@ -1,0 +1,64 @@
+"""Rows on a plane, in the view in which their clustering was found."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+from scipy.linalg import eigh
+
+from dcluster.algorithms.constrained.models import one_hot
+from dcluster.algorithms.constrained.spaces import Space
+from dcluster.algorithms.fuzzy_graph import fuzzy_graph
+from dcluster.distances.nearest import NearestRows
+from dcluster.parallel import one_native_thread
+from dcluster.selection.representations.layout import lay_out
+
+_AXES, _NEIGHBOURS = 30, 10
+_CLEAR, _CLEARER = 0.93, 0.04  # the share of the rows' neighbours on the plane that are of their cluster
+
+Method = Literal["plain", "discriminant", "layout"]
+
+METHODS: dict[str, str] = {
+    "plain": "The axes are its features.",
+    "discriminant": "The axes are the two directions that best part the clusters.",
+    "layout": "Neighbours are drawn close together; sizes and long distances mean little.",
+}
+
+
+class Sketch(NamedTuple):
+    """Places, (rows, 2), and which of `METHODS` gave them."""
+
+    places: np.ndarray
+    method: Method
+
+
+@one_native_thread()
+def sketch(X: np.ndarray, labels: np.ndarray) -> Sketch:
+    """A projection if that shows the clusters apart, or else a layout of the neighbour graph."""
+    if X.shape[1] <= 2:
+        return Sketch(np.column_stack([X, np.zeros(len(X))])[:, :2], "plain")
+    Z = Space().principal(X, _AXES).transform(X).astype(np.float64)
+    parted = _discriminants(Z, np.unique(labels, return_inverse=True)[1])
+    flat = np.column_stack([parted, np.zeros(len(X))])[:, :2]
+    if len(X) <= 4 * _NEIGHBOURS or (clarity := _clarity(flat, labels)) >= _CLEAR:
+        return Sketch(flat, "discriminant")
+    places = lay_out(fuzzy_graph(np.hstack([Z, _scaled(parted)]), _NEIGHBOURS + 1), 6 * _scaled(flat)).astype(float)
+    is_clearer = _clarity(places, labels) > clarity + _CLEARER
+    return Sketch(places, "layout") if is_clearer else Sketch(flat, "discriminant")
+
+
+def _discriminants(Z: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Fisher's axes, shrunk so that noise cannot part the clusters. Ties go to the axis of most variance."""
+    members = one_hot(labels, labels.max() + 1)
+    centres = (members @ Z / members.sum(axis=1, keepdims=True))[labels]
+    total, within = Z.T @ Z / len(Z), (Z - centres).T @ (Z - centres) / len(Z)
+    ridge = (0.03 + Z.shape[1] / len(Z)) * np.trace(total) / Z.shape[1] + 1e-12
+    axes = eigh(total - 0.95 * within, within + ridge * np.eye(Z.shape[1]))[1][:, ::-1]
+    return Z @ axes[:, : max(2, labels.max())]
+
+
+def _scaled(Z: np.ndarray) -> np.ndarray:
+    return Z / (np.sqrt(Z.var(axis=0).sum()) or 1.0)
+
+
+def _clarity(places: np.ndarray, labels: np.ndarray) -> float:
+    return float(np.mean(labels[NearestRows(places).neighbours(places, 6)[1][:, 1:]] == labels[:, None]))

@@ -1,0 +1,116 @@
+"""A table's columns in their own units, and how each cluster differs from the other rows in them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from dcluster.preprocess.blocks import located
+from dcluster.preprocess.columns import Nominal
+from dcluster.preprocess.dates import Date
+from dcluster.selection.records import Records
+
+MISSING = "(missing)"
+
+
+class Trait(NamedTuple):
+    """A column's median, or the share of one of its categories, in one cluster and in all rows.
+
+    `effect` runs from -1 to 1. For numbers it is the chance that a row of the cluster is above another row,
+    less the chance that it is below. For a category it is its share in the cluster less that elsewhere.
+    """
+
+    column: str
+    category: str | None
+    value: float
+    overall: float
+    effect: float
+    text: str
+    overall_text: str
+    is_date: bool = False
+
+    @property
+    def label(self) -> str:
+        return self.column if self.category is None else f"{self.column}: {self.category}"
+
+    @property
+    def entry(self) -> tuple[str, object]:
+        """Its heading and its value in a table of clusters."""
+        if self.category is not None:
+            return f"% {self.column}={self.category}", 100 * self.value
+        return f"median {self.column}", pd.to_datetime(self.value, unit="D") if self.is_date else self.value
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """A column of numbers, or of dates as days. A gap is NaN."""
+
+    name: str
+    values: np.ndarray
+    is_date: bool = False
+
+    def written(self, value: float) -> str:
+        if np.isnan(value):
+            return MISSING
+        if self.is_date:
+            return str(np.datetime64(int(value // 1), "D"))
+        return f"{value:{',' * bool(abs(value) >= 10_000)}.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
+
+    def traits(self, is_member: np.ndarray, weights: np.ndarray) -> Iterator[Trait]:
+        is_known = ~np.isnan(self.values)
+        inside, outside = is_member & is_known, ~is_member & is_known
+        median, effect = float(np.median(self.values[inside])) if inside.any() else np.nan, 0.0
+        if inside.any() and outside.any():
+            effect = 2 * (self._ranks[inside].mean() - np.average(self._ranks[outside], weights=weights[outside]))
+        overall = self._median(weights)
+        yield Trait(self.name, None, median, overall, effect, self.written(median), self.written(overall), self.is_date)
+
+    @cached_property
+    def order(self) -> np.ndarray:
+        """The rows that have a value, from the lowest."""
+        return np.argsort(self.values, kind="stable")[: np.count_nonzero(~np.isnan(self.values))]
+
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        return rankdata(self.values, nan_policy="omit") / len(self.order)
+
+    def _median(self, weights: np.ndarray) -> float:
+        totals = weights[self.order].cumsum()
+        middle = [totals.searchsorted(totals[-1] / 2, side) for side in ("left", "right")]  # type: ignore[call-overload]
+        return float(self.values[self.order[middle]].mean())
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """A nominal column. Its last category is None if it has gaps."""
+
+    name: str
+    codes: np.ndarray
+    categories: tuple[str | None, ...]
+
+    def traits(self, is_member: np.ndarray, weights: np.ndarray) -> Iterator[Trait]:
+        inside, everywhere = (np.bincount(self.codes, w, len(self.categories)) for w in (weights * is_member, weights))
+        shares, overall = inside / inside.sum(), everywhere / everywhere.sum()
+        effects = shares - (everywhere - inside) / max((everywhere - inside).sum(), 1e-9)
+        for category, share, usual, effect in zip(self.categories, shares, overall, effects, strict=True):
+            name = MISSING if category is None else category
+            yield Trait(self.name, name, share, usual, effect, f"{share:.0%}", f"{usual:.0%}")
+
+
+def columns_of(records: Records, rows: np.ndarray) -> Iterator[Numbers | Categories]:
+    """Those rows of the columns that were clustered on, but for vectors and text."""
+    dataset = records.dataset
+    fitted = dataset.encoder.columns if dataset.encoder else [None] * len(dataset.blocks)
+    for (block, span), column in zip(located(dataset.blocks), fitted, strict=True):
+        if block.kind == "vector" or not records.is_readable(block.name):
+            continue
+        X = dataset.X[rows, span]
+        if isinstance(column, Nominal):
+            codes = X.argmax(axis=1) if block.width > 1 else X[:, 0].astype(np.intp)
+            yield Categories(block.name, codes.clip(max=len(column.categories) - 1), column.categories)
+        elif not (is_gap := np.isin(rows, dataset.filled.get(block.name, ()))).all():
+            yield Numbers(block.name, np.where(is_gap, np.nan, X[:, 0]), isinstance(column, Date))

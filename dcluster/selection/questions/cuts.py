@@ -1,0 +1,30 @@
+"""With many classes: the pair whose answer best tells the pool's candidates apart, and so how finely to cut."""
+
+import numpy as np
+
+from dcluster.data import ConstraintSet
+from dcluster.selection.pool import Pool
+from dcluster.selection.questions.committee import Pairs, open_pairs
+
+_DRAWN = 600
+_EVEN = 0.15  # The chance of "yes" is at most this far from a half.
+
+
+def telling_pair(
+    pool: Pool, weights: np.ndarray, rows: np.ndarray, known: ConstraintSet, skipped: Pairs, rng: np.random.Generator
+) -> tuple[int, int] | None:
+    """Pairs of `rows` are drawn from the clusters of the candidates, which have those weights.
+
+    Two rows at random would nearly always be plainly apart.
+    """
+    labels, firsts = pool.labels[:, rows], rng.integers(len(rows), size=_DRAWN)
+    drawers = rng.choice(len(weights), _DRAWN, p=weights)
+    is_fellow = labels[drawers] == labels[drawers, firsts][:, None]
+    seconds = (is_fellow * rng.random(is_fellow.shape, np.float32)).argmax(axis=1)
+    pairs = np.sort(rows[np.column_stack([firsts, seconds])], axis=1)
+    if not len(pairs := pairs[open_pairs(pairs, known, skipped, pool.n_rows)]):
+        return None
+    together = weights @ (pool.labels[:, pairs[:, 0]] == pool.labels[:, pairs[:, 1]])
+    doubts = np.abs(together - 0.5)
+    a, b = pairs[np.argmax(doubts <= max(doubts.min(), _EVEN))].tolist()
+    return a, b
