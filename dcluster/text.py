@@ -3,6 +3,11 @@
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
+def plain_text(field: str) -> str:
+    """The text that `spreadsheet_text` made a field from."""
+    return field[1:] if field.startswith("'") and field[1:].startswith(_FORMULA) else field
+
+
 def spreadsheet_text(text: str) -> str:
     """Text for a CSV field, with an apostrophe in front if a spreadsheet would run it as a formula."""
     return f"'{text}" if text.startswith(_FORMULA) else text

@@ -1,123 +1,101 @@
-"""Showing pairs of rows to a person, and taking down the answers."""
+"""Showing rows to a person in the terminal, and taking down the answers."""
 
+import shutil
 import sys
 import textwrap
-from collections.abc import Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
-from dcluster.cli.output import print_frame
-from dcluster.data import ConstraintSet
-from dcluster.data.arrays import is_lazy
-from dcluster.data.columns import match_column
-from dcluster.data.formats import read_table
-from dcluster.data.layout import Layout
-from dcluster.data.vectors import is_vector, is_written_vector
-from dcluster.preprocess import Dataset
+from dcluster.cli.output import print_text, printable
 from dcluster.selection.answers import Answer, Answers
-from dcluster.selection.constraints import merged
-from dcluster.selection.questions import Questions
-from dcluster.store.folder import Folder
-from dcluster.study.select.files import ANSWERS, row_names, write_answers
+from dcluster.selection.task import FittedTask
+from dcluster.selection.trend import RECENT, Trends
+from dcluster.study.select.answer_files import AnswerFiles
 
-MOST_COLUMNS = 40
-
-_WIDTH, _MOST_LINES = 34, 10
-_REPLIES = {"y": "y", "yes": "y", "n": "n", "no": "n", "s": "s", "skip": "s", "": "s", "q": "q", "quit": "q"}
-
-
-@dataclass(frozen=True)
-class Cells:
-    """Rows as the file has them, with the columns that are no features, such as names."""
-
-    path: str
-    layout: Layout
-    dataset: Dataset
-    hidden: Sequence[str | None]
-
-    def of(self, rows: np.ndarray) -> dict[str, list[Any]]:
-        """The values of the rows, by column."""
-        if is_lazy(self.dataset.X):
-            values = np.asarray(self.dataset.X[rows]).T[:MOST_COLUMNS].tolist()
-            return dict(zip(self.dataset.feature_names, values, strict=False))
-        return self._table.take(rows).to_pydict()
-
-    @cached_property
-    def _table(self) -> pa.Table:
-        table = read_table(self.path, self.layout)
-        hidden = {match_column(name, table.names) for name in self.hidden if name} | {table.target}
-        embedded = {block.name for block in self.dataset.blocks if block.kind == "vector"}
-        for name, column in zip(table.names, table.data.columns, strict=True):
-            if is_vector(column.type) or (name in embedded and is_written_vector(column)):
-                hidden.add(name)  # Its numbers tell a person nothing.
-        return table.data.select([name for name in table.names if name not in hidden][:MOST_COLUMNS])
+_UNDO, _QUIT = object(), object()
+_COMMANDS = {"": None, "s": None, "skip": None, "u": _UNDO, "undo": _UNDO, "q": _QUIT, "quit": _QUIT}
+_LINKS = {"y": True, "yes": True, "n": False, "no": False}
+_WIDEST, _WIDEST_NAME = 120, 24
 
 
-def ask(
-    questions: Questions,
-    known: ConstraintSet,
-    answers: ConstraintSet,
-    count: int,
-    cells: Cells,
-    folder: Folder,
-) -> ConstraintSet:
-    """Put up to `count` questions, each picked in the light of the answers so far, and save every answer."""
-    skipped: set[tuple[int, int]] = set()
-    with redirect_stdout(sys.stderr):
-        print(f"\nEach answer is saved in {folder.shown}/{ANSWERS}.")
-        for number in range(1, count + 1):
-            pairs = questions.pairs(
-                Answers(len(cells.dataset.X), merged([known, answers])).then(
-                    *(Answer(p, None) for p in skipped)
-                ),
-                1,
-            )
-            if not len(pairs):
-                break
-            print(f"\nQuestion {number} of {count}")
-            _show(pairs[0], cells)
-            reply = _reply()
-            if reply == "q":
-                break
-            if reply == "s":
-                skipped |= {(pairs[0, 0], pairs[0, 1])}
-                continue
-            answers = merged(
-                [
-                    answers,
-                    ConstraintSet(pairs, pairs[:0]) if reply == "y" else ConstraintSet(pairs[:0], pairs),
-                ]
-            )
-            write_answers(folder, cells.dataset, answers)
-    return answers
+class Interview:
+    """Questions about pairs, or about single rows, each picked in the light of the answers so far."""
+
+    def __init__(self, fitted: FittedTask, files: AnswerFiles, *, by_rows: bool) -> None:
+        self._fitted, self._files, self._by_rows = fitted, files, by_rows
+        self._records, self._trends = fitted.task.records, Trends(fitted)
+
+    def run(self, answers: Answers, count: int) -> Answers:
+        """Put up to `count` questions, and save every answer. What is skipped may come again another time."""
+        earlier = answers.steps
+        with redirect_stdout(sys.stderr):
+            print(f"\nEach answer is saved in {self._files.shown()}.")
+            while (done := len(answers.steps) - len(earlier)) < count:
+                if not (rows := self._question(answers)):
+                    print("\nNothing is left to ask.")
+                    break
+                print(f"\nQuestion {max(done, 0) + 1} of {count}")
+                self._show(np.array(rows))
+                if (reply := self._reply(answers)) is _QUIT:
+                    break
+                if reply is _UNDO and not answers.steps:
+                    print("There is no answer to undo.")
+                    continue
+                answers = answers.undone() if reply is _UNDO else answers.then(Answer(rows, reply))
+                kept = [step for step in answers.steps if step[0].value is not None or step in earlier]
+                self._files.save(replace(answers, steps=tuple(kept)))
+                if reply is not _UNDO and (done + 1) % RECENT == 0 and done + 1 < count:
+                    print_text(str(self._trends.of(answers)))
+            if answers.steps != earlier:
+                print()
+                print_text(str(self._trends.of(answers)))
+        return answers
+
+    def _question(self, answers: Answers) -> tuple[int, ...] | None:
+        if not self._by_rows:
+            return self._fitted.questions.pair(answers)
+        if (row := self._fitted.questions.row(answers)) is None:
+            return None
+        if (group := answers.standing.get((row,))) is not None:
+            print()
+            print_text(f"You put the next row in {group!r}, but it looks unlike the others there.")
+        return (row,)
+
+    def _show(self, rows: np.ndarray) -> None:
+        """Side by side, with every cell whole. A star marks the columns in which two rows differ much."""
+        records = self._records
+        cells = records.cells(rows, records.shown())
+        marked = records.differences(rows, [*cells]) if len(rows) == 2 else ()
+        margin = min(_WIDEST_NAME, max(map(len, cells), default=0))
+        room = max(12, (min(_WIDEST, shutil.get_terminal_size().columns) - margin - 3) // len(rows) - 2)
+        table = {"": [f"row {name}" for name in records.ids(rows)], **cells}
+        room = min(room, max(len(printable(cell)) for each in table.values() for cell in each))
+        for name, values in table.items():
+            wrapped = [_wrapped(name, margin or 1), *(_wrapped(value, room) for value in values)]
+            for star, first, *line in zip_longest(["*" * (name in marked)], *wrapped, fillvalue=""):
+                print(f"{star:1} {first:{margin}}  {'  '.join(cell.ljust(room) for cell in line)}".rstrip())
+
+    def _reply(self, answers: Answers) -> Any:
+        """An answer's value, or a command. The end of the input is "quit"."""
+        groups = {str(number): name for number, name in enumerate(answers.groups, 1)}
+        prompt = "Do they belong in the same cluster? [y]es, [n]o,"
+        if self._by_rows:
+            print_text("  ".join(f"[{number}] {name}" for number, name in groups.items()))
+            prompt = "Its group's number, or a name;" if groups else "A name for its group;"
+        while True:
+            print(f"{prompt} [s]kip, [u]ndo, [q]uit: ", end="", flush=True)
+            if not (line := sys.stdin.readline()):
+                return _QUIT
+            replies = _COMMANDS | (groups if self._by_rows else _LINKS)
+            if (text := " ".join(line.split())).lower() in replies:
+                return replies[text.lower()]
+            if self._by_rows and not text.isdecimal():
+                return answers.group_called(text)
 
 
-def _show(pair: np.ndarray, cells: Cells) -> None:
-    names = [f"row {name}" for name in row_names(cells.dataset, pair)]
-    rows: list[tuple[str, ...]] = []
-    for column, values in cells.of(pair).items():
-        wrapped = (_lines("" if value is None else str(value)) for value in values)
-        rows += zip_longest([column], *wrapped, fillvalue="")
-    print_frame(pd.DataFrame(rows, columns=["", *names]))
-
-
-def _lines(cell: str) -> list[str]:
-    """A cell in a narrow column. Of a long text there is enough to judge it by."""
-    return textwrap.wrap(cell, _WIDTH, max_lines=_MOST_LINES, placeholder=" ...")
-
-
-def _reply() -> str:
-    """One of y, n, s and q. The end of the input is q."""
-    while True:
-        print("Do they belong in the same cluster? [y]es, [n]o, [s]kip, [q]uit: ", end="", flush=True)
-        if not (line := sys.stdin.readline()):
-            return "q"
-        if reply := _REPLIES.get(line.strip().lower()):
-            return reply
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(printable(" ".join(text.split())), width)

@@ -10,17 +10,18 @@ import numpy as np
 import pandas as pd
 
 from dcluster.analysis.selection.strategies import CBO_THRESHOLD
+from dcluster.cli.clusters import print_clusters
 from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
 from dcluster.measures.external import ari
 from dcluster.preprocess import Dataset
 from dcluster.selection.candidates import GIVEN
-from dcluster.selection.choose import ENOUGH_CONSTRAINTS
+from dcluster.selection.choose import ENOUGH_CONSTRAINTS, confidence_word
 from dcluster.selection.model import FILE_NAME
 from dcluster.selection.representations import REPRESENTATIONS
 from dcluster.selection.result import Selection
 from dcluster.store.folder import Folder
-from dcluster.study.select.files import LABELS, row_names
+from dcluster.study.select.files import LABELS
 
 _RUNNERS_UP, _SIZES, _VIOLATIONS = 5, 12, 5
 _FIELDS = (
@@ -38,9 +39,7 @@ _FIELDS = (
 _LATER_FIELDS = ("n_reassigned", "rank", "metric", "has_structure", "restates")
 
 
-def print_selection(
-    selection: Selection, dataset: Dataset, folder: Folder, suggestions: str | None, style: Style
-) -> None:
+def print_selection(selection: Selection, folder: Folder, suggestions: str | None, style: Style) -> None:
     """In words and a table; as CSV or JSON, one row that describes the choice."""
     if style is not Style.TABLE:
         row = {name: getattr(selection, name) for name in _FIELDS} | {"violated": len(selection.violated)}
@@ -48,10 +47,14 @@ def print_selection(
         print_frame(pd.DataFrame([row]), style)
         return
     print(file=sys.stderr)
+    headline, *origin = _chosen(selection)
+    print_text(headline)
+    print_clusters(selection)
     for sentence in (
-        *_chosen(selection),
+        *origin,
         *_caveats(selection),
-        *_fit(selection, dataset),
+        *_fit(selection, selection._fitted.task.dataset),
+        *_doubts(selection),
         _sureness(selection),
     ):
         print_text(sentence)
@@ -73,9 +76,8 @@ def print_selection(
     )
     print_text(f"Report: {folder.shown}/report.html")
     if suggestions:
-        path = f"{folder.shown}/{suggestions}"
-        print_text(f"Pairs to answer: {path}")
-        print_text(f"Write must-link or cannot-link under link, then run again, adding --constraints {path}")
+        print_text(f"Pairs to answer: {suggestions}")
+        print_text("Write must-link or cannot-link under link, then run the same command again.")
 
 
 def _chosen(selection: Selection) -> Iterator[str]:
@@ -123,7 +125,7 @@ def _own_candidates(ranking: pd.DataFrame) -> Iterator[str]:
 def _print_alternatives(selection: Selection) -> None:
     if others := selection._comparison.alternatives:
         print("Other clusterings that really differ. Run again with --pick RANK to take one:\n")
-        print_frame(pd.DataFrame(others, columns=["rank", "clusters", "difference"]))
+        print_frame(pd.DataFrame([each[:3] for each in others], columns=["rank", "clusters", "difference"]))
         print()
 
 
@@ -131,7 +133,7 @@ def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:
     if selection.satisfied or len(selection.violated):
         shown = selection.violated[:_VIOLATIONS]
         pairs = [
-            f"{link} {' - '.join(map(str, row_names(dataset, np.array([a, b]))))}"
+            f"{link} {' - '.join(selection._fitted.task.records.ids(np.array([a, b])))}"
             for a, b, link in shown.itertuples(index=False)
         ]
         named = f" ({'; '.join(pairs)}{'; ...' * (len(shown) < len(selection.violated))})" if pairs else ""
@@ -154,19 +156,28 @@ def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:
             yield "Most rows have no class. With --labels, the others would guide the choice."
 
 
+def _doubts(selection: Selection) -> Iterator[str]:
+    fitted, words = selection._fitted, {True: "must-link", False: "cannot-link"}
+    if len(selection._answers.constraints) and (doubtful := fitted.questions.doubtful(selection._answers)):
+        ids = [fitted.task.records.ids(np.array(rows)) for rows, _ in doubtful[:_VIOLATIONS]]
+        named = [
+            f"{words[value]} {' - '.join(own)}" if len(own) == 2 else f"{own[0]} in {value!r}"
+            for own, (_, value) in zip(ids, doubtful, strict=False)
+        ]
+        more = f"; and {len(doubtful) - len(named):,} more" * (len(doubtful) > len(named))
+        yield f"Answers that the others make unlikely: {'; '.join(named)}{more}."
+
+
 def _sureness(selection: Selection) -> str:
-    """Candidates may agree with each other and all be wrong, so the constraints have a say too."""
     count = selection.satisfied + len(selection.violated)
-    weakest = np.fmin(selection.confidence, selection.agreement)
-    level = 2 if weakest >= 0.85 else 1 if weakest >= 0.5 else 0
+    word = confidence_word(selection.confidence, selection.agreement, count)
     text = f"the result's mean ARI with the plausible candidates is {selection.confidence:.2f}"
     if count < ENOUGH_CONSTRAINTS or math.isnan(selection.agreement):
-        level = min(level, 1)
         text += f", and there are {'too few' if count else 'no'} constraints to check it against"
     elif selection.agreement < 0.5:
         text += ", and none of them explains the constraints well"
-    advice = " To be surer, answer some pairs: add --suggest 25 or --ask." if level < 2 else ""
-    return f"Confidence: {('low', 'moderate', 'high')[level]}; {text}.{advice}"
+    advice = " To be surer, answer some questions: `dcluster ask`, --ask or --suggest 25." * (word != "high")
+    return f"Confidence: {word}; {text}.{advice}"
 
 
 def _runners_up(ranking: pd.DataFrame) -> pd.DataFrame:

@@ -32,10 +32,19 @@ def print_frame(frame: "pd.DataFrame", style: Style = Style.TABLE, *, digits: in
         _print_aligned(header, rows, digits)
 
 
-def print_text(text: str) -> None:
+def print_text(text: str, indent: str = "") -> None:
     """Print a paragraph, wrapped to the terminal."""
     width = min(100, shutil.get_terminal_size().columns)
-    print(textwrap.fill(_printable(text), width, break_long_words=False, break_on_hyphens=False))
+    print(
+        textwrap.fill(
+            printable(text),
+            width,
+            initial_indent=indent,
+            subsequent_indent=indent and f"{indent}  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+    )
 
 
 def _column(series: "pd.Series") -> list[Any]:
@@ -68,7 +77,7 @@ def _print_aligned(header: list[str], rows: list[tuple[Any, ...]], digits: int) 
     columns = []
     for position, name in enumerate(header):
         values = [row[position] for row in rows]
-        texts = [_printable(name), *(_text(value, digits) for value in values)]
+        texts = [printable(name), *(_text(value, digits) for value in values)]
         numeric = any(type(value) in (int, float) for value in values)
         width = max(map(len, texts))
         texts.insert(1, "-" * width)
@@ -89,9 +98,9 @@ def _text(value: Any, digits: int) -> str:
     if isinstance(value, list):
         items = [_text(item, digits) for item in value[:_LIST_ITEMS]]
         return f"[{', '.join(items)}{f', ... ({len(value):,} in all)' if len(value) > _LIST_ITEMS else ''}]"
-    return _printable(str(value))
+    return printable(str(value))
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Text from a file cannot move the cursor or recolour the terminal."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from itertools import compress
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +17,9 @@ from dcluster.data.layout import Layout
 from dcluster.data.table import Table
 from dcluster.errors import InputError
 from dcluster.parallel import compute, share
+from dcluster.text import plain_text
 
-_COLUMNS = ("a", "b", "link")
+_COLUMNS, _OPTIONAL = ("a", "b", "link"), ("group", "step", "replaced")
 _IS_MUST_LINK = {
     **dict.fromkeys(("mustlink", "must", "ml", "same", "yes", "y", "true", "1", "+1"), True),
     **dict.fromkeys(("cannotlink", "cannot", "cl", "different", "no", "n", "false", "0", "-1"), False),
@@ -33,34 +35,93 @@ def read_constraints(path: str | PathLike, *, n_rows: int, ids: Ids | None = Non
     A pair whose link is blank has not been answered, and is passed over.
     """
     table, columns = _find_columns(read_companion(str(path), Layout(header=False)))
-    answered = [link.lower() not in _UNANSWERED for link in _texts(table, columns[2])]
-    table = table.keep(np.array(answered, dtype=bool))
-    a, b, links = (_texts(table, column) for column in columns)
-    must = _must_links(table, links)
+    table = table.keep(_is_answered(_texts(table, columns["link"])))
+    must = _must_links(table, _texts(table, columns["link"]))
+    pairs = _pairs(table, *(_texts(table, columns[end]) for end in "ab"), n_rows, ids)
+    return ConstraintSet(pairs[must], pairs[~must])
+
+
+class AnswerLine(NamedTuple):
+    """A pair with whether it is a must-link, or one row with its group. None is "unsure".
+
+    Lines with the same `step`, unless that is blank, were one act.
+    """
+
+    rows: tuple[int, ...]
+    value: bool | str | None
+    step: str
+
+
+def read_answer_lines(
+    path: str, *, n_rows: int, ids: Ids | None, groups_only: bool = False
+) -> list[AnswerLine]:
+    """The lines of a constraints file that may also have the columns group, step and replaced.
+
+    A line whose `b` is blank puts row `a` into a group. One that a later line overrules has its link or its
+    group under `replaced`.
+    """
+    table, columns = _find_columns(read_companion(path, Layout(header=False)))
+
+    def cells(name: str) -> list[str]:
+        return _texts(table, columns[name]) if name in columns else [""] * len(table)
+
+    if groups_only:
+        table = table.keep(
+            np.array([bool(name) and not b for name, b in zip(cells("group"), cells("b"), strict=True)], bool)
+        )
+    a, b, replaced = cells("a"), cells("b"), cells("replaced")
+    said = [
+        old or (link if end else name)
+        for old, link, name, end in zip(replaced, cells("link"), cells("group"), b, strict=True)
+    ]
+    is_pair = np.array([*map(bool, b)], bool)
+    is_link, must = is_pair & _is_answered(said), np.zeros(len(table), bool)
+    must[is_link] = _must_links(table.keep(is_link), [*compress(said, is_link)])
+    pairs = _pairs(table, a, [end or first for first, end in zip(a, b, strict=True)], n_rows, ids, is_pair)
+    values = [
+        bool(must[i]) if is_link[i] else None if is_pair[i] else plain_text(said[i]) or None
+        for i in range(len(a))
+    ]
+    rows = [tuple(sorted({*pair})) for pair in pairs.tolist()]
+    return [*map(AnswerLine, rows, values, cells("step"))]
+
+
+def _is_answered(links: list[str]) -> np.ndarray:
+    return np.array([link.lower() not in _UNANSWERED for link in links], dtype=bool)
+
+
+def _pairs(
+    table: Table, a: list[str], b: list[str], n_rows: int, ids: Ids | None, is_pair: np.ndarray | bool = True
+) -> np.ndarray:
     ends = [end for pair in zip(a, b, strict=True) for end in pair]
     rows = _numbered_rows(table, ends, n_rows) if ids is None else _identified_rows(table, ends, ids)
     pairs = rows.reshape(-1, 2)
-    if (loops := pairs[:, 0] == pairs[:, 1]).any():
+    if (loops := (pairs[:, 0] == pairs[:, 1]) & is_pair).any():
         entry = int(np.argmax(loops))
         raise InputError(f"{table.locate(entry)}: {a[entry]} is paired with itself.")
-    return ConstraintSet(pairs[must], pairs[~must])
+    return pairs
 
 
 def _texts(table: Table, name: str) -> list[str]:
     return as_text(table.column(name)).fill_null("").to_pylist()
 
 
-def _find_columns(table: Table) -> tuple[Table, list[str]]:
-    """The rows below any header, and the columns of a, b and link. Three columns need no header."""
+def _find_columns(table: Table) -> tuple[Table, dict[str, str]]:
+    """The rows below any header, and the columns by their roles. Three columns need no header."""
     role = f"{table.source} needs the columns a, b and link"
     if table.names[:1] != ["column1"] or len(table) == 0:  # The format has names of its own.
-        return table, [find_column(name, table.names, role) for name in _COLUMNS]
+        return table, _roles(table.names, table.names, role)
     first = [as_text(column[:1])[0].as_py() or "" for column in table.data.columns]
     is_pair = len(first) == 3 and (_spelling(first[2]) in _IS_MUST_LINK or first[2].lower() in _UNANSWERED)
     if is_pair and not match_column("link", first):
-        return table, table.names
-    positions = [first.index(find_column(name, first, role)) for name in _COLUMNS]
-    return table.keep(np.arange(len(table)) > 0), [table.names[position] for position in positions]
+        return table, dict(zip(_COLUMNS, table.names, strict=True))
+    return table.keep(np.arange(len(table)) > 0), _roles(first, table.names, role)
+
+
+def _roles(header: list[str], names: list[str], role: str) -> dict[str, str]:
+    found = {name: find_column(name, header, role) for name in _COLUMNS}
+    found |= {name: column for name in _OPTIONAL if (column := match_column(name, header))}
+    return {name: names[header.index(column)] for name, column in found.items()}
 
 
 def _spelling(link: str) -> str:

@@ -21,10 +21,11 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Code:
-    """Text to copy. With a title, it is folded away under that title."""
+    """Text to copy. With a title, it is folded away under that title. It may be a `file` too."""
 
     text: str
     title: str = ""
+    file: str = ""
 
 
 @dataclass(frozen=True)

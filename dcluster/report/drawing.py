@@ -89,7 +89,7 @@ def lay_out(figure: Figure) -> None:
         ConstrainedLayoutEngine(w_pad=0.06, h_pad=0.06).execute(figure)
 
 
-def legend(figure: Figure) -> None:
+def legend(figure: Figure, columns: int = 5) -> None:
     """One key above all panels, with each label once."""
     entries = {
         label: handle
@@ -97,7 +97,7 @@ def legend(figure: Figure) -> None:
         for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
     if entries:
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=min(len(entries), 5))
+        figure.legend(entries.values(), entries, loc="outside upper center", ncols=min(len(entries), columns))
 
 
 def name_rows(axes: Axes, names: Sequence[str], *, width: int = 34) -> None:
@@ -137,15 +137,22 @@ def draw_intervals(axes: Axes, rows: Any, means: pd.DataFrame, **look: Any) -> N
     axes.grid(True, axis="x")
 
 
-def draw_cells(axes: Axes, key: Axes, values: pd.DataFrame, label: str, scale: tuple[float, float]) -> None:
-    """A heat map, with its colour bar in `key`. Missing values are grey. Numbers are written if they fit."""
+def draw_cells(
+    axes: Axes,
+    key: Axes,
+    values: pd.DataFrame,
+    label: str,
+    scale: tuple[float, float],
+    texts: np.ndarray | None = None,
+) -> None:
+    """A heat map, with its colour bar in `key`. Missing values are grey. They, or `texts`, are written if they fit."""
     colours = matplotlib.colormaps["RdBu" if scale[0] < 0 else "Blues"].with_extremes(bad=MISSING)
     cells = values.to_numpy(np.float64)
     image = axes.imshow(cells, colours, Normalize(*scale), aspect="auto", interpolation="none")
     if len(values.columns) <= 14 and len(values) <= 24:
         for (row, column), value in np.ndenumerate(cells):
             colour = "white" if abs(value) > 0.6 * scale[1] else INK
-            text = "" if np.isnan(value) else f"{value:z.2f}"
+            text = texts[row, column] if texts is not None else "" if np.isnan(value) else f"{value:z.2f}"
             axes.text(column, row, text, color=colour, ha="center", va="center", size=8, in_layout=False)
     name_rows(axes, list(values.index))
     name_columns(axes, list(values.columns))

@@ -12,7 +12,7 @@ import jinja2
 
 from dcluster.errors import RunError
 from dcluster.report import drawing, export
-from dcluster.report.document import Block, Chart, Finding, Table
+from dcluster.report.document import Block, Chart, Code, Finding, Table
 from dcluster.report.sections import Build, sections
 from dcluster.report.sections.run import describe
 from dcluster.report.source import Source
@@ -88,6 +88,8 @@ class _Page:
             self.files[f"{block.name}.tex"] = export.to_latex(frame)
             rows = export.cells(frame.head(MOST_ROWS))
             return {"frame": frame, "rows": rows, "numeric": export.numeric_columns(frame)}
+        if isinstance(block, Code) and block.file:
+            self.files[block.file] = f"{block.text}\n"
         return {}
 
 

@@ -25,11 +25,12 @@ _NAMED, _LISTED = 3, 12  # columns, and clusters
 
 
 class Alternative(NamedTuple):
-    """A candidate's place in the ranking, its clusters without crumbs, and how it differs from the result."""
+    """A candidate's place in the ranking, its clusters without crumbs, how it differs, and all rows' labels."""
 
     rank: int
     n_clusters: int
     difference: str
+    labels: np.ndarray
 
 
 class Comparison:
@@ -58,9 +59,11 @@ class Comparison:
         for rank, raw in self._contenders():
             if len(found) == MOST_ALTERNATIVES:
                 break
-            if _is_new(raw, taken) and _is_new(labels := self._within_limits(rank), taken):
+            if not _is_new(raw, taken) or (whole := self._within_limits(rank)) is None:
+                continue
+            if _is_new(labels := whole[self._chooser.pool.sample], taken):
                 taken.append(labels)
-                found.append(Alternative(rank, len(np.unique(labels)), self._difference(labels)))
+                found.append(Alternative(rank, len(np.unique(labels)), self._difference(labels), whole))
         return found
 
     @property
@@ -69,12 +72,12 @@ class Comparison:
         sampled, order = self._chooser.posterior.sampled, self._chooser.order
         return any(self._restated(sampled[order[each.rank - 1]]) is None for each in self.alternatives[:1])
 
-    def _within_limits(self, rank: int) -> np.ndarray:
-        """What picking a candidate would give; or the result, if it cannot be brought within the limits."""
+    def _within_limits(self, rank: int) -> np.ndarray | None:
+        """What picking a candidate would give; None if it cannot be brought within the limits."""
         try:
-            return self._chooser.placed(rank).labels[self._chooser.pool.sample]
+            return self._chooser.placed(rank).labels
         except RunError:
-            return self._labels
+            return None
 
     def _contenders(self) -> Iterator[tuple[int, np.ndarray]]:
         limits, sampled = self._chooser.limits, self._chooser.posterior.sampled

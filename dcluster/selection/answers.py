@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from dcluster.data import NOISE, ConstraintSet
+from dcluster.data.columns import folded
 from dcluster.data.constraints import NO_CONSTRAINTS
 from dcluster.errors import InputError
 from dcluster.measures.external import canonical
@@ -101,6 +102,10 @@ class Answers:
     def known_groups(self) -> KnownGroups:
         """`groups` in their order, and then any that only the pairs show."""
         return KnownGroups.of(self.constraints, self.groups.values())
+
+    def group_called(self, name: str) -> Hashable:
+        """The group of that name, however it is typed; or else the name, for a new one."""
+        return next((each for each in self.groups if folded(str(each)) == folded(name)), name)
 
     def says_the_same(self, other: "Answers") -> bool:
         """Whether both have the same constraints, and the same names for them."""

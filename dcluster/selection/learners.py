@@ -82,7 +82,11 @@ def _counts(pool: Pool, merits: np.ndarray, constraints: WeightedConstraints, li
         # The share of must-links among picked pairs says nothing about the number of clusters.
         merits = merits + log_scale_fit(together, pool.shares, constraints)
         likely = {int(pool.n_clusters[merits.argmax()])}
-    if min(likely) > _FROM_SCRATCH and pool.temper.minds_scale and not look_random(together, pool.shares, constraints):
+    if (
+        min(likely) > _FROM_SCRATCH
+        and pool.temper.minds_scale
+        and not look_random(together, pool.shares, constraints)
+    ):
         few = 0
     counts = {max(limits.fewest, min(count, few)) for count in likely} if limits.fewest <= few else set()
     is_fine = (pool.n_clusters > _FROM_SCRATCH) & (pool.n_clusters <= min(most, _MOST_CLUSTERS))

@@ -12,6 +12,7 @@ from dcluster.algorithms.lloyd import kmeans
 from dcluster.data.columns import as_text, find_column
 from dcluster.errors import InputError
 from dcluster.preprocess import Dataset
+from dcluster.preprocess.blocks import located
 from dcluster.selection.columns import DiscreteColumns
 from dcluster.selection.views import Views
 
@@ -73,6 +74,23 @@ class Records:
             values = self.dataset.X[slice(None) if rows is None else rows, self._columns.index(name)]
             return as_text(pa.chunked_array([values]))
         return as_text(table.column(name) if rows is None else table.column(name).take(rows))
+
+    def differences(self, pair: np.ndarray, columns: Sequence[str]) -> list[str]:
+        """The columns, but for prose, in which two rows differ: numbers, by over a quarter of the rows between."""
+        X, found = self.dataset.X, []
+        numbers = {
+            block.name: span.start for block, span in located(self.dataset.blocks) if block.kind == "numeric"
+        }
+        for name, (a, b) in self.cells(pair, [name for name in columns if name not in self.texts]).items():
+            if name in numbers:
+                low, high = np.sort(X[pair, numbers[name]])
+                sample = X[self.views.sample(_SAMPLE_ROWS), numbers[name]]
+                is_far = (
+                    np.mean((sample > low) & (sample < high)) + np.mean(np.isin(sample, [low, high])) / 2
+                    > 0.25
+                )
+            found += [name] * bool(a != b and (name not in numbers or is_far))
+        return found
 
     def search(self, words: str) -> np.ndarray:
         """The rows that have those words in their id or a shown column, in any case."""

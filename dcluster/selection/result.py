@@ -167,8 +167,14 @@ class Selection:
             replace(
                 Selection._of(self._fitted, self._choice.chooser.candidate(rank), *given), difference=text
             )
-            for rank, _, text in self._comparison.alternatives
+            for rank, _, text, _ in self._comparison.alternatives
         ]
+
+    @property
+    def _broken(self) -> np.ndarray:
+        """The rows of `violated`, by position."""
+        violated = _violated(self.labels, self._answers.constraints, RowNames(len(self.labels)))
+        return violated[["a", "b"]].to_numpy()
 
     @cached_property
     def _comparison(self) -> Comparison:
@@ -197,7 +203,9 @@ class Selection:
         and each category's percentage, as "% COLUMN=VALUE".
         """
         records = self._fitted.task.records
-        frame = as_frame(self._cards, records).drop(columns=[] if records.texts else ["key_words", "examples"])
+        frame = as_frame(self._cards, records).drop(
+            columns=[] if records.texts else ["key_words", "examples"]
+        )
         frame["typical"] = [self._names.listed(card.typical) for card in self._cards]
         traits = pd.DataFrame([dict(trait.entry for trait in card.traits) for card in self._cards])
         return pd.concat([frame, traits], axis="columns").set_index("cluster")

@@ -122,3 +122,28 @@ TABLES = {
     "profiles": schema(dataset=TEXT, feature=TEXT, **PROFILED),
     "runs": schema(run=INT, started=pa.timestamp("us", "UTC"), job_name=TEXT, job=TEXT, versions=TEXT),
 }
+
+# Only `select` writes these, and `assignments`, whose first column is the user's.
+DESCRIBED = {
+    "descriptions": schema(
+        cluster=INT,
+        name=TEXT,
+        n_rows=INT,
+        share=REAL,
+        is_named=FLAG,  # whether the name is the user's
+        marks=TEXT,
+        rule=TEXT,  # this, sql, recall and precision are null if no rule was found
+        sql=TEXT,
+        recall=REAL,
+        precision=REAL,
+        typical=pa.list_(TEXT),
+        key_words=pa.list_(TEXT),
+        examples=pa.list_(TEXT),
+    ),
+    "traits": schema(
+        cluster=INT, column=TEXT, category=TEXT, value=REAL, overall=REAL, effect=REAL, text=TEXT
+    ),
+    "sketch": schema(
+        row=INT, x=REAL, y=REAL, cluster=INT, alternatives=pa.list_(INT), view=TEXT, method=TEXT
+    ),
+}

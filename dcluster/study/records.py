@@ -85,13 +85,14 @@ def conclude(journal: Journal, results: Results, job: Job, more: Mapping[str, pa
         except Exception as error:
             raise RunError(f"The {name} analysis failed: {type(error).__name__}: {error}.") from error
     publish_analyses(journal, tables)
-    _report(journal, results, job)
+    _report(journal, results, job, more)
 
 
-def _report(journal: Journal, results: Results, job: Job) -> None:
+def _report(journal: Journal, results: Results, job: Job, more: Mapping[str, pa.Table]) -> None:
     folder, parts = journal.folder, journal.manifest.parts
     sources = {name: files for name, files in parts.items() if name not in ("runs", "assigned")}
-    stamp = digest(sources, job.name, job.text, versions(), folder.shown).encode()
+    described = table_digest(more["descriptions"]) if more else None
+    stamp = digest(sources, described, job.name, job.text, versions(), folder.shown).encode()
     if folder.read(_REPORTED) != stamp or not {"report", "report.html"} <= set(folder.names()):
         from dcluster.report import write_report  # Matplotlib takes a while
 

@@ -6,7 +6,9 @@ from dcluster.report.document import Block
 from dcluster.report.sections import (
     algorithms,
     choice,
+    chosen,
     clusterings,
+    clusters,
     indices,
     multiobjective,
     overlap,
@@ -24,7 +26,13 @@ _BY_CLASSES: dict[str, Build] = {
     "MOCK's front": multiobjective.fronts,
     "Validity indices": indices.build,
 }
-_SELECTION: dict[str, Build] = {"The choice": choice.build, "Overlap": overlap.build}
+_SELECTION: dict[str, Build] = {
+    "The clusters": clusters.build,
+    "The constraints": choice.answers,
+    "Alternatives": choice.alternatives,
+    "How it was chosen": choice.method,
+    "Overlap": overlap.build,
+}
 _RUN: dict[str, Build] = {
     "Datasets": run.datasets,
     "What failed": run.failures,
@@ -35,7 +43,7 @@ _RUN: dict[str, Build] = {
 
 def sections(source: Source) -> dict[str, Build]:
     """The report's sections by title. What the job is most likely about comes first."""
-    if choice.is_selection(source):
+    if chosen.is_selection(source):
         return _SELECTION | _RUN
     has_constraints = len(source.query("from constraints limit 1")) > 0
     study = _BY_CONSTRAINTS | _BY_CLASSES if has_constraints else _BY_CLASSES | _BY_CONSTRAINTS

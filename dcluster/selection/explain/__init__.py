@@ -9,7 +9,7 @@ import pandas as pd
 
 from dcluster.distances.nearest import sample_rows
 from dcluster.selection.answers import Groups
-from dcluster.selection.explain.conditions import literal
+from dcluster.selection.explain.conditions import case
 from dcluster.selection.explain.rules import Rule, Target, best_rule, proposer
 from dcluster.selection.explain.traits import MISSING, Trait, columns_of
 from dcluster.selection.explain.words import Words
@@ -57,7 +57,10 @@ def cards_of(records: Records, labels: np.ndarray, groups: Groups) -> list[Card]
     names, cards = _given_names(labels, groups), []
     for cluster in np.unique(labels[labels >= 0]).tolist():
         is_member = labels[rows] == cluster
-        target, by_column = Target(is_member, weights), [[*each.traits(is_member, weights)] for each in columns]
+        target, by_column = (
+            Target(is_member, weights),
+            [[*each.traits(is_member, weights)] for each in columns],
+        )
         leading = [max(each, key=_strength) for each in by_column]
         order = sorted(range(len(columns)), key=lambda j: -abs(_strength(leading[j])))
         proposers = [proposer(columns[j]) for j in order[:_RULE_COLUMNS]]
@@ -84,10 +87,12 @@ def central(X: np.ndarray, count: int) -> np.ndarray:
 
 
 def as_sql(cards: list[Card], *, by_name: bool = True) -> str:
-    """The rules as one CASE, the most precise first. A row that no rule catches gets NULL."""
-    ruled = sorted(((card.rule, card) for card in cards if card.rule), key=lambda each: -each[0].precision)
-    lines = [f"  WHEN {rule.sql} THEN {literal(card.name) if by_name else card.cluster}\n" for rule, card in ruled]
-    return f"CASE\n{''.join(lines)}END" if lines else "NULL"
+    """The rules as one CASE, which gives the clusters' names or their numbers."""
+    return case(
+        (card.rule.sql, card.name if by_name else card.cluster, card.rule.precision)
+        for card in cards
+        if card.rule
+    )
 
 
 def as_frame(cards: list[Card], records: Records) -> pd.DataFrame:
@@ -104,7 +109,9 @@ def as_frame(cards: list[Card], records: Records) -> pd.DataFrame:
             "precision": card.rule.precision if card.rule else np.nan,
             "typical": card.typical.tolist(),
             "key_words": card.key_words,
-            "examples": [text for each in records.cells(card.typical, records.texts[:1]).values() for text in each],
+            "examples": [
+                text for each in records.cells(card.typical, records.texts[:1]).values() for text in each
+            ],
         }
         for card in cards
     ]
@@ -150,7 +157,9 @@ def _named(cards: list[Card], is_about_text: bool) -> list[Card]:
 
     names = [name(card, 3 if is_about_text else 2) for card in cards]
     for count in (3, 4):
-        names = [name(card, count) if names.count(own) > 1 else own for card, own in zip(cards, names, strict=True)]
+        names = [
+            name(card, count) if names.count(own) > 1 else own for card, own in zip(cards, names, strict=True)
+        ]
     return [
         replace(card, name=f"{own} ({card.cluster})" if names.count(own) > 1 and not card.is_named else own)
         for card, own in zip(cards, names, strict=True)

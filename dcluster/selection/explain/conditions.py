@@ -20,18 +20,25 @@ def beyond(column: Numbers, low: float, high: float, *, is_above: bool) -> Condi
     """At or above, or else below, the roundest number that is over `low` and at most `high`."""
     bound = np.ceil((low + high) / 2) if column.is_date else _roundest(low, high)
     if column.is_date:
-        text, value = f"{'from' if is_above else 'before'} {column.written(bound)}", literal(column.written(bound))
+        text, value = (
+            f"{'from' if is_above else 'before'} {column.written(bound)}",
+            literal(column.written(bound)),
+        )
     else:
         value = np.format_float_positional(bound, trim="-") if 1e-6 < abs(bound) < 1e15 else f"{bound:z.17g}"
         text = f"{'>=' if is_above else '<'} {value}"
     holds = column.values >= bound if is_above else column.values < bound
-    return Condition(f"{column.name} {text}", f"{identifier(column.name)} {'>=' if is_above else '<'} {value}", holds)
+    return Condition(
+        f"{column.name} {text}", f"{identifier(column.name)} {'>=' if is_above else '<'} {value}", holds
+    )
 
 
 def among(column: Categories, codes: Iterable[int]) -> Condition:
     values, name = [column.categories[code] for code in sorted(codes)], identifier(column.name)
     named = [literal(value) for value in values if value is not None]
-    tests = [f"{name} = {named[0]}" if len(named) == 1 else f"{name} IN ({', '.join(named)})"] if named else []
+    tests = (
+        [f"{name} = {named[0]}" if len(named) == 1 else f"{name} IN ({', '.join(named)})"] if named else []
+    )
     tests += [f"{name} IS NULL"] * (None in values)
     text = " or ".join("missing" if value is None else value for value in values)
     return Condition(f"{column.name} is {text}", _any(tests), np.isin(column.codes, [*codes]))
@@ -41,6 +48,16 @@ def mentions(column: str, words: list[str], holds: np.ndarray) -> Condition:
     """The words have only small letters and digits, so none is a pattern."""
     tests = [f"lower({identifier(column)}) LIKE {literal(f'%{word}%')}" for word in words]
     return Condition(f"{column} contains {' or '.join(map(repr, words))}", _any(tests), holds)
+
+
+def case(rules: Iterable[tuple[str, str | int, float]]) -> str:
+    """From each rule's SQL, value and precision. The most precise is tried first, and if none holds it is NULL."""
+    ordered = sorted(rules, key=lambda rule: -rule[2])
+    lines = [
+        f"  WHEN {sql} THEN {literal(value) if isinstance(value, str) else value}\n"
+        for sql, value, _ in ordered
+    ]
+    return f"CASE\n{''.join(lines)}END" if lines else "NULL"
 
 
 def identifier(name: str) -> str:

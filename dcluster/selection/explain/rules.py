@@ -89,6 +89,8 @@ def proposer(column: Numbers | Categories) -> Proposer:
         hits, caught = (np.bincount(column.codes, each * holds) for each in (target.gains, target.weights))
         order = np.argsort(-hits / (caught + 1), kind="stable")[:_MOST_CATEGORIES]
         scores = target.f_score(hits[order].cumsum(), caught[order].cumsum())
-        yield among(column, order[: np.argmax(scores - WORTH_A_CONDITION / 2 * np.arange(len(order))) + 1].tolist())
+        yield among(
+            column, order[: np.argmax(scores - WORTH_A_CONDITION / 2 * np.arange(len(order))) + 1].tolist()
+        )
 
     return of_numbers if isinstance(column, Numbers) else of_categories

@@ -10,6 +10,7 @@ from dcluster.algorithms.constrained.spaces import Space
 from dcluster.algorithms.fuzzy_graph import fuzzy_graph
 from dcluster.distances.nearest import NearestRows
 from dcluster.parallel import one_native_thread
+from dcluster.selection.choose import Choice
 from dcluster.selection.representations.layout import lay_out
 
 _AXES, _NEIGHBOURS = 30, 10
@@ -31,6 +32,15 @@ class Sketch(NamedTuple):
     method: Method
 
 
+def sketch_of(choice: Choice, rows: np.ndarray) -> tuple[str, Sketch]:
+    """The view of the leading candidate, and those rows in it."""
+    pool, leader = choice.chooser.pool, choice.chooser.order[choice.rank - 1]
+    view = [*(fit.view for fit in pool.fits), *(each.view for each in choice.chooser.posterior.learned)][
+        leader
+    ]
+    return view, sketch(pool.views.view(view)[rows], choice.nearest[rows])
+
+
 @one_native_thread()
 def sketch(X: np.ndarray, labels: np.ndarray) -> Sketch:
     """A projection if that shows the clusters apart, or else a layout of the neighbour graph."""
@@ -41,7 +51,9 @@ def sketch(X: np.ndarray, labels: np.ndarray) -> Sketch:
     flat = np.column_stack([parted, np.zeros(len(X))])[:, :2]
     if len(X) <= 4 * _NEIGHBOURS or (clarity := _clarity(flat, labels)) >= _CLEAR:
         return Sketch(flat, "discriminant")
-    places = lay_out(fuzzy_graph(np.hstack([Z, _scaled(parted)]), _NEIGHBOURS + 1), 6 * _scaled(flat)).astype(float)
+    places = lay_out(fuzzy_graph(np.hstack([Z, _scaled(parted)]), _NEIGHBOURS + 1), 6 * _scaled(flat)).astype(
+        float
+    )
     is_clearer = _clarity(places, labels) > clarity + _CLEARER
     return Sketch(places, "layout") if is_clearer else Sketch(flat, "discriminant")
 

@@ -58,16 +58,29 @@ class Numbers:
             return MISSING
         if self.is_date:
             return str(np.datetime64(int(value // 1), "D"))
-        return f"{value:{',' * bool(abs(value) >= 10_000)}.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
+        return (
+            f"{value:{',' * bool(abs(value) >= 10_000)}.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
+        )
 
     def traits(self, is_member: np.ndarray, weights: np.ndarray) -> Iterator[Trait]:
         is_known = ~np.isnan(self.values)
         inside, outside = is_member & is_known, ~is_member & is_known
         median, effect = float(np.median(self.values[inside])) if inside.any() else np.nan, 0.0
         if inside.any() and outside.any():
-            effect = 2 * (self._ranks[inside].mean() - np.average(self._ranks[outside], weights=weights[outside]))
+            effect = 2 * (
+                self._ranks[inside].mean() - np.average(self._ranks[outside], weights=weights[outside])
+            )
         overall = self._median(weights)
-        yield Trait(self.name, None, median, overall, effect, self.written(median), self.written(overall), self.is_date)
+        yield Trait(
+            self.name,
+            None,
+            median,
+            overall,
+            effect,
+            self.written(median),
+            self.written(overall),
+            self.is_date,
+        )
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -93,7 +106,9 @@ class Categories:
     categories: tuple[str | None, ...]
 
     def traits(self, is_member: np.ndarray, weights: np.ndarray) -> Iterator[Trait]:
-        inside, everywhere = (np.bincount(self.codes, w, len(self.categories)) for w in (weights * is_member, weights))
+        inside, everywhere = (
+            np.bincount(self.codes, w, len(self.categories)) for w in (weights * is_member, weights)
+        )
         shares, overall = inside / inside.sum(), everywhere / everywhere.sum()
         effects = shares - (everywhere - inside) / max((everywhere - inside).sum(), 1e-9)
         for category, share, usual, effect in zip(self.categories, shares, overall, effects, strict=True):

@@ -29,7 +29,9 @@ class Words:
             self._words = counter.get_feature_names_out()
         except ValueError:  # there is no word
             self._has, self._words = csr_array((len(texts), 0)), np.array([])
-        self._containing = cache(lambda word: pc.match_substring(lowered, word).to_numpy(zero_copy_only=False))
+        self._containing = cache(
+            lambda word: pc.match_substring(lowered, word).to_numpy(zero_copy_only=False)
+        )
 
     def key_words(self, target: Target) -> list[str]:
         """Those that best tell the cluster's rows from the others. Other forms of a word are passed over."""

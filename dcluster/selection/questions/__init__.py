@@ -99,7 +99,9 @@ class Questions:
     def _has_many_classes(self, answers: Answers, posterior: Posterior) -> bool:
         groups = answers.known_groups
         expected = np.exp(-posterior.weights @ np.log(self.pool.shares))
-        return expected > Q.get("many", _MANY) or (groups.n_groups >= Q.get("mk", 8) and groups.completeness < Q.get("mc", 0.6))
+        return expected > Q.get("many", _MANY) or (
+            groups.n_groups >= Q.get("mk", 8) and groups.completeness < Q.get("mc", 0.6)
+        )
 
     def _comparison(self, answers: Answers, rng: np.random.Generator) -> tuple[int, int] | None:
         groups, skipped = answers.known_groups, answers.unsure(2)
@@ -152,7 +154,9 @@ def _misplaced(answers: Answers, guesses: Guesses | None) -> list[tuple[float, A
     for group, (name, rows) in enumerate(answers.groups.items()):
         if guesses and len(rows) >= _FEWEST_WITNESSES:
             chances = guesses.known[answers.known_groups.rows.searchsorted(rows), group]
-            found += [(chances[i], Answer((int(rows[i]),), name)) for i in np.flatnonzero(chances < _UNLIKELY)]
+            found += [
+                (chances[i], Answer((int(rows[i]),), name)) for i in np.flatnonzero(chances < _UNLIKELY)
+            ]
     return found
 
 

@@ -35,7 +35,9 @@ def disputed_pairs(
     sample = posterior.sample if rows is pool.sample else FittedRows(pool, rows)
     drawn = _draw(committee, [*committee.fits(sample)], rows, max(_PAIRS, 2 * len(at_random)), rng)
     drawn = drawn.take(open_pairs(drawn.rows, known, skipped, pool.n_rows))
-    return _pick(drawn, np.bincount(np.append(known.must_link, known.cannot_link), minlength=pool.n_rows), at_random)
+    return _pick(
+        drawn, np.bincount(np.append(known.must_link, known.cannot_link), minlength=pool.n_rows), at_random
+    )
 
 
 class _Pairs(NamedTuple):

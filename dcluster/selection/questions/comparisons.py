@@ -24,7 +24,11 @@ class Comparisons:
     """
 
     def __init__(
-        self, groups: KnownGroups, guesses: np.ndarray, skipped: Collection[tuple[int, ...]], settled: np.ndarray
+        self,
+        groups: KnownGroups,
+        guesses: np.ndarray,
+        skipped: Collection[tuple[int, ...]],
+        settled: np.ndarray,
     ) -> None:
         self._groups, self._guesses, self._count = groups, guesses, groups.n_groups
         self._degrees, self._is_member = np.diff(groups.links.indptr), groups.chains < groups.n_groups
@@ -71,7 +75,10 @@ class Comparisons:
             likeness = self._guesses[members, :-1].mean(axis=0)
             other = int(np.where(np.arange(self._count) == group, -1, likeness).argmax())
             enough = 2 + (likeness[other] > Q.get("lk", 0.5) * likeness[group]) * Q.get("ex", 2)
-            if likeness[other] > Q.get("lk0", 0.15) * likeness[group] and -groups.chain_support[group, other] < enough:
+            if (
+                likeness[other] > Q.get("lk0", 0.15) * likeness[group]
+                and -groups.chain_support[group, other] < enough
+            ):
                 free = members[(groups.support[members, other] == 0) & ~self._is_settled[members]]
                 yield from (self._with(row, other) for row in free[np.argsort(-self._reliability[free])[:1]])
 

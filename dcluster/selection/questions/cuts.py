@@ -11,7 +11,12 @@ _EVEN = 0.15  # The chance of "yes" is at most this far from a half.
 
 
 def telling_pair(
-    pool: Pool, weights: np.ndarray, rows: np.ndarray, known: ConstraintSet, skipped: Pairs, rng: np.random.Generator
+    pool: Pool,
+    weights: np.ndarray,
+    rows: np.ndarray,
+    known: ConstraintSet,
+    skipped: Pairs,
+    rng: np.random.Generator,
 ) -> tuple[int, int] | None:
     """Pairs of `rows` are drawn from the clusters of the candidates, which have those weights.
 

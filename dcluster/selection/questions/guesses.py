@@ -11,7 +11,6 @@ from dcluster.selection.ensemble import FittedRows
 from dcluster.selection.features import VIEWS, Spaces, feature_spaces
 from dcluster.selection.groups import KnownGroups
 from dcluster.selection.pool import Pool
-from dcluster.selection.posterior import Q
 from dcluster.selection.teaching import lessons_in, prior_weights
 
 _SAMPLE_ROWS, _FOLDS, _VOTERS = 500, 5, 40
@@ -49,7 +48,9 @@ class Guesser:
         votes, weights = self._votes(rows, taught, classes, count)
         found = votes[:, :count] / (1 - votes[:, count:])
         if 2 <= count <= _MOST_CLASSIFIED:
-            found = _POOL_SHARE * found + (1 - _POOL_SHARE) * self._classified(rows, taught, classes, count, rng)
+            found = _POOL_SHARE * found + (1 - _POOL_SHARE) * self._classified(
+                rows, taught, classes, count, rng
+            )
         unknown = (votes[:, count:] + 1 / (len(taught) + 1)) / 2
         found = np.hstack([found * (1 - unknown), unknown])
         return Guesses(found[: len(groups.rows)], found[len(groups.rows) :], weights)

@@ -205,8 +205,8 @@ class Session(BaseSession):
             warn_if_distances(dataset.X)
         if warning := contradiction_warning(given.constraints, names.n_rows, names.ids):
             warn(warning)
-        fitted, keep = request.fit(given.constraints)
-        super().__init__(fitted, given, names, keep)
+        fit, keep = request.open(given.constraints)
+        super().__init__(fit(), given, names, keep)
 
 
 def _dataset(X: Any, metric: str, weights: Any, text: Any, text_model: Any) -> Dataset:

@@ -10,7 +10,7 @@ from dcluster.data import ConstraintSet
 from dcluster.distances.metric import Metric
 from dcluster.grid.progress import Progress
 from dcluster.grid.units import Failure, Unit
-from dcluster.hashing import digest
+from dcluster.hashing import array_digest, digest
 from dcluster.selection.answers import Answers
 from dcluster.selection.choose import Choice
 from dcluster.selection.fits import Fit, Outcome
@@ -24,6 +24,7 @@ from dcluster.selection.views import Views
 from dcluster.store import Results
 from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal, open_journal
+from dcluster.store.tables import DESCRIBED
 from dcluster.study.inputs import Input
 from dcluster.study.job import Job
 from dcluster.study.ledger import Ledger
@@ -31,6 +32,7 @@ from dcluster.study.plan import Plan
 from dcluster.study.records import conclude, record_derived, record_plan, record_run, table_names
 from dcluster.study.schema import SelectSettings, Settings
 from dcluster.study.select import files
+from dcluster.study.select.descriptions import description_tables
 from dcluster.study.select.earlier import RowKeys
 from dcluster.study.select.fitting import Fitting
 from dcluster.study.stages.choices import choice_cells, choice_rows
@@ -58,6 +60,11 @@ class KeptFolder:
         self._in_file = np.full(len(task.dataset.X), -1)
         self._is_recorded = False
 
+    def claim(self) -> None:
+        """Make it a results folder, or refuse it, before anything else is written there."""
+        with self._open():
+            pass
+
     def fit(self, fits: Sequence[Fit], views: Views) -> dict[str, Outcome]:
         """The stored outcomes, and those of the other fits, which are stored as they arrive."""
         with self._open() as ledger:
@@ -84,18 +91,20 @@ class KeptFolder:
             self._store(ledger, self._record(journal, answers.constraints), selection)
 
             progress.say("publishing")
-            files.write_labels(journal.folder, dataset, choice.labels)
+            is_named = any(len(rows) == 1 for rows in answers.standing)
+            files.write_labels(journal.folder, dataset, choice.labels, selection.names if is_named else None)
             journal.folder.write(FILE_NAME, to_bytes(selection.model))
             journal.replace({"assigned": self._keys.assigned(choice.labels)})
             columns = files.assignment_columns(
                 dataset.id_column, dataset.ids, choice.labels, selection.certainty
             )
-            conclude(journal, Results(self._out), self._job, {ASSIGNMENTS: pa.table(columns)})
+            tables = {ASSIGNMENTS: pa.table(columns), **description_tables(selection)}
+            conclude(journal, Results(self._out), self._job, tables)
         return selection
 
     @contextmanager
     def _open(self) -> Iterator[Ledger]:
-        reserved = [*table_names(), ASSIGNMENTS, FILE_NAME, files.LABELS, files.ANSWERS]
+        reserved = [*table_names(), *DESCRIBED, ASSIGNMENTS, FILE_NAME, files.LABELS, files.ANSWERS]
         with open_journal(Folder(self._out), reserved) as journal:
             yield Ledger(journal, retry_unlucky=True)
 
@@ -128,7 +137,7 @@ class KeptFolder:
         [wanted] = choice_cells(
             plan.pools[0], {key: labelings[key] for key in self._outcomes.keys() & labelings}
         )
-        wanted = wanted._replace(cell=digest(wanted.cell, choice.numbers.tolist(), self._task.pick))
+        wanted = wanted._replace(cell=digest(wanted.cell, array_digest(choice.labels), self._task.pick))
         if wanted.cell not in labelings:
             journal.add(choice_rows(wanted, choice.chooser.pool, choice, selection))
             self._add(journal, wanted.cell, Outcome(labels=choice.labels, seconds=choice.seconds))

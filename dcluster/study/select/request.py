@@ -2,7 +2,9 @@
 
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
@@ -36,15 +38,16 @@ class Request:
         if budget is not None and not (isinstance(budget, int | float) and budget > 0):
             raise InputError(f"The time budget must be a number of seconds above 0, not {budget!r}.")
 
-    def fit(self, given: ConstraintSet) -> tuple[FittedTask, Keeper]:
-        """The task with its pool, and what makes a choice into a result."""
+    def open(self, given: ConstraintSet) -> tuple[Callable[[], FittedTask], Keeper]:
+        """What fits the task's pool, and what makes a choice into a result. A folder is claimed at once."""
         fitting = Fitting(self.task.dataset, self.where, self.progress, self._deadline())
         if self.out is None:
-            return self.task.fit(fitting), Selection._of
+            return partial(self.task.fit, fitting), Selection._of
         from dcluster.study.select.kept import KeptFolder  # with DuckDB, the analyses and the stages
 
         folder = KeptFolder(os.fspath(self.out), self.task, given, fitting, self.command)
-        return self.task.fit(folder.fit), folder.keep
+        folder.claim()
+        return partial(self.task.fit, folder.fit), folder.keep
 
     def _deadline(self) -> float:
         """When fitting stops, so that choosing and writing end within the budget too."""

@@ -116,7 +116,7 @@ def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice, selection: Selec
     ranking = ranking_rows(pool, choice, wanted.constraints)
     if selection:
         summary |= {"has_structure": selection.has_structure, "restates": selection.restates}
-        for number, (rank, count, difference) in enumerate(selection._comparison.alternatives, 1):
+        for number, (rank, count, difference, _) in enumerate(selection._comparison.alternatives, 1):
             ranking[rank - 1] |= {"alternative": number, "n_offered": count, "difference": difference}
     rows: dict[str, Iterable[dict[str, Any]]] = {
         "choice_values": [summary],

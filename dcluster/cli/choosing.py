@@ -1,0 +1,196 @@
+"""The options of `select` and `ask`, and the task that they describe."""
+
+import inspect
+import re
+import shlex
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from dcluster.cli import options
+from dcluster.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from dcluster.preprocess import Dataset
+    from dcluster.selection.answers import Answers, Groups
+    from dcluster.study.select.answer_files import AnswerFiles
+    from dcluster.study.select.request import Request
+
+
+@dataclass(frozen=True)
+class Choosing:
+    """Each field is an option."""
+
+    constraints: Annotated[
+        list[str] | None,
+        Option(metavar="FILE", help="Pairs of rows, with the columns a, b and link. Repeatable."),
+    ] = None
+    labels: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="A column with the class of some rows, used as constraints."),
+    ] = None
+    n_clusters: Annotated[
+        str | None, Option(metavar="K", help="The number of clusters, or a range such as 4-8.")
+    ] = None
+    min_cluster_size: Annotated[
+        int | None, Option(metavar="N", help="The fewest rows of a cluster. [default: up to 1% of the rows]")
+    ] = None
+    outliers: Annotated[
+        bool, Option("--outliers", help="Give the label -1 to rows that lie far from their cluster.")
+    ] = False
+    metric: options.Metric = "auto"
+    text: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN", help="A column of text, to cluster by meaning. Repeatable."),
+    ] = None
+    text_model: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="A sentence model's name or folder, or tfidf. [default: all-MiniLM-L6-v2]"
+        ),
+    ] = None
+    weight: Annotated[
+        list[str] | None, Option(metavar="COLUMN=W", help="Count a column as W columns. Repeatable.")
+    ] = None
+    candidates: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Your own clusterings, one to a column, to rank with the rest."),
+    ] = None
+    pick: Annotated[
+        int | None, Option(metavar="RANK", help="Take the candidate of this rank, such as an alternative.")
+    ] = None
+    out: Annotated[
+        str | None, Option(metavar="DIR", help="A folder, or a URL such as s3://... [default: results/DATA]")
+    ] = None
+    show: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COLUMN", help="A column to show in questions. Repeatable. [default: those that matter]"
+        ),
+    ] = None
+    time_budget: Annotated[
+        float | None, Option(metavar="SECONDS", help="Leave out the fits that would not end in time.")
+    ] = None
+    seed: Annotated[int, Option(metavar="N", help="The seed.")] = 0
+    target: options.Target = None
+    id_column: options.Id = None
+    drop: options.Drop = None
+
+
+def with_choosing(command: options.Command) -> options.Command:
+    """Give a command those options, right after DATA. It gets them as `choosing`."""
+    added = inspect.signature(Choosing).parameters
+
+    @wraps(command)
+    def flagged(**arguments: Any) -> None:
+        choosing = Choosing(**{name: arguments.pop(name) for name in added})
+        command(**arguments, choosing=choosing)
+
+    data, *own = (each for each in inspect.signature(command).parameters.values() if each.name != "choosing")
+    flagged.__signature__ = inspect.Signature([data, *added.values(), *own])  # type: ignore[attr-defined]
+    return flagged
+
+
+def prepare(
+    data: str, given: Choosing, cluster: options.Flags, reading: options.Flags
+) -> tuple["Request", "Answers", "AnswerFiles"]:
+    """Read and check everything: the data, the constraints, and the answers that --out holds."""
+    started = time.monotonic()
+
+    from dcluster.data import redact
+    from dcluster.grid.options import ClusterOptions
+    from dcluster.grid.progress import Progress
+    from dcluster.preprocess.metrics import check_metric, warn_if_distances
+    from dcluster.selection.task import Task
+    from dcluster.study.select.answer_files import AnswerFiles
+    from dcluster.study.select.request import Request
+
+    where, progress = ClusterOptions(**cluster), Progress()
+    counts, weights, metric = (
+        _counts(given.n_clusters),
+        _weights(given.weight or []),
+        check_metric(given.metric),
+    )
+    settings = reading | {"text": given.text or (), "text_model": given.text_model, "used": [*weights]}
+    dataset, labelled = _read(data, given, settings)
+    for note in dataset.summary():
+        progress.say(f"{dataset.name}: {note}")
+    if metric != "precomputed":
+        warn_if_distances(dataset.X, lambda warning: print(f"Warning: {warning}", file=sys.stderr))
+    out = given.out or f"results/{dataset.name}"
+    task = Task.of(
+        dataset,
+        metric=metric,
+        weights=weights,
+        n_clusters=counts,
+        min_cluster_size=given.min_cluster_size,
+        outliers=given.outliers,
+        given=_clusterings(given.candidates, dataset, progress.say) if given.candidates else None,
+        pick=given.pick,
+        show=given.show or (),
+        seed=given.seed,
+    )
+    request = Request(
+        task=task,
+        where=where,
+        out=out,
+        time_budget=given.time_budget,
+        started=started,
+        command=" ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines()),
+        progress=progress,
+    )
+    files = AnswerFiles(out, task.records, progress.say)
+    return request, files.answers(given.constraints or [], labelled), files
+
+
+def _counts(text: str | None) -> int | tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*([-+]?\d+)\s*(?:-\s*(\d+)\s*)?", text)):
+        raise InputError(f"--n-clusters is a whole number, or a range such as 4-8, not {text!r}.")
+    return (int(found[1]), int(found[2])) if found[2] else int(found[1])
+
+
+def _weights(given: list[str]) -> dict[str, float]:
+    weights = {}
+    for each in given:
+        name, _, number = each.rpartition("=")
+        try:
+            weights[name] = float(number if name else "")
+        except ValueError:
+            raise InputError(f"--weight takes a column and a number, as in price=3, not {each!r}.") from None
+    return weights
+
+
+def _clusterings(path: str, dataset: "Dataset", say: Callable[[str], None]) -> "dict[str, np.ndarray]":
+    from dcluster.data import read_labelings
+
+    labelings = read_labelings(path, n_rows=len(dataset.X), ids=dataset.ids)
+    for note in labelings.attrs["notes"]:
+        say(f"candidates: {note}")
+    return {str(name): labels.to_numpy() for name, labels in labelings.items()}
+
+
+def _read(data: str, given: Choosing, reading: options.Flags) -> tuple["Dataset", "Groups"]:
+    """The dataset, and the groups that its column of labels gives."""
+    import numpy as np
+
+    from dcluster.preprocess import read_dataset
+    from dcluster.selection.answers import groups_of
+
+    if given.labels and given.target:
+        raise InputError(
+            "Give --labels, whose classes guide the choice, or --target, whose classes only score it."
+        )
+    target = given.labels or given.target
+    dataset = read_dataset(data, target=target, id=given.id_column, drop=given.drop or [], **reading)
+    if not given.labels:
+        return dataset, {}
+    return dataset.without_target(), groups_of(np.asarray(dataset.y), [*dataset.class_names])

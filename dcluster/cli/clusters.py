@@ -1,0 +1,36 @@
+"""The chosen clusters, explained in the terminal."""
+
+import textwrap
+
+from dcluster.cli.output import print_text
+from dcluster.selection.result import Selection
+
+MOST_CLUSTERS, _IN_FULL = 40, 10
+_EXAMPLE = 160  # characters
+
+
+def print_clusters(selection: Selection) -> None:
+    """The largest first. If there are many, each gets one line."""
+    records, cards = selection._fitted.task.records, sorted(selection._cards, key=lambda card: -card.n_rows)
+    print()
+    for card in cards[:MOST_CLUSTERS]:
+        print_text(f"{card.cluster:>2}  {card.name}: {card.n_rows:,} rows ({card.share:.0%})")
+        if len(cards) > _IN_FULL:
+            continue
+        texts = [
+            text for each in records.cells(card.typical[:1], records.texts[:1]).values() for text in each
+        ]
+        lines = {
+            "Key words": ", ".join(card.key_words),
+            "Marks": card.marks_text,
+            "Rule": card.rule
+            and f"{card.rule.text} (catches {card.rule.recall:.0%}, {card.rule.precision:.0%} right)",
+            "Typical rows": ", ".join(records.ids(card.typical)),
+            "Example": textwrap.shorten("".join(texts), _EXAMPLE, placeholder=" ..."),
+        }
+        for title, text in lines.items():
+            if text:
+                print_text(f"{title}: {text}", indent="    ")
+    if len(cards) > _IN_FULL:
+        print_text("The report has every cluster, with what marks it, its rule and its typical rows.", "    ")
+    print()

@@ -1,0 +1,162 @@
+"""The files in `select`'s folder that hold a person's answers: answers.csv, and suggestions that were filled in."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Iterator
+from itertools import count, groupby
+from typing import Any
+
+import numpy as np
+
+from dcluster.data import ConstraintSet, read_constraints
+from dcluster.data.constraint_files import read_answer_lines
+from dcluster.errors import InputError, RunError
+from dcluster.selection.answers import Answer, Answers, Groups
+from dcluster.selection.constraints import merged
+from dcluster.selection.records import Records
+from dcluster.store import open_results
+from dcluster.store.folder import Folder
+from dcluster.store.manifest import JOURNAL
+from dcluster.study.select.files import ANSWERS, to_csv
+
+MOST_COLUMNS = 40  # of the rows in a file of suggestions
+
+_ORIGINS = f"{JOURNAL}/asked.json"  # for each file, the hashes of the data and the constraints behind it
+_SUGGESTIONS = re.compile(r"suggestions(-\d+)?\.csv")
+_LINKS = {True: "must-link", False: "cannot-link", None: "skip"}
+
+
+class AnswerFiles:
+    """Those of one folder, for one dataset. `say` is told what is used, and what is not."""
+
+    def __init__(self, out: str, records: Records, say: Callable[[str], None]) -> None:
+        self.folder, self._out, self._records, self._say = Folder(out), out.rstrip("/"), records, say
+        self._saved = self.folder.read(ANSWERS)
+
+    def shown(self, name: str = ANSWERS) -> str:
+        return f"{self.folder.shown.rstrip('/')}/{name}"
+
+    def answers(self, paths: list[str], labelled: Groups) -> Answers:
+        """All that is known: from the folder, from the constraints files at `paths`, and `labelled` rows."""
+        n_rows, given = (
+            len(self._records.dataset.X),
+            [read_constraints(path, **self._naming) for path in paths],
+        )
+        lines = [line for path in paths for line in read_answer_lines(path, **self._naming, groups_only=True)]
+        placed = Answers(n_rows, labelled=labelled).then(*(Answer(line.rows, line.value) for line in lines))
+        return Answers(
+            n_rows, merged([*given, *self._answered_suggestions(paths)]), placed.groups, self._steps()
+        )
+
+    def _steps(self) -> tuple[tuple[Answer, ...], ...]:
+        """What answers.csv holds, in order."""
+        if not self._saved:
+            return ()
+        if self._is_outdated(ANSWERS):
+            raise InputError(
+                f"{self.shown()} names rows by number, and the data has changed since it was written. "
+                "Delete it, or if the rows kept their order, move it and pass it as --constraints."
+            )
+        lines = read_answer_lines(f"{self._out}/{ANSWERS}", **self._naming)
+        by_step = groupby(enumerate(lines), lambda each: each[1].step or each[0])
+        steps = tuple(tuple(Answer(line.rows, line.value) for _, line in each) for _, each in by_step)
+        self._say(f"using the {len(steps):,} answers in {self.shown()}")
+        return steps
+
+    def save(self, answers: Answers) -> None:
+        """Write the steps, durably. A line that a later one replaced has its answer under `replaced`."""
+        if self.folder.read(ANSWERS) != self._saved:
+            raise RunError(
+                f"{self.shown()} was changed by another program, so this answer was not saved. Start again to use both."
+            )
+        lines = [*self._lines(answers)]
+        more = [name for name in ("group", "step", "replaced") if any(name in line for line in lines)]
+        header = ["a", "b", "link", *more]
+        content = to_csv(header, ([line.get(name, "") for name in header] for line in lines))
+        self._record(ANSWERS)
+        self.folder.write(ANSWERS, content)
+        self._saved = content
+
+    def _answered_suggestions(self, used: list[str]) -> Iterator[ConstraintSet]:
+        """The answers in each file of suggestions, but for those that are among the `used` paths."""
+        taken = {Folder(path).root for path in used if "://" not in path} | {*used}
+        for name in filter(_SUGGESTIONS.fullmatch, self.folder.names()):
+            path = f"{self._out}/{name}"
+            if {path, self.folder.path(name)} & taken or _is_untouched(self.folder.read(name)):
+                continue
+            try:
+                if self._is_outdated(name):
+                    raise InputError(
+                        "It names rows by number, and the data has changed since it was written."
+                    )
+                yield (pairs := read_constraints(path, **self._naming))
+                self._say(f"using the {len(pairs):,} answers in {self.shown(name)}")
+            except InputError as error:
+                self._say(f"Warning: the answers in {self.shown(name)} are not used. {error}")
+
+    def suggest(self, pairs: np.ndarray, answers: Answers) -> str:
+        """Write a constraints file with blank links, and give its path. One that has answers is not replaced."""
+        names = (f"suggestions{f'-{number}' if number > 1 else ''}.csv" for number in count(1))
+        name = next(name for name in names if _is_untouched(self.folder.read(name)))
+        records = self._records
+        ends, cells = records.ids(pairs.ravel()), records.cells(pairs.ravel(), records.shown(MOST_COLUMNS))
+        header = ["a", "b", "link", *(f"{column} ({end})" for column in cells for end in "ab")]
+        rows = (
+            [*ends[i : i + 2], "", *(value for values in cells.values() for value in values[i : i + 2])]
+            for i in range(0, len(ends), 2)
+        )
+        self._record(name, answers.constraints.digest)
+        self.folder.write(name, to_csv(header, rows))
+        return self.shown(name)
+
+    def stale_suggestions(self, answers: Answers) -> list[str]:
+        """The paths of unanswered suggestions that were made for other data or other answers."""
+        current, origins = [self._records.dataset.data_hash, answers.constraints.digest], self._origins()
+        names = filter(_SUGGESTIONS.fullmatch, self.folder.names())
+        return [
+            self.shown(n) for n in names if origins.get(n) != current and _is_untouched(self.folder.read(n))
+        ]
+
+    def _lines(self, answers: Answers) -> Iterator[dict[str, Any]]:
+        last = {rows: number for number, step in enumerate(answers.steps, 1) for rows, _ in step}
+        for number, step in enumerate(answers.steps, 1):
+            for rows, value in step:
+                line: dict[str, Any] = dict(zip("ab", self._records.ids(np.array(rows)), strict=False))
+                column, text = (
+                    ("link", _LINKS[value]) if len(rows) == 2 or value is None else ("group", value)
+                )
+                line["replaced" if last[rows] > number and value is not None else column] = text
+                yield line | ({"step": number} if len(step) > 1 else {})
+
+    @property
+    def _naming(self) -> dict[str, Any]:
+        return {"n_rows": len(self._records.dataset.X), "ids": self._records.dataset.ids}
+
+    def _is_outdated(self, name: str) -> bool:
+        """A file of no known origin is of the data that the folder has now. That is noted, as it may change."""
+        dataset = self._records.dataset
+        if dataset.ids is not None:
+            return False
+        if name not in self._origins():
+            hashes = open_results(self._out).table("datasets").data_hash.tolist()
+            self._record(name, None, dataset.data_hash if dataset.data_hash in hashes else "")
+        return self._origins()[name][0] != dataset.data_hash
+
+    def _origins(self) -> dict[str, list[str | None]]:
+        return json.loads(self.folder.read(_ORIGINS) or "{}")
+
+    def _record(self, name: str, constraints: str | None = None, data: str | None = None) -> None:
+        origins, origin = (
+            self._origins(),
+            [self._records.dataset.data_hash if data is None else data, constraints],
+        )
+        if origins.get(name) != origin:
+            self.folder.write(_ORIGINS, json.dumps(origins | {name: origin}).encode())
+
+
+def _is_untouched(content: bytes | None) -> bool:
+    """Whether there is no such file, or one that is laid out as it was written and has no answer."""
+    rows = list(csv.reader(io.StringIO((content or b"").decode(errors="replace"), newline="")))
+    return not rows or (rows[0][:3] == ["a", "b", "link"] and not any(any(row[2:3]) for row in rows[1:]))

@@ -1,0 +1,47 @@
+"""The tables that explain `select`'s result. They need the data's own cells, so a job has none."""
+
+import numpy as np
+import pyarrow as pa
+
+from dcluster.selection.explain import as_frame
+from dcluster.selection.explain.sketch import sketch_of
+from dcluster.selection.result import Selection
+from dcluster.store.tables import DESCRIBED
+
+MOST_TRAITS = 200  # the columns and categories that differ most between the clusters
+_MOST_ENDS = 500  # of violated constraints, which are drawn besides the sample
+
+
+def description_tables(selection: Selection) -> dict[str, pa.Table]:
+    """Those of `DESCRIBED`."""
+    cards, records = selection._cards, selection._fitted.task.records
+    described = as_frame(cards, records).assign(
+        typical=[records.ids(card.typical) for card in cards],
+        is_named=[card.is_named for card in cards],
+        sql=[card.rule and card.rule.sql for card in cards],
+    )
+    effects = np.array([[trait.effect for trait in card.traits] for card in cards])
+    kept = np.sort(
+        np.argsort(-(np.array([card.share for card in cards]) @ effects**2), kind="stable")[:MOST_TRAITS]
+    )
+    traits = [card.traits[j]._asdict() | {"cluster": card.cluster} for card in cards for j in kept]
+    rows = np.union1d(selection._fitted.pool.sample, selection._broken.ravel()[:_MOST_ENDS])
+    view, (places, method) = sketch_of(selection._choice, rows)
+    others = np.array([each.labels[rows] for each in selection._comparison.alternatives]).reshape(
+        -1, len(rows)
+    )
+    drawn = [
+        rows,
+        *places.T,
+        selection.labels[rows],
+        others.T.tolist(),
+        [view] * len(rows),
+        [method] * len(rows),
+    ]
+    return {
+        "descriptions": pa.Table.from_pandas(
+            described, DESCRIBED["descriptions"], False
+        ).replace_schema_metadata(),
+        "traits": pa.Table.from_pylist(traits, DESCRIBED["traits"]),
+        "sketch": pa.table(drawn, schema=DESCRIBED["sketch"]),
+    }
