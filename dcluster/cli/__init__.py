@@ -13,7 +13,7 @@ import typer
 from dcluster.errors import InputError, RunError
 from dcluster.version import __version__
 
-COMMANDS = ("select", "assign", "run", "status", "query", "report", "overlap", "score", "list")
+COMMANDS = ("select", "ask", "assign", "run", "status", "query", "report", "overlap", "score", "list")
 
 
 def _show_version(wanted: bool) -> None:

@@ -174,9 +174,7 @@ class Chooser:
         starts = posterior.sampled[self.order[: min(_STARTS, len(ensemble.members))]]
         blend = _blend(ensemble.votes(memberships), starts, self.limits)
         clustering, homes = Clustering(ensemble, blend), None
-        from dcluster.selection.posterior import Q
-
-        if self._groups and (self._named or Q.get("rg", 1)):
+        if self._groups:
             taught = [each.member for each in posterior.learned if each.is_taught]
             clustering, homes = regrouped(clustering, self._groups, taught, self.pool, self.limits)
         placed = self._place(clustering)

@@ -19,6 +19,8 @@ _DECISIVE = 12.0  # of log evidence. A candidate that trails by more pays for th
 _CONVINCING = 0.5  # a rating
 _REFUTING = 0.3  # the share of the constraints that a candidate violates
 _MOST_VOTERS = 8000
+_TAUGHT_ODDS = 8.0  # of the classifiers against the pool, if the groups tell all
+_TAUGHT_POWER = 6  # how fast those fall with the rows that are in no group, or alone in one
 _NEGLIGIBLE = 1e-3  # of the leader's weight
 
 
@@ -96,9 +98,6 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
     return best[(pool.expected[best] > _CONVINCING) & (violated <= _REFUTING * len(constraints))]
 
 
-import os
-
-Q = eval("dict(%s)" % os.environ.get("Q", ""))
 
 
 def _taught_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
@@ -106,7 +105,7 @@ def _taught_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.nd
     is_taught, gains = np.array([each.is_taught for each in learned]), np.zeros(len(learned))
     shares = prior_weights([e.params["features"] for e in learned if e.is_taught])
     gains[is_taught] = np.log(
-        Q.get("odds", 8) * (groups.coverage * groups.completeness) ** Q.get("pw", 6) * shares * len(learned)
+        _TAUGHT_ODDS * (groups.coverage * groups.completeness) ** _TAUGHT_POWER * shares * len(learned)
         + 1e-3
     )
     return gains

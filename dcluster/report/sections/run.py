@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from dcluster.report import drawing
 from dcluster.report.document import Block, Chart, Code, Finding, Paragraph, Table
-from dcluster.report.sections.choice import is_selection
+from dcluster.report.sections.chosen import is_selection
 from dcluster.report.source import Source
 from dcluster.report.wording import count, duration, listing, shorten
 

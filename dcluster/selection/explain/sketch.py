@@ -14,7 +14,7 @@ from dcluster.selection.choose import Choice
 from dcluster.selection.representations.layout import lay_out
 
 _AXES, _NEIGHBOURS = 30, 10
-_CLEAR, _CLEARER = 0.93, 0.04  # the share of the rows' neighbours on the plane that are of their cluster
+CLEAR, CLEARER = 0.93, 0.04  # a clarity, and a gain in it
 
 Method = Literal["plain", "discriminant", "layout"]
 
@@ -49,12 +49,12 @@ def sketch(X: np.ndarray, labels: np.ndarray) -> Sketch:
     Z = Space().principal(X, _AXES).transform(X).astype(np.float64)
     parted = _discriminants(Z, np.unique(labels, return_inverse=True)[1])
     flat = np.column_stack([parted, np.zeros(len(X))])[:, :2]
-    if len(X) <= 4 * _NEIGHBOURS or (clarity := _clarity(flat, labels)) >= _CLEAR:
+    if len(X) <= 4 * _NEIGHBOURS or (before := clarity(flat, labels)) >= CLEAR:
         return Sketch(flat, "discriminant")
     places = lay_out(fuzzy_graph(np.hstack([Z, _scaled(parted)]), _NEIGHBOURS + 1), 6 * _scaled(flat)).astype(
         float
     )
-    is_clearer = _clarity(places, labels) > clarity + _CLEARER
+    is_clearer = clarity(places, labels) > before + CLEARER
     return Sketch(places, "layout") if is_clearer else Sketch(flat, "discriminant")
 
 
@@ -72,5 +72,6 @@ def _scaled(Z: np.ndarray) -> np.ndarray:
     return Z / (np.sqrt(Z.var(axis=0).sum()) or 1.0)
 
 
-def _clarity(places: np.ndarray, labels: np.ndarray) -> float:
-    return float(np.mean(labels[NearestRows(places).neighbours(places, 6)[1][:, 1:]] == labels[:, None]))
+def clarity(places: np.ndarray, labels: np.ndarray) -> float:
+    """The share of the rows' neighbours on the plane that are of their cluster."""
+    return float(np.mean(labels[NearestRows(places).neighbours(places, min(6, len(places)))[1][:, 1:]] == labels[:, None]))

@@ -13,7 +13,7 @@ from dcluster.parallel import one_native_thread
 from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import SAMPLE_ROWS, Pool
-from dcluster.selection.posterior import Posterior, Q
+from dcluster.selection.posterior import Posterior
 from dcluster.selection.questions.committee import disputed_pairs
 from dcluster.selection.questions.comparisons import Comparisons
 from dcluster.selection.questions.cuts import telling_pair
@@ -22,6 +22,7 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 _SHORTLIST = 150  # rows
 _FIRST, _PERIOD = 6, 6  # The first rows, and then every sixth, are picked to find new groups.
 _MANY = 8  # classes. To place a row among more would take too many pairs.
+_FAR_FROM_ALL = 0.6  # If fewer of the rows belong to the groups so far, there are many more.
 _UNLIKELY = 0.04  # the chance of an answer, by the others, that makes it more likely wrong than right
 _FEWEST_WITNESSES = 4  # rows of a group, before one of them can look out of place
 
@@ -99,9 +100,7 @@ class Questions:
     def _has_many_classes(self, answers: Answers, posterior: Posterior) -> bool:
         groups = answers.known_groups
         expected = np.exp(-posterior.weights @ np.log(self.pool.shares))
-        return expected > Q.get("many", _MANY) or (
-            groups.n_groups >= Q.get("mk", 8) and groups.completeness < Q.get("mc", 0.6)
-        )
+        return expected > _MANY or (groups.n_groups >= _MANY and groups.completeness < _FAR_FROM_ALL)
 
     def _comparison(self, answers: Answers, rng: np.random.Generator) -> tuple[int, int] | None:
         groups, skipped = answers.known_groups, answers.unsure(2)
@@ -124,8 +123,6 @@ class Questions:
         groups, free = answers.known_groups, np.setdiff1d(self._rows, taken)
         shortlist, weights = rng.permutation(free)[:_SHORTLIST], softmax(self.pool.log_prior)
         explores = len(taken) < _FIRST or groups.n_groups < 2 or len(taken) % (2 * _PERIOD) == 0
-        explores |= rng.random() < Q.get("xp", 0) * (1 - groups.completeness)
-        shortlist = free if explores and len(free) <= 0 else shortlist
         guesses = self._guesser.guess(groups, shortlist, rng) if groups.n_groups else None
         if not len(free):
             return None, np.empty(0), guesses

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import softmax
 
 from dcluster.selection.groups import KnownGroups
-from dcluster.selection.posterior import Q
 
 _MISTAKES, _PER_CONTRADICTION, _MOST_MISTAKES = 0.05, 0.03, 0.15
 _DEDUCED = 0.75  # A row that is apart from all groups but one is not compared with that one, if this sure.
 _DOUBTED = 0.6  # A row that is less surely in its group is asked about again.
 _MOST_CHECKS = 3
+_ALIKE = (0.15, 0.5)  # Past each of these likenesses, two groups need two more cannot-links.
 
 Pair = tuple[int, int]
 
@@ -62,7 +62,7 @@ class Comparisons:
         """A member that seems to be of another group, or a row alone in its group that seems to be of any."""
         groups = self._groups
         own = np.where(self._is_member & (groups.sizes[groups.chains] > 1), groups.chains, self._count)
-        is_doubted = self._beliefs[np.arange(len(own)), own] < Q.get("dbt", _DOUBTED)
+        is_doubted = self._beliefs[np.arange(len(own)), own] < _DOUBTED
         is_checked = self._degrees >= self._count + _MOST_CHECKS
         for row in self._busiest(self._is_member & is_doubted & ~is_checked & ~self._is_settled):
             yield self._with(row, self._beliefs[row, :-1].argmax())
@@ -74,11 +74,8 @@ class Comparisons:
             members = np.flatnonzero(groups.chains == group)
             likeness = self._guesses[members, :-1].mean(axis=0)
             other = int(np.where(np.arange(self._count) == group, -1, likeness).argmax())
-            enough = 2 + (likeness[other] > Q.get("lk", 0.5) * likeness[group]) * Q.get("ex", 2)
-            if (
-                likeness[other] > Q.get("lk0", 0.15) * likeness[group]
-                and -groups.chain_support[group, other] < enough
-            ):
+            enough = 2 * np.count_nonzero(likeness[other] > likeness[group] * np.array(_ALIKE))
+            if -groups.chain_support[group, other] < enough:
                 free = members[(groups.support[members, other] == 0) & ~self._is_settled[members]]
                 yield from (self._with(row, other) for row in free[np.argsort(-self._reliability[free])[:1]])
 
