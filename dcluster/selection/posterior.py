@@ -98,15 +98,12 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
     return best[(pool.expected[best] > _CONVINCING) & (violated <= _REFUTING * len(constraints))]
 
 
-
-
 def _taught_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
     """What a classifier of the groups gains over the other learned candidates, if the groups tell all."""
     is_taught, gains = np.array([each.is_taught for each in learned]), np.zeros(len(learned))
     shares = prior_weights([e.params["features"] for e in learned if e.is_taught])
     gains[is_taught] = np.log(
-        _TAUGHT_ODDS * (groups.coverage * groups.completeness) ** _TAUGHT_POWER * shares * len(learned)
-        + 1e-3
+        _TAUGHT_ODDS * (groups.coverage * groups.completeness) ** _TAUGHT_POWER * shares * len(learned) + 1e-3
     )
     return gains
 

@@ -79,13 +79,12 @@ class BaseSession:
         if last is None or not last._answers.says_the_same(answers):
             self._warn_of_new_contradictions()
             self._result = last = self._keep(self._fitted, self._fitted.choose(answers), answers, self._names)
+            self._trends.remember(answers, last._choice.nearest)
         return last
 
     def trend(self) -> Trend:
         """How much the last answers changed the result, and whether more are unlikely to help."""
-        last = self._result
-        is_current = last is not None and last._answers.says_the_same(self._answers)
-        return self._trends.of(self._answers, last._choice.nearest if last and is_current else None)
+        return self._trends.of(self._answers)
 
     def doubtful(self) -> pd.DataFrame:
         """The answers that the others make unlikely, the least likely first.

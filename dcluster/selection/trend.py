@@ -43,10 +43,11 @@ class Trends:
         self._fitted = fitted
         self._sampled: dict[str, np.ndarray] = {}
 
-    def of(self, answers: Answers, labels: np.ndarray | None = None) -> Trend:
-        """Give the `labels` that the answers lead to, if they are at hand."""
-        if labels is not None:
-            self._sampled[answers.constraints.digest] = labels[self._fitted.pool.sample]
+    def remember(self, answers: Answers, labels: np.ndarray) -> None:
+        """Note the labels that some answers led to."""
+        self._sampled[answers.constraints.digest] = labels[self._fitted.pool.sample]
+
+    def of(self, answers: Answers) -> Trend:
         if not (count := min(RECENT, len(answers.steps))):
             return Trend(0, 0.0, False)
         moved = self._moved(answers.undone(count), answers)
@@ -59,5 +60,5 @@ class Trends:
 
     def _labels(self, answers: Answers) -> np.ndarray:
         if (key := answers.constraints.digest) not in self._sampled:
-            self._sampled[key] = self._fitted.choose(answers).nearest[self._fitted.pool.sample]
+            self.remember(answers, self._fitted.choose(answers).nearest)
         return self._sampled[key]

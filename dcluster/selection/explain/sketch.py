@@ -74,4 +74,8 @@ def _scaled(Z: np.ndarray) -> np.ndarray:
 
 def clarity(places: np.ndarray, labels: np.ndarray) -> float:
     """The share of the rows' neighbours on the plane that are of their cluster."""
-    return float(np.mean(labels[NearestRows(places).neighbours(places, min(6, len(places)))[1][:, 1:]] == labels[:, None]))
+    return float(
+        np.mean(
+            labels[NearestRows(places).neighbours(places, min(6, len(places)))[1][:, 1:]] == labels[:, None]
+        )
+    )

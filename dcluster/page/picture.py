@@ -1,0 +1,81 @@
+"""A clustering as the page shows it. From one to the next, clusters keep their numbers and rows their places."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.linalg import orthogonal_procrustes
+
+from dcluster.selection.alternatives import Alternative, Comparison
+from dcluster.selection.answers import Answer, Answers
+from dcluster.selection.choose import Choice, confidence_word
+from dcluster.selection.explain import Card, cards_of
+from dcluster.selection.explain.sketch import CLEAR, CLEARER, clarity, sketch_of
+from dcluster.selection.succession import successor_numbers
+from dcluster.selection.task import FittedTask
+from dcluster.selection.trend import Trend, Trends
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Picture:
+    """The result of some `answers`. `places` are those of `rows`. The last three fields come later."""
+
+    number: int
+    answers: Answers
+    choice: Choice
+    cards: list[Card]
+    rows: np.ndarray
+    places: np.ndarray
+    trend: Trend | None = None
+    doubtful: list[Answer] = field(default_factory=list)
+    alternatives: list[Alternative] = field(default_factory=list)
+
+    @property
+    def confidence(self) -> str:
+        choice, constraints = self.choice, self.answers.constraints
+        has_both = len(constraints.must_link) and len(constraints.cannot_link)
+        agreement = choice.agreements[choice.chooser.order[choice.rank - 1]] if has_both else np.nan
+        return confidence_word(choice.confidence, agreement, len(constraints))
+
+
+class Pictures:
+    """Draws one after another."""
+
+    def __init__(self, fitted: FittedTask) -> None:
+        self._fitted, self._trends = fitted, Trends(fitted)
+        self._last: Picture | None = None
+
+    def of(self, answers: Answers) -> Picture:
+        choice, last = self._fitted.choose(answers), self._last
+        self._trends.remember(answers, choice.nearest)
+        if last:
+            choice = choice.renumbered(successor_numbers(last.choice.nearest, choice.nearest))
+        self._last = Picture(
+            number=last.number + 1 if last else 1,
+            answers=answers,
+            choice=choice,
+            cards=cards_of(self._fitted.task.records, choice.labels, answers.groups),
+            rows=self._fitted.pool.sample,
+            places=self._places(choice),
+        )
+        return self._last
+
+    def with_advice(self, picture: Picture) -> Picture:
+        """With what the answers did and which are doubtful; or if there are none, with the alternatives."""
+        if not len((answers := picture.answers).constraints):
+            return replace(picture, alternatives=Comparison(picture.choice).alternatives)
+        return replace(
+            picture, trend=self._trends.of(answers), doubtful=self._fitted.questions.doubtful(answers)
+        )
+
+    def _places(self, choice: Choice) -> np.ndarray:
+        """The last ones, unless new ones show the clusters clearly better. Those are turned to match."""
+        rows, last = self._fitted.pool.sample, self._last
+        before = clarity(last.places, choice.nearest[rows]) if last else -np.inf
+        if last and before >= CLEAR:
+            return last.places
+        places = sketch_of(choice, rows)[1].places
+        places = places - places.mean(axis=0)
+        if last and clarity(places, choice.nearest[rows]) < before + CLEARER:
+            return last.places
+        places /= np.abs(places).max() or 1
+        return places @ orthogonal_procrustes(places, last.places)[0] if last else places
