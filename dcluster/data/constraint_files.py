@@ -37,7 +37,7 @@ def read_constraints(path: str | PathLike, *, n_rows: int, ids: Ids | None = Non
     table, columns = _find_columns(read_companion(str(path), Layout(header=False)))
     table = table.keep(_is_answered(_texts(table, columns["link"])))
     must = _must_links(table, _texts(table, columns["link"]))
-    pairs = _pairs(table, *(_texts(table, columns[end]) for end in "ab"), n_rows, ids)
+    pairs = _pairs(table, _texts(table, columns["a"]), _texts(table, columns["b"]), n_rows, ids)
     return ConstraintSet(pairs[must], pairs[~must])
 
 

@@ -1,4 +1,4 @@
-"""A clustering as the page shows it. From one to the next, clusters keep their numbers and rows their places."""
+"""A clustering as the page shows it. Clusters keep their numbers, and rows their places."""
 
 from dataclasses import dataclass, field, replace
 

@@ -32,7 +32,7 @@ _HEADERS = {
 
 @contextmanager
 def serving(routes: Routes, port: int) -> Iterator[str]:
-    """Serve on other threads, and give the page's address. Replies that are under way at the end are completed."""
+    """Serve on other threads, and give the page's address. At the end, replies under way are completed."""
     try:
         server = _Server(routes, port)
     except OSError as error:

@@ -23,7 +23,7 @@ def version_of(answers: Answers) -> str:
 
 
 class Visit:
-    """`run` does the slow work. All else may be called from any thread, also before the candidates are fitted.
+    """`run` does the slow work. All else may be called from any thread, at any time.
 
     Attributes:
         picture: The latest clustering that was drawn. It lags behind the answers.

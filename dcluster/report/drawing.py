@@ -145,14 +145,16 @@ def draw_cells(
     scale: tuple[float, float],
     texts: np.ndarray | None = None,
 ) -> None:
-    """A heat map, with its colour bar in `key`. Missing values are grey. They, or `texts`, are written if they fit."""
+    """A heat map, with its colour bar in `key`. Gaps are grey. Values or `texts` are written if they fit."""
     colours = matplotlib.colormaps["RdBu" if scale[0] < 0 else "Blues"].with_extremes(bad=MISSING)
     cells = values.to_numpy(np.float64)
     image = axes.imshow(cells, colours, Normalize(*scale), aspect="auto", interpolation="none")
     if len(values.columns) <= 14 and len(values) <= 24:
         for (row, column), value in np.ndenumerate(cells):
             colour = "white" if abs(value) > 0.6 * scale[1] else INK
-            text = texts[row, column] if texts is not None else "" if np.isnan(value) else f"{value:z.2f}"
+            text = (
+                str(texts[row, column]) if texts is not None else "" if np.isnan(value) else f"{value:z.2f}"
+            )
             axes.text(column, row, text, color=colour, ha="center", va="center", size=8, in_layout=False)
     name_rows(axes, list(values.index))
     name_columns(axes, list(values.columns))

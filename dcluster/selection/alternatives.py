@@ -25,7 +25,7 @@ _NAMED, _LISTED = 3, 12  # columns, and clusters
 
 
 class Alternative(NamedTuple):
-    """A candidate's place in the ranking, its clusters without crumbs, how it differs, and all rows' labels."""
+    """A candidate's rank, its clusters without crumbs, how it differs, and all rows' labels."""
 
     rank: int
     n_clusters: int

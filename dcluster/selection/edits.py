@@ -1,4 +1,4 @@
-"""Changes to whole clusters, as answers: a few rows that stand for each cluster are placed in named groups."""
+"""Changes to whole clusters, as answers: a few rows of each cluster are placed in named groups."""
 
 from collections.abc import Hashable, Mapping
 
@@ -32,7 +32,7 @@ class Edits:
         return self._step({})
 
     def rename(self, cluster: int, name: Hashable) -> list[Answer]:
-        """If answers hold the clusters already, nothing new is claimed. Another cluster's name merges the two."""
+        """If answers hold the clusters already, one row will do. Another cluster's name merges the two."""
         if twins := [other for other, own in self._names.items() if own == name and other != cluster]:
             return self.merge(cluster, twins[0])
         if not len(self._answers.constraints):

@@ -76,7 +76,7 @@ class Records:
         return as_text(table.column(name) if rows is None else table.column(name).take(rows))
 
     def differences(self, pair: np.ndarray, columns: Sequence[str]) -> list[str]:
-        """The columns, but for prose, in which two rows differ: numbers, by over a quarter of the rows between."""
+        """The columns, but for prose, in which two rows differ: for numbers, by a quarter of all rows."""
         X, found = self.dataset.X, []
         numbers = {
             block.name: span.start for block, span in located(self.dataset.blocks) if block.kind == "numeric"

@@ -211,7 +211,7 @@ class Selection:
         return pd.concat([frame, traits], axis="columns").set_index("cluster")
 
     def sql(self, *, names: bool = True) -> str:
-        """The clusters' rules as an SQL CASE that gives their names, or their numbers. It is NULL if none holds."""
+        """The clusters' rules as an SQL CASE that gives their names or their numbers, or else NULL."""
         return as_sql(self._cards, by_name=names)
 
     @cached_property

@@ -35,7 +35,9 @@ def lessons_in(
     for space, Z in features.items():
         if space[1] in ("values", "leading", "pool"):
             yield Lesson(
-                FOREST, space, partial(fit_forest, Z, classes, n_classes, seen, _TREES, rng.integers(2**31))
+                FOREST,
+                space,
+                partial(fit_forest, Z, classes, n_classes, seen, _TREES, int(rng.integers(2**31))),
             )
         if space[1] not in ("values", "leading"):
             sparse = space[1] in ("columns", "steps")
@@ -45,6 +47,6 @@ def lessons_in(
 
 
 def prior_weights(spaces: list[str]) -> np.ndarray:
-    """Of classifiers, by the names of their spaces. Trees on the columns' own values are the surest bet on tables."""
+    """By the names of their spaces. Trees on the columns' own values are the surest bet on tables."""
     weights = np.array([3.0 if name == "values" else 1.0 for name in spaces])
     return weights / weights.sum()

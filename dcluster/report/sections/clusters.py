@@ -135,7 +135,7 @@ def _heat_map(chosen: Chosen) -> Chart:
     cells = effects.rename_axis(index=None)
     drawing.draw_cells(axes, key, cells, "against the other rows", (-1, 1), texts.fillna("").to_numpy())
     caption = (
-        f"Cells hold {'medians' if 'marks' in chosen.clusters else 'means'}, or a category's share of the cluster. "
+        f"Cells hold {'medians' if 'marks' in chosen.clusters else 'means'}, or a category's share. "
         "Blue is higher than in the other rows, and red lower. What differs most comes first."
     )
     if effects.shape != (len(labels), len(chosen.clusters)):

@@ -51,7 +51,7 @@ def mentions(column: str, words: list[str], holds: np.ndarray) -> Condition:
 
 
 def case(rules: Iterable[tuple[str, str | int, float]]) -> str:
-    """From each rule's SQL, value and precision. The most precise is tried first, and if none holds it is NULL."""
+    """From each rule's SQL, value and precision. The most precise is tried first."""
     ordered = sorted(rules, key=lambda rule: -rule[2])
     lines = [
         f"  WHEN {sql} THEN {literal(value) if isinstance(value, str) else value}\n"

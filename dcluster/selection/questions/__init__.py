@@ -42,7 +42,7 @@ class Questions:
     @one_native_thread()
     def pair(self, answers: Answers) -> tuple[int, int] | None:
         """The pair to ask about next, or None if none is open."""
-        known, skipped, groups = answers.constraints, answers.unsure(2), answers.known_groups
+        known, skipped = answers.constraints, answers.unsure(2)
         rng = np.random.default_rng([self.seed, len(known), len(skipped)])
         posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed, learns=False)
         if self._has_many_classes(answers, posterior):
@@ -68,7 +68,7 @@ class Questions:
 
     @one_native_thread()
     def row(self, answers: Answers) -> int | None:
-        """A row to put into a group, or None if all have been asked. One that looks misplaced comes again, once."""
+        """A row to put into a group, or None if none is left. One that looks misplaced comes again, once."""
         skipped = np.array(answers.unsure(1), np.intp).ravel()
         taken = np.concatenate([skipped, *answers.groups.values()])
         row, _, guesses = self._fresh_row(answers, taken, np.random.default_rng([self.seed, len(taken)]))
@@ -88,8 +88,8 @@ class Questions:
     def doubtful(self, answers: Answers) -> list[Answer]:
         """The answers and constraints that the others make unlikely, the least likely first."""
         groups, pairs = answers.known_groups, answers.pairs
-        said = {(a, b): True for a, b in pairs.must_link.tolist()}
-        said |= {(a, b): False for a, b in pairs.cannot_link.tolist()}
+        kinds = {True: pairs.must_link, False: pairs.cannot_link}
+        said = {(a, b): same for same, each in kinds.items() for a, b in each.tolist()}
         contradicted = [(a, b) for a, b in groups.contradicted.tolist() if (a, b) in said]
         found = [(0.0, Answer(pair, said[pair])) for pair in contradicted]
         if groups.n_groups > 1:
@@ -116,7 +116,7 @@ class Questions:
     def _fresh_row(
         self, answers: Answers, taken: np.ndarray, rng: np.random.Generator
     ) -> tuple[int | None, np.ndarray, Guesses | None]:
-        """The row not yet `taken` whose group is most in doubt, its guess, and all guesses if there are groups.
+        """The row not yet `taken` whose group is most in doubt, its guess, and all guesses.
 
         Now and then it is the row that leads the largest unexplored cluster instead, or all but a random one.
         """

@@ -30,7 +30,7 @@ def disputed_pairs(
     at_random: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """An open pair of `rows` for each of `at_random`, as far as there are any. Those that it marks are random."""
+    """An open pair of `rows` for each of `at_random`, while there are any. It marks the random ones."""
     committee = posterior.ensemble(posterior.weights, _COMMITTEE)
     sample = posterior.sample if rows is pool.sample else FittedRows(pool, rows)
     drawn = _draw(committee, [*committee.fits(sample)], rows, max(_PAIRS, 2 * len(at_random)), rng)

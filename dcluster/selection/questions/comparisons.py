@@ -56,7 +56,7 @@ class Comparisons:
             is_open = groups.chain_support[groups.chains[row]] >= 0
             for group in np.argsort(-self._beliefs[row, :-1], kind="stable"):
                 if is_open[group] or self._beliefs[row, group] > _DOUBTED:
-                    yield self._with(row, group)
+                    yield self._with(row, int(group))
 
     def _doubted(self) -> Iterator[Pair | None]:
         """A member that seems to be of another group, or a row alone in its group that seems to be of any."""

@@ -1,4 +1,4 @@
-"""With many classes: the pair whose answer best tells the pool's candidates apart, and so how finely to cut."""
+"""With many classes: a pair whose answer tells the candidates apart, and so how finely to cut."""
 
 import numpy as np
 

@@ -56,7 +56,7 @@ class Guesser:
         return Guesses(found[: len(groups.rows)], found[len(groups.rows) :], weights)
 
     def unexplored(self, rows: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """For each row, the expected root of the size of its cluster, if that holds none of the `seen` rows."""
+        """For each row, the expected root of its cluster's size, if that has none of the `seen` rows."""
         labels, each = self._pool.labels, np.arange(len(weights))[:, None]
         worth = np.sqrt(self._sizes) * weights[:, None]
         worth[each, labels[:, seen]] = 0

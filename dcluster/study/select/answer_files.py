@@ -1,4 +1,4 @@
-"""The files in `select`'s folder that hold a person's answers: answers.csv, and suggestions that were filled in."""
+"""The files in `select`'s folder that hold answers: answers.csv, and suggestions that were filled in."""
 
 import csv
 import io
@@ -69,7 +69,7 @@ class AnswerFiles:
         """Write the steps, durably. A line that a later one replaced has its answer under `replaced`."""
         if self.folder.read(ANSWERS) != self._saved:
             raise RunError(
-                f"{self.shown()} was changed by another program, so this answer was not saved. Start again to use both."
+                f"{self.shown()} was changed by another program, so this answer was not saved. Start again."
             )
         lines = [*self._lines(answers)]
         more = [name for name in ("group", "step", "replaced") if any(name in line for line in lines)]
@@ -97,7 +97,7 @@ class AnswerFiles:
                 self._say(f"Warning: the answers in {self.shown(name)} are not used. {error}")
 
     def suggest(self, pairs: np.ndarray, answers: Answers) -> str:
-        """Write a constraints file with blank links, and give its path. One that has answers is not replaced."""
+        """Write a constraints file with blank links, and give its path. One with answers is kept."""
         names = (f"suggestions{f'-{number}' if number > 1 else ''}.csv" for number in count(1))
         name = next(name for name in names if _is_untouched(self.folder.read(name)))
         records = self._records
@@ -135,7 +135,7 @@ class AnswerFiles:
         return {"n_rows": len(self._records.dataset.X), "ids": self._records.dataset.ids}
 
     def _is_outdated(self, name: str) -> bool:
-        """A file of no known origin is of the data that the folder has now. That is noted, as it may change."""
+        """A file of no known origin is of the folder's present data. That is noted, as it may change."""
         dataset = self._records.dataset
         if dataset.ids is not None:
             return False
