@@ -9,7 +9,7 @@ from dcluster.selection.alternatives import Alternative, Comparison
 from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.choose import Choice, confidence_word
 from dcluster.selection.explain import Card, cards_of
-from dcluster.selection.explain.sketch import CLEAR, CLEARER, clarity, sketch_of
+from dcluster.selection.explain.sketch import CLEAR, CLEARER, Sketch, clarity, sketch_of
 from dcluster.selection.succession import successor_numbers
 from dcluster.selection.task import FittedTask
 from dcluster.selection.trend import Trend, Trends
@@ -43,19 +43,21 @@ class Pictures:
     def __init__(self, fitted: FittedTask) -> None:
         self._fitted, self._trends = fitted, Trends(fitted)
         self._last: Picture | None = None
+        self._sketch: Sketch | None = None
 
     def of(self, answers: Answers) -> Picture:
         choice, last = self._fitted.choose(answers), self._last
         self._trends.remember(answers, choice.nearest)
         if last:
             choice = choice.renumbered(successor_numbers(last.choice.nearest, choice.nearest))
+        self._sketch = self._redrawn(choice)
         self._last = Picture(
             number=last.number + 1 if last else 1,
             answers=answers,
             choice=choice,
             cards=cards_of(self._fitted.task.records, choice.labels, answers.groups),
             rows=self._fitted.pool.sample,
-            places=self._places(choice),
+            places=self._sketch.places,
         )
         return self._last
 
@@ -67,15 +69,16 @@ class Pictures:
             picture, trend=self._trends.of(answers), doubtful=self._fitted.questions.doubtful(answers)
         )
 
-    def _places(self, choice: Choice) -> np.ndarray:
-        """The last ones, unless new ones show the clusters clearly better. Those are turned to match."""
-        rows, last = self._fitted.pool.sample, self._last
+    def _redrawn(self, choice: Choice) -> Sketch:
+        """The last one, unless a new one is clearer, or plainer and as clear. That is turned to match."""
+        rows, last = self._fitted.pool.sample, self._sketch
         before = clarity(last.places, choice.nearest[rows]) if last else -np.inf
-        if last and before >= CLEAR:
-            return last.places
-        places = sketch_of(choice, rows)[1].places
+        if last and last.method != "layout" and before >= CLEAR:
+            return last
+        places, method = sketch_of(choice, rows)[1]
+        is_plainer = last and last.method == "layout" != method
+        if last and clarity(places, choice.nearest[rows]) < (CLEAR if is_plainer else before + CLEARER):
+            return last
         places = places - places.mean(axis=0)
-        if last and clarity(places, choice.nearest[rows]) < before + CLEARER:
-            return last.places
         places /= np.abs(places).max() or 1
-        return places @ orthogonal_procrustes(places, last.places)[0] if last else places
+        return Sketch(places @ orthogonal_procrustes(places, last.places)[0] if last else places, method)

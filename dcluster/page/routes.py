@@ -113,6 +113,7 @@ class Replies:
             "picture": {
                 "number": picture.number,
                 "is_current": picture.answers is visit.answers,
+                "is_unaided": not len(picture.answers.constraints),
                 "rows": picture.rows.tolist(),
                 "places": picture.places.round(4).tolist(),
                 "labels": picture.choice.labels[picture.rows].tolist(),

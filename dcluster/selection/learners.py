@@ -24,6 +24,7 @@ from dcluster.selection.pool import Pool
 from dcluster.selection.teaching import lessons_in
 
 FOLDS = 5
+MANY_CLUSTERS = 8  # of one size. Past that, few pairs are must-links unless they are picked.
 _SAMPLE_ROWS, _ROWS_PER_CLUSTER, _FEWEST_OF_A_KIND = 500, 12, 4
 _FROM_SCRATCH, _MOST_CLUSTERS = 15, 300  # between these, learners only refine the pool's candidates
 
@@ -77,17 +78,15 @@ def _counts(pool: Pool, merits: np.ndarray, constraints: WeightedConstraints, li
     """The numbers of clusters to learn: a few small ones, and perhaps the best fine candidate's."""
     most = min(limits.most(pool.n_rows), pool.n_rows // 4)
     likely, few = _likely_counts(pool.labels[merits.argmax()], constraints), min(most, _FROM_SCRATCH)
-    together = constraints.together(pool.labels)
-    if pool.temper.minds_scale and not look_random(together, pool.shares, constraints):
-        # The share of must-links among picked pairs says nothing about the number of clusters.
+    together, is_cut_finely = (
+        constraints.together(pool.labels),
+        pool.shares[merits.argmax()] < 1 / MANY_CLUSTERS,
+    )
+    if (pool.temper.minds_scale or is_cut_finely) and not look_random(together, pool.shares, constraints):
+        # Among picked pairs, the share of must-links says nothing about the number of clusters.
         merits = merits + log_scale_fit(together, pool.shares, constraints)
         likely = {int(pool.n_clusters[merits.argmax()])}
-    if (
-        min(likely) > _FROM_SCRATCH
-        and pool.temper.minds_scale
-        and not look_random(together, pool.shares, constraints)
-    ):
-        few = 0
+        few *= min(likely) <= _FROM_SCRATCH
     counts = {max(limits.fewest, min(count, few)) for count in likely} if limits.fewest <= few else set()
     is_fine = (pool.n_clusters > _FROM_SCRATCH) & (pool.n_clusters <= min(most, _MOST_CLUSTERS))
     if is_fine.any() and (is_fine[merits.argmax()] or max(likely) > _FROM_SCRATCH):

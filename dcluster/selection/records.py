@@ -42,6 +42,14 @@ class Records:
     def is_readable(self, name: str) -> bool:
         return name in self._readable
 
+    def judgeable(self) -> np.ndarray | None:
+        """The rows in which at most half of the columns are gaps, unless those are few. None is all rows."""
+        n_rows, gaps = len(self.dataset.X), [np.empty(0, np.intp), *self.dataset.filled.values()]
+        rows = np.flatnonzero(
+            2 * np.bincount(np.concatenate(gaps), minlength=n_rows) <= len(self.dataset.blocks)
+        )
+        return rows if n_rows / 2 < len(rows) < n_rows else None
+
     def ids(self, rows: np.ndarray) -> list[str]:
         """What the rows are called: their ids, or else their numbers."""
         return [*map(str, rows if self.dataset.ids is None else self.dataset.ids[rows])]

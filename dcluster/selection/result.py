@@ -226,10 +226,10 @@ class Selection:
     def _repr_html_(self) -> str:
         """In a notebook: the choice, its clusters, and the top of the ranking."""
         how = "a consensus led by " * (self.method == "consensus")
+        word = confidence_word(self.confidence, self.agreement, self.satisfied + len(self.violated))
         heading = (
             f"{self.n_clusters} clusters, from {how}{self.algorithm} on the {self.view} view. "
-            f"Confidence {confidence_word(self.confidence, self.agreement, self.satisfied + len(self.violated))} "
-            f"({self.confidence:.2f}); {self.satisfied:,} constraints satisfied, "
+            f"Confidence is {word} ({self.confidence:.2f}); {self.satisfied:,} constraints satisfied, "
             f"{len(self.violated):,} violated."
         )
         heading += " No structure was found." * (not self.has_structure)

@@ -102,7 +102,9 @@ class Task:
     @cached_property
     def questions(self) -> Questions:
         """What can be asked before any candidate is fitted."""
-        return Questions(Pool.rough(self.views), self.limits, derive_seed(self.seed))
+        return Questions(
+            Pool.rough(self.views), self.limits, derive_seed(self.seed), self.records.judgeable()
+        )
 
     def given_outcomes(self) -> dict[str, Outcome]:
         """The user's own clusterings, by the keys of the fits that stand for them."""
@@ -152,7 +154,8 @@ class FittedTask:
 
     @cached_property
     def questions(self) -> Questions:
-        return Questions(self.pool, self.task.limits, derive_seed(self.task.seed))
+        task = self.task
+        return Questions(self.pool, task.limits, derive_seed(task.seed), task.records.judgeable())
 
     def choose(self, answers: Answers) -> Choice:
         """The clustering that the task asks for, given those answers."""

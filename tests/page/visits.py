@@ -42,7 +42,9 @@ class Client(NamedTuple):
 def asking(*arguments, cwd=None):
     """The command, once it has printed its address. It is killed at the end, unless it has finished."""
     command = [sys.executable, "-m", "dcluster", "ask", "--no-browser", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=cwd) as process:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, cwd=cwd
+    ) as process:
         try:
             said = ""
             while not (found := re.search(r"Open (http://127\.0\.0\.1:\S+)\n", said)):

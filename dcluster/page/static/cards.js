@@ -4,7 +4,7 @@ import { byId, count, element, fill, percent, prompt, promptForName } from "./do
 import { swatch } from "./marks.js";
 import { gist, shownRows } from "./rows.js";
 
-/** `actions` has edit, openRow and spotlight. */
+/** `actions` has edit, openRow and spotlight, and `isNumbered` for when the alternatives refer to numbers. */
 export function showCards(cards, actions) {
   fill(byId("cards"), cards.map((card) => cardElement(card, cards, actions)));
 }
@@ -17,7 +17,7 @@ export async function offerMove(shown, cards, edit) {
   if (into !== null) await edit({ action: "move", rows: shown.rows, into: Number(into) });
 }
 
-function cardElement(card, cards, { edit, openRow, spotlight }) {
+function cardElement(card, cards, { edit, openRow, spotlight, isNumbered }) {
   const { cluster, name, rule } = card;
   const rename = async () => {
     const given = await promptForName("The name of this cluster", "Rename", name);
@@ -39,7 +39,8 @@ function cardElement(card, cards, { edit, openRow, spotlight }) {
   const made = element(
     "article.card",
     { onmouseenter: () => spotlight(cluster), onmouseleave: () => spotlight(null) },
-    element("h2", {}, swatch(cluster), element("bdi", {}, name), element("small", { title: count(card.n_rows, "row") }, `${card.n_rows.toLocaleString("en")} · ${percent(card.share)}`)),
+    element("h2", {}, swatch(cluster), element("bdi", {}, name)),
+    element("p.size", {}, element("span", {}, isNumbered && `Cluster ${cluster} · `, count(card.n_rows, "row")), element("meter", { value: card.share }), percent(card.share)),
     card.key_words.length > 0 && element("p.soft", {}, card.key_words.join(", ")),
     marks.length > 0 && element("dl", {}, marks),
     rule && element("p", {}, rule.text, element("span.soft", {}, ` (catches ${percent(rule.recall)}, ${percent(rule.precision)} right)`)),

@@ -4,6 +4,14 @@ import { colour, drawMark } from "./marks.js";
 
 const MARGIN = 22, REACH = 9, GLIDE_MS = 450, LONGEST_LABEL = 26;
 
+/** A place just above the part of some points that is nearest their median. */
+function above(points) {
+  const [x, y] = [0, 1].map((axis) => points.map((point) => point[axis]).sort((a, b) => a - b)[points.length >> 1]);
+  const centre = points.toSorted((a, b) => Math.hypot(a[0] - x, a[1] - y) - Math.hypot(b[0] - x, b[1] - y))[0] ?? [NaN, NaN];
+  const near = points.filter((point) => Math.hypot(point[0] - centre[0], point[1] - centre[1]) < 26);
+  return [centre[0], Math.min(...near.map((point) => point[1])) - 12];
+}
+
 export class RowMap {
   #zoom = { scale: 1, x: 0, y: 0 };
   #rows = [];
@@ -119,14 +127,13 @@ export class RowMap {
   /** The largest clusters come first, and a name that would cover another is left out. */
   #drawNames(context, points) {
     const { labels, names, spotlight } = this.#looks;
-    const median = (values) => values.sort((a, b) => a - b)[values.length >> 1];
     const taken = [];
     Object.assign(context, { font: "600 11px system-ui, Arial, sans-serif", textAlign: "center", textBaseline: "middle" });
     for (const [cluster, name] of names.filter(([cluster]) => spotlight === null || cluster === spotlight)) {
       const own = points.filter((_, i) => labels[i] === cluster);
       const text = name.length > LONGEST_LABEL ? `${name.slice(0, LONGEST_LABEL - 1)}…` : name;
       const half = context.measureText(text).width / 2 + 5;
-      const [middle, y] = [0, 1].map((axis) => median(own.map((point) => point[axis])));
+      const [middle, y] = above(own);
       const x = Math.min(Math.max(middle, half + 1), this.canvas.clientWidth - half - 1);
       const room = 18 + (names.length > 12) * 14;
       if (!(Math.abs(x - middle) <= half) || taken.some((box) => Math.abs(box.x - x) < box.half + half && Math.abs(box.y - y) < room)) continue;

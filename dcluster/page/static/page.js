@@ -77,7 +77,7 @@ function showPicture(picture) {
   if (isNew) {
     map.show({ labels: picture.labels, names: picture.cards.map(({ cluster, name }) => [cluster, name]), preview: null, spotlight: null });
     map.place(picture.rows, picture.places);
-    showCards(picture.cards, { edit: editor(picture), openRow, spotlight: (cluster) => map.show({ spotlight: cluster }) });
+    showCards(picture.cards, { edit: editor(picture), isNumbered: picture.is_unaided, openRow, spotlight: (cluster) => map.show({ spotlight: cluster }) });
   }
   if (picture.trend || picture.alternatives.length) byId("trend").textContent = picture.trend ?? "";
   showAlternatives(picture);

@@ -69,8 +69,8 @@ def build(source: Source) -> Iterator[Block]:
         intervals = singles[["spearman", "spearman_low", "spearman_high"]]
         figure = drawing.heat_map(values, intervals, "correlation with NMI", (-1, 1))
         caption = (
-            "Blue agrees with the true classes, red opposes them, and grey is undefined: the index or the NMI "
-            "is missing there, or the same for all clusterings. "
+            "Blue agrees with the true classes, red opposes them, and grey is undefined: the index or the "
+            "NMI is missing there, or the same for all clusterings. "
             "On the right is "
             "each index's mean with a 95% bootstrap interval, where undefined counts as 0."
         )

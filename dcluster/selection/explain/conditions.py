@@ -40,8 +40,9 @@ def among(column: Categories, codes: Iterable[int]) -> Condition:
         [f"{name} = {named[0]}" if len(named) == 1 else f"{name} IN ({', '.join(named)})"] if named else []
     )
     tests += [f"{name} IS NULL"] * (None in values)
-    text = " or ".join("missing" if value is None else value for value in values)
-    return Condition(f"{column.name} is {text}", _any(tests), np.isin(column.codes, [*codes]))
+    words = ["missing" if value is None else value for value in values]
+    text = f"is {words[0]}" if len(words) == 1 else f"in ({', '.join(words)})"
+    return Condition(f"{column.name} {text}", _any(tests), np.isin(column.codes, [*codes]))
 
 
 def mentions(column: str, words: list[str], holds: np.ndarray) -> Condition:

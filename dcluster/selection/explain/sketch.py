@@ -14,7 +14,7 @@ from dcluster.selection.choose import Choice
 from dcluster.selection.representations.layout import lay_out
 
 _AXES, _NEIGHBOURS = 30, 10
-CLEAR, CLEARER = 0.93, 0.04  # a clarity, and a gain in it
+CLEAR, CLEARER = 0.88, 0.05  # a clarity, and a gain in it
 
 Method = Literal["plain", "discriminant", "layout"]
 

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from dcluster.distances.nearest import sample_rows
 from dcluster.parallel import one_native_thread
 from dcluster.selection.answers import Answer, Answers
+from dcluster.selection.learners import MANY_CLUSTERS
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import SAMPLE_ROWS, Pool
 from dcluster.selection.posterior import Posterior
@@ -21,7 +22,6 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # rows
 _FIRST, _PERIOD = 6, 6  # The first rows, and then every sixth, are picked to find new groups.
-_MANY = 8  # classes. To place a row among more would take too many pairs.
 _FAR_FROM_ALL = 0.6  # If fewer of the rows belong to the groups so far, there are many more.
 _UNLIKELY = 0.04  # the chance of an answer, by the others, that makes it more likely wrong than right
 _FEWEST_WITNESSES = 4  # rows of a group, before one of them can look out of place
@@ -100,7 +100,9 @@ class Questions:
     def _has_many_classes(self, answers: Answers, posterior: Posterior) -> bool:
         groups = answers.known_groups
         expected = np.exp(-posterior.weights @ np.log(self.pool.shares))
-        return expected > _MANY or (groups.n_groups >= _MANY and groups.completeness < _FAR_FROM_ALL)
+        return expected > MANY_CLUSTERS or (
+            groups.n_groups >= MANY_CLUSTERS and groups.completeness < _FAR_FROM_ALL
+        )
 
     def _comparison(self, answers: Answers, rng: np.random.Generator) -> tuple[int, int] | None:
         groups, skipped = answers.known_groups, answers.unsure(2)
@@ -142,7 +144,9 @@ class Questions:
     def _rows(self) -> np.ndarray:
         if self.allowed is None or len(self.allowed) == self.pool.n_rows:
             return self.pool.sample
-        return self.allowed[sample_rows(len(self.allowed), SAMPLE_ROWS)]
+        sampled = np.intersect1d(self.pool.sample, self.allowed)
+        is_enough = 2 * len(sampled) > len(self.pool.sample)
+        return sampled if is_enough else self.allowed[sample_rows(len(self.allowed), SAMPLE_ROWS)]
 
 
 def _misplaced(answers: Answers, guesses: Guesses | None) -> list[tuple[float, Answer]]:

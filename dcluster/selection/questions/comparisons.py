@@ -49,7 +49,7 @@ class Comparisons:
     def _unplaced(self) -> Iterator[Pair | None]:
         """One "unsure" about a row ends the questions about it."""
         groups = self._groups
-        is_begun = ~self._is_member & groups.chain_support.any(axis=1)[groups.chains] & ~self._unsure
+        is_begun = ~self._is_member & groups.chain_support[groups.chains].any(axis=1) & ~self._unsure
         is_begun |= ~self._is_member & (groups.sizes[groups.chains] > 2) & ~self._unsure
         is_deduced = (groups.classes >= 0) & (self._beliefs[:, :-1].max(axis=1) > _DEDUCED)
         for row in self._busiest(is_begun & ~np.isin(groups.chains, groups.chains[is_deduced])):
