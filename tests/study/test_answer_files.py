@@ -1,0 +1,65 @@
+"""answers.csv and the suggestions in `select`'s folder."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dcluster
+from dcluster.data import read_constraints
+from dcluster.preprocess import read_dataset
+from dcluster.selection.answers import Answer, Answers
+from dcluster.selection.task import Task
+from dcluster.study.select.answer_files import AnswerFiles
+
+IDS = ["=a", "007", "c,d", 'e"', "ë", "NAs"]
+NAMES = ["=sum(1)", "skip", "NA", "007", "a, b; c", '"', "<b>", "日本", "-", "must-link"]
+
+pairs = st.builds(
+    Answer, st.sampled_from([(0, 1), (0, 2), (1, 5), (3, 4)]), st.sampled_from([True, False, None])
+)
+rows = st.builds(Answer, st.tuples(st.integers(0, 5)), st.sampled_from([*NAMES, None]))
+steps = st.lists(
+    st.tuples(pairs | rows) | st.lists(rows, min_size=2, unique_by=lambda a: a.rows).map(tuple), min_size=1
+)
+
+
+def files_in(folder, said, *, x=range(6), id=None):
+    pd.DataFrame({"who": IDS, "x": np.array(x) / 2}).to_csv(folder / "data.csv", index=False)
+    records = Task.of(read_dataset(folder / "data.csv", id=id, drop=[] if id else ["who"])).records
+    return AnswerFiles(str(folder / "out"), records, said.append)
+
+
+@given(steps, st.sampled_from(["who", None]))
+def test_every_step_reads_back_and_the_file_serves_as_constraints(tmp_path_factory, steps, id):
+    folder, answers = tmp_path_factory.mktemp("answers"), Answers(6, steps=tuple(steps))
+    files_in(folder, [], id=id).save(answers)
+    assert files_in(folder, [], id=id).answers([], {}).steps == answers.steps
+    (folder / "out/answers.csv").rename(moved := str(folder / "moved.csv"))
+    assert read_constraints(moved, n_rows=6, ids=id and IDS).digest == answers.pairs.digest
+    assert files_in(folder, [], id=id).answers([moved], {}).says_the_same(answers)
+
+
+def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):
+    first, second = files_in(tmp_path, []), files_in(tmp_path, [])
+    first.save(saved := Answers(6).then(Answer((0, 1), True)))
+    with pytest.raises(dcluster.RunError, match="changed by another program"):
+        second.save(Answers(6).then(Answer((2, 3), False)))
+    assert files_in(tmp_path, []).answers([], {}).steps == saved.steps
+
+
+def test_filled_in_suggestions_are_used_and_stale_ones_are_named(tmp_path):
+    files, nothing = files_in(tmp_path, said := []), Answers(6)
+    path = files.suggest(np.array([[0, 1], [2, 3]]), nothing)
+    assert (
+        files.stale_suggestions(nothing),
+        files.stale_suggestions(nothing.then(Answer((0, 5), True))),
+    ) == ([], [path])
+    pd.read_csv(path).assign(link=["yes", ""]).to_csv(path, index=False)
+    assert files.answers([], {}).constraints.must_link.tolist() == [[0, 1]]
+    assert said == [f"using the 1 answers in {path}"]
+    assert files.suggest(np.array([[4, 5]]), nothing).endswith("suggestions-2.csv")
+
+    assert not len(files_in(tmp_path, said, x=range(6, 0, -1)).answers([], {}).constraints)
+    assert "not used. It names rows by number, and the data has changed" in said[-1]
