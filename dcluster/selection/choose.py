@@ -21,7 +21,7 @@ from dcluster.selection.clustering import Clustering
 from dcluster.selection.conforming import Conformed, conform, within_limits
 from dcluster.selection.corrections import Trust, correct
 from dcluster.selection.ensemble import FittedRows, Pooled, VoteTransfer
-from dcluster.selection.groups import KnownGroups
+from dcluster.selection.groups import MOST_GROUPS, KnownGroups
 from dcluster.selection.likelihood import agreement
 from dcluster.selection.limits import Limits
 from dcluster.selection.outliers import Fence
@@ -36,10 +36,7 @@ ENOUGH_CONSTRAINTS = 20  # to check a clustering against
 
 _UNAIDED_TEMPERATURE = 0.03
 _MEMBERS, _STARTS = 30, 6
-_GROUPED, _MOST_GROUPS = (
-    0.8,
-    300,
-)  # the share of the constrained rows that have a group, if pairs are to teach
+_GROUPED = 0.8  # the share of the constrained rows that must be in groups, for pairs to teach classes
 _WORTH_BLENDING = 0.005  # of expected ARI
 
 
@@ -149,9 +146,7 @@ class Chooser:
         self.pool, self.constraints, self.limits = pool, constraints, limits
         self._named, groups = sorted(named, key=min), KnownGroups.of(constraints, sorted(named, key=min))
         is_told = len(named) > 1 or groups.coverage >= _GROUPED
-        is_allowed = (
-            2 <= groups.n_groups <= min(_MOST_GROUPS, limits.counts[1] if limits.counts else math.inf)
-        )
+        is_allowed = 2 <= groups.n_groups <= min(MOST_GROUPS, limits.counts[1] if limits.counts else math.inf)
         self._groups = groups if is_told and is_allowed else None
         seed = derive_seed(seed, constraints.digest)
         is_taught = self._groups is not None and groups.n_groups >= limits.fewest

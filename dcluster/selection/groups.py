@@ -12,7 +12,8 @@ from dcluster.algorithms.dendrogram import components
 from dcluster.data import ConstraintSet
 from dcluster.selection.dividing import divided
 
-_MOST_DISPUTED = 2000  # constraints. A larger chain of must-links with a contradiction is taken as it is.
+MOST_GROUPS = 300  # that are learned as classes
+MOST_DISPUTED = 2000  # constraints. A larger chain with a contradiction is taken to join nothing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,8 @@ class KnownGroups:
     @cached_property
     def chain_support(self) -> np.ndarray:
         """(chains, groups), likewise."""
-        return _members(self.chains).T @ self.support
+        members = _members(self.chains)
+        return (members.T @ self.links @ members[:, : self.n_groups]).toarray()
 
     @cached_property
     def sizes(self) -> np.ndarray:
@@ -103,8 +105,10 @@ def _chains(ends: np.ndarray, signs: np.ndarray, links: csr_array) -> np.ndarray
     first, second = chains[ends.T]
     for chain in np.unique(first[(first == second) & (signs < 0)]):
         rows = np.flatnonzero(chains == chain)
-        if np.count_nonzero(is_inside := (first == chain) & (second == chain)) <= _MOST_DISPUTED:
-            chains[rows] = chains.max() + 1 + divided(rows.searchsorted(ends[is_inside]), signs[is_inside])
+        parts = np.arange(len(rows))
+        if np.count_nonzero(is_inside := (first == chain) & (second == chain)) <= MOST_DISPUTED:
+            parts = divided(rows.searchsorted(ends[is_inside]), signs[is_inside])
+        chains[rows] = chains.max() + 1 + parts
     return chains
 
 

@@ -28,7 +28,7 @@ def regrouped(
     memberships = ensemble.memberships(rows)
     labels = clustering.place(rows, memberships)
     met, reached = np.unique(np.stack([classes, labels]), axis=1), np.unique(labels)
-    if not clustering.blend and met.shape[1] == count == len(reached):
+    if not (clustering.blend or ensemble.members[0] in taught) and met.shape[1] == count == len(reached):
         return clustering, met[1]
     others = np.setdiff1d(clustering.place(FittedRows(pool, pool.sample)), reached)
     if (

@@ -1,6 +1,6 @@
 """What answers gain, with COBRAS beside them: python -m tests.benchmarks.asking [SEEDS] [COLLECTION...]
 
-It needs DCLUSTER_DATA_DIR and `pip install --no-deps cobras-ts`. Answers are simulated from each dataset's classes.
+It needs DCLUSTER_DATA_DIR and `pip install --no-deps cobras-ts`. Answers are simulated from the classes.
 """
 
 import os
@@ -69,7 +69,7 @@ def ours(X, y, seed):
 
 
 def cobras(X, y, seed, is_vectors):
-    np.int = int  # which it was written for
+    np.int = int  # noqa: NPY001 (which it was written for)
     from cobras_ts.cobras_kmeans import COBRAS_kmeans
     from cobras_ts.querier.labelquerier import LabelQuerier
 

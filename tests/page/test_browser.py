@@ -94,7 +94,10 @@ def test_texts_are_named_searched_renamed_and_moved(tmp_path):
         [["refund", "money", "charged"], ["password", "login", "locked"], ["parcel", "late", "courier"]]
     )
     y, names = np.arange(150) % 3, ["Billing", MARKUP, "Delivery"]
-    texts = [f"{' '.join(rng.choice(topics[c], 40))} {MARKUP} the end of ticket{i}" for i, c in enumerate(y)]
+    texts = [
+        f"{' '.join(rng.choice(topics[c], 30 + i % 20))} {MARKUP} the end of ticket{i}"
+        for i, c in enumerate(y)
+    ]
     pd.DataFrame({"text": texts}).to_csv(tmp_path / "data.csv", index=False)
     options = "--text", "text", "--text-model", "tfidf", "--out", tmp_path / "out"
     with chromium() as page, asking(tmp_path / "data.csv", *options) as client:

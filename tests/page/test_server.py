@@ -65,7 +65,7 @@ def test_answers_are_on_disk_at_once_never_doubled_and_finish_gives_what_select_
         assert client("picture")["picture"] is None
         may_fit.set()
         assert ari(Y, labels(client.picture())) == 1
-        assert client("question") == asking
+        assert client("question")["question"]["rows"] == asking["question"]["rows"]
 
         assert client("undo", version=asking["version"])["question"]["rows"] == rows
         assert client.post("undo", version=asking["version"]).status_code == 409
@@ -100,7 +100,7 @@ def test_each_edit_of_a_card_is_one_step_of_answers_that_the_result_follows(tmp_
         assert labels(renamed).tolist() == before.tolist()
         assert {card["cluster"]: card["name"] for card in renamed["cards"]}[before[0]] == "=mine"
 
-        own, into = int(before[0]), int(before[Y != Y[0]][0])
+        own, into = int(before[0]), int(before[Y[0] != Y][0])
         assert np.flatnonzero(labels(edit("move", rows=[0], into=into)) != before).tolist() == [0]
         undo()
         assert ari(np.where(before == own, into, before), labels(edit("merge", cluster=own, into=into))) == 1

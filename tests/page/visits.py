@@ -71,7 +71,6 @@ def chromium():
         *["--no-sandbox"] * (os.geteuid() == 0),
     ):
         options.add_argument(flag)
-    options.ignore_local_proxy_environment_variables()
     with webdriver.Chrome(options, webdriver.ChromeService(driver)) as browser:
         size = {"width": 1280, "height": 720, "deviceScaleFactor": 1, "mobile": False}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
@@ -98,7 +97,7 @@ class Page:
     def until(self, condition):
         from selenium.webdriver.support.wait import WebDriverWait
 
-        return WebDriverWait(self.browser, 120, 0.02).until(lambda _: condition())
+        return WebDriverWait(self.browser, 60, 0.02).until(lambda _: condition())
 
     def type(self, *keys):
         """Press keys, and wait for the reply to any request that they make."""

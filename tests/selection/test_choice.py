@@ -115,7 +115,7 @@ def test_right_links_place_rows_that_the_features_cannot():
     choice = chosen(X, sample_constraints(y, 200, 0))
     assert best_by_features < 0.75
     assert ari(y, choice.labels) > 0.9
-    assert choice.n_moved > 0
+    assert chosen(X, sample_constraints(y, 60, 0)).n_moved > 0  # too few to be learned as classes
 
 
 def test_learned_candidates_lose_weight_by_departing_from_a_convincing_pool():

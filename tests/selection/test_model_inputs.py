@@ -9,11 +9,11 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 import dcluster
-from dcluster.cli.asking import Cells, _show
 from dcluster.data.layout import Layout
 from dcluster.preprocess import as_dataset, read_dataset
 from dcluster.selection.model import archive
 from dcluster.selection.model.files import assign_file
+from dcluster.selection.task import Task
 from dcluster.study.select.earlier import _contents
 from tests.support.texts import TEXTS, TOPICS
 
@@ -69,12 +69,14 @@ def test_rows_are_recognised_although_more_rows_change_their_features(X):
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.csv"])
-def test_a_question_shows_the_text_and_no_vector(name, tmp_path, capsys):
+def test_a_question_shows_the_text_and_no_vector(name, tmp_path):
     frame = FRAME.assign(text=FRAME.text + " and then some more, up to the very end", v=VECTORS.tolist())
     path = str(tmp_path / name)
     frame.to_csv(path, index=False) if name.endswith("csv") else frame.to_parquet(path)
-    _show(np.array([0, 20]), Cells(path, Layout(), read_dataset(path, text=["text"]), hidden=[]))
-    shown = capsys.readouterr().out
+    records = Task.of(read_dataset(path, text=["text"], text_model="tfidf")).records
+    shown = " ".join(
+        cell for cells in records.cells(np.array([0, 20]), records.shown()).values() for cell in cells
+    )
     assert "my card was declined" in shown
     assert shown.count(" end") == 2
     assert "[" not in shown

@@ -86,6 +86,7 @@ def test_a_small_class_is_looked_for():
     assert 2 in y[ask(dcluster.Session(rows), y, 12)]
 
 
+@pytest.mark.filterwarnings("ignore:The constraints contradict")
 @pytest.mark.parametrize("lie", [0, 2, 9])
 def test_a_wrong_answer_is_asked_again_in_another_form_and_listed(lie):
     session = dcluster.Session(X)

@@ -61,16 +61,16 @@ def test_a_failure_that_only_its_reason_names_gets_the_column_failure(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:X. ")
-@pytest.mark.parametrize("version", range(1, archive.VERSION + 1))
-def test_saved_models_label_as_they_did(version, tmp_path):
-    shutil.unpack_archive(Path(__file__).with_name(f"model-{version}.zip"), tmp_path)
+def test_saved_models_label_as_they_did(tmp_path):
+    for version in range(1, archive.VERSION + 1):
+        shutil.unpack_archive(Path(__file__).with_name(f"model-{version}.zip"), tmp_path / str(version))
     types = set()
-    for folder in tmp_path.iterdir():
+    for folder in tmp_path.glob("*/*"):
         rows = pd.read_csv(folder / "rows.csv")
         assigned = dcluster.load_model(folder).assign(rows)
-        assert assigned.cluster.tolist() == rows.cluster.tolist()
+        assert assigned.cluster.tolist() == rows.cluster.tolist(), folder
         np.testing.assert_allclose(assigned.certainty, rows.certainty, atol=1e-3)
         document = zipfile.Path(folder / "model.dcluster", "model.json").read_text()
         types |= set(re.findall(r'"type": "(.+?)"', document))
     needs_download = {"sentence text column"}
-    assert types == archive.TYPES.keys() - needs_download or version < archive.VERSION
+    assert types == archive.TYPES.keys() - needs_download

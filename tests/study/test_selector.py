@@ -22,7 +22,7 @@ def test_it_takes_some_labels_and_places_new_rows():
 @pytest.mark.usefixtures("small_pool")
 def test_a_row_that_its_constraints_moved_keeps_its_label():
     X, y = make_blobs(100, centers=[[0, 0], [2.5, 0]], random_state=0)
-    selector = dcluster.ClusterSelector().fit(X, **hints(y, 200))
+    selector = dcluster.ClusterSelector().fit(X, **hints(y, 60))
     assert selector.selection_.n_moved > 0
     assert selector.predict(X).tolist() == selector.labels_.tolist()
 

@@ -10,6 +10,7 @@ from dcluster.algorithms.constrained.models import Linear, softmax, with_ones
 _ROUNDS, _STEPS, _MOMENTUM = 3, 15, 0.85
 _INTERCEPT_VARIANCE = 9.0
 _START_MARGIN = 5.0
+_CLASS_CURVATURE = 1.6  # A class bends the likelihood more than a link does, and steps must be shorter.
 
 
 def fit_logistic(
@@ -58,7 +59,7 @@ def fit_classes(
     zeros = np.zeros((len(seen), len(members), Z.shape[1] + 1), np.float32)
     return _maximise(
         with_ones(Z),
-        np.ones(len(Z)),
+        np.full(len(Z), _CLASS_CURVATURE),
         lambda q: (members - q) * seen[:, None],
         Linear(zeros),
         zeros,

@@ -62,7 +62,7 @@ export function showHistory({ history, n_answers }, doubtful, review) {
 }
 
 function remark(question, isReview) {
-  if (!question || question.earlier === null) return "";
+  if (!question || (question.earlier === null && !isReview)) return "";
   const earlier = `You answered “${said(question.earlier)}”`;
   return isReview ? `${earlier}. A new answer replaces that.` : `${earlier}, but it looks unlike the other rows there.`;
 }

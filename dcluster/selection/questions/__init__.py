@@ -11,6 +11,7 @@ from scipy.special import softmax
 from dcluster.distances.nearest import sample_rows
 from dcluster.parallel import one_native_thread
 from dcluster.selection.answers import Answer, Answers
+from dcluster.selection.groups import MOST_DISPUTED, MOST_GROUPS
 from dcluster.selection.learners import MANY_CLUSTERS
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import SAMPLE_ROWS, Pool
@@ -88,6 +89,8 @@ class Questions:
     def doubtful(self, answers: Answers) -> list[Answer]:
         """The answers and constraints that the others make unlikely, the least likely first."""
         groups, pairs = answers.known_groups, answers.pairs
+        if len(pairs) > MOST_DISPUTED or groups.n_groups > MOST_GROUPS:
+            return []
         kinds = {True: pairs.must_link, False: pairs.cannot_link}
         said = {(a, b): same for same, each in kinds.items() for a, b in each.tolist()}
         contradicted = [(a, b) for a, b in groups.contradicted.tolist() if (a, b) in said]

@@ -49,9 +49,10 @@ class Comparisons:
     def _unplaced(self) -> Iterator[Pair | None]:
         """One "unsure" about a row ends the questions about it."""
         groups = self._groups
-        is_begun = ~self._is_member & groups.chain_support[groups.chains].any(axis=1) & ~self._unsure
-        is_begun |= ~self._is_member & (groups.sizes[groups.chains] > 2) & ~self._unsure
+        is_begun = (abs(groups.links) @ self._is_member > 0) | (groups.sizes[groups.chains] > 2)
+        is_begun &= ~self._is_member & ~self._unsure
         is_deduced = (groups.classes >= 0) & (self._beliefs[:, :-1].max(axis=1) > _DEDUCED)
+        is_deduced &= ~np.isin(groups.rows, groups.contradicted)
         for row in self._busiest(is_begun & ~np.isin(groups.chains, groups.chains[is_deduced])):
             is_open = groups.chain_support[groups.chains[row]] >= 0
             for group in np.argsort(-self._beliefs[row, :-1], kind="stable"):

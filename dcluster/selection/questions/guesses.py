@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
+from dcluster.algorithms.constrained.models import one_hot
 from dcluster.distances.nearest import sample_rows
 from dcluster.selection.ensemble import FittedRows
 from dcluster.selection.features import VIEWS, Spaces, feature_spaces
@@ -14,7 +15,7 @@ from dcluster.selection.pool import Pool
 from dcluster.selection.teaching import lessons_in, prior_weights
 
 _SAMPLE_ROWS, _FOLDS, _VOTERS = 500, 5, 40
-_MOST_ROWS = 400  # to learn from
+_MOST_ROWS, _MOST_JUDGED = 400, 2000  # to learn from, and to guess. Further rows are believed.
 _MOST_CLASSIFIED = 20  # groups. More are told apart by the pool's candidates alone.
 _TEMPERATURE, _CLASSIFIERS_TEMPERATURE = 3.0, 7.0
 _POOL_SHARE = 0.17
@@ -42,9 +43,13 @@ class Guesser:
 
     def guess(self, groups: KnownGroups, asked: np.ndarray, rng: np.random.Generator) -> Guesses:
         """There must be a group."""
-        rows, count = np.append(groups.rows, asked), groups.n_groups
-        taught = _some_of_each(groups.classes, rng)
-        classes = groups.classes[taught]
+        count, learned = groups.n_groups, _some_of_each(groups.classes, rng)
+        judged = np.union1d(learned, sample_rows(len(groups.rows), _MOST_JUDGED))
+        rows, taught, classes = (
+            np.append(groups.rows[judged], asked),
+            judged.searchsorted(learned),
+            groups.classes[learned],
+        )
         votes, weights = self._votes(rows, taught, classes, count)
         found = votes[:, :count] / (1 - votes[:, count:])
         if 2 <= count <= _MOST_CLASSIFIED:
@@ -53,7 +58,9 @@ class Guesser:
             )
         unknown = (votes[:, count:] + 1 / (len(taught) + 1)) / 2
         found = np.hstack([found * (1 - unknown), unknown])
-        return Guesses(found[: len(groups.rows)], found[len(groups.rows) :], weights)
+        known = one_hot(groups.classes % (count + 1), count + 1).T
+        known[judged] = found[: len(judged)]
+        return Guesses(known, found[len(judged) :], weights)
 
     def unexplored(self, rows: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """For each row, the expected root of its cluster's size, if that has none of the `seen` rows."""
