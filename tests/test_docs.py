@@ -18,7 +18,8 @@ from tests.support.runs import ROOT, dcluster
 PAGES = {page.name: page for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
 # tests/system runs the commands that need a cluster; those with a placeholder DIR need the public datasets.
-ELSEWHERE = re.compile(r"--scheduler|s3://|\bDIR\b|overlap42")
+# tests/page visits the page.
+ELSEWHERE = re.compile(r"dcluster ask|--scheduler|s3://|\bDIR\b|overlap42")
 
 
 def blocks(name, language):

@@ -144,7 +144,8 @@ class Chooser:
         named: Collection[np.ndarray] = (),
     ) -> None:
         self.pool, self.constraints, self.limits = pool, constraints, limits
-        self._named, groups = sorted(named, key=min), KnownGroups.of(constraints, sorted(named, key=min))
+        self._named = sorted(named, key=np.min)
+        groups = KnownGroups.of(constraints, self._named)
         is_told = len(named) > 1 or groups.coverage >= _GROUPED
         is_allowed = 2 <= groups.n_groups <= min(MOST_GROUPS, limits.counts[1] if limits.counts else math.inf)
         self._groups = groups if is_told and is_allowed else None
@@ -178,7 +179,8 @@ class Chooser:
             placed.labels, self.pool, ensemble, transfer, self.constraints, posterior.constraints
         )
         for rows, home in zip(self._named, () if homes is None else homes, strict=False):
-            labels[rows] = home
+            if not self.limits.counts or home in placed.labels:  # or there would be a cluster too many
+                labels[rows] = home
         return self._choice(placed, within_limits(labels, placed.labels, self.limits), trust, 1)
 
     @one_native_thread()

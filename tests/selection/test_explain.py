@@ -33,6 +33,7 @@ def table(seed, n_rows=150):
             AMOUNT: np.where(rng.random(n_rows) < 0.1, np.nan, amounts),
             KIND: kinds,
             "n": rng.poisson(1 + 3 * (y == 1)),
+            "flag": (y == 2) ^ (rng.random(n_rows) < 0.1),
         }
     ), y
 

@@ -51,7 +51,7 @@ class Card:
 def cards_of(records: Records, labels: np.ndarray, groups: Groups) -> list[Card]:
     """A card for each cluster, in order. Outliers have none, and count among the other rows."""
     rows, weights = _sample(labels)
-    columns, X = [*columns_of(records, rows)], records.views.main[rows]
+    columns, X = [*columns_of(records, rows, weights)], records.views.main[rows]
     texts = [Words(name, records.text(name, rows)) for name in records.texts[:1]]
     is_about_text = bool(texts) and records.views.geometry.kind == "vectors"
     names, cards = _given_names(labels, groups), []
@@ -59,7 +59,7 @@ def cards_of(records: Records, labels: np.ndarray, groups: Groups) -> list[Card]
         is_member = labels[rows] == cluster
         target, by_column = (
             Target(is_member, weights),
-            [[*each.traits(is_member, weights)] for each in columns],
+            [[*each.traits(is_member)] for each in columns],
         )
         leading = [max(each, key=_strength) for each in by_column]
         order = sorted(range(len(columns)), key=lambda j: -abs(_strength(leading[j])))

@@ -51,6 +51,7 @@ class Numbers:
 
     name: str
     values: np.ndarray
+    weights: np.ndarray
     is_date: bool = False
 
     def written(self, value: float) -> str:
@@ -62,25 +63,14 @@ class Numbers:
             f"{value:{',' * bool(abs(value) >= 10_000)}.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
         )
 
-    def traits(self, is_member: np.ndarray, weights: np.ndarray) -> Iterator[Trait]:
-        is_known = ~np.isnan(self.values)
-        inside, outside = is_member & is_known, ~is_member & is_known
-        median, effect = float(np.median(self.values[inside])) if inside.any() else np.nan, 0.0
-        if inside.any() and outside.any():
-            effect = 2 * (
-                self._ranks[inside].mean() - np.average(self._ranks[outside], weights=weights[outside])
-            )
-        overall = self._median(weights)
-        yield Trait(
-            self.name,
-            None,
-            median,
-            overall,
-            effect,
-            self.written(median),
-            self.written(overall),
-            self.is_date,
-        )
+    def traits(self, is_member: np.ndarray) -> Iterator[Trait]:
+        inside = is_member[self.order]
+        median, effect = float(np.median(self.values[self.order[inside]])) if inside.any() else np.nan, 0.0
+        if inside.any() and not inside.all():
+            others = self.weights[self.order] * ~inside
+            effect = 2 * (self._ranks[inside].mean() - self._ranks @ others / others.sum())
+        texts = self.written(median), self.written(self._median)
+        yield Trait(self.name, None, median, self._median, effect, *texts, self.is_date)
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -89,11 +79,12 @@ class Numbers:
 
     @cached_property
     def _ranks(self) -> np.ndarray:
-        return rankdata(self.values, nan_policy="omit") / len(self.order)
+        return rankdata(self.values[self.order]) / len(self.order)
 
-    def _median(self, weights: np.ndarray) -> float:
-        totals = weights[self.order].cumsum()
-        middle = [totals.searchsorted(totals[-1] / 2, side) for side in ("left", "right")]  # type: ignore[call-overload]
+    @cached_property
+    def _median(self) -> float:
+        totals = self.weights[self.order].cumsum()
+        middle = [np.count_nonzero(totals < totals[-1] / 2), np.count_nonzero(totals <= totals[-1] / 2)]
         return float(self.values[self.order[middle]].mean())
 
 
@@ -103,11 +94,12 @@ class Categories:
 
     name: str
     codes: np.ndarray
+    weights: np.ndarray
     categories: tuple[str | None, ...]
 
-    def traits(self, is_member: np.ndarray, weights: np.ndarray) -> Iterator[Trait]:
+    def traits(self, is_member: np.ndarray) -> Iterator[Trait]:
         inside, everywhere = (
-            np.bincount(self.codes, w, len(self.categories)) for w in (weights * is_member, weights)
+            np.bincount(self.codes, w, len(self.categories)) for w in (self.weights * is_member, self.weights)
         )
         shares, overall = inside / inside.sum(), everywhere / everywhere.sum()
         effects = shares - (everywhere - inside) / max((everywhere - inside).sum(), 1e-9)
@@ -116,16 +108,24 @@ class Categories:
             yield Trait(self.name, name, share, usual, effect, f"{share:.0%}", f"{usual:.0%}")
 
 
-def columns_of(records: Records, rows: np.ndarray) -> Iterator[Numbers | Categories]:
-    """Those rows of the columns that were clustered on, but for vectors and text."""
+def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Iterator[Numbers | Categories]:
+    """Those rows, which stand for `weights` rows each, of the columns that were clustered on.
+
+    Vectors and text are left out, and a column of 0 and 1 counts as categories.
+    """
     dataset = records.dataset
     fitted = dataset.encoder.columns if dataset.encoder else [None] * len(dataset.blocks)
     for (block, span), column in zip(located(dataset.blocks), fitted, strict=True):
         if block.kind == "vector" or not records.is_readable(block.name):
             continue
-        X = dataset.X[rows, span]
+        X, is_gap = dataset.X[rows, span], np.isin(rows, dataset.filled.get(block.name, ()))
         if isinstance(column, Nominal):
             codes = X.argmax(axis=1) if block.width > 1 else X[:, 0].astype(np.intp)
-            yield Categories(block.name, codes.clip(max=len(column.categories) - 1), column.categories)
-        elif not (is_gap := np.isin(rows, dataset.filled.get(block.name, ()))).all():
-            yield Numbers(block.name, np.where(is_gap, np.nan, X[:, 0]), isinstance(column, Date))
+            yield Categories(
+                block.name, codes.clip(max=len(column.categories) - 1), weights, column.categories
+            )
+        elif np.isin(X[~is_gap], (0, 1)).all():
+            codes = np.where(is_gap, 2, X[:, 0]).astype(np.intp)
+            yield Categories(block.name, codes, weights, ("0", "1", None)[: 2 + is_gap.any()])
+        else:
+            yield Numbers(block.name, np.where(is_gap, np.nan, X[:, 0]), weights, isinstance(column, Date))
