@@ -8,6 +8,7 @@ import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -71,13 +72,13 @@ def ours(X, y, seed):
 def cobras(X, y, seed, is_vectors):
     np.int = int  # noqa: NPY001 (which it was written for)
     from cobras_ts.cobras_kmeans import COBRAS_kmeans
-    from cobras_ts.querier.labelquerier import LabelQuerier
 
     X = normalize(X) if is_vectors else minmax_scale(as_dataset(X).X)
     for wrong, names in ((0, {50: "50 pairs", 100: "100 pairs"}), (WRONG, {100: "100 pairs, 10% wrong"})):
         np.random.seed(seed)  # noqa: NPY002 (it draws from there)
-        querier = LabelQuerier(y)
-        querier.query_points = oracle(y, wrong, seed)
+        querier = SimpleNamespace(
+            query_points=oracle(y, wrong, seed), update_clustering=id, continue_cluster_process=lambda: True
+        )
         after_each = COBRAS_kmeans(X, querier, 100).cluster()[1]
         yield from ((name, ari(y, np.array(after_each[:count][-1]))) for count, name in names.items())
 
