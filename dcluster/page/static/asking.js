@@ -3,7 +3,7 @@
 import { byId, count, element, fill, promptForName } from "./dom.js";
 import { gist, shownRows } from "./rows.js";
 
-const NUMBERED = 9;
+const NUMBERED = 9, SHORT = 11;
 const said = (value) => ({ true: "Same", false: "Different", null: "Unsure" })[typeof value === "string" ? "" : value] ?? value;
 
 /** Show a question, and give what each key does. `actions` has answer, undo and back. */
@@ -18,7 +18,8 @@ export function showQuestion(question, { isReview, canUndo }, actions) {
   if (isPair) {
     replies.push(["y", "Same", answer(true), ".main"], ["n", "Different", answer(false), ".main"]);
   } else if (question) {
-    replies.push(...question.groups.slice(0, NUMBERED).map((name, i) => [`${i + 1}`, name, answer(name), ".group"]));
+    const look = question.groups.some((name) => name.length > SHORT) ? ".group.wide" : ".group";
+    replies.push(...question.groups.slice(0, NUMBERED).map((name, i) => [`${i + 1}`, name, answer(name), look]));
     replies.push(["n", question.groups.length > NUMBERED ? "Other or new group" : "New group", named, ".main"]);
   }
   if (question) replies.push(["u", "Unsure", answer(null), ""]);

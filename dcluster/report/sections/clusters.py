@@ -98,7 +98,13 @@ def _picture(chosen: Chosen) -> Chart:
         if cluster >= 0 and len(names) <= 2 * MOST_NAMED:
             box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": style["color"], "alpha": 0.85}
             middle = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
-            axes.annotate(str(cluster), middle, ha="center", va="center", size=8, weight="bold", bbox=box)
+            text: dict[str, Any] = {
+                "ha": "center",
+                "size": 8,
+                "weight": "bold",
+                "textcoords": "offset points",
+            }
+            axes.annotate(str(cluster), middle, (0, 9), bbox=box, **text)
     place = pd.Index(points.row)
     ends = np.column_stack([place.get_indexer(violated.a), place.get_indexer(violated.b)])
     drawn = np.flatnonzero((ends >= 0).all(axis=1))

@@ -48,7 +48,8 @@ def among(column: Categories, codes: Iterable[int]) -> Condition:
 def mentions(column: str, words: list[str], holds: np.ndarray) -> Condition:
     """The words have only small letters and digits, so none is a pattern."""
     tests = [f"lower({identifier(column)}) LIKE {literal(f'%{word}%')}" for word in words]
-    return Condition(f"{column} contains {' or '.join(map(repr, words))}", _any(tests), holds)
+    listed = " or ".join(map(repr, words))
+    return Condition(f"{column} contains {listed if len(words) == 1 else f'({listed})'}", _any(tests), holds)
 
 
 def case(rules: Iterable[tuple[str, str | int, float]]) -> str:

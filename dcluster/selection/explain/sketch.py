@@ -14,6 +14,7 @@ from dcluster.selection.choose import Choice
 from dcluster.selection.representations.layout import lay_out
 
 _AXES, _NEIGHBOURS = 30, 10
+_CROWD = 10  # clusters. A projection of more squeezes most of them into a corner.
 CLEAR, CLEARER = 0.88, 0.05  # a clarity, and a gain in it
 
 Method = Literal["plain", "discriminant", "layout"]
@@ -49,12 +50,12 @@ def sketch(X: np.ndarray, labels: np.ndarray) -> Sketch:
     Z = Space().principal(X, _AXES).transform(X).astype(np.float64)
     parted = _discriminants(Z, np.unique(labels, return_inverse=True)[1])
     flat = np.column_stack([parted, np.zeros(len(X))])[:, :2]
-    if len(X) <= 4 * _NEIGHBOURS or (before := clarity(flat, labels)) >= CLEAR:
+    before, is_crowded = clarity(flat, labels), len(np.unique(labels)) > _CROWD
+    if len(X) <= 4 * _NEIGHBOURS or (before >= CLEAR and not is_crowded):
         return Sketch(flat, "discriminant")
-    places = lay_out(fuzzy_graph(np.hstack([Z, _scaled(parted)]), _NEIGHBOURS + 1), 6 * _scaled(flat)).astype(
-        float
-    )
-    is_clearer = clarity(places, labels) > before + CLEARER
+    graph = fuzzy_graph(np.hstack([Z, _scaled(parted)]), _NEIGHBOURS + 1)
+    places = lay_out(graph, 6 * _scaled(flat)).astype(float)
+    is_clearer = clarity(places, labels) > before + (-CLEARER if is_crowded else CLEARER)
     return Sketch(places, "layout") if is_clearer else Sketch(flat, "discriminant")
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
 from dcluster.selection.explain.conditions import Condition, mentions
 from dcluster.selection.explain.rules import WORTH_A_CONDITION, Target
@@ -15,7 +15,8 @@ from dcluster.selection.explain.rules import WORTH_A_CONDITION, Target
 KEY_WORDS = 8
 
 _IN_A_RULE = 3
-_TOKEN = r"(?<![^\W_])[^\W\d_][^\W_]{1,29}(?![^\W_])"  # a letter, then letters and digits
+_TOKEN = r"(?<![^\W_])[^\W\d_][^\W_]{1,29}(?![^\W_]|['\u2019]t)"  # a letter, then letters and digits
+_STOP_WORDS = [*ENGLISH_STOP_WORDS, "did", "does", "ll", "ve"]
 
 
 class Words:
@@ -23,7 +24,7 @@ class Words:
 
     def __init__(self, name: str, texts: pa.ChunkedArray) -> None:
         self.name, lowered = name, pc.utf8_lower(texts.fill_null(""))
-        counter = CountVectorizer(binary=True, lowercase=False, stop_words="english", token_pattern=_TOKEN)
+        counter = CountVectorizer(binary=True, lowercase=False, stop_words=_STOP_WORDS, token_pattern=_TOKEN)
         try:
             self._has = csr_array(counter.fit_transform(lowered.to_pylist()))
             self._words = counter.get_feature_names_out()
@@ -62,4 +63,4 @@ class Words:
 
 def _is_alike(a: str, b: str) -> bool:
     short, long = sorted((a, b), key=len)
-    return len(short) > 3 and len(long) - len(short) <= 3 and long.startswith(short.removesuffix("e"))
+    return len(short) > 3 and len(long) - len(short) <= 3 and long.startswith(short.rstrip("ey"))
