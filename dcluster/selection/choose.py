@@ -179,7 +179,7 @@ class Chooser:
             placed.labels, self.pool, ensemble, transfer, self.constraints, posterior.constraints
         )
         for rows, home in zip(self._named, () if homes is None else homes, strict=False):
-            if not self.limits.counts or home in placed.labels:  # or there would be a cluster too many
+            if home in placed.labels or not (self.limits.counts or self.limits.min_size):
                 labels[rows] = home
         return self._choice(placed, within_limits(labels, placed.labels, self.limits), trust, 1)
 
