@@ -18,11 +18,11 @@ from dcluster.selection.pool import SAMPLE_ROWS, Pool
 from dcluster.selection.posterior import Posterior
 from dcluster.selection.questions.committee import disputed_pairs
 from dcluster.selection.questions.comparisons import Comparisons
-from dcluster.selection.questions.cuts import telling_pair
+from dcluster.selection.questions.cuts import inner_rows, insideness, telling_pair
 from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # rows
-_FIRST, _PERIOD = 6, 6  # The first rows, and then every sixth, are picked to find new groups.
+_FIRST, _PERIOD = 6, 6  # The first rows, and then every sixth, are not picked for their doubt.
 _FAR_FROM_ALL = 0.6  # If fewer of the rows belong to the groups so far, there are many more.
 _UNLIKELY = 0.04  # the chance of an answer, by the others, that makes it more likely wrong than right
 _FEWEST_WITNESSES = 4  # rows of a group, before one of them can look out of place
@@ -47,7 +47,10 @@ class Questions:
         rng = np.random.default_rng([self.seed, len(known), len(skipped)])
         posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed, learns=False)
         if self._has_many_classes(answers, posterior):
-            pair = telling_pair(self.pool, posterior.weights, self._rows, known, skipped, rng)
+            rows = self._rows
+            if self.pool.views.geometry.kind == "vectors":
+                rows = inner_rows(rows, posterior.weights @ self._insideness)
+            pair = telling_pair(self.pool, posterior.weights, rows, known, skipped, rng)
         else:
             pair = self._comparison(answers, rng)
         if pair:
@@ -142,6 +145,10 @@ class Questions:
     @cached_property
     def _guesser(self) -> Guesser:
         return Guesser(self.pool)
+
+    @cached_property
+    def _insideness(self) -> np.ndarray:
+        return insideness(self.pool, self._rows)
 
     @cached_property
     def _rows(self) -> np.ndarray:

@@ -3,11 +3,25 @@
 import numpy as np
 
 from dcluster.data import ConstraintSet
+from dcluster.distances.nearest import NearestRows
 from dcluster.selection.pool import Pool
 from dcluster.selection.questions.committee import Pairs, open_pairs
 
-_DRAWN = 600
+_DRAWN, _NEIGHBOURS = 600, 8
+_OUTER = 0.4  # of the rows
 _EVEN = 0.15  # The chance of "yes" is at most this far from a half.
+
+
+def insideness(pool: Pool, rows: np.ndarray) -> np.ndarray:
+    """(candidates, rows): the share of a row's neighbours that are in its cluster."""
+    X, labels = pool.views.main[rows], pool.labels[:, rows]
+    neighbours = NearestRows(X).neighbours(X, min(_NEIGHBOURS, len(X)))[1]
+    return (labels[:, neighbours] == labels[:, :, None]).mean(axis=2)
+
+
+def inner_rows(rows: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Answers about rows on a border say little about whole clusters, and are hard to give."""
+    return rows[inside >= np.quantile(inside, _OUTER)]
 
 
 def telling_pair(
