@@ -34,11 +34,7 @@ def read_constraints(path: str | PathLike, *, n_rows: int, ids: Ids | None = Non
 
     A pair whose link is blank has not been answered, and is passed over.
     """
-    table, columns = _find_columns(read_companion(str(path), Layout(header=False)))
-    table = table.keep(_is_answered(_texts(table, columns["link"])))
-    must = _must_links(table, _texts(table, columns["link"]))
-    pairs = _pairs(table, _texts(table, columns["a"]), _texts(table, columns["b"]), n_rows, ids)
-    return ConstraintSet(pairs[must], pairs[~must])
+    return _constraints(*_read(str(path)), n_rows, ids)
 
 
 class AnswerLine(NamedTuple):
@@ -52,23 +48,41 @@ class AnswerLine(NamedTuple):
     step: str
 
 
-def read_answer_lines(
-    path: str, *, n_rows: int, ids: Ids | None, groups_only: bool = False
-) -> list[AnswerLine]:
+def read_answer_lines(path: str, *, n_rows: int, ids: Ids | None) -> list[AnswerLine]:
     """The lines of a constraints file that may also have the columns group, step and replaced.
 
     A line whose `b` is blank puts row `a` into a group. One that a later line overrules has its link or its
     group under `replaced`.
     """
-    table, columns = _find_columns(read_companion(path, Layout(header=False)))
+    return _lines(*_read(path), n_rows, ids)
 
+
+def read_pairs_and_groups(
+    path: str, *, n_rows: int, ids: Ids | None
+) -> tuple[ConstraintSet, list[AnswerLine]]:
+    """The constraints of such a file, and the lines that put a row into a group. It may be a pipe."""
+    table, columns = _read(path)
+    names, b = _texts(table, columns["group"]) if "group" in columns else [], _texts(table, columns["b"])
+    is_placed = np.array([bool(name) and not end for name, end in zip(names, b, strict=False)], bool)
+    lines = _lines(table.keep(is_placed), columns, n_rows, ids) if is_placed.any() else []
+    return _constraints(table, columns, n_rows, ids), lines
+
+
+def _read(path: str) -> tuple[Table, dict[str, str]]:
+    return _find_columns(read_companion(path, Layout(header=False)))
+
+
+def _constraints(table: Table, columns: dict[str, str], n_rows: int, ids: Ids | None) -> ConstraintSet:
+    table = table.keep(_is_answered(_texts(table, columns["link"])))
+    must = _must_links(table, _texts(table, columns["link"]))
+    pairs = _pairs(table, _texts(table, columns["a"]), _texts(table, columns["b"]), n_rows, ids)
+    return ConstraintSet(pairs[must], pairs[~must])
+
+
+def _lines(table: Table, columns: dict[str, str], n_rows: int, ids: Ids | None) -> list[AnswerLine]:
     def cells(name: str) -> list[str]:
         return _texts(table, columns[name]) if name in columns else [""] * len(table)
 
-    if groups_only:
-        table = table.keep(
-            np.array([bool(name) and not b for name, b in zip(cells("group"), cells("b"), strict=True)], bool)
-        )
     a, b, replaced = cells("a"), cells("b"), cells("replaced")
     said = [
         old or (link if end else name)

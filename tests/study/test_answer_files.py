@@ -58,7 +58,7 @@ def test_filled_in_suggestions_are_used_and_stale_ones_are_named(tmp_path):
     ) == ([], [path])
     pd.read_csv(path).assign(link=["yes", ""]).to_csv(path, index=False)
     assert files.answers([], {}).constraints.must_link.tolist() == [[0, 1]]
-    assert said == [f"using the 1 answers in {path}"]
+    assert said == [f"using the 1 answer in {path}"]
     assert files.suggest(np.array([[4, 5]]), nothing).endswith("suggestions-2.csv")
 
     assert not len(files_in(tmp_path, said, x=range(6, 0, -1)).answers([], {}).constraints)

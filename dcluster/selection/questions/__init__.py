@@ -98,7 +98,10 @@ class Questions:
         said = {(a, b): same for same, each in kinds.items() for a, b in each.tolist()}
         contradicted = [(a, b) for a, b in groups.contradicted.tolist() if (a, b) in said]
         found = [(0.0, Answer(pair, said[pair])) for pair in contradicted]
-        if groups.n_groups > 1:
+        if (
+            groups.n_groups > 1
+            and np.count_nonzero(groups.classes >= 0) >= _FEWEST_WITNESSES * groups.n_groups
+        ):
             guesses = self._guesser.guess(groups, np.empty(0, np.intp), np.random.default_rng(self.seed))
             found += [*_misplaced(answers, guesses), *_unlikely_pairs(answers, said, guesses)]
         return [*dict.fromkeys(answer for _, answer in sorted(found, key=lambda each: each[0]))]
@@ -178,6 +181,5 @@ def _unlikely_pairs(
     ends = guesses.known[answers.known_groups.rows.searchsorted(np.array([*said], np.intp).reshape(-1, 2))]
     together = (ends[:, 0] * ends[:, 1]).sum(axis=1)
     chances = np.where([*said.values()], together, 1 - together)
-    is_witnessed = np.count_nonzero(answers.known_groups.classes >= 0) >= _FEWEST_WITNESSES * ends.shape[2]
     unlikely = zip(chances.tolist(), said.items(), strict=True)
-    return [(chance, Answer(*each)) for chance, each in unlikely if is_witnessed and chance < 2 * _UNLIKELY]
+    return [(chance, Answer(*each)) for chance, each in unlikely if chance < 2 * _UNLIKELY]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dcluster.data import ConstraintSet, read_constraints
-from dcluster.data.constraint_files import read_answer_lines
+from dcluster.data.constraint_files import read_answer_lines, read_pairs_and_groups
 from dcluster.errors import InputError, RunError
 from dcluster.selection.answers import Answer, Answers, Groups
 from dcluster.selection.constraints import merged
@@ -40,15 +40,13 @@ class AnswerFiles:
 
     def answers(self, paths: list[str], labelled: Groups) -> Answers:
         """All that is known: from the folder, from the constraints files at `paths`, and `labelled` rows."""
-        n_rows, given = (
+        n_rows, read = (
             len(self._records.dataset.X),
-            [read_constraints(path, **self._naming) for path in paths],
+            [read_pairs_and_groups(path, **self._naming) for path in paths],
         )
-        lines = [line for path in paths for line in read_answer_lines(path, **self._naming, groups_only=True)]
-        placed = Answers(n_rows, labelled=labelled).then(*(Answer(line.rows, line.value) for line in lines))
-        return Answers(
-            n_rows, merged([*given, *self._answered_suggestions(paths)]), placed.groups, self._steps()
-        )
+        placed = (Answer(line.rows, line.value) for _, lines in read for line in lines)
+        pairs = merged([*(pairs for pairs, _ in read), *self._answered_suggestions(paths)])
+        return Answers(n_rows, pairs, Answers(n_rows, labelled=labelled).then(*placed).groups, self._steps())
 
     def _steps(self) -> tuple[tuple[Answer, ...], ...]:
         """What answers.csv holds, in order."""
@@ -62,7 +60,7 @@ class AnswerFiles:
         lines = read_answer_lines(f"{self._out}/{ANSWERS}", **self._naming)
         by_step = groupby(enumerate(lines), lambda each: each[1].step or each[0])
         steps = tuple(tuple(Answer(line.rows, line.value) for _, line in each) for _, each in by_step)
-        self._say(f"using the {len(steps):,} answers in {self.shown()}")
+        self._say(_using(len(steps), self.shown()))
         return steps
 
     def save(self, answers: Answers) -> None:
@@ -92,7 +90,7 @@ class AnswerFiles:
                         "It names rows by number, and the data has changed since it was written."
                     )
                 yield (pairs := read_constraints(path, **self._naming))
-                self._say(f"using the {len(pairs):,} answers in {self.shown(name)}")
+                self._say(_using(len(pairs), self.shown(name)))
             except InputError as error:
                 self._say(f"Warning: the answers in {self.shown(name)} are not used. {error}")
 
@@ -154,6 +152,10 @@ class AnswerFiles:
         )
         if origins.get(name) != origin:
             self.folder.write(_ORIGINS, json.dumps(origins | {name: origin}).encode())
+
+
+def _using(count: int, path: str) -> str:
+    return f"using the {count:,} answer{'s' * (count != 1)} in {path}"
 
 
 def _is_untouched(content: bytes | None) -> bool:
