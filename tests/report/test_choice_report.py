@@ -20,8 +20,8 @@ def test_it_shows_the_violated_constraints_and_what_sets_clusters_apart(tmp_path
     together = groups[pairs[:, 0]] == groups[pairs[:, 1]]
     must_link = [*pairs[together].tolist(), [0, 1], [1, 2]]
     cannot_link = [*pairs[~together].tolist(), [0, 2]]
+    links = {"must_link": np.add(must_link, 1000), "cannot_link": np.add(cannot_link, 1000)}
     with pytest.warns(UserWarning, match="cannot-link '1000' - '1002'"):
-        links = {"must_link": np.add(must_link, 1000), "cannot_link": np.add(cannot_link, 1000)}
         chosen = dcluster.select(X, **links, by_index=True, out=tmp_path)
 
     report, labels = Report(tmp_path), chosen.labels

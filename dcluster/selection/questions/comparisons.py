@@ -66,7 +66,7 @@ class Comparisons:
         is_doubted = self._beliefs[np.arange(len(own)), own] < _DOUBTED
         is_checked = self._degrees >= self._count + _MOST_CHECKS
         for row in self._busiest(self._is_member & is_doubted & ~is_checked & ~self._is_settled):
-            yield self._with(row, self._beliefs[row, :-1].argmax())
+            yield self._with(row, int(self._beliefs[row, :-1].argmax()))
 
     def _alike(self) -> Iterator[Pair | None]:
         """One wrong "no" makes two groups of a class. They look alike, and few answers part them."""
