@@ -60,18 +60,17 @@ def processes(folder):
 
 
 def session(folder):
-    """At 2,000 rows: a question and a result after each further answer, and the model on a million rows."""
+    """At 2,000 rows: a result after each further answer, and the model on a million rows."""
     X, y = blobs(1_002_000)
     for count in (0, 20, 200):
-        opened, asking, choosing = dcluster.Session(X[:2000], **hints(y[:2000], count)), [], []
+        opened, choosing = dcluster.Session(X[:2000], **hints(y[:2000], count)), []
         model = opened.result().model
         for _ in range(ROUNDS):
-            asking.append(seconds(opened.next_pair))
             a, b = opened.next_pair()
             opened.answer(a, b, y[a] == y[b])
             choosing.append(seconds(opened.result))
         print(
-            f"{count} constraints: next_pair {median(asking):.2f} s, result {median(choosing):.2f} s "
+            f"{count} constraints: result {median(choosing):.2f} s "
             f"(at most {max(choosing):.2f}); a million rows: "
             f"predict {seconds(model.predict, X[2000:]):.1f} s, "
             f"assign {seconds(model.assign, X[2000:]):.1f} s"
