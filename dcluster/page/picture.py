@@ -9,10 +9,12 @@ from dcluster.selection.alternatives import Alternative, Comparison
 from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.choose import Choice, confidence_word
 from dcluster.selection.explain import Card, cards_of
-from dcluster.selection.explain.sketch import CLEAR, CLEARER, Sketch, clarity, sketch_of
+from dcluster.selection.explain.sketch import CLEAR, Sketch, clarity, sketch_of
 from dcluster.selection.succession import successor_numbers
 from dcluster.selection.task import FittedTask
 from dcluster.selection.trend import Trend, Trends
+
+_WORTH_MOVING = 0.02  # of clarity
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,11 +75,11 @@ class Pictures:
         """The last one, unless a new one is clearer, or plainer and as clear. That is turned to match."""
         rows, last = self._fitted.pool.sample, self._sketch
         before = clarity(last.places, choice.nearest[rows]) if last else -np.inf
-        if last and last.method != "layout" and before >= CLEAR:
+        if last and last.method != "layout" and before >= 1 - _WORTH_MOVING:
             return last
         places, method = sketch_of(choice, rows)[1]
         is_plainer = last and last.method == "layout" != method
-        if last and clarity(places, choice.nearest[rows]) < (CLEAR if is_plainer else before + CLEARER):
+        if last and clarity(places, choice.nearest[rows]) < (CLEAR if is_plainer else before + _WORTH_MOVING):
             return last
         places = places - places.mean(axis=0)
         places /= np.abs(places).max() or 1

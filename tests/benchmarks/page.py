@@ -57,7 +57,7 @@ def on_the_page(X, y, folder):
 def picture(folder):
     [path] = shared("mixed/penguins.csv.gz")
     species = pd.read_csv(path)["class"]
-    with chromium() as page, asking(path, "--drop", "class", "--out", folder / "out") as client:
+    with chromium() as page, asking(path, "--target", "class", "--out", folder / "out") as client:
         client.picture()
         for _ in range(24):
             a, b = rows = client("question")["question"]["rows"]

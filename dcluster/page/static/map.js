@@ -4,11 +4,13 @@ import { colour, drawMark } from "./marks.js";
 
 const MARGIN = 22, REACH = 9, GLIDE_MS = 450, LONGEST_LABEL = 26;
 
-/** A place just above the part of some points that is nearest their median. */
+/** A place just above the part of some points that is nearest their median. Strays are passed over. */
 function above(points) {
   const [x, y] = [0, 1].map((axis) => points.map((point) => point[axis]).sort((a, b) => a - b)[points.length >> 1]);
-  const centre = points.toSorted((a, b) => Math.hypot(a[0] - x, a[1] - y) - Math.hypot(b[0] - x, b[1] - y))[0] ?? [NaN, NaN];
-  const near = points.filter((point) => Math.hypot(point[0] - centre[0], point[1] - centre[1]) < 26);
+  const byDistance = points.toSorted((a, b) => Math.hypot(a[0] - x, a[1] - y) - Math.hypot(b[0] - x, b[1] - y));
+  const around = ([x, y]) => points.filter((point) => Math.hypot(point[0] - x, point[1] - y) < 26);
+  const centre = byDistance.find((point) => around(point).length > 4) ?? byDistance[0] ?? [NaN, NaN];
+  const near = around(centre);
   return [centre[0], Math.min(...near.map((point) => point[1])) - 12];
 }
 
@@ -110,7 +112,6 @@ export class RowMap {
       drawMark(context, labels[i], x, y, found && !isDim ? 1.5 * size : size);
     });
     context.globalAlpha = 1;
-    if (!preview) this.#drawNames(context, points);
     const ends = asked.map((row) => points[this.#rows.indexOf(row)]).filter(Boolean);
     Object.assign(context, { strokeStyle: "#22272e", lineWidth: 1.6 });
     for (const [x, y] of ends) {
@@ -122,6 +123,8 @@ export class RowMap {
     context.beginPath();
     ends.forEach(([x, y]) => context.lineTo(x, y));
     context.stroke();
+    context.setLineDash([]);
+    if (!preview) this.#drawNames(context, points);
   }
 
   /** The largest clusters come first, and a name that would cover another is left out. */

@@ -15,7 +15,7 @@ from dcluster.selection.representations.layout import lay_out
 
 _AXES, _NEIGHBOURS = 30, 10
 _CROWD = 10  # clusters. A projection of more squeezes most of them into a corner.
-CLEAR, CLEARER = 0.88, 0.05  # a clarity, and a gain in it
+CLEAR, _CLEARER = 0.88, 0.05  # a clarity, and a gain in it
 
 Method = Literal["plain", "discriminant", "layout"]
 
@@ -55,7 +55,7 @@ def sketch(X: np.ndarray, labels: np.ndarray) -> Sketch:
         return Sketch(flat, "discriminant")
     graph = fuzzy_graph(np.hstack([Z, _scaled(parted)]), _NEIGHBOURS + 1)
     places = lay_out(graph, 6 * _scaled(flat)).astype(float)
-    is_clearer = clarity(places, labels) > before + (-CLEARER if is_crowded else CLEARER)
+    is_clearer = clarity(places, labels) > before + (-_CLEARER if is_crowded else _CLEARER)
     return Sketch(places, "layout") if is_clearer else Sketch(flat, "discriminant")
 
 
