@@ -113,11 +113,9 @@ def prepare(
     from dcluster.study.select.request import Request
 
     where, progress = ClusterOptions(**cluster), Progress()
-    counts, weights, metric = (
-        _counts(given.n_clusters),
-        _weights(given.weight or []),
-        check_metric(given.metric),
-    )
+    counts = _counts(given.n_clusters)
+    weights = _weights(given.weight or [])
+    metric = check_metric(given.metric)
     settings = reading | {"text": given.text or (), "text_model": given.text_model, "used": [*weights]}
     dataset, labelled = _read(data, given, settings)
     for note in dataset.summary():
@@ -145,6 +143,7 @@ def prepare(
         started=started,
         command=" ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines()),
         progress=progress,
+        writes_names=True,
     )
     files = AnswerFiles(out, task.records, progress.say)
     return request, files.answers(given.constraints or [], labelled), files

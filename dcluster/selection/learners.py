@@ -78,10 +78,8 @@ def _counts(pool: Pool, merits: np.ndarray, constraints: WeightedConstraints, li
     """The numbers of clusters to learn: a few small ones, and perhaps the best fine candidate's."""
     most = min(limits.most(pool.n_rows), pool.n_rows // 4)
     likely, few = _likely_counts(pool.labels[merits.argmax()], constraints), min(most, _FROM_SCRATCH)
-    together, is_cut_finely = (
-        constraints.together(pool.labels),
-        pool.shares[merits.argmax()] < 1 / MANY_CLUSTERS,
-    )
+    together = constraints.together(pool.labels)
+    is_cut_finely = pool.shares[merits.argmax()] < 1 / MANY_CLUSTERS
     if (pool.temper.minds_scale or is_cut_finely) and not look_random(together, pool.shares, constraints):
         # Among picked pairs, the share of must-links says nothing about the number of clusters.
         merits = merits + log_scale_fit(together, pool.shares, constraints)
@@ -149,9 +147,8 @@ class _Learning:
         """What makes classifiers of the groups. A fold sees the rows of its own constraints."""
         rows, first, inverse = np.unique(self._constraints.ends, return_index=True, return_inverse=True)
         classes = groups.classes[groups.rows.searchsorted(rows)]
-        seen = np.array([np.bincount(inverse, np.tile(each, 2)) > 0 for each in self._weights])[
-            :, classes >= 0
-        ]
+        is_seen = np.array([np.bincount(inverse, np.tile(each, 2)) > 0 for each in self._weights])
+        seen = is_seen[:, classes >= 0]
         features = {name: Z[first[classes >= 0]] for name, Z in self._features.items()}
 
         def judged(

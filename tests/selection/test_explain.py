@@ -53,10 +53,8 @@ def in_both_engines(frame, expression):
 
 
 def check_rule(frame, card, labels):
-    caught, is_member = (
-        in_both_engines(frame, f"coalesce({card.rule.sql}, false)").astype(bool),
-        labels == card.cluster,
-    )
+    caught = in_both_engines(frame, f"coalesce({card.rule.sql}, false)").astype(bool)
+    is_member = labels == card.cluster
     assert (card.rule.recall, card.rule.precision) == pytest.approx(
         (caught[is_member].mean(), is_member[caught].mean())
     )

@@ -57,10 +57,8 @@ def cards_of(records: Records, labels: np.ndarray, groups: Groups) -> list[Card]
     names, cards = _given_names(labels, groups), []
     for cluster in np.unique(labels[labels >= 0]).tolist():
         is_member = labels[rows] == cluster
-        target, by_column = (
-            Target(is_member, weights),
-            [[*each.traits(is_member)] for each in columns],
-        )
+        target = Target(is_member, weights)
+        by_column = [[*each.traits(is_member)] for each in columns]
         leading = [max(each, key=_strength) for each in by_column]
         order = sorted(range(len(columns)), key=lambda j: -abs(_strength(leading[j])))
         proposers = [proposer(columns[j]) for j in order[:_RULE_COLUMNS]]

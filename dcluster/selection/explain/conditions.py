@@ -20,10 +20,8 @@ def beyond(column: Numbers, low: float, high: float, *, is_above: bool) -> Condi
     """At or above, or else below, the roundest number that is over `low` and at most `high`."""
     bound = np.ceil((low + high) / 2) if column.is_date else _roundest(low, high)
     if column.is_date:
-        text, value = (
-            f"{'from' if is_above else 'before'} {column.written(bound)}",
-            literal(column.written(bound)),
-        )
+        text = f"{'from' if is_above else 'before'} {column.written(bound)}"
+        value = literal(column.written(bound))
     else:
         value = np.format_float_positional(bound, trim="-") if 1e-6 < abs(bound) < 1e15 else f"{bound:z.17g}"
         text = f"{'>=' if is_above else '<'} {value}"

@@ -45,11 +45,9 @@ class Guesser:
         """There must be a group."""
         count, learned = groups.n_groups, _some_of_each(groups.classes, rng)
         judged = np.union1d(learned, sample_rows(len(groups.rows), _MOST_JUDGED))
-        rows, taught, classes = (
-            np.append(groups.rows[judged], asked),
-            judged.searchsorted(learned),
-            groups.classes[learned],
-        )
+        rows = np.append(groups.rows[judged], asked)
+        taught = judged.searchsorted(learned)
+        classes = groups.classes[learned]
         votes, weights = self._votes(rows, taught, classes, count)
         found = votes[:, :count] / (1 - votes[:, count:])
         if 2 <= count <= _MOST_CLASSIFIED:

@@ -40,10 +40,8 @@ class AnswerFiles:
 
     def answers(self, paths: list[str], labelled: Groups) -> Answers:
         """All that is known: from the folder, from the constraints files at `paths`, and `labelled` rows."""
-        n_rows, read = (
-            len(self._records.dataset.X),
-            [read_pairs_and_groups(path, **self._naming) for path in paths],
-        )
+        n_rows = len(self._records.dataset.X)
+        read = [read_pairs_and_groups(path, **self._naming) for path in paths]
         placed = (Answer(line.rows, line.value) for _, lines in read for line in lines)
         pairs = merged([*(pairs for pairs, _ in read), *self._answered_suggestions(paths)])
         return Answers(n_rows, pairs, Answers(n_rows, labelled=labelled).then(*placed).groups, self._steps())
@@ -146,10 +144,8 @@ class AnswerFiles:
         return json.loads(self.folder.read(_ORIGINS) or "{}")
 
     def _record(self, name: str, constraints: str | None = None, data: str | None = None) -> None:
-        origins, origin = (
-            self._origins(),
-            [self._records.dataset.data_hash if data is None else data, constraints],
-        )
+        origins = self._origins()
+        origin = [self._records.dataset.data_hash if data is None else data, constraints]
         if origins.get(name) != origin:
             self.folder.write(_ORIGINS, json.dumps(origins | {name: origin}).encode())
 

@@ -50,7 +50,10 @@ class KeptFolder:
     The folder is locked while fits are made and while a result is written, and not in between.
     """
 
-    def __init__(self, out: str, task: Task, given: ConstraintSet, fitting: Fitting, command: str) -> None:
+    def __init__(
+        self, out: str, task: Task, given: ConstraintSet, fitting: Fitting, command: str, writes_names: bool
+    ) -> None:
+        self._writes_names = writes_names
         self._out, self._task, self._given, self._fitting = out, task, given, fitting
         section = SelectSettings(**task.limits.params())
         settings = Settings(seed=task.seed, select=section, indices=[], datasets=[{}], algorithms=[])
@@ -91,7 +94,7 @@ class KeptFolder:
             self._store(ledger, self._record(journal, answers.constraints), selection)
 
             progress.say("publishing")
-            is_named = any(len(rows) == 1 for rows in answers.standing)
+            is_named = self._writes_names and any(len(rows) == 1 for rows in answers.standing)
             files.write_labels(journal.folder, dataset, choice.labels, selection.names if is_named else None)
             journal.folder.write(FILE_NAME, to_bytes(selection.model))
             journal.replace({"assigned": self._keys.assigned(choice.labels)})

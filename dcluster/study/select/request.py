@@ -23,6 +23,8 @@ class Request:
     Attributes:
         started: When the time budget began, on the `time.monotonic` clock.
         command: How to ask for it again, for the report.
+        writes_names: Whether labels.csv gets the clusters' names once rows are placed. From Python it keeps
+            its two columns.
     """
 
     task: Task
@@ -32,6 +34,7 @@ class Request:
     started: float
     command: str
     progress: Progress
+    writes_names: bool = False
 
     def __post_init__(self) -> None:
         budget = self.time_budget
@@ -45,7 +48,7 @@ class Request:
             return partial(self.task.fit, fitting), Selection._of
         from dcluster.study.select.kept import KeptFolder  # with DuckDB, the analyses and the stages
 
-        folder = KeptFolder(os.fspath(self.out), self.task, given, fitting, self.command)
+        folder = KeptFolder(os.fspath(self.out), self.task, given, fitting, self.command, self.writes_names)
         folder.claim()
         return partial(self.task.fit, folder.fit), folder.keep
 
