@@ -27,6 +27,7 @@ class Folder:
             except (ImportError, ValueError) as error:
                 raise InputError(f"Cannot use {self.shown}: {error}") from error
         self.is_local = isinstance(self.fs, LocalFileSystem)
+        self.location = self.root if self.is_local else location  # the same from any working folder
 
     def path(self, name: str) -> str:
         """The file's full path within `fs`."""
@@ -62,7 +63,7 @@ class Folder:
             raise self._failure("write to", error) from error
 
     def remove(self, name: str) -> None:
-        """Delete a file that nothing needs any more. One that stays is swept up by a later run."""
+        """Delete a file that nothing needs any more. One that stays does no harm."""
         with suppress(Exception):
             self.fs.rm_file(self.path(name))
 

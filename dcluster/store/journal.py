@@ -5,20 +5,21 @@ import threading
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from dcluster.errors import InputError, RunError
 from dcluster.store import layout, sql
 from dcluster.store.folder import Folder
-from dcluster.store.lock import locked
+from dcluster.store.lock import Lease, locked
 from dcluster.store.manifest import JOURNAL, MANIFEST, Manifest, load_manifest, parquet_writer
 
 Row = dict[str, Any]
@@ -32,12 +33,16 @@ _PARTS = f"{JOURNAL}/parts"
 
 
 class Journal:
-    """The writer's side of a results folder: immutable parts, made visible by replacing the manifest."""
+    """The writer's side of a results folder: immutable parts, made visible by replacing the manifest.
 
-    def __init__(self, folder: Folder, manifest: Manifest, check_hold: Callable[[], None]) -> None:
+    It deletes only the parts that its own commits replace, and those that it wrote and did not commit.
+    """
+
+    def __init__(self, folder: Folder, manifest: Manifest, lease: Lease) -> None:
         self.folder = folder
         self.manifest = manifest
-        self._check_hold = check_hold
+        self.lease = lease
+        self._owned = _listed(manifest)
         self._buffer: dict[str, list[Row]] = defaultdict(list)
         self._buffered_bytes = 0
         self._next_commit = 0.0
@@ -56,15 +61,22 @@ class Journal:
         return map(self._read_part, list(self.manifest.parts.get(table, ())))
 
     def labelings(self, wanted: Collection[str]) -> dict[str, np.ndarray]:
-        """Stored labels by their hashes, each in the smallest integer type that holds it."""
-        if not wanted:
-            return {}
-        found = self.query(
-            "from journal.labelings where labeling in (select unnest(?::varchar[]))", [list(wanted)]
-        )
-        arrays = (labels.values.to_numpy() for labels in found["labels"])
-        small = (array.astype(np.min_scalar_type(-int(array.max(initial=0)) - 1)) for array in arrays)
-        return dict(zip(found["labeling"].to_pylist(), small, strict=True))
+        """Stored labels by their hashes, each in the smallest integer type that holds it.
+
+        They are read a part at a time, since one Arrow column of lists holds under 2^31 values.
+        """
+        found: dict[str, np.ndarray] = {}
+        hashes = pa.array(list(wanted), pa.string())
+        for file in self.manifest.parts.get("labelings", ()) if wanted else ():
+            try:
+                part = self._open_part(file)
+                if len(rows := np.flatnonzero(pc.is_in(part.read(["labeling"])["labeling"], hashes))):
+                    table = part.read()
+                    for row in rows:
+                        found[table["labeling"][row].as_py()] = _small(table["labels"][row].values.to_numpy())
+            except (pa.ArrowInvalid, OSError) as error:
+                raise RunError(f"{file} in {self.folder.shown} is damaged.") from error
+        return found
 
     def add(self, rows: Rows) -> None:
         """Take rows that belong together. They are committed together, soon."""
@@ -114,35 +126,41 @@ class Journal:
         self.commit(parts=parts | merged)
 
     def commit(self, **changes: Any) -> None:
-        """Replace the manifest, then delete the parts that it does not list."""
+        """Replace the manifest, then delete the parts that it has ceased to list."""
         with _uninterrupted():
-            self._check_hold()
+            self.lease.check()
+            if (load_manifest(self.folder) or Manifest()).commit > self.manifest.commit:
+                raise RunError(f"Another run is writing to {self.folder.shown}, so this one stops.")
             manifest = replace(self.manifest, commit=self.manifest.commit + 1, **changes)
             manifest.save(self.folder)
             self.manifest, self._database = manifest, None
-        with suppress(RunError):  # the commit stands, and the next one sweeps again
-            self._sweep()
+        listed = _listed(manifest)
+        for file in self._owned - listed:
+            self.folder.remove(file)
+        self._owned = listed
 
-    def _sweep(self) -> None:
-        """Delete parts that were replaced, merged, or never committed."""
-        listed = {file for files in self.manifest.parts.values() for file in files}
-        for name in self.folder.names(_PARTS):
-            if f"{_PARTS}/{name}" not in listed:
-                self.folder.remove(f"{_PARTS}/{name}")
+    def inherit(self) -> None:
+        """Own what the dead run whose lease was taken over left uncommitted."""
+        if token := self.lease.predecessor:
+            self._owned |= {f"{_PARTS}/{name}" for name in self.folder.names(_PARTS) if token in name}
 
     def _write_part(self, name: str, table: pa.Table) -> dict[str, int]:
-        file = f"{_PARTS}/{name}-{uuid.uuid4().hex[:16]}.parquet"
+        file = f"{_PARTS}/{name}-{self.lease.token}-{uuid.uuid4().hex[:8]}.parquet"
+        self._owned.add(file)
         sink = pa.BufferOutputStream()
         with parquet_writer(sink, table.schema) as writer:
             writer.write_table(table)
         self.folder.write(file, sink.getvalue().to_pybytes())
         return {file: table.nbytes}
 
-    def _read_part(self, file: str) -> pa.Table:
+    def _open_part(self, file: str) -> pq.ParquetFile:
         content = self.folder.read(file)
         if content is None:
             raise RunError(f"{self.folder.shown} has lost {file}.")
-        return pq.read_table(pa.BufferReader(content))
+        return pq.ParquetFile(pa.BufferReader(content))
+
+    def _read_part(self, file: str) -> pa.Table:
+        return self._open_part(file).read()
 
     def _merged(self, name: str, files: dict[str, int], at: int = MERGE_AT) -> dict[str, int]:
         """`files`, with the smallest ones merged into one once there are `at` that fit in a part."""
@@ -165,8 +183,9 @@ def open_journal(folder: Folder, reserved: Collection[str]) -> Iterator[Journal]
             f"{folder.shown} holds {taken[0]!r}, which is not dcluster's (there is no {MANIFEST}) and would "
             "be mixed up with a result table. Choose another folder."
         )
-    with locked(folder) as check_hold:
-        journal = Journal(folder, load_manifest(folder) or Manifest(), check_hold)
+    with locked(folder) as lease:
+        journal = Journal(folder, load_manifest(folder) or Manifest(), lease)
+        journal.inherit()
         journal.commit()  # from here on, the folder opens
         try:
             yield journal
@@ -176,21 +195,26 @@ def open_journal(folder: Folder, reserved: Collection[str]) -> Iterator[Journal]
 
 def preview_journal(folder: Folder) -> Journal:
     """What a folder has committed, for reading alone. It takes no lock and creates nothing."""
+    return Journal(folder, load_manifest(folder) or Manifest(), Lease(folder))
 
-    def refuse() -> None:
-        raise RunError("A preview does not write.")
 
-    return Journal(folder, load_manifest(folder) or Manifest(), refuse)
+def _listed(manifest: Manifest) -> set[str]:
+    return {file for files in manifest.parts.values() for file in files}
+
+
+def _small(labels: np.ndarray) -> np.ndarray:
+    return labels.astype(np.min_scalar_type(-int(labels.max(initial=0)) - 1))
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C and SIGTERM until the block ends."""
+    """Hold back Ctrl-C, SIGTERM and SIGHUP until the block ends."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     held: list[int] = []
-    numbers = [number for number in (signal.SIGINT, signal.SIGTERM) if callable(signal.getsignal(number))]
+    stops = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
+    numbers = [number for number in stops if callable(signal.getsignal(number))]
     previous = {number: signal.signal(number, lambda caught, _: held.append(caught)) for number in numbers}
     try:
         yield

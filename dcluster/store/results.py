@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from dcluster.errors import InputError, RunError, suggest
 from dcluster.store import sql as database
+from dcluster.store.activity import activity
 from dcluster.store.folder import Folder
 from dcluster.store.manifest import MANIFEST, Manifest, load_manifest
 
@@ -48,6 +49,11 @@ class Results:
         """Whether the latest job is computed, analysed and published."""
         return self._manifest().finished
 
+    @property
+    def state(self) -> str:
+        """Whether the latest run is "running", has "finished", or "stopped" before its end."""
+        return activity(self._folder).state
+
     def query(self, sql: str, params: Sequence[Any] | Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Run DuckDB SQL over the tables. `params` fills its `?` or `$name` placeholders."""
         return self._fetch(sql, params).to_pandas()
@@ -67,7 +73,7 @@ class Results:
 
     def _repr_html_(self) -> str:
         """In a notebook: the fits by dataset, and the names of the tables."""
-        heading = f"{self.path}: {'finished' if self.finished else 'not finished'}"
+        heading = f"{self.path}: {self.state}"
         table = self.status().to_html(index=False, max_rows=100)
         return f"<p><b>{escape(heading)}</b></p>{table}<p>Tables: {escape(', '.join(self.tables))}</p>"
 

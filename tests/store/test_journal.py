@@ -1,5 +1,6 @@
 import json
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -201,3 +202,59 @@ def test_a_notebook_shows_a_table_in_which_names_stay_text(tmp_path):
     with open_journal(Folder(tmp_path), ()) as journal:
         journal.replace({"datasets": pa.Table.from_pylist([{"dataset": "<script>"}], JOB["datasets"])})
     assert "<td>&lt;script&gt;</td>" in open_results(tmp_path)._repr_html_()
+
+
+@pytest.fixture
+def flock_of_each_node(monkeypatch):
+    """As on BeeGFS, where every node is granted the lock."""
+    monkeypatch.setattr(lock.fcntl, "flock", lambda *_: None)
+    monkeypatch.setattr(lock, "BEAT_SECONDS", 0.2)
+
+
+@pytest.mark.usefixtures("flock_of_each_node")
+def test_a_second_writer_is_refused_where_flock_lets_it_in(tmp_path):
+    with open_journal(Folder(tmp_path), ()) as journal:
+        plan(journal, range(2))
+        succeed(journal, 0)
+        with pytest.raises(InputError, match="in use by another run"):
+            open_journal(Folder(tmp_path), ()).__enter__()
+        succeed(journal, 1)
+    assert len(open_results(tmp_path).table("labels")) == 2
+
+
+@pytest.mark.usefixtures("flock_of_each_node")
+def test_a_writer_that_was_taken_for_dead_commits_and_deletes_nothing(tmp_path):
+    with open_journal(Folder(tmp_path), ()) as sleeper:
+        plan(sleeper, range(3))
+        succeed(sleeper, 0)
+        uncommitted = tmp_path / f"_journal/parts/outcomes-{sleeper.lease.token}-0.parquet"
+        foreign = tmp_path / "_journal/parts/outcomes-of-another.parquet"
+        uncommitted.touch()
+        foreign.touch()
+        sleeper.lease._stop.set()
+        with open_journal(Folder(tmp_path), ()) as heir:
+            succeed(heir, 1)
+            with pytest.raises(RunError, match="took over"):
+                plan(sleeper, [])
+            succeed(heir, 2)
+    assert len(open_results(tmp_path).table("labels")) == 3
+    assert (uncommitted.exists(), foreign.exists()) == (False, True)
+
+
+def test_a_writer_that_holds_no_lease_is_noticed_by_its_commits(tmp_path):
+    with open_journal(Folder(tmp_path), ()) as journal:
+        replace(journal.manifest, commit=journal.manifest.commit + 1).save(journal.folder)
+        with pytest.raises(RunError, match="Another run is writing"):
+            plan(journal, [0])
+
+
+@pytest.mark.system
+def test_more_labels_are_fetched_at_once_than_one_arrow_column_holds(tmp_path):
+    count, n_rows = 129, 2**24
+    with open_journal(Folder(tmp_path), ()) as journal:
+        for number in range(count):
+            labels = np.full(n_rows, number - 1, np.int32)
+            journal.add({"labelings": [{"labeling": str(number), "labels": labels}]})
+        found = journal.labelings([*map(str, range(count))])
+    assert sum(map(len, found.values())) > 2**31
+    assert all(labels[-1] == int(name) - 1 for name, labels in found.items())
