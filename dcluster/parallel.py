@@ -4,17 +4,18 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from threading import local
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
 
-_GRAPH_BYTES = 2**22  # Anything larger is sent straight to a worker, rather than in the graph.
+_GRAPH_BYTES = 2**22  # Anything larger is sent once, as a task of its own, and not in each graph.
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _this_thread = local()
 
@@ -102,8 +103,24 @@ def share(value: Any) -> Any:
 
     client = active_client()
     if client is not None and sizeof(value) > _GRAPH_BYTES:
-        return client.scatter([value], hash=False)[0]
+        return send(client, value)
     return delayed(value, traverse=False)
+
+
+def send(client: Any, value: Any, name: str = "sent") -> Any:
+    """A future of `value`. The scheduler keeps a copy, so unlike scattered data it outlives its worker."""
+    from dask.task_spec import Task
+
+    key = f"{name}-{uuid4().hex}", 0  # a group of its own, so that Dask takes the workers in turn
+    with large_graphs():
+        return client.get({key: Task(key, _keep, value)}, key, sync=False)
+
+
+def large_graphs() -> AbstractContextManager[object]:
+    """Dask warns of arrays in a graph because they tend to be sent repeatedly. Ours are sent once."""
+    import dask
+
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})
 
 
 def compute(tasks: Sequence[Any], *, label: str = "", steps: Sequence[Any] | None = None) -> list:
@@ -174,6 +191,10 @@ def _pool(threads: int) -> Iterator[ThreadPoolExecutor]:
 
 def _apply(function: Callable[..., T], item: Any, shared: tuple) -> T:
     return function(item, *shared)
+
+
+def _keep(value: T) -> T:
+    return value
 
 
 def _forget(_: Any) -> None:

@@ -13,7 +13,20 @@ import typer
 from dcluster.errors import InputError, RunError
 from dcluster.version import __version__
 
-COMMANDS = ("select", "ask", "assign", "run", "status", "query", "report", "overlap", "score", "list")
+COMMANDS = (
+    "select",
+    "ask",
+    "assign",
+    "run",
+    "submit",
+    "status",
+    "cancel",
+    "query",
+    "report",
+    "overlap",
+    "score",
+    "list",
+)
 
 
 def _show_version(wanted: bool) -> None:
@@ -50,6 +63,8 @@ def build_app() -> typer.Typer:
 def main() -> None:
     """Exit with 0 if finished, 1 if the work could not finish, and 2 for bad input."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a batch system's stop saves, as Ctrl-C does
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # so does a closed terminal, unless under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     # The imports make some 500,000 lasting objects. Searching them for cycles, again and again and once more
     # at exit, takes a second.
     gc.set_threshold(100_000)

@@ -21,6 +21,23 @@ ResultsFolder = Annotated[
     str, Argument(metavar="DIR", help="A run's --out: a folder, or a URL such as s3://...")
 ]
 
+JobName = Annotated[
+    str, Argument(metavar="JOB", help="A TOML job file, or a name from `dcluster list jobs`.")
+]
+JobFolder = Annotated[
+    str | None,
+    Option("--out", metavar="DIR", help="A folder, or a URL such as s3://... [default: results/JOB]"),
+]
+DataDir = Annotated[
+    Path | None,
+    Option(
+        "--data-dir",
+        metavar="DIR",
+        help="Searched by dataset name before any download. [default: $DCLUSTER_DATA_DIR]",
+    ),
+]
+RetryFailed = Annotated[bool, Option("--retry-failed", help="Also redo what did not succeed.")]
+
 Data = Annotated[
     str,
     Argument(metavar="DATA", help="CSV or other text, ARFF, Parquet, xlsx or .npy; - is standard input."),

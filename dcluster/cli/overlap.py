@@ -1,7 +1,7 @@
 """`dcluster overlap`."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -122,10 +122,10 @@ def _workers_if_asked(cluster: "ClusterOptions") -> Iterator[None]:
     from distributed import KilledWorker
 
     from dcluster.grid.cluster import connect
-    from dcluster.grid.roster import Roster
+    from dcluster.grid.monitor import Monitor
 
-    with connect(cluster) as client:
-        Roster(client, None, cluster.wait).assemble()
+    with connect(cluster) as client, closing(Monitor(client, cluster.wait)) as monitor:
+        monitor.wait_for_worker()
         try:
             yield
         except KilledWorker as error:

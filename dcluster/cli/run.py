@@ -2,10 +2,9 @@
 
 import shlex
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from dcluster.cli import options
 from dcluster.cli.output import print_frame
@@ -22,22 +21,13 @@ _RESUME = "What had finished is saved. To resume, run the same command again."
 
 @options.with_cluster
 def command(
-    job: Annotated[
-        str, Argument(metavar="JOB", help="A TOML job file, or a name from `dcluster list jobs`.")
-    ],
-    out: Annotated[
-        str | None, Option(metavar="DIR", help="A folder, or a URL such as s3://... [default: results/JOB]")
-    ] = None,
-    data_dir: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR", help="Searched by dataset name before any download. [default: $DCLUSTER_DATA_DIR]"
-        ),
-    ] = None,
+    job: options.JobName,
+    out: options.JobFolder = None,
+    data_dir: options.DataDir = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Only count the fits planned and already done.")
     ] = False,
-    retry_failed: Annotated[bool, Option("--retry-failed", help="Also redo what did not succeed.")] = False,
+    retry_failed: options.RetryFailed = False,
     style: options.Format = options.Style.TABLE,
     *,
     cluster: options.Flags,

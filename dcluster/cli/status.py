@@ -6,7 +6,7 @@ from dcluster.cli.summary import print_state
 
 
 def command(folder: options.ResultsFolder, style: options.Format = options.Style.TABLE) -> None:
-    """Show how far a run is, and what went wrong in it."""
+    """Show whether a run is running, stopped or finished, how far it is, and what went wrong in it."""
     from dcluster.store import open_results
 
     results = open_results(folder)

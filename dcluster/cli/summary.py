@@ -27,11 +27,19 @@ _TROUBLES = """
 
 
 def print_state(results: "Results") -> None:
-    """How many fits are in each state, and why any did not succeed."""
+    """Whether the run goes on, how many fits are in each state, and why any did not succeed."""
+    from dcluster.store.activity import activity
+    from dcluster.store.folder import Folder
+
+    now = activity(Folder(results.path))
     totals = results.status().drop(columns="dataset").sum()
     counts = ", ".join(f"{count:,} {state}" for state, count in totals.drop("planned").items() if count)
-    state = "Finished" if results.finished else "Not finished"
+    state = f"Running, as {now.holder}" if now.state == "running" else now.state.capitalize()
     print_text(f"{state}. {totals['planned']:,} fits planned{': ' if counts else ''}{counts}.")
+    if now.state == "running" and now.detail:
+        print_text(f"Now at {now.detail}.")
+    elif now.state == "stopped":
+        print_text(f"{now.detail} To resume it yourself, run or submit the job again.".strip())
     troubles = results.query(_TROUBLES)
     for text in troubles["text"][:MOST_TROUBLES]:
         print_text(f"- {text[:400]}")

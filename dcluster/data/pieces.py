@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
+import psutil
 import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet
@@ -13,7 +14,7 @@ from dcluster.data.chunks import chunk_rows
 from dcluster.data.formats.parquet import open_parts
 from dcluster.data.locations import filesystem, reading, redact
 from dcluster.errors import InputError
-from dcluster.parallel import active_client, counted, spans
+from dcluster.parallel import active_client, counted, send, spans
 
 _BATCH_VALUES = 2**17
 
@@ -106,7 +107,8 @@ def within_reach(pieces: list[Piece], columns: Sequence[str]) -> list[Any]:
         return pieces
     needed = 8 * len(columns) * sum(map(len, pieces))
     limits = [worker["memory_limit"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()]
-    if all(limits) and needed > sum(limits) / 2:
+    spare = client.run_on_scheduler(_spare_memory)  # the scheduler keeps a copy
+    if needed > min(sum(limits) if all(limits) else spare, spare) / 2:
         raise InputError(
             f"The worker at {blind[0]} cannot see {redact(location)}, "
             f"and at {needed / 2**30:.1f} GiB the data is too large to send to the workers. "
@@ -115,8 +117,12 @@ def within_reach(pieces: list[Piece], columns: Sequence[str]) -> list[Any]:
     sent = []
     for piece in counted(pieces, len(pieces), "Sending rows"):
         contents = pa.Table.from_batches(piece.batches(columns))
-        sent += client.scatter([Piece(redact(location), piece.schema, piece.runs, contents)], hash=False)
+        sent.append(send(client, Piece(redact(location), piece.schema, piece.runs, contents), "piece"))
     return sent
+
+
+def _spare_memory() -> int:
+    return psutil.virtual_memory().available
 
 
 def _sizes(location: str, files: list[str]) -> list[int] | None:

@@ -49,10 +49,11 @@ def _local(options: ClusterOptions) -> Iterator[LocalCluster]:
         "distributed.deploy.lost-worker-timeout": "24h",  # or a worker that is slow to restart is given up
     }
     with _unguarded_main(), dask.config.set(settings):
-        # Ctrl-C reaches the whole process group. Workers inherit this mask, and so outlive it long enough
-        # to hand over what they have finished. Starting the tracker later would undo the mask.
+        # Ctrl-C and a hangup reach the whole process group. Workers inherit this mask, and so outlive them
+        # long enough to hand over what they have finished. Starting the tracker unblocks Ctrl-C.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGHUP})
         resource_tracker.ensure_running()
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         with ExitStack() as stack:
             try:
                 cluster = stack.enter_context(

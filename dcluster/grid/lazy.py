@@ -1,11 +1,12 @@
 """A grid whose cluster starts, or is reached, only once there is work for it."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from dcluster.grid.modules import Modules
 from dcluster.grid.options import ClusterOptions
 from dcluster.grid.progress import Progress
 from dcluster.grid.units import Rows, Unit
@@ -17,7 +18,7 @@ Inputs = Callable[[str], object]
 
 
 class LazyGrid(ExitStack):
-    """Runs stages as `Grid` does, within a `with` block. `sink` and `probe` are those of `open_grid`."""
+    """Runs stages as `Grid` does, within a `with` block. The other arguments are those of `open_grid`."""
 
     def __init__(
         self,
@@ -25,9 +26,11 @@ class LazyGrid(ExitStack):
         sink: Callable[[Rows], None],
         progress: Progress,
         probe: Unit | None = None,
+        modules: Sequence[Modules] = (),
     ) -> None:
         super().__init__()
-        self._where, self._sink, self._progress, self._probe = where, sink, progress, probe
+        self._where, self._sink, self._progress = where, sink, progress
+        self._probe, self._modules = probe, modules
         self._grid: Grid | None = None
 
     def start(self) -> "Grid":
@@ -37,7 +40,14 @@ class LazyGrid(ExitStack):
             from dcluster.grid.runner import open_grid
 
             client = self.enter_context(connect(self._where))
-            opened = open_grid(client, self._sink, self._progress, probe=self._probe, wait=self._where.wait)
+            opened = open_grid(
+                client,
+                self._sink,
+                self._progress,
+                probe=self._probe,
+                wait=self._where.wait,
+                modules=self._modules,
+            )
             self._grid = self.enter_context(opened)
         return self._grid
 

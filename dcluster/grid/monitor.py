@@ -1,22 +1,17 @@
-"""The workers that a run may use, as they come and go."""
+"""Watching a cluster during a run: whether it is still there, and what workers it has."""
 
 import asyncio
 import math
 import time
-import uuid
 from collections.abc import Awaitable, Callable
 from concurrent import futures
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from distributed import Client
+from distributed import Client, Future
 
 from dcluster.errors import RunError
 from dcluster.grid.preflight import check_scheduler, check_workers
-from dcluster.grid.sandbox import Ticket
-from dcluster.grid.worker import end_run
 
 REFRESH_SECONDS = 1.0
 MIN_PATIENCE_SECONDS = 30.0  # with a scheduler that is busy, or with workers that restart
@@ -28,33 +23,35 @@ class Worker:
     memory: float
 
 
-class Roster:
-    """The cluster's workers by address. Each is checked when it is first seen."""
+class Monitor:
+    """The cluster's workers by address. Each one's versions are checked when it is first seen.
 
-    def __init__(self, client: Client, probe: Ticket | None, wait: float) -> None:
+    Dask itself would wait for ever on a scheduler that is gone or has no workers.
+    """
+
+    def __init__(self, client: Client, wait: float) -> None:
         self.workers: dict[str, Worker] = {}
-        self.run = uuid.uuid4().hex  # the name under which the workers keep sandboxes for us
-        self._client, self._probe, self._wait = client, probe, wait
+        self._client, self._wait = client, wait
         self._address = client.scheduler.address if client.scheduler else "its address"
         self._refreshed = -math.inf
-        self._last_staffed = time.monotonic()
+        self._unstaffed_since: float | None = None
+        self._demand: Future | None = None
 
     @property
     def threads(self) -> int:
         return sum(worker.threads for worker in self.workers.values())
 
-    @property
-    def smallest_memory(self) -> float:
-        return min((worker.memory for worker in self.workers.values()), default=math.inf)
-
-    def assemble(self) -> None:
+    def wait_for_worker(self, note: Callable[[str], None] = lambda line: None) -> None:
         """Check the scheduler, and wait for a first worker."""
         self.refresh()
         try:
             check_scheduler(self._client)
         except OSError as error:
             raise self.lost() from error
+        # An adaptive cluster starts a worker for this task, and keeps one for as long as its result is held.
+        self._demand = self._client.submit(int, pure=False)
         while not self.workers:
+            note("waiting for a worker")
             time.sleep(0.1)
             self.refresh()
         self._wait = max(self._wait, MIN_PATIENCE_SECONDS)
@@ -67,11 +64,11 @@ class Roster:
         if time.monotonic() - self._refreshed < REFRESH_SECONDS:
             return
         try:
-            threads = self._ask(client.scheduler.ncores)
-            is_staffed = bool(self._ask(client.scheduler.ncores_running))  # a paused worker takes no task
+            threads = self.ask(client.scheduler.ncores)
+            is_staffed = bool(self.ask(client.scheduler.ncores_running))  # a paused worker takes no task
             if new := threads.keys() - self.workers.keys():
-                known = self._ask(client.scheduler.identity, n_workers=-1)["workers"]
-                check_workers(client, new, self._probe, self.run)
+                known = self.ask(client.scheduler.identity, n_workers=-1)["workers"]
+                check_workers(client, new)
                 for address in new & known.keys():
                     self.workers[address] = Worker(
                         threads[address], known[address]["memory_limit"] or math.inf
@@ -80,9 +77,8 @@ class Roster:
             raise self.lost() from error
         self.workers = {address: worker for address, worker in self.workers.items() if address in threads}
         self._refreshed = time.monotonic()
-        if is_staffed:
-            self._last_staffed = self._refreshed
-        elif self._refreshed - self._last_staffed > self._wait:
+        self._unstaffed_since = None if is_staffed else self._unstaffed_since or self._refreshed
+        if self._unstaffed_since and self._refreshed - self._unstaffed_since > self._wait:
             if self.workers:
                 raise RunError(f"Every worker has been paused for {self._wait:g} s, for lack of memory.")
             raise RunError(
@@ -90,12 +86,9 @@ class Roster:
                 "Start workers, or wait longer with --wait."
             )
 
-    def release(self) -> None:
-        """Stop this run's sandboxes. Those that cannot be reached end by themselves, a little later."""
-        if self._client.status == "running":
-            with suppress(Exception):
-                self._ask(partial(self._client.run, end_run, self.run, on_error="ignore"), patience=5)
-        self.run = uuid.uuid4().hex
+    def close(self) -> None:
+        if self._demand:
+            self._demand.release()
 
     def __str__(self) -> str:
         workers, threads = len(self.workers), self.threads
@@ -104,7 +97,7 @@ class Roster:
     def lost(self) -> RunError:
         return RunError(f"Lost the connection to the scheduler at {self._address}.")
 
-    def _ask(
+    def ask(
         self, call: Callable[..., Awaitable[Any]], patience: float | None = None, **arguments: Any
     ) -> Any:
         """The answer to a call on the client's event loop. Dask would keep dialling a dead scheduler."""

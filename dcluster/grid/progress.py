@@ -18,10 +18,25 @@ class Progress:
 
     def __init__(self, *, silent: bool = False) -> None:
         self._silent = silent
+        self._watcher: Callable[[str], None] = lambda line: None
 
     def say(self, message: str) -> None:
         if not self._silent:
             print(message, file=sys.stderr, flush=True)
+        self.note(message)
+
+    def note(self, line: str) -> None:
+        """Tell the watcher alone."""
+        self._watcher(line)
+
+    @contextmanager
+    def watched(self, watcher: Callable[[str], None]) -> Iterator[None]:
+        """In the block, `watcher` gets each line of progress, shown or not. It may raise to stop the work."""
+        previous, self._watcher = self._watcher, watcher
+        try:
+            yield
+        finally:
+            self._watcher = previous
 
     @contextmanager
     def stage(self, name: str, steps: int, cost: float) -> Iterator[Advance]:
@@ -34,6 +49,7 @@ class Progress:
             def write_line(steps: int, cost: float, failures: int) -> None:
                 nonlocal next_line
                 tally.add(steps, cost, failures)
+                self.note(f"{name}: {tally.so_far()}")
                 if time.monotonic() >= next_line:
                     next_line = time.monotonic() + LINE_SECONDS
                     self.say(f"{name}: {tally.so_far()}")
@@ -50,6 +66,7 @@ class Progress:
                 def move_bar(steps: int, cost: float, failures: int) -> None:
                     tally.add(steps, cost, failures)
                     bar.update(task, advance=cost, description=tally.so_far())
+                    self.note(f"{name}: {tally.so_far()}")
 
                 yield move_bar
         self.say(f"{name}: {tally.in_all()}")
@@ -60,9 +77,10 @@ class Progress:
 
         def write_line(label: str, done: int, total: int) -> None:
             nonlocal next_line
+            self.note(line := f"{label}: {done:,}/{total:,} chunks")
             if time.monotonic() >= next_line:
                 next_line = time.monotonic() + LINE_SECONDS
-                self.say(f"{label}: {done:,}/{total:,} chunks")
+                self.say(line)
 
         return reporting(write_line)
 

@@ -1,85 +1,84 @@
-"""Running units as Dask bags, and handing over their rows as they arrive."""
+"""Running a stage's units on a cluster, and handing over their rows as they arrive."""
 
-import asyncio
 import math
 import pickle
-import queue
 import time
 import uuid
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent import futures
-from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
-from itertools import islice
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import cloudpickle
 import dask
-import dask.bag
 from dask.delayed import Delayed, delayed
-from dask.optimization import cull
 from distributed import Client, Future, KilledWorker
 
 from dcluster.errors import InputError, RunError
+from dcluster.grid.bags import Bags, Partition, Result
+from dcluster.grid.modules import Modules
+from dcluster.grid.monitor import Monitor
 from dcluster.grid.partitions import balance, cost, waves
 from dcluster.grid.progress import Advance, Progress
-from dcluster.grid.roster import Roster
 from dcluster.grid.sandbox import Data, Ticket
 from dcluster.grid.units import Failure, Rows, Unit, too_large
-from dcluster.grid.worker import Outcome, run_partition
+from dcluster.grid.versions import versions
+from dcluster.grid.worker import Outcome, Setup, end_run
+from dcluster.parallel import send
 
 FAREWELL_SECONDS = 5.0
-MAX_DEATHS = 6
+TRIALS_ALONE = 2  # for a unit of a partition that Dask gave up on
 INPUT_SHARE = 0.15  # of a worker's memory, for the inputs of one wave: a worker may get them all
-
-Fetch = futures.Future[list[list[Outcome]]]
-
-
-@dataclass(frozen=True)
-class _Partition:
-    """One partition of a bag: its units, and the part of the bag's graph that computes it."""
-
-    units: list[Unit]
-    graph: dict[Any, Any]
-    key: Any
-    deaths: int  # of workers that held it
 
 
 @contextmanager
 def open_grid(
-    client: Client, sink: Callable[[Rows], None], progress: Progress, *, probe: Unit | None, wait: float
+    client: Client,
+    sink: Callable[[Rows], None],
+    progress: Progress,
+    *,
+    probe: Unit | None,
+    wait: float,
+    modules: Sequence[Modules] = (),
 ) -> Iterator["Grid"]:
     """A run's use of a cluster that has passed the checks. In the block, Dask arrays compute there too.
 
     Args:
         sink: Takes rows on the client. It is also called without any while the grid waits.
-        probe: A unit that must succeed on a worker before that worker gets work.
+        probe: A unit that must succeed on a worker before that worker runs any other.
         wait: The seconds to wait for a worker.
+        modules: Source files that the units import.
     """
-    roster = Roster(client, _ticket(probe) if probe else None, wait)
-    try:
-        roster.assemble()
-        progress.say(f"cluster: {roster}")
+    with closing(Monitor(client, wait)) as monitor:
+        monitor.wait_for_worker(progress.note)
+        progress.say(f"cluster: {monitor}")
+        setup = send(client, Setup(versions(), Ticket.of(probe) if probe else None, modules), "setup")
         # By name: a nanny pickles the configuration when it restarts its worker.
-        with client.as_current(), dask.config.set(scheduler="dask.distributed"):
-            yield Grid(client, roster, sink, progress)
-    finally:
-        roster.release()
+        with (
+            client.as_current(),
+            dask.config.set(scheduler="dask.distributed"),
+            closing(Grid(client, monitor, setup, sink, progress)) as grid,
+        ):
+            yield grid
 
 
 class Grid:
     """Runs stages. Every step of every unit gives rows: its own, or those of its failure."""
 
     def __init__(
-        self, client: Client, roster: Roster, sink: Callable[[Rows], None], progress: Progress
+        self,
+        client: Client,
+        monitor: Monitor,
+        setup: Future,
+        sink: Callable[[Rows], None],
+        progress: Progress,
     ) -> None:
-        self._client, self._roster, self._sink, self._progress = client, roster, sink, progress
+        self._client, self._monitor, self._setup = client, monitor, setup
+        self._sink, self._progress = sink, progress
+        self._run = uuid.uuid4().hex  # the name under which the workers keep sandboxes for us
         self._data: dict[str, Future] = {}
-        self._waiting: deque[_Partition] = deque()
-        self._running: dict[Fetch, tuple[_Partition, str]] = {}
-        self._load: Counter[str] = Counter()
-        self._done: queue.SimpleQueue[Fetch] = queue.SimpleQueue()
 
     def run(
         self,
@@ -95,7 +94,8 @@ class Grid:
         With a `deadline` on the `time.monotonic` clock, the cheapest units go first, and those that have
         not finished by then give no rows.
         """
-        room = self._roster.smallest_memory * INPUT_SHARE
+        self._monitor.refresh()
+        room = min((each.memory for each in self._monitor.workers.values()), default=math.inf) * INPUT_SHARE
 
         def size(name: str) -> float:
             value = inputs(name)
@@ -111,22 +111,7 @@ class Grid:
                     self._data = {name: future for name, future in self._data.items() if name in needed}
                 for name in needed - self._data.keys():
                     self._data[name] = self._share(name, inputs(name))
-                partitions = balance(feasible, max(1, self._roster.threads))
-                if deadline < math.inf:
-                    partitions = sorted(
-                        (units[::-1] for units in partitions), key=lambda units: cost(units[-1])
-                    )
-                self._waiting.extend(self._bags(partitions))
-                try:
-                    while (self._waiting or self._running) and time.monotonic() < deadline:
-                        self._roster.refresh()
-                        self._reclaim(advance)
-                        self._submit()
-                        self._collect(advance)
-                except KeyboardInterrupt:
-                    self._salvage(advance)
-                    raise
-                self._salvage(advance)
+                self._run_wave(stage, feasible, advance, deadline)
 
     def run_here(self, stage: str, units: list[Unit], inputs: Callable[[str], object]) -> None:
         """Run units of one step on the client: those that spread their own work over the cluster."""
@@ -147,120 +132,88 @@ class Grid:
                 self._sink(rows)
                 advance(1, cost(unit), failures)
 
+    def close(self) -> None:
+        self._end_sandboxes()
+
     def _skip_oversized(self, units: list[Unit], advance: Advance) -> Iterator[Unit]:
         """Settle what no worker could hold here, before its input is gathered on one."""
-        largest = max((worker.memory for worker in self._roster.workers.values()), default=float("inf"))
+        largest = max((worker.memory for worker in self._monitor.workers.values()), default=math.inf)
         for unit in units:
             if skipped := too_large(unit.memory, largest):
                 self._deliver([unit], [[skipped] * unit.steps], advance)
             else:
                 yield unit
 
-    def _bags(self, partitions: list[list[Unit]], *, deaths: int = 0) -> list[_Partition]:
-        """One bag for each shared input, taken apart again so that partitions are sent as workers free up."""
-        positions = defaultdict(list)
-        for position, units in enumerate(partitions):
-            positions[units[0].data].append(position)
-        built = {}
-        for name, group in positions.items():
-            tickets = [_Opaque([_ticket(unit) for unit in partitions[position]]) for position in group]
-            data = None if name is None else self._data[name]
-            bag = dask.bag.from_sequence(tickets, partition_size=1).map(_fit_cells, data, self._roster.run)
-            graph = dict(bag.dask)
-            for position, key in zip(group, bag.__dask_keys__(), strict=True):
-                built[position] = _Partition(partitions[position], cull(graph, key)[0], key, deaths)
-        return [built[position] for position in range(len(partitions))]
-
     def _share(self, name: str, value: object) -> Future:
-        """An input as one task. Unlike scattered data, the scheduler can restore it when its worker dies."""
+        """An input as one task, from which the scheduler restores it when its workers die."""
         if isinstance(value, Delayed):
             return self._client.compute(delayed(_pack)(name, value))
-        with _large_graphs():
-            return self._client.submit(
-                Data, name, _pack(name, value).content, key=f"dataset-{uuid.uuid4().hex}"
-            )
+        return send(self._client, _pack(name, value), "dataset")
 
-    def _submit(self) -> None:
-        """Give each thread a partition, and a second one to follow it while there are plenty.
-
-        Left to itself the scheduler would queue an input's partitions on the worker that holds it.
-        """
-        in_view = [*islice(self._waiting, 1), *(partition for partition, _ in self._running.values())]
-        suspects = any(partition.deaths > 1 for partition in in_view)  # nothing may wait behind those
-        for depth, spare in [(1, 0)] if suspects else [(1, 0), (2, 2 * self._roster.threads)]:
-            for address, worker in self._roster.workers.items():
-                while len(self._waiting) > spare and self._load[address] < depth * worker.threads:
-                    partition = self._waiting.popleft()
-                    with _large_graphs():
-                        future = self._client.get(
-                            partition.graph,
-                            partition.key,
-                            sync=False,
-                            workers=[address],
-                            allow_other_workers=True,
-                        )
-                    fetch = asyncio.run_coroutine_threadsafe(
-                        self._fetch(future), self._client.loop.asyncio_loop
-                    )
-                    self._running[fetch] = partition, address
-                    self._load[address] += 1
-                    fetch.add_done_callback(self._done.put)
-
-    async def _fetch(self, future: Future) -> list[list[Outcome]]:
-        """On the client's event loop, so that a slow or lost result holds up no other."""
+    def _run_wave(self, stage: str, units: list[Unit], advance: Advance, deadline: float) -> None:
+        threads = max(1, self._monitor.threads)
+        dealt = balance(units, threads)
+        if deadline < math.inf:
+            dealt = sorted((units[::-1] for units in dealt), key=lambda units: cost(units[-1]))
+        bags = Bags(self._client, stage, self._data, (self._setup, self._run), room=max(16, 2 * threads))
+        suspects: deque[Partition] = deque()
         try:
-            [outcomes] = await future
+            # At most 0, so that a long stage does not starve the others who use this cluster.
+            bags.submit([Partition(each, -rank / len(dealt)) for rank, each in enumerate(dealt)])
+            while (bags.open or suspects) and time.monotonic() < deadline:
+                self._monitor.refresh()
+                self._try_alone(suspects, bags, advance)
+                for partition, result in bags.completed(timeout=0.2):
+                    if isinstance(result, KilledWorker):
+                        suspects += self._blame(partition, result.allowed_failures + 1, advance)
+                    else:
+                        bags.submit(self._settle(partition, result, advance))
+                self._sink({})
+                advance(0, 0.0, 0)
+            self._salvage(bags, advance)
+        except KeyboardInterrupt:
+            self._salvage(bags, advance)
+            raise
         finally:
-            future.release()
-        return outcomes
+            bags.withdraw(list(bags.open))
 
-    def _collect(self, advance: Advance) -> None:
-        """Wait a moment for partitions to end, and take their rows."""
-        ended = []
-        with suppress(queue.Empty):
-            ended.append(self._done.get(timeout=0.2))
-            while True:
-                ended.append(self._done.get_nowait())
-        for fetch in ended:
-            if fetch in self._running:
-                self._settle(fetch, advance)
-        self._sink({})
-
-    def _settle(self, fetch: Fetch, advance: Advance) -> None:
-        partition, address = self._running.pop(fetch)
-        self._load[address] -= 1
+    def _settle(self, partition: Partition, result: Result, advance: Advance) -> list[Partition]:
+        """Take a partition's rows. Returns the units that it did not reach, dealt anew."""
+        if isinstance(result, BaseException):
+            raise self._explain(result) from result
         units = partition.units
-        try:
-            outcomes = fetch.result()
-        except KilledWorker:
-            self._redo(partition, advance)
+        if result and len(result[-1]) < units[len(result) - 1].steps:
+            result.pop()  # its worker closed in the middle of that unit
+        self._deliver(units, result, advance)
+        rest = units[len(result) :]
+        count = math.ceil(len(rest) / max(1, len(result)))
+        return [Partition(rest[start::count], partition.priority) for start in range(count)]
+
+    def _blame(self, partition: Partition, deaths: int, advance: Advance) -> list[Partition]:
+        """The units to try alone after Dask has given up on a partition, or after its pinned worker died.
+
+        Dask charges a death to every task on the worker, so they may all be innocent.
+        """
+        units = partition.units
+        if partition.worker is None:
+            return [Partition([unit], 0, deaths=deaths, trials=TRIALS_ALONE) for unit in units]
+        if partition.trials > 1:
+            return [replace(partition, deaths=partition.deaths + 1, trials=partition.trials - 1)]
+        failure = Failure("crashed", f"its worker died {partition.deaths + 1} times")
+        self._deliver(units, [[failure] * unit.steps for unit in units], advance)
+        return []
+
+    def _try_alone(self, suspects: deque[Partition], bags: Bags, advance: Advance) -> None:
+        """Once all else is done, give each suspect a worker to itself."""
+        if any(partition.worker is None for partition in bags.open.values()):
             return
-        except Exception as error:
-            raise self._explain(error) from error
-        if outcomes and len(outcomes[-1]) < units[len(outcomes) - 1].steps:
-            outcomes.pop()  # its worker closed in the middle of that unit
-        self._deliver(units, outcomes, advance)
-        if rest := units[len(outcomes) :]:
-            count = math.ceil(len(rest) / max(1, len(outcomes)))
-            self._waiting.extendleft(self._bags([rest[start::count] for start in range(count)]))
-
-    def _reclaim(self, advance: Advance) -> None:
-        """Take back the partitions of workers that left. If none remains, Dask never offers them again."""
-        for fetch, (partition, address) in list(self._running.items()):
-            if address not in self._roster.workers and fetch.cancel():
-                del self._running[fetch]
-                self._load[address] -= 1
-                self._redo(partition, advance)
-
-    def _redo(self, partition: _Partition, advance: Advance) -> None:
-        """From a partition's second lost worker on, its units go singly: one of them may be the cause."""
-        units, deaths = partition.units, partition.deaths + 1
-        if deaths == MAX_DEATHS:
-            failure = Failure("crashed", f"its worker died {MAX_DEATHS} times")
-            self._deliver(units, [[failure] * unit.steps for unit in units], advance)
-        else:
-            pieces = [units] if deaths == 1 else [[unit] for unit in units]
-            self._waiting.extendleft(self._bags(pieces, deaths=deaths))
+        workers = self._monitor.workers
+        for partition in bags.withdraw(
+            [key for key, each in bags.open.items() if each.worker not in workers]
+        ):
+            suspects += self._blame(partition, 1, advance)
+        for address in [*workers.keys() - {each.worker for each in bags.open.values()}][: len(suspects)]:
+            bags.submit([replace(suspects.popleft(), worker=address)])
 
     def _deliver(self, units: list[Unit], outcomes: list[list[Outcome]], advance: Advance) -> None:
         merged: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -276,48 +229,32 @@ class Grid:
         self._sink(merged)
         advance(steps, spent, failures)
 
-    def _salvage(self, advance: Advance) -> None:
-        """Give up what is waiting, stop what is running, and fetch what that has finished."""
-        self._waiting.clear()
-        if not self._running:
+    def _salvage(self, bags: Bags, advance: Advance) -> None:
+        """Give up what has not begun, stop what is running, and fetch what that has finished."""
+        if not bags.open:
             return
-        self._roster.release()
-        futures.wait(self._running, timeout=FAREWELL_SECONDS)
-        for fetch, (partition, _) in self._running.items():
-            if not fetch.cancel() and fetch.exception() is None:
-                self._deliver(partition.units, fetch.result(), advance)
-        self._running.clear()
-        self._load.clear()
+        bags.withdraw(bags.open.keys() - self._end_sandboxes())
+        deadline = time.monotonic() + FAREWELL_SECONDS
+        while bags.open and time.monotonic() < deadline:
+            for partition, result in bags.completed(timeout=0.2):
+                if not isinstance(result, BaseException):
+                    self._deliver(partition.units, result, advance)
 
-    def _explain(self, error: Exception) -> RunError:
-        if isinstance(error, futures.CancelledError) or self._client.status != "running":
-            return self._roster.lost()
+    def _end_sandboxes(self) -> set[Any]:
+        """Returns the keys of the partitions that were begun. Sandboxes out of reach end a little later."""
+        run, self._run, begun = self._run, uuid.uuid4().hex, {}
+        if self._client.status == "running":
+            with suppress(Exception):
+                begun = self._monitor.ask(partial(self._client.run, end_run, run, on_error="ignore"), 5)
+        return {key for keys in begun.values() for key in keys}
+
+    def _explain(self, error: BaseException) -> RunError:
+        if isinstance(error, CancelledError) or self._client.status != "running":
+            return self._monitor.lost()
+        if isinstance(error, RunError):
+            return RunError(*error.args)
         return RunError(f"A worker could not do its work: {type(error).__name__}: {error}.")
-
-
-class _Opaque:
-    """Keeps Dask from walking and hashing a partition's tickets."""
-
-    def __init__(self, tickets: list[Ticket]) -> None:
-        self.tickets = tickets
-        self._token = uuid.uuid4().hex
-
-    def __dask_tokenize__(self) -> str:
-        return self._token
-
-
-def _fit_cells(partition: _Opaque, data: Data | None, run: str) -> list[list[Outcome]]:
-    return run_partition(partition.tickets, data, run)
-
-
-def _ticket(unit: Unit) -> Ticket:
-    return Ticket(cloudpickle.dumps(unit), unit.steps, unit.timeout, unit.memory)
 
 
 def _pack(name: str, value: object) -> Data:
     return Data(name, pickle.dumps(value, protocol=5))
-
-
-def _large_graphs() -> AbstractContextManager[object]:
-    """Dask warns of arrays in a graph because they tend to be sent repeatedly. Ours are sent once."""
-    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"})

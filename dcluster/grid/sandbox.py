@@ -11,15 +11,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from multiprocessing import Pipe
-from typing import Any
+from typing import Any, Self
 
+import cloudpickle
 import psutil
 
-from dcluster.grid.units import Failure
+from dcluster.grid.modules import Modules, importable
+from dcluster.grid.units import Failure, Unit
 
 POLL_SECONDS = 0.05
 GRACE_SECONDS = 600.0  # for imports and for compilation, which do not count towards a timeout
@@ -47,6 +49,10 @@ class Ticket:
     timeout: float
     memory: float
 
+    @classmethod
+    def of(cls, unit: Unit) -> Self:
+        return cls(cloudpickle.dumps(unit), unit.steps, unit.timeout, unit.memory)
+
 
 @dataclass(frozen=True)
 class Data:
@@ -65,10 +71,12 @@ class Sandbox:
     """One child, started when needed and again after each loss.
 
     `supervise` is called many times a second with the child's memory in bytes. It returns the reason to
-    kill the child, or None, and may raise to abandon the work.
+    kill the child, or None, and may raise to abandon the work. The child can import the `modules`, which
+    are copied to the folder `scratch` if need be.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, modules: Sequence[Modules] = (), scratch: str | None = None) -> None:
+        self._modules, self._scratch, self._copies = modules, scratch, ExitStack()
         self._child: subprocess.Popen[bytes] | None = None
         self._data_name: str | None = None
         self.memory = 0
@@ -112,6 +120,7 @@ class Sandbox:
         self._guard.communicate()
         self._pipe.close()
         self._output.close()
+        self._copies.close()
         self.memory = 0
 
     def _start(self) -> None:
@@ -122,7 +131,7 @@ class Sandbox:
         )
         self._pipe, childs_end = Pipe()
         self._output = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115 (closed by `stop`)
-        search_path = [os.path.abspath(entry) for entry in sys.path]
+        search_path = self._copies.enter_context(importable(self._modules, self._scratch))
         home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
         environment = os.environ | ONE_THREAD
         # Dask's nanny sets this low, and malloc then maps every NumPy temporary afresh: up to 3x slower.
@@ -143,7 +152,7 @@ class Sandbox:
         self._data_name = None
         self._readable = select.poll()
         self._readable.register(self._pipe, select.POLLIN)
-        self._pipe.send(search_path)
+        self._pipe.send([*map(os.path.abspath, search_path)])
 
     def _send(self, ticket: Ticket, first_step: int, data: Data | None) -> None:
         if self._child is None or self._child.poll() is not None:

@@ -1,20 +1,45 @@
 """What happens on a Dask worker: a partition's units go through a sandbox, within the worker's memory."""
 
+import pickle
+import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import psutil
 from distributed import Status, get_worker
 
+from dcluster.errors import RunError
+from dcluster.grid.modules import Modules
+from dcluster.grid.preflight import compare_versions
 from dcluster.grid.sandbox import Data, Sandbox, Ticket
-from dcluster.grid.units import Failure, in_gib, too_large
+from dcluster.grid.units import Failure, Unit, in_gib, too_large
+from dcluster.grid.versions import Versions, reporter
 
 SLICE_SECONDS = 5.0
 IDLE_SECONDS = 20.0
 
 Outcome = bytes | Failure
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a worker needs for a run. Dask may give it a partition before the client has seen it.
+
+    Attributes:
+        versions: The client's, which the worker's must equal.
+        probe: A unit that must succeed first.
+    """
+
+    versions: Versions
+    probe: Ticket | None
+    modules: Sequence[Modules]
 
 
 class _Abandoned(Exception):
@@ -28,14 +53,19 @@ class _Pool:
         self._lock = threading.Lock()
         self._idle: dict[Sandbox, tuple[str, threading.Timer]] = {}
         self._busy: dict[Sandbox, str] = {}
+        self._begun: dict[str, list[Any]] = defaultdict(list)
+        self.checked: set[str] = set()
         self.ended: set[str] = set()
 
     @contextmanager
-    def lend(self, run: str) -> Iterator[Sandbox]:
+    def lend(self, run: str, key: Any, make: Callable[[], Sandbox]) -> Iterator[Sandbox]:
         with self._lock:
+            if run in self.ended:
+                raise _Abandoned
+            self._begun[run].append(key)
             sandbox = next((box for box, (owner, _) in self._idle.items() if owner == run), None)
             if sandbox is None:
-                sandbox = Sandbox()
+                sandbox = make()
             else:
                 self._idle.pop(sandbox)[1].cancel()
             self._busy[sandbox] = run
@@ -57,12 +87,14 @@ class _Pool:
         with self._lock:
             return sum(sandbox.memory for sandbox in (*self._idle, *self._busy))
 
-    def end(self, run: str) -> None:
+    def end(self, run: str) -> list[Any]:
         with self._lock:
             self.ended.add(run)
+            begun = self._begun.pop(run, [])
             idle = [sandbox for sandbox, (owner, _) in self._idle.items() if owner == run]
         for sandbox in idle:
             self._retire(sandbox)
+        return begun
 
     def _retire(self, sandbox: Sandbox) -> None:
         with self._lock:
@@ -75,7 +107,12 @@ class _Pool:
 _POOL = _Pool()
 
 
-def run_partition(tickets: list[Ticket], data: Data | None, run: str) -> list[list[Outcome]]:
+def pack_units(units: list[Unit]) -> bytes:
+    """A partition for `run_partition`. Its units are much alike, and the scheduler holds a whole stage's."""
+    return zlib.compress(pickle.dumps([*map(Ticket.of, units)]), 1)
+
+
+def run_partition(units: bytes, data: Data | None, setup: Setup, run: str) -> list[list[Outcome]]:
     """The outcome of each step of each unit that was reached.
 
     After SLICE_SECONDS it starts no further unit, and the client deals out the rest anew. That repairs a
@@ -99,10 +136,13 @@ def run_partition(tickets: list[Ticket], data: Data | None, run: str) -> list[li
         return None
 
     results: list[list[Outcome]] = []
-    deadline = time.monotonic() + SLICE_SECONDS
     try:
-        with _POOL.lend(run) as sandbox:
-            for ticket in tickets:
+        with _POOL.lend(run, key, partial(Sandbox, setup.modules, worker.local_directory)) as sandbox:
+            if run not in _POOL.checked:
+                _check(f"The worker at {worker.address}", setup, sandbox, supervise)
+                _POOL.checked.add(run)
+            deadline = time.monotonic() + SLICE_SECONDS
+            for ticket in pickle.loads(zlib.decompress(units)):
                 if run in _POOL.ended or (results and time.monotonic() > deadline):
                     break
                 results.append([])
@@ -122,12 +162,16 @@ def _run_unit(
     return sandbox.run(ticket, data, supervise)
 
 
-def run_probe(ticket: Ticket, run: str) -> list[Outcome]:
-    """Run one unit outside any task, to see whether this worker can."""
-    with _POOL.lend(run) as sandbox:
-        return list(sandbox.run(ticket, None, lambda memory: None))
+def _check(who: str, setup: Setup, sandbox: Sandbox, supervise: Callable[[int], str | None]) -> None:
+    compare_versions(who, reporter()(), setup.versions)
+    for outcome in sandbox.run(setup.probe, None, supervise) if setup.probe else ():
+        if isinstance(outcome, Failure):
+            raise RunError(
+                f"{who} (host {socket.gethostname()}) cannot run this job's own code. {outcome.message}. "
+                "Put it beside the job file, or install it there."
+            )
 
 
-def end_run(run: str) -> None:
-    """Stop a run's sandboxes. Its partitions return at once with what they have."""
-    _POOL.end(run)
+def end_run(run: str) -> list[Any]:
+    """Stop a run's sandboxes, and list the partitions that were begun here. They return what they have."""
+    return _POOL.end(run)

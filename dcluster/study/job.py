@@ -4,15 +4,16 @@ import os
 import sys
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import invalidate_caches
 from pathlib import Path
 from typing import Any
 
 from dcluster.data import DatasetSpec, expand, redact
 from dcluster.errors import InputError, suggest
+from dcluster.grid.modules import Modules, find_modules
 from dcluster.measures import indices
 from dcluster.preprocess.metrics import check_metric_views
 from dcluster.study.entries import Entry, parse_entry
@@ -28,7 +29,12 @@ JobSource = str | os.PathLike[str] | Mapping[str, Any]
 
 @dataclass(frozen=True)
 class Job:
-    """A validated job. `text` is its file, without any secret that a URL in it held."""
+    """A validated job.
+
+    Attributes:
+        text: Its file, without any secret that a URL in it held.
+        modules: Its own code that lies beside that file, or in the working folder.
+    """
 
     name: str
     text: str
@@ -36,6 +42,7 @@ class Job:
     datasets: list[DatasetSpec]
     entries: list[Entry]
     indices: list[indices.Index]
+    modules: Sequence[Modules] = ()
 
 
 @dataclass(frozen=True)
@@ -54,15 +61,29 @@ def open_job(source: JobSource) -> Iterator[Job]:
     During the block, modules beside the job file and in the working folder can be imported.
     """
     file = _read(source, Path())
-    added = [folder for folder in {str(file.folder): 0, os.getcwd(): 0} if folder not in sys.path]
+    folders = [*{str(file.folder): 0, os.getcwd(): 0}]
+    added = [folder for folder in folders if folder not in sys.path]
     sys.path.extend(added)
     invalidate_caches()
     try:
         with _placed(file):
             job = _parse(file)
-        yield job
+        names = [*(entry.algorithm.name for entry in job.entries), *(index.name for index in job.indices)]
+        own = {name.partition(":")[0] for name in names if ":" in name} - {"__main__"}
+        yield replace(job, modules=find_modules(own, folders))
     finally:
         sys.path[:] = [entry for entry in sys.path if entry not in added]
+
+
+def with_code(job: Job) -> Job:
+    """A job that was sent without its `entries` and `indices`, with them."""
+    entries = [*map(parse_entry, job.settings.algorithms)]
+    return replace(job, entries=entries, indices=_indices(job.settings))
+
+
+def _indices(settings: Settings) -> list[indices.Index]:
+    names = indices.expand_names(indices.DEFAULT if settings.indices is None else settings.indices)
+    return [*map(indices.resolve, names)]
 
 
 def _parse(file: _File) -> Job:
@@ -74,12 +95,12 @@ def _parse(file: _File) -> Job:
     _check_inputs(entries)
     _check_metric(settings, entries)
     with at("indices"):
-        names = indices.expand_names(indices.DEFAULT if settings.indices is None else settings.indices)
+        measures = _indices(settings)
     datasets = _datasets(file, settings, ())
     if repeated := [name for name, count in Counter(spec.name for spec in datasets).items() if count > 1]:
         raise Misplaced(("datasets",), f"Two datasets are named {repeated[0]!r}. Give one another name.")
     _check_size(settings, len(datasets), entries)
-    return Job(file.name, redact(file.text), settings, datasets, entries, [*map(indices.resolve, names)])
+    return Job(file.name, redact(file.text), settings, datasets, entries, measures)
 
 
 def _check_inputs(entries: list[Entry]) -> None:

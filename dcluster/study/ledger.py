@@ -40,7 +40,7 @@ class Ledger:
         return dict(zip(found["cell"].to_pylist(), found["labeling"].to_pylist(), strict=True))
 
     def labels(self, wanted: list[tuple[str, "Input"]]) -> Iterator[np.ndarray]:
-        """Labelings by their hashes, in turn. Every read scans all that are stored, so datasets share one."""
+        """Labelings by their hashes, in turn. Every read opens all the parts, so datasets share one."""
         totals = np.cumsum([len(source.dataset.X) for _, source in wanted]) // BATCH_VALUES
         for batch in np.unique(totals):
             names = [wanted[i][0] for i in np.flatnonzero(totals == batch)]

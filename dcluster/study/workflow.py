@@ -17,7 +17,8 @@ from dcluster.grid.progress import Progress
 from dcluster.grid.units import Unit
 from dcluster.store import Results
 from dcluster.store.folder import Folder
-from dcluster.store.journal import open_journal, preview_journal
+from dcluster.store.journal import Journal, preview_journal
+from dcluster.study.following import followed_journal
 from dcluster.study.inputs import Input, Unloadable, find_data_dir, load_input
 from dcluster.study.job import Job, JobSource, open_job
 from dcluster.study.ledger import Ledger
@@ -92,16 +93,28 @@ def run_job(
 ) -> Results:
     """`run`, for a job that is open."""
     search = find_data_dir(data_dir)
-    with open_journal(Folder(out), table_names()) as journal:
-        with LazyGrid(where, journal.add, progress, probe_for(job)) as grid:
-            loaded = _load(job, search, progress, grid.start)
-            stages = _Stages(Ledger(journal, retry_failed), grid, loaded)
-            record_run(journal, job)
-            loaded |= {each.name: each for each in _ask(job, stages)}
-            _compute(Plan.of(job, loaded.values()), stages)
-        progress.say("publishing and analysing")
-        results = Results(out)
-        conclude(journal, results, job)
+    with followed_journal(Folder(out), table_names(), progress) as journal:
+        return run_in(journal, job, where, search, retry_failed, progress)
+
+
+def run_in(
+    journal: Journal,
+    job: Job,
+    where: ClusterOptions,
+    data_dir: Path | None,
+    retry_failed: bool,
+    progress: Progress,
+) -> Results:
+    """`run`, into a folder that is held."""
+    with LazyGrid(where, journal.add, progress, probe_for(job), job.modules) as grid:
+        loaded = _load(job, data_dir, progress, grid.start)
+        stages = _Stages(Ledger(journal, retry_failed), grid, loaded)
+        record_run(journal, job)
+        loaded |= {each.name: each for each in _ask(job, stages)}
+        _compute(Plan.of(job, loaded.values()), stages)
+    progress.say("publishing and analysing")
+    results = Results(journal.folder.shown)
+    conclude(journal, results, job)
     return results
 
 
@@ -159,7 +172,8 @@ def _load(
 ) -> dict[str, Input | Unloadable]:
     loaded = {}
     progress.say(f"datasets: {len(job.datasets):,} to load")
-    for spec in job.datasets:
+    for done, spec in enumerate(job.datasets):
+        progress.note(f"datasets: {done:,}/{len(job.datasets):,} loaded")
         source = load_input(spec, job, data_dir, before_chunks)
         loaded[source.name] = source
         if isinstance(source, Unloadable):

@@ -23,7 +23,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--out", required=True, help="the folder for the results")
     parser.add_argument("--data-dir", help="a folder that is searched for datasets before any download")
     parser.add_argument("--jobs", type=int, default=4, help="SLURM jobs to keep in the queue or running")
-    parser.add_argument("--cores", type=int, default=8, help="cores, and so workers, of each job")
+    parser.add_argument("--cores", type=int, default=8, help="cores of each job")
     parser.add_argument("--memory", default="32GiB", help="memory of each job")
     parser.add_argument("--minutes", type=int, default=240, help="time limit of each job")
     parser.add_argument("--queue", help="the SLURM partition")
@@ -37,7 +37,8 @@ def main() -> None:
     with (
         SLURMCluster(
             cores=arguments.cores,
-            processes=arguments.cores,
+            # Each thread fits in a subprocess anyway, and Dask never replaces a job of several workers.
+            processes=1,
             memory=arguments.memory,
             walltime=str(arguments.minutes),
             queue=arguments.queue,

@@ -11,7 +11,6 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cloudpickle
 import psutil
 
 from dcluster import open_results
@@ -140,7 +139,7 @@ def sandbox(folder):
         plan = Plan.of(job, [load_input(spec, job, find_data_dir(None)) for spec in job.datasets])
     units = list(fit_units(Ledger(preview_journal(Folder(folder))), plan.cells, 600))
     data = {name: Data(name, pickle.dumps(source.arrays())) for name, source in plan.inputs.items()}
-    tickets = [(Ticket(cloudpickle.dumps(Clocked(inner=u)), u.steps, 600, 0), data[u.data]) for u in units]
+    tickets = [(Ticket.of(Clocked(inner=u)), data[u.data]) for u in units]
     box = Sandbox()
     began = time.perf_counter()
     outcomes = [outcome for ticket in tickets for outcome in box.run(*ticket, lambda memory: None)]

@@ -5,13 +5,13 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, get_task_stream
+from distributed import Client, futures_of, get_task_stream, wait
 from numpy.testing import assert_array_equal
 
 from dcluster import InputError, cbo, knn, rvalue
 from dcluster.data import pieces, sample_constraints
 from dcluster.distances import rows
-from dcluster.parallel import active_client, map_cluster, map_threads, reporting, thread_count
+from dcluster.parallel import active_client, map_cluster, map_threads, reporting, share, thread_count
 from dcluster.preprocess import read_dataset
 from tests.distances.cases import brute_knn, chunked
 
@@ -96,7 +96,18 @@ def test_workers_that_cannot_see_the_file_are_sent_its_rows(client, on_threads, 
     assert measures(dataset.X, dataset.y) == on_threads
 
 
-def test_unless_it_would_not_fit(client, parquet, blind_workers, monkeypatch):
+def test_what_was_sent_outlives_the_workers_that_held_it(client, on_threads, parquet, blind_workers):
+    dataset, large = read_dataset(parquet, target="y"), share(np.arange(2**20))
+    wait([large, *futures_of(dataset.X)])
+    cluster, scheduler = client.cluster, client.cluster.scheduler
+    for address in list(scheduler.workers):
+        client.sync(scheduler.remove_worker, address, stimulus_id="test")
+    cluster.scale(4)
+    assert measures(dataset.X, dataset.y) == on_threads
+    assert large.result().sum() == 2**19 * (2**20 - 1)
+
+
+def test_rows_that_would_not_fit_are_not_sent(client, parquet, blind_workers, monkeypatch):
     monkeypatch.setattr(pieces.Piece, "__len__", lambda _: 10**9)
     with pytest.raises(InputError, match=r"cannot see .*x\.parquet"):
         read_dataset(parquet, target="y")

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from dask.utils import key_split
+from distributed import Client, LocalCluster
 
 from dcluster.grid.progress import Progress
 from dcluster.grid.runner import open_grid
@@ -35,7 +37,8 @@ def make_unit_class():
             time.sleep(self.pause)
             misbehave(self.script[index])
             size = None if prepared is None else len(prepared)
-            return {"out": [{"key": (self.name, index), "status": "ok", "size": size, "pid": os.getpid()}]}
+            row = {"key": (self.name, index), "status": "ok", "size": size}
+            return {"out": [row | {"pid": os.getpid(), "at": time.monotonic()}]}
 
         def failed(self, index, failure):
             return {
@@ -110,9 +113,7 @@ def test_a_20_mb_input_travels_once_for_1000_units(one_worker):
         rows = run(one_worker, [Scripted(name=n, data="big") for n in range(1000)], data)
     assert {row["size"] for row in rows.values()} == {len(data)}
     assert len({row["pid"] for row in rows.values()}) == 1
-    assert (
-        len({entry.key for entry in scheduler.transition_log if str(entry.key).startswith("dataset-")}) == 1
-    )
+    assert len({entry.key for entry in scheduler.transition_log if key_split(entry.key) == "dataset"}) == 1
 
 
 def test_a_deadline_keeps_the_cheap_units_and_leaves_the_rest(one_worker):
@@ -129,3 +130,35 @@ def test_a_deadline_keeps_the_cheap_units_and_leaves_the_rest(one_worker):
         grid.run("later", [Scripted(name="last")], lambda name: None)
     assert {row["key"][0] for row in rows} == {"first", 0, 1, 2, "last"}
     assert wait_until(lambda: not sandbox_processes(one_worker))
+
+
+def test_dask_holds_the_whole_stage_and_starts_the_costliest_first(one_worker):
+    scheduler, queued = one_worker.cluster.scheduler, []
+    units = [Scripted(name=n, data="ab"[n % 2], seconds=10 + n * 7 % 30, pause=0.02) for n in range(30)]
+    rows = []
+
+    def sink(new):
+        rows.extend(new.get("out", ()))
+        queued.append(len(scheduler.queued))
+
+    with open_grid(one_worker, sink, Progress(silent=True), probe=None, wait=60) as grid:
+        grid.run("share", units[:2], lambda name: name)
+        rows.clear()
+        grid.run("test", units, lambda name: name)
+    assert max(queued) >= 25
+    costs = [units[row["key"][0]].seconds for row in sorted(rows, key=lambda row: row["at"])]
+    assert costs == sorted(costs, reverse=True)
+
+
+@pytest.mark.slow
+def test_an_adaptive_cluster_works_from_zero_workers_and_returns_there():
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        cluster.adapt(minimum=0, maximum=2, interval="200ms", target_duration="1s")
+        rows = run(client, [Scripted(name=n, data="one", seconds=5, pause=0.5) for n in range(60)], "abc")
+        assert [row["status"] for row in rows.values()] == ["ok"] * 60
+        assert len({row["pid"] for row in rows.values()}) >= 2
+        assert wait_until(lambda: not client.nthreads())

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.system.hosts import PATIENCE, Host
+from dcluster import open_results
+from tests.system.hosts import PATIENCE, Host, wait_for
 from tests.system.study import tables, write_study
 
 pytestmark = pytest.mark.system
@@ -25,6 +26,19 @@ def test_a_cluster_needs_neither_the_clients_folders_nor_another_network(host, t
         ]
         out = host.folder / "results"
         host.run("dcluster", "run", job, "--out", out, "--wait", PATIENCE, DASK_SCHEDULER_ADDRESS=address)
+
+        refused = host.run("dcluster", "submit", job, "--out", "far", "--scheduler", address, status=2)
+        assert "does not see far" in refused.output
+        assert not (host.folder / "far").exists()
+
+        # With a folder that both see, the data and a module beside the job file travel.
+        (host.folder / "beside.py").write_text("def largest(X, labels):\n    return (labels == 0).sum()\n")
+        (host.folder / "own.toml").write_text(job.read_text().replace("silhouette", "beside:largest"))
+        for command in ("run", "submit"):
+            host.run("dcluster", command, "own.toml", "--out", tmp_path / command, "--scheduler", address)
+        wait_for(lambda: open_results(tmp_path / "submit").state != "running", "the submitted job")
+        assert '"name":"beside:largest"' in "".join(tables(host, tmp_path / "run")["scores"])
+        assert tables(host, tmp_path / "submit") == tables(host, tmp_path / "run")
 
         assert "Receive client connection" in servers[0].output
         assert all(server.is_running() for server in servers)

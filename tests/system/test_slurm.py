@@ -69,9 +69,15 @@ def test_a_failed_study_is_a_failed_job(slurm):
     assert_clean(slurm)
 
 
-def test_dask_jobqueue(slurm, undisturbed):
-    size = ["--jobs", 1, "--cores", 2, "--memory", "4GiB"]
-    run = slurm.run("python", ROOT / "deploy/slurm/jobqueue.py", "job.toml", "--out", "queued", *size)
+def test_dask_jobqueue_goes_on_past_a_workers_lifetime(slurm, undisturbed):
+    size = ["--jobs", 1, "--cores", 2, "--memory", "4GiB", "--minutes", 1]
+    (hold := slurm.folder / "hold").touch()
+    script = ["python", ROOT / "deploy/slurm/jobqueue.py"]
+    run = slurm.start(*script, "job.toml", "--out", "queued", *size, HOLD=str(hold))
+    wait_for(lambda: len([*slurm.folder.glob("slurm-*.out")]) > 1 or not run.is_running(), "a second job")
+    assert run.is_running(), run.output
+    hold.unlink()
+    run.wait()
     assert "Traceback" not in run.output
     log = "".join(file.read_text() for file in slurm.folder.glob("slurm-*.out"))
     assert "tls://" in log

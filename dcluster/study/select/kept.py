@@ -23,8 +23,9 @@ from dcluster.selection.task import FittedTask, Task
 from dcluster.selection.views import Views
 from dcluster.store import Results
 from dcluster.store.folder import Folder
-from dcluster.store.journal import Journal, open_journal
+from dcluster.store.journal import Journal
 from dcluster.store.tables import DESCRIBED
+from dcluster.study.following import followed_journal
 from dcluster.study.inputs import Input
 from dcluster.study.job import Job
 from dcluster.study.ledger import Ledger
@@ -108,7 +109,7 @@ class KeptFolder:
     @contextmanager
     def _open(self) -> Iterator[Ledger]:
         reserved = [*table_names(), *DESCRIBED, ASSIGNMENTS, FILE_NAME, files.LABELS, files.ANSWERS]
-        with open_journal(Folder(self._out), reserved) as journal:
+        with followed_journal(Folder(self._out), reserved, self._fitting.progress) as journal:
             yield Ledger(journal, retry_unlucky=True)
 
     def _record(self, journal: Journal, constraints: ConstraintSet) -> Plan:

@@ -1,0 +1,47 @@
+"""A run that `dcluster status` can follow, and `dcluster cancel` can stop."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+
+from dcluster.errors import InputError, RunError
+from dcluster.grid.progress import Progress
+from dcluster.store.activity import STOPPED
+from dcluster.store.folder import Folder
+from dcluster.store.journal import Journal, open_journal
+
+
+class _Cancelled(KeyboardInterrupt):
+    """On its way up it is handled as Ctrl-C is, so that every finished fit is saved."""
+
+
+@contextmanager
+def followed_journal(folder: Folder, reserved: Collection[str], progress: Progress) -> Iterator[Journal]:
+    """`open_journal`, with the block's progress, and the cause of an early end, written to the folder."""
+    with open_journal(folder, reserved) as journal:
+        lease, is_stopping = journal.lease, False
+
+        def watch(line: str) -> None:
+            nonlocal is_stopping
+            lease.doing = line
+            if lease.is_cancelled and not is_stopping:
+                is_stopping = True
+                raise _Cancelled
+
+        def record(cause: str) -> None:
+            with suppress(RunError):
+                lease.check()
+                folder.write(STOPPED, cause.encode(errors="replace"))
+
+        folder.remove(STOPPED)
+        try:
+            with progress.watched(watch):
+                yield journal
+        except _Cancelled:
+            record("It was cancelled.")
+            raise RunError("The run was cancelled.") from None
+        except KeyboardInterrupt:
+            record("It was interrupted.")
+            raise
+        except (InputError, RunError) as error:
+            record(str(error))
+            raise
