@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from threading import local
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -16,6 +17,7 @@ T = TypeVar("T")
 Listener = Callable[[str, int, int], None]
 
 _GRAPH_BYTES = 2**22  # Anything larger is sent once, as a task of its own, and not in each graph.
+_MOST_AT_ONCE = 32
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _this_thread = local()
 
@@ -127,6 +129,13 @@ def compute(tasks: Sequence[Any], *, label: str = "", steps: Sequence[Any] | Non
     """The values of delayed `tasks`. Progress counts `steps`, which are tasks on the way to them."""
     results, client = _run(tasks, label, tasks if steps is None else steps), active_client()
     return results if client is None else client.gather(results)
+
+
+def in_turn(tasks: Iterable[Any], total: int, label: str) -> Iterator[Any]:
+    """The values of delayed `tasks` in order, computed a few at a time so that they do not pile up here."""
+    tasks, size = iter(tasks), min(2 * slot_count(), _MOST_AT_ONCE)
+    batches = iter(lambda: [*islice(tasks, size)], [])
+    return counted((value for batch in batches for value in compute(batch)), total, label)
 
 
 def hold(tasks: Sequence[Any], *, label: str = "") -> list:

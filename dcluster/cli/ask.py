@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dcluster.cli import options
-from dcluster.cli.choosing import Choosing, prepare, with_choosing
+from dcluster.cli.choosing import Choosing, prepared, with_choosing
 
 
 @options.with_reading
@@ -37,23 +37,23 @@ def command(
     from dcluster.page.visit import Visit
     from dcluster.parallel import one_native_thread
 
-    request, answers, files = prepare(data, choosing, cluster, reading)
-    try:
-        with one_native_thread():  # throughout, or threads would lift each other's limits
-            fit, keep = request.open(answers.constraints)
-            visit = Visit(request.task, answers, files)
-            replies = Replies(visit)
-            replies.question({})  # before the fits take the processor
-            with serving(replies.routes(), port) as address:
-                request.progress.say(
-                    f"\nOpen {address}\nAnswers are saved in {files.shown()}. Ctrl-C stops.\n"
-                )
-                if browser:
-                    _open(address)
-                selection = visit.run(fit, keep)
-    except KeyboardInterrupt:
-        print("\nStopped. Fits and answers are saved. To go on, run the same command.", file=sys.stderr)
-        raise Exit(1) from None
+    with prepared(data, choosing, cluster, reading) as (request, answers, files):
+        try:
+            with one_native_thread():  # throughout, or threads would lift each other's limits
+                fit, keep = request.open(answers.constraints)
+                visit = Visit(request.task, answers, files)
+                replies = Replies(visit)
+                replies.question({})  # before the fits take the processor
+                with serving(replies.routes(), port) as address:
+                    request.progress.say(
+                        f"\nOpen {address}\nAnswers are saved in {files.shown()}. Ctrl-C stops.\n"
+                    )
+                    if browser:
+                        _open(address)
+                    selection = visit.run(fit, keep)
+        except KeyboardInterrupt:
+            print("\nStopped. Fits and answers are saved. To go on, run the same command.", file=sys.stderr)
+            raise Exit(1) from None
 
     from pathlib import Path
 

@@ -1,9 +1,10 @@
 """`dcluster assign`."""
 
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -18,6 +19,7 @@ _NOT_WRITTEN = (".tsv", ".xlsx", ".xls", ".json", ".arff", ".npy", ".zip", ".gz"
 
 
 @options.with_reading
+@options.with_cluster
 def command(
     model: Annotated[str, Argument(metavar="DIR", help="The --out of `dcluster select`, or a saved model.")],
     data: options.Data,
@@ -30,53 +32,67 @@ def command(
         Option("--id", metavar="COLUMN", help="The column that names each row. [default: select's]"),
     ] = None,
     *,
+    cluster: options.Flags,
     reading: options.Flags,
 ) -> None:
     """Put new rows into the clusters that `dcluster select` chose.
 
-    It writes each row's id, cluster and certainty. Columns are matched by name, in any order.
+    It writes each row's id, cluster and certainty. Columns are matched by name, in any order. Large Parquet
+    is labelled in chunks: on threads, unless a cluster option is given.
     """
     import numpy as np
 
     from dcluster.data import redact
     from dcluster.data.spec import parse_spec
+    from dcluster.grid.chunks import ChunkCluster
+    from dcluster.grid.options import ClusterOptions
+    from dcluster.grid.progress import Progress
     from dcluster.selection.model import load_model
-    from dcluster.selection.model.files import assign_file
-    from dcluster.study.select.files import assignment_columns, to_csv
+    from dcluster.selection.model.batches import Remarks, Work
+    from dcluster.selection.model.files import label_file
+    from dcluster.selection.model.labeller import Labeller
+    from dcluster.study.select.files import assignment_columns
 
     if given := sorted({"nominal", "numeric"} & reading.keys()):
         print(f"Warning: --{given[0]} is ignored, since the model knows each column's type.", file=sys.stderr)
-    layout, loaded = parse_spec(data, **reading), load_model(model)
+    layout, loaded, remarks = parse_spec(data, **reading), load_model(model), Remarks()
     destination = None if out in (None, "-") else _destination(str(out))
-    found = assign_file(loaded, data, layout, id_column)
-    for note in found.notes:
-        print(f"{'standard input' if data == '-' else redact(data)}: {note}", file=sys.stderr)
+    work, used, total = (
+        Work(loaded._encoder, loaded._labeller, Labeller.labels_and_certainty),
+        set[int](),
+        0.0,
+    )
 
-    columns = assignment_columns(found.id_column, found.ids, found.labels, found.certainty)
-    if destination and destination[1].lower().endswith(_PARQUET):
-        content = _to_parquet(columns)
-    else:
-        columns["certainty"] = columns["certainty"].round(4)
-        content = to_csv([*columns], zip(*(each.tolist() for each in columns.values()), strict=True))
-    if destination:
-        destination[0].write(destination[1], content)
-    else:
-        sys.stdout.buffer.write(content)
-        sys.stdout.flush()
-    used = len(np.unique(found.labels))
+    def tables() -> Iterator[dict[str, Any]]:
+        nonlocal total
+        for batch in found.batches:
+            labels, certainty = batch.values
+            used.update(np.unique(labels).tolist())
+            total += certainty.sum()
+            yield assignment_columns(found.id_column, batch.ids, labels, certainty, remarks.n_rows)
+            remarks.add(batch)
+
+    with ChunkCluster(ClusterOptions(**cluster)) as chunks, Progress().chunks():
+        found = label_file(work, data, layout, id_column, loaded._id_column, chunks.start)
+        with (
+            destination[0].writing(destination[1]) if destination else nullcontext(sys.stdout.buffer) as file
+        ):
+            is_parquet = destination and destination[1].lower().endswith(_PARQUET)
+            (_write_parquet if is_parquet else _write_csv)(file, tables())
+    for note in (*found.notes, *remarks.treatment):
+        print(f"{'standard input' if data == '-' else redact(data)}: {note}", file=sys.stderr)
     print(
-        f"Assigned {len(found.labels):,} row{'s' * (len(found.labels) > 1)} to {used:,} of the "
-        f"{loaded.n_clusters:,} clusters, with a mean certainty of {found.certainty.mean():.2f}.",
+        f"Assigned {remarks.n_rows:,} row{'s' * (remarks.n_rows > 1)} to {len(used - {-1}):,} of the "
+        f"{loaded.n_clusters:,} clusters, with a mean certainty of {total / remarks.n_rows:.2f}.",
         file=sys.stderr,
     )
-    if found.warning:
-        print(f"Warning: {found.warning}", file=sys.stderr)
+    if remarks.warning:
+        print(f"Warning: {remarks.warning}", file=sys.stderr)
 
 
 def _destination(out: str) -> tuple["Folder", str]:
     """The folder and the name of the file. Only an earlier output of this command may be replaced."""
     from dcluster.data import redact
-    from dcluster.data.formats import read_table
     from dcluster.store.folder import Folder
 
     parent, slash, name = out.rpartition("/")
@@ -85,18 +101,40 @@ def _destination(out: str) -> tuple["Folder", str]:
         raise InputError(f"--out names a file, but {redact(out)} is a folder.")
     if name.lower().endswith(_NOT_WRITTEN):
         raise InputError(f"--out writes CSV or Parquet, so end its name in .csv or .parquet, not {name!r}.")
-    if folder.fs.isfile(folder.path(name)) and folder.fs.size(folder.path(name)):
-        names = []
-        with suppress(InputError):
-            names = read_table(out).names
-        if names[1:] != ["cluster", "certainty"]:
-            raise InputError(f"{redact(out)} exists, and is not an output of assign. Choose another --out.")
+    exists = folder.fs.isfile(folder.path(name)) and folder.fs.size(folder.path(name))
+    if exists and _header(folder, name)[1:] != ["cluster", "certainty"]:
+        raise InputError(f"{redact(out)} exists, and is not an output of assign. Choose another --out.")
     return folder, name
 
 
-def _to_parquet(columns: Mapping[str, Any]) -> bytes:
+def _header(folder: "Folder", name: str) -> list[str]:
+    """The columns of a file that may be too large to read; none if it is no table."""
+    import csv
+
+    import pyarrow.parquet as pq
+
+    with suppress(OSError, ValueError, csv.Error), folder.fs.open(folder.path(name)) as file:
+        if name.lower().endswith(_PARQUET):
+            return pq.read_schema(file).names
+        return next(csv.reader(file.read(2**16).decode(errors="replace").splitlines()))
+    return []
+
+
+def _write_csv(file: IO[bytes], tables: Iterator[dict[str, Any]]) -> None:
+    from dcluster.study.select.files import to_csv
+
+    for number, columns in enumerate(tables):
+        columns["certainty"] = columns["certainty"].round(4)
+        rows = zip(*(each.tolist() for each in columns.values()), strict=True)
+        file.write(to_csv(None if number else [*columns], rows))
+    file.flush()
+
+
+def _write_parquet(file: IO[bytes], tables: Iterator[dict[str, Any]]) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    pq.write_table(pa.table(columns), sink := pa.BufferOutputStream())
-    return sink.getvalue().to_pybytes()
+    first = pa.table(next(tables))
+    with pq.ParquetWriter(file, first.schema) as writer:
+        for table in chain([first], map(pa.table, tables)):
+            writer.write_table(table)

@@ -13,15 +13,16 @@ from dcluster.analysis.selection.strategies import CBO_THRESHOLD
 from dcluster.cli.clusters import print_clusters
 from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
-from dcluster.measures.external import ari
+from dcluster.measures.external import ari, counted_scores
 from dcluster.preprocess import Dataset
 from dcluster.selection.candidates import GIVEN
 from dcluster.selection.choose import ENOUGH_CONSTRAINTS, confidence_word
 from dcluster.selection.model import FILE_NAME
 from dcluster.selection.representations import REPRESENTATIONS
 from dcluster.selection.result import Selection
+from dcluster.selection.sample import MOST_HELD
 from dcluster.store.folder import Folder
-from dcluster.study.select.files import LABELS
+from dcluster.study.select.files import ASSIGNMENTS, LABELS
 
 _RUNNERS_UP, _SIZES, _VIOLATIONS = 5, 12, 5
 _FIELDS = (
@@ -53,7 +54,7 @@ def print_selection(selection: Selection, folder: Folder, suggestions: str | Non
     for sentence in (
         *origin,
         *_caveats(selection),
-        *_fit(selection, selection._fitted.task.dataset),
+        *_fit(selection, selection._fitted.task.whole),
         *_doubts(selection),
         _sureness(selection),
     ):
@@ -70,7 +71,8 @@ def print_selection(selection: Selection, folder: Folder, suggestions: str | Non
         )
     if selection.n_failed:
         print_text(f"Fits that did not succeed: {selection.n_failed:,}. `dcluster status` says why.")
-    print_text(f"Labels: {folder.shown}/{LABELS}")
+    is_csv = len(selection._fitted.task.whole.X) <= MOST_HELD
+    print_text(f"Labels: {folder.shown}/{LABELS if is_csv else f'{ASSIGNMENTS}/, as Parquet'}")
     print_text(
         f"Model: {folder.shown}/{FILE_NAME}, for: dcluster assign {shlex.quote(folder.shown)} NEW_DATA"
     )
@@ -81,7 +83,7 @@ def print_selection(selection: Selection, folder: Folder, suggestions: str | Non
 
 
 def _chosen(selection: Selection) -> Iterator[str]:
-    sizes = [f"{size:,}" for size in np.bincount(selection.labels[selection.labels >= 0]) if size]
+    sizes = [f"{size:,}" for size in selection._totals.sizes[:-1] if size]
     more = ", ..." if len(sizes) > _SIZES else ""
     yield f"Chose {selection.n_clusters} clusters, of {', '.join(sizes[:_SIZES])}{more} rows."
     leader = f"{selection.algorithm} ({_parameters(selection.params)}) on the {selection.view} view"
@@ -90,13 +92,16 @@ def _chosen(selection: Selection) -> Iterator[str]:
     else:
         how = f"{leader}, {'the best' if selection.rank == 1 else f'number {selection.rank:,}'}"
     yield f"It is {how} of {len(selection.ranking):,} candidates."
+    if sample := selection._fitted.task.sample:
+        yield f"It was chosen on a sample of {len(sample.rows):,} rows, and applied to all {sample.n_rows:,}."
     if selection._fitted.task.limits.outliers:
-        yield f"Outliers, with the label -1: {np.count_nonzero(selection.labels < 0):,}."
+        yield f"Outliers, with the label -1: {selection._totals.sizes[-1]:,}."
     if treatment := selection._fitted.pool.views.geometry.summary():
         meaning = REPRESENTATIONS.get(selection.view)
         yield treatment + (f" The {selection.view} view has {meaning.summary}." if meaning else "")
     if selection.n_reassigned is not None:
-        moved = f"{selection.n_reassigned:,} row{'s' * (selection.n_reassigned != 1)}"
+        about = "about " * bool(selection._all_rows and selection.n_reassigned)
+        moved = f"{about}{selection.n_reassigned:,} row{'s' * (selection.n_reassigned != 1)}"
         yield f"Since the last choice here, {moved} moved to another cluster. Clusters keep their numbers."
 
 
@@ -133,8 +138,8 @@ def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:
     if selection.satisfied or len(selection.violated):
         shown = selection.violated[:_VIOLATIONS]
         pairs = [
-            f"{link} {' - '.join(selection._fitted.task.records.ids(np.array([a, b])))}"
-            for a, b, link in shown.itertuples(index=False)
+            f"{link} {' - '.join(selection._fitted.task.records.ids(rows))}"
+            for link, rows in zip(shown.link, selection._broken, strict=False)
         ]
         named = f" ({'; '.join(pairs)}{'; ...' * (len(shown) < len(selection.violated))})" if pairs else ""
         yield f"Constraints: {selection.satisfied:,} satisfied, {len(selection.violated):,} violated{named}."
@@ -150,9 +155,10 @@ def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:
             verdict = "hardly overlap" if selection.cbo < CBO_THRESHOLD else "overlap"
             yield f"CBO: {selection.cbo:.2f}, so the clusters that the constraints describe {verdict}."
     if dataset.y is not None:
-        score = ari(np.asarray(dataset.y), selection.labels)
+        rows = selection._all_rows
+        score = counted_scores(rows.labelled.matches)["ari"] if rows else ari(dataset.y, selection.labels)
         yield f"ARI against the target, which had no part in the choice: {score:.2f}."
-        if dataset.n_noise > len(selection.labels) / 2:
+        if dataset.n_noise > len(dataset.X) / 2:
             yield "Most rows have no class. With --labels, the others would guide the choice."
 
 

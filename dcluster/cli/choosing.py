@@ -5,7 +5,8 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,6 +19,8 @@ from dcluster.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
+    from dcluster.grid.chunks import ChunkCluster
+    from dcluster.grid.progress import Progress
     from dcluster.preprocess import Dataset
     from dcluster.selection.answers import Answers, Groups
     from dcluster.study.select.answer_files import AnswerFiles
@@ -98,31 +101,44 @@ def with_choosing(command: options.Command) -> options.Command:
     return flagged
 
 
-def prepare(
+@contextmanager
+def prepared(
     data: str, given: Choosing, cluster: options.Flags, reading: options.Flags
+) -> Iterator[tuple["Request", "Answers", "AnswerFiles"]]:
+    """A block for the whole command. Large data keeps its cluster until the end."""
+    from dcluster.grid.chunks import ChunkCluster
+    from dcluster.grid.options import ClusterOptions
+    from dcluster.grid.progress import Progress
+
+    progress = Progress()
+    with ChunkCluster(ClusterOptions(**cluster)) as chunks, progress.chunks():
+        yield _prepare(data, given, chunks, progress, reading)
+
+
+def _prepare(
+    data: str, given: Choosing, cluster: "ChunkCluster", progress: "Progress", reading: options.Flags
 ) -> tuple["Request", "Answers", "AnswerFiles"]:
     """Read and check everything: the data, the constraints, and the answers that --out holds."""
     started = time.monotonic()
 
     from dcluster.data import redact
-    from dcluster.grid.options import ClusterOptions
-    from dcluster.grid.progress import Progress
     from dcluster.preprocess.metrics import check_metric, warn_if_distances
     from dcluster.selection.task import Task
-    from dcluster.study.select.answer_files import AnswerFiles
+    from dcluster.study.select.answer_files import AnswerFiles, StoredAnswers
     from dcluster.study.select.request import Request
 
-    where, progress = ClusterOptions(**cluster), Progress()
     counts = _counts(given.n_clusters)
     weights = _weights(given.weight or [])
     metric = check_metric(given.metric)
     settings = reading | {"text": given.text or (), "text_model": given.text_model, "used": [*weights]}
-    dataset, labelled = _read(data, given, settings)
+    dataset, labelled = _read(data, given, settings | {"before_chunks": cluster.start})
     for note in dataset.summary():
         progress.say(f"{dataset.name}: {note}")
     if metric != "precomputed":
         warn_if_distances(dataset.X, lambda warning: print(f"Warning: {warning}", file=sys.stderr))
     out = given.out or f"results/{dataset.name}"
+    stored = StoredAnswers(out, dataset, progress.say)
+    said = stored.answers(given.constraints or [], labelled)
     task = Task.of(
         dataset,
         metric=metric,
@@ -134,10 +150,13 @@ def prepare(
         pick=given.pick,
         show=given.show or (),
         seed=given.seed,
+        said=said,
     )
+    if task.sample:
+        progress.say(f"choosing on a sample of {len(task.dataset.X):,} rows")
     request = Request(
         task=task,
-        where=where,
+        where=cluster.where,
         out=out,
         time_budget=given.time_budget,
         started=started,
@@ -145,8 +164,7 @@ def prepare(
         progress=progress,
         writes_names=True,
     )
-    files = AnswerFiles(out, task.records, progress.say)
-    return request, files.answers(given.constraints or [], labelled), files
+    return request, task.local(said), AnswerFiles(stored, task.records)
 
 
 def _counts(text: str | None) -> int | tuple[int, int] | None:
@@ -179,10 +197,8 @@ def _clusterings(path: str, dataset: "Dataset", say: Callable[[str], None]) -> "
 
 def _read(data: str, given: Choosing, reading: options.Flags) -> tuple["Dataset", "Groups"]:
     """The dataset, and the groups that its column of labels gives."""
-    import numpy as np
-
     from dcluster.preprocess import read_dataset
-    from dcluster.selection.answers import groups_of
+    from dcluster.selection.sample import labelled_groups
 
     if given.labels and given.target:
         raise InputError(
@@ -192,4 +208,4 @@ def _read(data: str, given: Choosing, reading: options.Flags) -> tuple["Dataset"
     dataset = read_dataset(data, target=target, id=given.id_column, drop=given.drop or [], **reading)
     if not given.labels:
         return dataset, {}
-    return dataset.without_target(), groups_of(np.asarray(dataset.y), [*dataset.class_names])
+    return dataset.without_target(), labelled_groups(dataset)

@@ -1,18 +1,15 @@
 """`dcluster overlap`."""
 
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from dcluster.cli import options
 from dcluster.cli.output import print_frame
-from dcluster.errors import InputError, RunError
+from dcluster.errors import InputError
 
 if TYPE_CHECKING:
     from dcluster.data import ConstraintSet
-    from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.preprocess import Dataset
 
@@ -63,6 +60,7 @@ def command(
 
     from dcluster.distances.metric import Metric
     from dcluster.distances.rows import as_rows, check_k
+    from dcluster.grid.chunks import on_cluster
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.measures.overlap import overlaps, rvalue_of
@@ -72,7 +70,7 @@ def command(
     check_metric_views(metric, [view])
     where = ClusterOptions(**cluster)
     progress = Progress()
-    with _workers_if_asked(where), progress.chunks():
+    with on_cluster(where), progress.chunks():
         dataset = read_dataset(data, target=target, id=id, drop=drop or (), **reading)
         for note in dataset.summary():
             progress.say(note)
@@ -109,26 +107,3 @@ def _constraints(dataset: "Dataset", path: str | None, seed: int, progress: "Pro
     links = sample_constraints(dataset.y, SAMPLED_CONSTRAINTS, seed)
     progress.say(f"sampled {len(links)} constraints from the target, with seed {seed}")
     return links
-
-
-@contextmanager
-def _workers_if_asked(cluster: "ClusterOptions") -> Iterator[None]:
-    if not (cluster.is_remote or cluster.workers or cluster.memory_limit):
-        yield
-        return
-
-    from concurrent.futures import CancelledError
-
-    from distributed import KilledWorker
-
-    from dcluster.grid.cluster import connect
-    from dcluster.grid.monitor import Monitor
-
-    with connect(cluster) as client, closing(Monitor(client, cluster.wait)) as monitor:
-        monitor.wait_for_worker()
-        try:
-            yield
-        except KilledWorker as error:
-            raise RunError("Workers died again and again on one chunk. They need 1 to 2 GiB each.") from error
-        except (CancelledError, OSError) as error:
-            raise RunError(f"The cluster was lost before the work was done: {error}") from error

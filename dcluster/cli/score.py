@@ -2,7 +2,7 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -13,6 +13,8 @@ from dcluster.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from dcluster.preprocess import Dataset
 
 Labels = Annotated[
     str,
@@ -27,6 +29,7 @@ Indices = Annotated[
 
 
 @options.with_reading
+@options.with_cluster
 def command(
     data: options.Data,
     labels: Labels,
@@ -37,52 +40,81 @@ def command(
     id: options.Id = None,
     drop: options.Drop = None,
     style: options.Format = Style.TABLE,
+    exact: Annotated[
+        bool, Option("--exact", help="Compare all pairs of rows, and not samples, even of over 200,000 rows.")
+    ] = False,
     *,
+    cluster: options.Flags,
     reading: options.Flags,
 ) -> None:
     """Score clusterings that were made elsewhere. With --target, also against the true classes."""
     if data == labels == "-":
         raise InputError("DATA and --labels cannot both be standard input.")
 
-    import numpy as np
     import pandas as pd
 
-    from dcluster.data import read_labelings
     from dcluster.distances.metric import Metric
+    from dcluster.grid.chunks import on_cluster
+    from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
-    from dcluster.measures.external import external_scores
+    from dcluster.measures.external import chunked_scores
     from dcluster.measures.indices import expand_names
     from dcluster.measures.indices.frame import score_frame
+    from dcluster.measures.indices.sampled import SAMPLED_ABOVE
     from dcluster.preprocess import apply_view, read_dataset
     from dcluster.preprocess.metrics import check_metric_views
 
     check_metric_views(metric, [view])
     sys.path.append(os.getcwd())  # for the user's own indices
     names = expand_names(name.strip() for given in indices or ["all"] for name in given.split(","))
-    dataset = read_dataset(data, target=target, id=id, drop=drop or (), **reading)
-    labelings = read_labelings(labels, n_rows=dataset.X.shape[0], ids=dataset.ids)
     progress = Progress()
-    for note in (*dataset.summary(), *(f"labels: {note}" for note in labelings.attrs["notes"])):
-        progress.say(note)
-    resolved = Metric.of(metric, dataset, progress.say)
-    if metric == "auto":
-        progress.say(f"the metric is {resolved.name}")
-    with progress.chunks():
-        scores = score_frame(apply_view(dataset.X, view), resolved, labelings, names)
-    for note in _caveats(scores):
+    with on_cluster(ClusterOptions(**cluster)), progress.chunks():
+        dataset = read_dataset(data, target=target, id=id, drop=drop or (), **reading)
+        labelings, notes = _labelings(labels, dataset)
+        for note in (*dataset.summary(), *(f"labels: {note}" for note in notes)):
+            progress.say(note)
+        resolved = Metric.of(metric, dataset, progress.say)
+        if metric == "auto":
+            progress.say(f"the metric is {resolved.name}")
+        scores = score_frame(apply_view(dataset.X, view), resolved, labelings, names, exact=exact)
+        counts = {name: int(each.max()) + 1 for name, each in labelings.items()}
+        truth = dataset.y
+        external = [] if truth is None else [chunked_scores(truth, each) for each in labelings.values()]
+    for note in _caveats(scores, is_sampled=len(dataset.X) > SAMPLED_ABOVE and not exact):
         progress.say(note)
 
-    described = {"n_clusters": labelings.max() + 1, "noise_share": scores.attrs["noise_share"]}
-    table = pd.DataFrame(described, index=scores.index).join(scores)
-    if dataset.y is not None:
-        truth = np.asarray(dataset.y)
-        table = table.join(
-            pd.DataFrame([external_scores(truth, labelings[key]) for key in table.index], table.index)
-        )
+    table = pd.DataFrame(
+        {"n_clusters": counts, "noise_share": scores.attrs["noise_share"]}, index=scores.index
+    )
+    table = table.join(_with_intervals(scores, as_text=style is Style.TABLE))
+    table = table.join(pd.DataFrame(external, table.index)) if external else table
     print_frame(_by_index(table, names) if style is Style.TABLE else table.reset_index(), style)
 
 
-def _caveats(scores: "pd.DataFrame") -> list[str]:
+def _labelings(path: str, dataset: "Dataset") -> tuple[dict[str, Any], list[str]]:
+    from dcluster.data import read_labelings
+    from dcluster.preprocess.chunked import is_large
+    from dcluster.preprocess.chunked_labelings import read_large_labelings
+
+    if is_large(path):
+        return read_large_labelings(path, dataset)
+    frame = read_labelings(path, n_rows=dataset.X.shape[0], ids=dataset.ids)
+    return {str(name): labels.to_numpy() for name, labels in frame.items()}, frame.attrs["notes"]
+
+
+def _with_intervals(scores: "pd.DataFrame", *, as_text: bool) -> "pd.DataFrame":
+    """For people, as "0.55 ± 0.01". For programs, as the further columns NAME_low and NAME_high."""
+    table = scores.astype(object) if as_text else scores.copy()
+    for labeling, intervals in scores.attrs["intervals"].items():
+        for name, (low, high) in intervals.items():
+            if as_text:
+                table.loc[labeling, name] = f"{scores.loc[labeling, name]:.4g} ± {(high - low) / 2:.2g}"
+            else:
+                table.loc[labeling, [f"{name}_low", f"{name}_high"]] = low, high
+    return table
+
+
+def _caveats(scores: "pd.DataFrame", *, is_sampled: bool) -> list[str]:
     notes = []
     for labeling, reasons in scores.attrs["reasons"].items():
         for reason in dict.fromkeys(reasons.values()):
@@ -94,7 +126,13 @@ def _caveats(scores: "pd.DataFrame") -> list[str]:
             "noise is scored both as a cluster and with its nearest cluster, and the worse value counts"
         )
     if approximate := scores.attrs["approximate"]:
-        notes.append(f"approximate, from a sample of the pairs of rows: {', '.join(approximate)}")
+        origin = "samples of rows" if is_sampled else "a sample of the pairs of rows"
+        notes.append(f"approximate, from {origin}: {', '.join(approximate)}")
+        if is_sampled:
+            notes.append(
+                "intervals are at 95%. An approximate value without one serves only to compare these "
+                "clusterings; --exact uses all rows"
+            )
     return notes
 
 

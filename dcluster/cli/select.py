@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dcluster.cli import options
-from dcluster.cli.choosing import Choosing, prepare, with_choosing
+from dcluster.cli.choosing import Choosing, prepared, with_choosing
 from dcluster.errors import InputError
 
 QUESTIONS = 25
@@ -50,18 +50,22 @@ def command(
 
     if suggest is not None:
         check_suggestions(suggest)
-    request, answers, files = prepare(data, choosing, cluster, reading)
-    try:
-        fit, keep = request.open(answers.constraints)
-        fitted = fit()
-        if ask or ask_rows:
-            answers = Interview(fitted, files, by_rows=ask_rows).run(answers, suggest or QUESTIONS)
-        if warning := contradiction_warning(answers.constraints, answers.n_rows, request.task.dataset.ids):
-            print(f"Warning: {warning}", file=sys.stderr)
-        selection = keep(fitted, fitted.choose(answers), answers, RowNames(answers.n_rows))
-    except KeyboardInterrupt:
-        print("\nInterrupted. Fits and answers are saved. To resume, run the same command.", file=sys.stderr)
-        raise Exit(1) from None
+    with prepared(data, choosing, cluster, reading) as (request, answers, files):
+        try:
+            fit, keep = request.open(answers.constraints)
+            fitted = fit()
+            if ask or ask_rows:
+                answers = Interview(fitted, files, by_rows=ask_rows).run(answers, suggest or QUESTIONS)
+            if warning := contradiction_warning(
+                answers.constraints, answers.n_rows, request.task.records.names
+            ):
+                print(f"Warning: {warning}", file=sys.stderr)
+            selection = keep(fitted, fitted.choose(answers), answers, RowNames(answers.n_rows))
+        except KeyboardInterrupt:
+            print(
+                "\nInterrupted. Fits and answers are saved. To resume, run the same command.", file=sys.stderr
+            )
+            raise Exit(1) from None
     suggestions = None
     if suggest and not (ask or ask_rows):
         if len(pairs := selection.suggest(suggest)):

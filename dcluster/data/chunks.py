@@ -1,6 +1,6 @@
 """A matrix that is met a chunk of rows at a time, by Dask tasks, and never as a whole."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -12,7 +12,7 @@ import pandas as pd
 from dcluster.data.arrays import as_matrix, is_lazy
 from dcluster.data.labels import NOISE, as_labels
 from dcluster.errors import InputError
-from dcluster.parallel import compute, share, spans
+from dcluster.parallel import compute, counted, in_turn, share, spans
 
 T = TypeVar("T")
 
@@ -59,7 +59,7 @@ class Chunks:
         wanted, positions = np.unique(rows, return_inverse=True)
         cuts = pairwise(np.searchsorted(wanted, self.starts))
         tasks = [
-            delayed(_check_and_take)(block, start, wanted[a:b] - start)
+            delayed(attempt)(_check_and_take, block, start, wanted[a:b] - start)
             for block, start, (a, b) in zip(self.blocks, self.starts, cuts, strict=False)
         ]
         return np.concatenate(raise_first(compute(tasks, label="Sampling rows")))[positions]
@@ -116,6 +116,57 @@ def lazy_labels(labels: Any) -> Any:
     return labels.map_blocks(partial(_look_up, distinct, codes), meta=np.empty(0, np.int32))
 
 
+def take_rows(array: Any, rows: np.ndarray) -> np.ndarray:
+    """The ascending `rows` of a Dask array. Only their chunks are computed."""
+    from dask import delayed
+
+    ends = np.cumsum([0, *array.chunks[0]])
+    blocks = zip(array.to_delayed().ravel(), ends, pairwise(rows.searchsorted(ends)), strict=False)
+    tasks = [delayed(np.take)(block, rows[a:b] - start, axis=0) for block, start, (a, b) in blocks if b > a]
+    return np.concatenate(compute(tasks, label="Sampling rows"))
+
+
+def map_chunks(
+    function: Callable[..., T],
+    given: Any,
+    X: Any,
+    *columns: Any,
+    label: str,
+    each: Callable[[int], Any] | None = None,
+    are_small: bool = False,
+) -> Iterator[T]:
+    """`function(given, first row, rows of X, *those of the columns)` for each chunk of X, in order.
+
+    X is a matrix or a Dask array with whole rows in each chunk. A column may be None. `each` gives a last
+    argument for the chunk that starts at a row. Unless the results `are_small`, a few are made at a time.
+    """
+
+    def last(start: int) -> list[Any]:
+        return [each(start)] if each else []
+
+    if not is_lazy(X):
+        cuts = spans(len(X), chunk_rows(X.shape[1]))
+        for start, stop in counted(cuts, len(cuts), label):
+            own = (None if column is None else np.asarray(column[start:stop]) for column in (X, *columns))
+            yield function(given, start, *own, *last(start))
+        return
+    from dask import delayed
+
+    chunks = Chunks([*X.to_delayed().ravel()], np.cumsum([0, *X.chunks[0]]), X.shape[1])
+    aligned = [[None] * len(chunks.blocks) if column is None else chunks.align(column) for column in columns]
+    shared, calls = share(given), zip(chunks.starts.tolist(), chunks.blocks, *aligned, strict=False)
+    tasks = (delayed(function)(shared, start, *own, *last(start)) for start, *own in calls)
+    yield from compute([*tasks], label=label) if are_small else in_turn(tasks, len(chunks.blocks), label)
+
+
+def attempt(function: Callable[..., T], *arguments: Any) -> T | InputError:
+    """For `raise_first`."""
+    try:
+        return function(*arguments)
+    except InputError as error:
+        return error
+
+
 def raise_first(results: list) -> list:
     """Raise the first of `results` that is an error.
 
@@ -143,11 +194,8 @@ def _look_up(distinct: pd.Index, codes: np.ndarray, block: np.ndarray) -> np.nda
     return codes[distinct.get_indexer(block)]
 
 
-def _check_and_take(block: np.ndarray, start: int, rows: np.ndarray) -> np.ndarray | InputError:
-    try:
-        return as_matrix(block, first_row=start)[rows]
-    except InputError as error:
-        return error
+def _check_and_take(block: np.ndarray, start: int, rows: np.ndarray) -> np.ndarray:
+    return as_matrix(block, first_row=start)[rows]
 
 
 def _scan_floats(scan: Callable[[np.ndarray, Any], T], block: np.ndarray, given: Any) -> T:

@@ -45,11 +45,15 @@ def named_labelings(given: Any, role: str) -> list[tuple[Any, Any]]:
     return [*enumerate([items] if np.ndim(next(iter(items), [])) == 0 else items)]
 
 
-def encode_target(column: pa.ChunkedArray) -> tuple[np.ndarray, tuple[str, ...], list[Note]]:
-    """A column of classes as codes, the names of the classes, and what was done to get there."""
+def encode_target(
+    column: pa.ChunkedArray, *, two_signs: bool = True
+) -> tuple[np.ndarray, tuple[str, ...], list[Note]]:
+    """A column of classes as codes, the names of the classes, and what was done to get there.
+
+    With `two_signs`, a column of just -1 and 1 has two classes, as is usual, and not one class and noise.
+    """
     codes, names = categories(present_text(column))
-    two_signs = names == ["-1", "1"]  # The usual coding of two classes, rather than one class and noise.
-    y, class_names = _without(codes, names, () if two_signs else _NOISE_NAMES)
+    y, class_names = _without(codes, names, () if two_signs and names == ["-1", "1"] else _NOISE_NAMES)
     notes = []
     if unlabelled := int((codes == NOISE).sum()):
         notes.append(Note(f"treated {unlabelled:,} rows without a class as noise", Action.UNLABELLED))
@@ -84,7 +88,7 @@ def read_labelings(path: str | PathLike, *, n_rows: int, ids: Any = None) -> pd.
             notes.append(f"matched the rows to the data by {name!r}")
         elif is_id or name in table.ignored:
             notes.append(f"left out {name!r}, which names the rows, and did not match them by it")
-        elif matches(text, _FRACTION).any():
+        elif holds_fractions(text):
             notes.append(f"left out {name!r}, which holds fractions")
         elif not values:
             notes.append(f"left out {name!r}, which is empty")
@@ -98,6 +102,10 @@ def read_labelings(path: str | PathLike, *, n_rows: int, ids: Any = None) -> pd.
     )
     frame.attrs["notes"] = notes
     return frame
+
+
+def holds_fractions(text: pa.ChunkedArray) -> bool:
+    return bool(matches(text, _FRACTION).any())
 
 
 def _places(text: pa.ChunkedArray, ids: Any) -> np.ndarray | None:

@@ -18,7 +18,7 @@ def check_shape(source: str, n_rows: int, n_columns: int) -> None:
     if n_rows * n_columns > MAX_CELLS:
         raise InputError(
             f"{source} has over {MAX_CELLS:,} cells, the limit for a table in memory. "
-            "Save it as Parquet with numeric columns, which is read in chunks."
+            "Parquet is read in chunks, unless text is to be embedded or incomplete rows dropped."
         )
 
 

@@ -20,10 +20,15 @@ class Action(StrEnum):
 
 
 class Note(NamedTuple):
-    """A sentence, and its action if it is one that many columns may share."""
+    """A sentence, and its action if it is one that many columns may share.
+
+    One that counts some cells of a column has that `n_cells` as its first number.
+    """
 
     text: str
     action: Action | None = None
+    column: str | None = None
+    n_cells: int = 0
 
 
 def dropped(name: str) -> Note:
@@ -32,6 +37,19 @@ def dropped(name: str) -> Note:
 
 def left_out(name: str, reason: str) -> Note:
     return Note(f"left out {name!r}, which {reason}", Action.LEFT_OUT)
+
+
+def added_up(notes: Iterable[Note]) -> list[Note]:
+    """The notes on the cells of several chunks, as if their rows had come together."""
+    totals: dict[tuple[str | None, Action | None], Note] = {}
+    for note in notes:
+        if first := totals.get(key := (note.column, note.action)):
+            total = first.n_cells + note.n_cells
+            note = first._replace(
+                text=first.text.replace(f"{first.n_cells:,}", f"{total:,}", 1), n_cells=total
+            )
+        totals[key] = note
+    return [totals[key] for key in sorted(totals, key=str)]
 
 
 def abridged(notes: Iterable[Note]) -> Iterator[str]:

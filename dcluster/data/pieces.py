@@ -1,17 +1,19 @@
-"""Parquet rows in pieces of bounded size, each of which a worker can read by itself."""
+"""The pieces of a large table: Parquet rows that a worker can read by itself, or a DataFrame's partitions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
+import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.dataset
 import pyarrow.parquet
 
 from dcluster.data.chunks import chunk_rows
-from dcluster.data.formats.parquet import open_parts
+from dcluster.data.formats.parquet import count_values, open_parts
+from dcluster.data.frames import frame_table
 from dcluster.data.locations import filesystem, reading, redact
 from dcluster.errors import InputError
 from dcluster.parallel import active_client, counted, send, spans
@@ -36,6 +38,7 @@ class Piece:
 
     location: str
     schema: pa.Schema
+    width: int  # the values in a row, with each entry of a vector as one
     runs: tuple[_Run, ...]
     contents: pa.Table | None = None  # for workers that cannot see the location
 
@@ -45,9 +48,14 @@ class Piece:
     def __sizeof__(self) -> int:
         return 1024 if self.contents is None else self.contents.nbytes
 
+    def values_in(self, columns: Sequence[str]) -> int:
+        """At most how many a row has in those columns."""
+        has_vectors = any(pa.types.is_nested(self.schema.field(name).type) for name in columns)
+        return self.width if has_vectors else len(columns)
+
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """The rows a few at a time, so that even a huge row group takes little memory."""
-        size = max(256, _BATCH_VALUES // len(columns))
+        size = max(256, _BATCH_VALUES // self.values_in(columns))
         if self.contents is not None:
             yield from self.contents.select(columns).to_batches(size)
             return
@@ -76,12 +84,28 @@ class Piece:
         raise InputError(f"{redact(self.location)} changed while it was being read.")
 
 
+class FramePiece:
+    """A partition of a Dask DataFrame."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self._frame = frame
+
+    def __sizeof__(self) -> int:
+        return int(self._frame.memory_usage().sum())
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        frame = self._frame.loc[:, [str(name) in columns for name in self._frame.columns]]
+        for start, stop in spans(len(frame), max(256, _BATCH_VALUES // len(columns))):
+            yield from frame_table(frame.iloc[start:stop]).data.select(columns).to_batches()
+
+
 def list_pieces(location: str) -> list[Piece]:
     """The rows at `location`, in order. Only the files' metadata is read."""
     with reading(location):
         parts = open_parts(location)
         pieces: list[list[_Run]] = []
-        most, rows = chunk_rows(len(parts.schema)), 0
+        width = count_values(parts) // max(parts.count_rows(), 1)
+        most, rows = chunk_rows(width), 0
         for part in parts.get_fragments():
             constants = pyarrow.dataset.get_partition_keys(part.partition_expression)
             for group in part.row_groups:
@@ -92,7 +116,7 @@ def list_pieces(location: str) -> list[Piece]:
                         rows = 0
                     pieces[-1].append(_Run(part.path, constants, group.id, start, stop))
                     rows += stop - start
-    return [Piece(location, parts.schema.remove_metadata(), tuple(runs)) for runs in pieces]
+    return [Piece(location, parts.schema.remove_metadata(), width, tuple(runs)) for runs in pieces]
 
 
 def within_reach(pieces: list[Piece], columns: Sequence[str]) -> list[Any]:
@@ -105,7 +129,7 @@ def within_reach(pieces: list[Piece], columns: Sequence[str]) -> list[Any]:
     blind = [worker for worker, sizes in client.run(_sizes, location, files).items() if sizes != here]
     if not blind:
         return pieces
-    needed = 8 * len(columns) * sum(map(len, pieces))
+    needed = 8 * pieces[0].values_in(columns) * sum(map(len, pieces))
     limits = [worker["memory_limit"] for worker in client.scheduler_info(n_workers=-1)["workers"].values()]
     spare = client.run_on_scheduler(_spare_memory)  # the scheduler keeps a copy
     if needed > min(sum(limits) if all(limits) else spare, spare) / 2:
@@ -117,7 +141,7 @@ def within_reach(pieces: list[Piece], columns: Sequence[str]) -> list[Any]:
     sent = []
     for piece in counted(pieces, len(pieces), "Sending rows"):
         contents = pa.Table.from_batches(piece.batches(columns))
-        sent.append(send(client, Piece(redact(location), piece.schema, piece.runs, contents), "piece"))
+        sent.append(send(client, replace(piece, location=redact(location), contents=contents), "piece"))
     return sent
 
 

@@ -1,7 +1,7 @@
 """Giving each column of a table its role: a feature, the target, the id, or none."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -49,6 +49,21 @@ class Roles:
 
 def assign_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Roles:
     """The roles under the column settings of a source. The columns `used` must make features."""
+    roles = name_roles(table, settings, used)
+    columns, kinds, n_notes = [*roles.features], roles.kinds, len(table.notes)
+    table = respell(
+        table, [name for name in columns if kinds.get(name) in (None, "numeric")], settings.decimal
+    )
+    table = without_footers(table, columns)
+    if settings.missing == "drop":
+        table = _complete_rows(table, [*columns, *filter(None, [roles.target])], {*kinds, *roles.used})
+    if len(table) == 0:
+        raise InputError(f"{table.source} has no {'complete ' if settings.missing == 'drop' else ''}rows.")
+    return replace(roles, table=table, notes=[*map(Note, table.notes), *roles.notes[n_notes:]])
+
+
+def name_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Roles:
+    """`assign_roles`, but it leaves the cells and the rows as they are."""
 
     def find(role: str, *wanted: str) -> list[str]:
         return [find_column(column, table.names, f"{table.source}: {role}") for column in wanted]
@@ -75,15 +90,6 @@ def assign_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Ro
     kinds |= dict.fromkeys(find("nominal", *settings.nominal), "nominal")
     kinds |= dict.fromkeys(texts, "text")
 
-    table = respell(
-        table, [name for name in columns if kinds.get(name) in (None, "numeric")], settings.decimal
-    )
-    table = without_footers(table, columns)
-    if settings.missing == "drop":
-        table = _complete_rows(table, [*columns, *([target] if target else [])], {*kinds, *used})
-    if len(table) == 0:
-        raise InputError(f"{table.source} has no {'complete ' if settings.missing == 'drop' else ''}rows.")
-
     said = [*map(Note, table.notes), *map(notes.dropped, dropped)]
     said += [notes.left_out(column, table.ignored[column]) for column in ignored]
     return Roles(table, columns, kinds, target, id_column, said, used, settings.text_model)
@@ -91,7 +97,7 @@ def assign_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Ro
 
 def read_classes(table: Table, name: str) -> tuple[np.ndarray, tuple[str, ...], list[Note]]:
     """The target column as codes, the names of the classes, and what was done to get there."""
-    y, class_names, said = encode_target(_cells(table, name, "target"))
+    y, class_names, said = encode_target(cells_of(table, name, "target"))
     if not class_names:
         raise InputError(f"{table.source}: the target {name!r} gives no row a class.")
     if len(class_names) > max(MAX_CATEGORIES, len(y) / 2):
@@ -104,7 +110,7 @@ def read_classes(table: Table, name: str) -> tuple[np.ndarray, tuple[str, ...], 
 
 def read_ids(table: Table, name: str) -> np.ndarray:
     """The id column as text. Every row must have an id of its own."""
-    ids = as_text(_cells(table, name, "id")).fill_null("").to_numpy(zero_copy_only=False)
+    ids = as_text(cells_of(table, name, "id")).fill_null("").to_numpy(zero_copy_only=False)
     if (blank := ids == "").any():
         raise InputError(f"{table.locate(int(np.argmax(blank)))}: the id in column {name!r} is missing.")
     if (repeated := pd.Index(ids).duplicated()).any():
@@ -125,7 +131,7 @@ def _complete_rows(table: Table, names: list[str], asked_for: set[str]) -> Table
     return table.keep(complete, f"dropped {(~complete).sum():,} rows with missing values")
 
 
-def _cells(table: Table, name: str, role: str) -> pa.ChunkedArray:
+def cells_of(table: Table, name: str, role: str) -> pa.ChunkedArray:
     column = table.column(name)
     if not has_cells(column.type):
         raise InputError(f"{table.source}: column {name!r} is of type {column.type}, which makes no {role}.")

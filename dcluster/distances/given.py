@@ -38,6 +38,8 @@ def read_given(X: Any, metric: str) -> tuple[Any, Metric]:
     check_metric(metric)
     if isinstance(X, str | os.PathLike):
         X = read_rows(X)
+    elif is_lazy(X) and hasattr(X, "columns") and _needs_encoding(X):
+        X = _encoded(X)
     elif not is_lazy(X) and (frame := as_frame(X)) is not None:
         X = _from_frame(frame.infer_objects(), fill=metric != "precomputed")
     elif as_column(X) is not None:
@@ -49,6 +51,11 @@ def read_given(X: Any, metric: str) -> tuple[Any, Metric]:
         if metric != "precomputed":
             warn_if_distances(X)
     return X, Metric(resolve_metric(metric, (), is_sparse=issparse(X)))
+
+
+def _needs_encoding(frame: Any) -> bool:
+    """Whether a Dask DataFrame has categories or gaps."""
+    return any(dtype.kind not in "biuf" for dtype in frame.dtypes) or bool(frame.isna().any().compute().any())
 
 
 def _from_frame(frame: pd.DataFrame, *, fill: bool) -> Dataset | pd.DataFrame:

@@ -9,7 +9,7 @@ from scipy.sparse import issparse
 
 from dcluster.data import as_matrix
 from dcluster.data.arrays import is_lazy
-from dcluster.data.chunks import Chunks, raise_first, with_known_chunks
+from dcluster.data.chunks import Chunks, attempt, raise_first, with_known_chunks
 from dcluster.distances.spaces import Cosine, Manhattan, Precomputed
 from dcluster.distances.sparse import SparseRows
 from dcluster.errors import InputError
@@ -104,15 +104,14 @@ def _lazy_directions(X: Any) -> Any:
     from dask import delayed
 
     chunks = Chunks.from_dask(X := with_known_chunks(X))
-    tasks = [delayed(_has_zero_row)(*each) for each in zip(chunks.blocks, chunks.starts, strict=False)]
+    tasks = [
+        delayed(attempt)(_has_zero_row, *each) for each in zip(chunks.blocks, chunks.starts, strict=False)
+    ]
     widened = any(raise_first(compute(tasks, label="Checking rows")))
     X = (X[:, None] if X.ndim == 1 else X).astype(np.float64).rechunk({1: -1})
     shape = X.chunks[0], (X.shape[1] + widened,)
     return X.map_blocks(directions, widened, chunks=shape, meta=np.empty((0, 0)))
 
 
-def _has_zero_row(block: np.ndarray, start: int) -> bool | InputError:
-    try:
-        return not as_matrix(block, first_row=start).any(axis=1).all()
-    except InputError as error:
-        return error
+def _has_zero_row(block: np.ndarray, start: int) -> bool:
+    return not as_matrix(block, first_row=start).any(axis=1).all()

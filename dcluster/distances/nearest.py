@@ -1,7 +1,5 @@
 """The nearest of some rows to each of others."""
 
-from functools import lru_cache
-
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -93,9 +91,3 @@ def follow_nearest(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if noise.any():
         labels[noise] = labels[~noise][nearest_rows(X[noise], X[~noise])]
     return labels
-
-
-@lru_cache(maxsize=8)
-def sample_rows(n_rows: int, size: int) -> np.ndarray:
-    """At most `size` row numbers in order. They depend on nothing else, and a larger sample holds them."""
-    return np.sort(np.random.default_rng(n_rows).permutation(n_rows)[:size])

@@ -4,15 +4,21 @@ On either side the label -1, noise, counts as one more class, as it does in scik
 """
 
 import math
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from dcluster.data import NOISE
+from dcluster.data.arrays import is_lazy
+from dcluster.data.chunks import map_chunks
 from dcluster.errors import InputError
 from dcluster.jit import kernel
+
+_MOST_EXACT = 2**24  # rows, for AMI's table of factorials
 
 DIRECTIONS = {
     **dict.fromkeys(
@@ -48,8 +54,37 @@ def external_scores(truth: ArrayLike, labels: ArrayLike) -> dict[str, float]:
 
     Where `truth` marks some rows as noise, `ari_without_noise` and `nmi_without_noise` leave those out.
     """
-    truth, labels = np.asarray(truth), np.asarray(labels)
-    table = _Contingency.of(truth, labels)
+    return _scores(np.asarray(truth), np.asarray(labels), None)
+
+
+def counted_scores(matches: Mapping[tuple[int, int], int]) -> dict[str, float]:
+    """`external_scores`, from the number of rows that have each true class and label."""
+    truth, labels = np.array([*matches]).T
+    return _scores(truth, labels, np.array([*matches.values()]))
+
+
+def count_matches(truth: np.ndarray, labels: np.ndarray) -> Counter[tuple[int, int]]:
+    """For `counted_scores`, from codes. Those of chunks add up."""
+    width = int(labels.max()) + 2
+    cells, counts = np.unique((truth + np.int64(1)) * width + labels + 1, return_counts=True)
+    pairs = np.column_stack(np.divmod(cells, width)) - 1
+    return Counter(dict(zip(map(tuple, pairs.tolist()), counts.tolist(), strict=True)))
+
+
+def chunked_scores(truth: Any, labels: Any) -> dict[str, float]:
+    """`external_scores` of codes, of which either may be a Dask array."""
+    if not is_lazy(truth):
+        return external_scores(truth, labels)
+    chunks = map_chunks(_matches_in, None, truth[:, None], labels, label="Comparing with the target")
+    return counted_scores(sum(chunks, Counter()))
+
+
+def _matches_in(_: None, __: int, truth: np.ndarray, labels: np.ndarray) -> Counter[tuple[int, int]]:
+    return count_matches(truth[:, 0], labels)
+
+
+def _scores(truth: np.ndarray, labels: np.ndarray, counts: np.ndarray | None) -> dict[str, float]:
+    table = _Contingency.of(truth, labels, counts)
     scores = {
         "ari": table.ari(),
         "nmi": table.nmi(),
@@ -59,7 +94,7 @@ def external_scores(truth: ArrayLike, labels: ArrayLike) -> dict[str, float]:
     }
     kept = truth != NOISE
     if 0 < np.count_nonzero(kept) < len(kept):
-        table = _Contingency.of(truth[kept], labels[kept])
+        table = _Contingency.of(truth[kept], labels[kept], None if counts is None else counts[kept])
         scores |= {"ari_without_noise": table.ari(), "nmi_without_noise": table.nmi()}
     return scores
 
@@ -89,7 +124,8 @@ class _Margin(NamedTuple):
         sizes = counts[counts > 0]
         sizes.sort()  # so that rounding does not depend on how the groups are numbered
         shares = sizes / n
-        return cls(sizes, (int(sizes @ sizes) - n) // 2, -float((shares * np.log(shares)).sum()))
+        squares = int(sizes @ sizes) if n < 2**31 else sum(size * size for size in sizes.tolist())
+        return cls(sizes, (squares - n) // 2, -float((shares * np.log(shares)).sum()))
 
 
 class _Contingency(NamedTuple):
@@ -101,12 +137,16 @@ class _Contingency(NamedTuple):
     joint: _Margin
 
     @classmethod
-    def of(cls, first: ArrayLike, second: ArrayLike) -> "_Contingency":
+    def of(cls, first: ArrayLike, second: ArrayLike, counts: np.ndarray | None = None) -> "_Contingency":
+        """With `counts`, the labels are distinct combinations, each of which stands for so many rows."""
         a, b = np.asarray(first), np.asarray(second)
         if a.ndim != 1 or a.shape != b.shape or not a.size:
             raise InputError(f"Expected two labelings of the same rows, got shapes {a.shape} and {b.shape}.")
         n = len(a)
         a, b = _bins(a), _bins(b)
+        if counts is not None:
+            margins = np.bincount(a, counts).astype(np.int64), np.bincount(b, counts).astype(np.int64), counts
+            return cls(n := int(counts.sum()), *(_Margin.of(each, n) for each in margins))
         in_a, in_b = np.bincount(a), np.bincount(b)
         cells = a * len(in_b) + b
         is_small = len(in_a) * len(in_b) <= 16 * n
@@ -139,7 +179,13 @@ class _Contingency(NamedTuple):
             return 1.0
         if {len(self.a.sizes), len(self.b.sizes)} & {1, self.n}:
             return 0.0  # every shuffle of the rows gives the same I
-        expected = _expected_information(self.a.sizes, self.b.sizes, gammaln(np.arange(1.0, self.n + 2)))
+        if (
+            self.n > _MOST_EXACT
+            and (freedom := (len(self.a.sizes) - 1) * (len(self.b.sizes) - 1)) < self.n / 1e4
+        ):
+            expected = freedom / (2 * self.n)  # 2 n I tends to a chi-square, and is off by less than this
+        else:
+            expected = _expected_information(self.a.sizes, self.b.sizes, gammaln(np.arange(1.0, self.n + 2)))
         return (self.information - expected) / ((self.a.entropy + self.b.entropy) / 2 - expected)
 
     def fowlkes_mallows(self) -> float:

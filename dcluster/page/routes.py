@@ -44,7 +44,8 @@ class Replies:
         steps = answers.steps[-MOST_LISTED:]
         return {
             "dataset": self._records.dataset.name,
-            "n_rows": answers.n_rows,
+            "n_rows": len(self._visit.task.whole.X),
+            "n_sampled": answers.n_rows if self._visit.task.sample else None,
             "version": version_of(answers),
             "question": rows and self._shown(rows, answers),
             "n_answers": len(answers.steps),

@@ -5,27 +5,27 @@ from typing import Any
 import numpy as np
 
 from dcluster.data.chunks import Chunks
-from dcluster.errors import InputError
 from dcluster.preprocess.scalers import Affine
+
+QUANTILE_ROWS = 200_000  # the scaler keeps every value that it was fitted on
 
 _BITS = 40  # A chunk's sum of 40-bit numbers fits an int64.
 
 
-def apply_view_chunked(X: Any, view: str) -> Any:
-    """`apply_view` for a Dask array. The result is the same for every chunking."""
-    if view == "raw":
-        return X
-    if view not in ("minmax", "standard"):
-        raise InputError(
-            f"The {view} view needs whole columns, and this data is read in chunks. Use minmax or standard."
-        )
-    chunks = Chunks.from_dask(X)
+def fit_affine(chunks: Chunks, *, standard: bool) -> Affine:
+    """The scaler of the minmax view, or of the standard one. It is the same for every chunking."""
     low, high = chunks.fold(_ends, _outer_ends, None, label="Finding ranges")
     scaler = Affine.identity(len(low)).then(low, high - low)
-    if view == "standard":
+    if standard:
         mean = _mean(chunks, scaler, 1)
         scaler = scaler.then(mean, np.sqrt(_mean(chunks, scaler.then(mean, np.ones_like(mean)), 2)))
-    return X.rechunk({1: -1}).map_blocks(scaler.transform, meta=np.empty((0, 0)))
+    return scaler
+
+
+def scaled_chunks(X: Any, scaler: Any, width: int | None = None) -> Any:
+    """`scaler.transform` of a Dask array, which gives rows of that `width` if it changes theirs."""
+    X = X.rechunk({1: -1})
+    return X.map_blocks(scaler.transform, chunks=(X.chunks[0], (width or X.shape[1],)), meta=np.empty((0, 0)))
 
 
 def _ends(block: np.ndarray, _: None) -> np.ndarray:

@@ -68,7 +68,9 @@ class Numeric:
         if not missing.any():
             return numbers[:, None], []
         text = f"filled {missing.sum():,} missing values of {self.name!r} with its median, {self.median:g}"
-        return np.where(missing, self.median, numbers)[:, None], [Note(text, Action.FILLED)]
+        return np.where(missing, self.median, numbers)[:, None], [
+            Note(text, Action.FILLED, self.name, missing.sum())
+        ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,21 +111,18 @@ class Nominal:
         codes = self._codes(distinct.to_pylist())[found]
         is_gap = (codes < 0) & ~is_present(present_text(column))
         is_new = (codes < 0) & ~is_gap
-        notes = []
-        if is_gap.any() and self.categories[-1] is None:
-            codes[is_gap] = len(self.categories) - 1
-            notes.append(
-                Note(f"gave {is_gap.sum():,} missing values of {name!r} their own category", Action.FILLED)
-            )
-        elif is_gap.any():
-            notes.append(
-                Note(f"filled {is_gap.sum():,} missing values of {name!r} with its average", Action.FILLED)
-            )
+        notes, n_gaps = [], int(is_gap.sum())
+        if n_gaps:
+            said = f"filled {n_gaps:,} missing values of {name!r} with its average"
+            if self.categories[-1] is None:
+                codes[is_gap] = len(self.categories) - 1
+                said = f"gave {n_gaps:,} missing values of {name!r} their own category"
+            notes.append(Note(said, Action.FILLED, self.name, n_gaps))
         if is_new.any():
             new = distinct.take(np.unique(found[is_new])).to_pylist()
             shown = ", ".join(repr(each[:40]) for each in new[:_EXAMPLES]) + ", ..." * (len(new) > _EXAMPLES)
             said = f"gave {is_new.sum():,} values of {name!r} with an unseen category ({shown}) its average"
-            notes.append(Note(said))
+            notes.append(Note(said, None, self.name, is_new.sum()))
         return np.vstack([self.indicators, self.shares @ self.indicators])[codes], notes
 
     def _codes(self, values: list[str]) -> np.ndarray:

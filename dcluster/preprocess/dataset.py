@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,8 @@ import pyarrow as pa
 
 from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
+from dcluster.data.large import LargeTable
 from dcluster.data.notes import Action, Note, abridged
-from dcluster.hashing import array_digest, derive_seed
 from dcluster.preprocess.blocks import Block, Blocks, located, numeric_blocks
 from dcluster.preprocess.encoder import Encoder
 
@@ -38,10 +37,14 @@ class Dataset:
     """A hash of each cell, by column, for text and sparse vectors: their features depend on other rows."""
     table: pa.Table | None = None
     """The columns that a person can read, features or not, but for the target; None if only numbers came."""
+    large_table: LargeTable | None = None
+    """What reads the cells of a dataset in chunks. Its head has the columns that a person can read."""
     y: Any = None
     """int32 positions in `class_names`, -1 for noise and unlabelled rows; None without a target."""
     class_names: tuple[str, ...] = ()
     target_hash: str | None = None
+    n_lazy_noise: int = 0
+    """`n_noise`, as it was counted when a large dataset was read."""
     ids: Any = None
     id_column: str | None = None
     notes: tuple[Note, ...] = ()
@@ -63,10 +66,12 @@ class Dataset:
         """The number of classes, of which noise is none; None without a target."""
         return None if self.y is None else len(self.class_names)
 
-    @cached_property
+    @property
     def n_noise(self) -> int:
         """The number of rows that are noise or unlabelled."""
-        return 0 if self.y is None else int((self.y == NOISE).sum())
+        if self.y is None or is_lazy(self.y):
+            return 0 if self.y is None else self.n_lazy_noise
+        return int((self.y == NOISE).sum())
 
     def summary(self) -> list[str]:
         """What was read, in a few lines: the features, then `treatment` with long runs cut short."""
@@ -83,34 +88,3 @@ class Dataset:
     def without_target(self) -> "Dataset":
         notes = tuple(note for note in self.notes if note.action is not Action.UNLABELLED)
         return replace(self, y=None, class_names=(), target_hash=None, notes=notes)
-
-
-def subsample(dataset: Dataset, size: int) -> Dataset:
-    """At most `size` rows in their original order. Which ones depends on the number of rows alone."""
-    n_rows = len(dataset.X)
-    if n_rows <= size:
-        return dataset
-    rng = np.random.default_rng(derive_seed("subsample", n_rows, size))
-    rows = np.sort(rng.choice(n_rows, size, replace=False))
-
-    def take(array: Any) -> np.ndarray:
-        return np.ascontiguousarray(array[rows].compute() if is_lazy(array) else array[rows])
-
-    X, y, class_names = take(dataset.X), None, dataset.class_names
-    if dataset.y is not None:
-        y = take(dataset.y)
-        present, y[y != NOISE] = np.unique(y[y != NOISE], return_inverse=True)
-        class_names = tuple(class_names[code] for code in present)
-    return replace(
-        dataset,
-        X=X,
-        filled={name: np.flatnonzero(np.isin(rows, each)) for name, each in dataset.filled.items()},
-        cells={name: each[rows] for name, each in dataset.cells.items()},
-        table=None if dataset.table is None else dataset.table.take(rows),
-        y=y,
-        class_names=class_names,
-        ids=None if dataset.ids is None else take(dataset.ids),
-        notes=(*dataset.notes, Note(f"kept a random sample of {size:,} of the {n_rows:,} rows")),
-        data_hash=array_digest(X),
-        target_hash=None if y is None else array_digest(y),
-    )

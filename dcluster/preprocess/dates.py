@@ -37,7 +37,7 @@ class Date:
     def fill(self, days: np.ndarray) -> tuple[np.ndarray, list[Note]]:
         missing, median = np.isnan(days), np.datetime64(int(self.median // 1), "D")
         text = f"filled {missing.sum():,} missing values of {self.name!r} with its median, {median}"
-        notes = [Note(text, Action.FILLED)] if missing.any() else []
+        notes = [Note(text, Action.FILLED, self.name, missing.sum())] if missing.any() else []
         return np.where(missing, self.median, days)[:, None], notes
 
 

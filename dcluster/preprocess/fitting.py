@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from dcluster.data.columns import as_numbers, is_text
+from dcluster.data.columns import as_numbers, has_cells, is_text
 from dcluster.data.dates import holds_dates
 from dcluster.data.layout import setting
 from dcluster.data.limits import check_shape
@@ -68,6 +68,18 @@ def joined(fitted: list[Fitted], inputs: tuple[str, ...], notes: list[Note]) -> 
     }
     cells = {each.column.name: each.cells for each in fitted if each.cells is not None}
     return Encoded(Encoder(tuple(each.column for each in fitted), inputs), X, notes, filled, cells)
+
+
+def readable_columns(roles: Roles, encoder: Encoder) -> pa.Table:
+    """The numbers of a vector tell a person nothing."""
+    table = roles.table
+    embedded = {each.name for each in encoder.columns if each.kind == "vector"}
+
+    def is_readable(name: str, column: pa.ChunkedArray) -> bool:
+        is_plain = has_cells(column.type) or pa.types.is_temporal(column.type)
+        return is_plain and name != roles.target and not (name in embedded and is_written_vector(column))
+
+    return table.data.select([name for name in table.names if is_readable(name, table.column(name))])
 
 
 def no_features_error(source: str, notes: list[Note]) -> InputError:

@@ -14,9 +14,10 @@ from dcluster.data.roles import assign_roles
 from dcluster.data.sources import find_copy, read_source
 from dcluster.data.spec import DatasetSpec, Source, default_name, parse_spec
 from dcluster.errors import InputError
-from dcluster.preprocess.chunked import has_vectors, is_large, read_chunked
-from dcluster.preprocess.dataset import Dataset, subsample
+from dcluster.preprocess.chunked import is_large, read_chunked
+from dcluster.preprocess.dataset import Dataset
 from dcluster.preprocess.prepare import prepare
+from dcluster.preprocess.subsets import subsample
 
 _COLUMN_SETTINGS = ("target", "id", "drop", "numeric", "nominal", "text", "text_model", "missing")
 
@@ -28,6 +29,7 @@ def read_dataset(
     id: str | None = None,
     drop: Sequence[str] = (),
     used: Sequence[str] = (),
+    before_chunks: Callable[[], object] = lambda: None,
     **settings: Any,
 ) -> Dataset:
     """The dataset at a path or URL. The columns `target`, `id` and `drop` are kept out of the features.
@@ -36,7 +38,7 @@ def read_dataset(
     `settings` are further keys of a job's dataset, such as `separator`, `nominal`, `text` and `text_model`.
     """
     spec = parse_spec(path, target=target or None, id=id or None, drop=drop, **settings)
-    return load_dataset(spec, used=used)
+    return load_dataset(spec, used=used, before_chunks=before_chunks)
 
 
 def load_dataset(
@@ -82,17 +84,13 @@ def _load(
 ) -> Dataset:
     unset = [key for key in _COLUMN_SETTINGS if key not in source.model_fields_set]
     settings = source.model_copy(update={key: getattr(spec, key) for key in unset})
-    needs_memory = settings.numeric or settings.nominal or settings.text or used or settings.missing == "drop"
-    if source.location and has_vectors(source.location, settings.drop):
-        needs_memory = True
+    needs_memory = settings.text or settings.missing == "drop"
     if source.location and not needs_memory and is_large(source.location):
         before_chunks()
         with reading(source.location):
             if is_copy:
                 settings = _for_copy(settings, open_parts(source.location).schema.names)
-            dataset = read_chunked(
-                source.location, target=settings.target, id=settings.id, drop=settings.drop
-            )
+            dataset = read_chunked(source.location, settings, used)
         return replace(dataset, name=name)
     table = read_source(source)
     if is_copy:

@@ -2,24 +2,28 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from dcluster.data.arrays import as_sparse, copy_matrix, is_sparse
-from dcluster.data.columns import find_column, has_cells
+from dcluster.data.arrays import as_sparse, copy_matrix, is_lazy, is_sparse
+from dcluster.data.chunks import with_known_chunks
+from dcluster.data.columns import find_column
 from dcluster.data.frames import as_column, as_frame, frame_table
+from dcluster.data.large import LargeTable, partition_sizes
 from dcluster.data.layout import Unsettled
+from dcluster.data.limits import check_shape
 from dcluster.data.notes import Note
 from dcluster.data.roles import Kind, Roles, read_classes, read_ids
-from dcluster.data.vectors import is_written_vector
+from dcluster.data.spec import Source
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest
+from dcluster.preprocess.chunked import chunked_array, chunked_table, large_values
 from dcluster.preprocess.dataset import Dataset
 from dcluster.preprocess.encoder import Encoder
-from dcluster.preprocess.fitting import fit_encoder, joined
+from dcluster.preprocess.fitting import fit_encoder, joined, readable_columns
 from dcluster.preprocess.vectors import fit_sparse
 
 _VECTOR, _TEXT = "vector", "text"  # the names of columns that came without one
@@ -39,7 +43,7 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         encoder=encoder,
         filled=filled,
         cells=cells,
-        table=_readable(roles, encoder),
+        table=readable_columns(roles, encoder),
         y=y,
         class_names=class_names,
         target_hash=None if y is None else array_digest(y),
@@ -47,18 +51,6 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         id_column=roles.id,
         notes=(*roles.notes, *feature_notes, *class_notes),
     )
-
-
-def _readable(roles: Roles, encoder: Encoder) -> pa.Table:
-    """The numbers of a vector tell a person nothing."""
-    table = roles.table
-    embedded = {each.name for each in encoder.columns if each.kind == "vector"}
-
-    def is_readable(name: str, column: pa.ChunkedArray) -> bool:
-        is_plain = has_cells(column.type) or pa.types.is_temporal(column.type)
-        return is_plain and name != roles.target and not (name in embedded and is_written_vector(column))
-
-    return table.data.select([name for name in table.names if is_readable(name, table.column(name))])
 
 
 def as_dataset(
@@ -73,7 +65,8 @@ def as_dataset(
     """A copy of a caller's rows, all of them. A DataFrame's columns are treated as those of a file.
 
     Args:
-        X: An array, a table, a sparse matrix, or a flat sequence of texts or of vectors.
+        X: An array, a table, a sparse matrix, or a flat sequence of texts or of vectors. A large Dask array
+            or DataFrame is not copied, but read in chunks.
         text: The columns to embed as text.
         text_model: A sentence model's name or folder, or "tfidf".
         numeric: The columns to read as numbers, or as days if they hold dates.
@@ -81,6 +74,10 @@ def as_dataset(
         unit: Whether sparse rows are scaled to length 1 before they are reduced.
     """
     text, numeric, used = map(_names, (text, numeric, used))
+    if is_lazy(X):
+        if large := _in_chunks(X, text, numeric, used):
+            return large
+        X = X.compute()
     frame = as_frame(X)
     if frame is None and (cells := as_column(X)) is not None:
         is_text = isinstance(cells.dropna().iloc[0], str)
@@ -94,6 +91,23 @@ def as_dataset(
     for name in (*numeric, *used):
         find_column(name, [block.name for block in dataset.blocks], "X")
     return dataset
+
+
+def _in_chunks(X: Any, text: list[str], numeric: list[str], used: list[str]) -> Dataset | None:
+    """None if X is better read into memory."""
+    if hasattr(X, "columns"):
+        if not any(sizes := partition_sizes(X)) or not len(X.columns):
+            return None
+        if text:
+            check_shape("X", sum(sizes), len(X.columns))
+            return None
+        if len(table := LargeTable.of_frame(X, sizes)) * table.width <= large_values():
+            return None
+        dataset = chunked_table(table, Source.model_construct(numeric=tuple(numeric)), used)
+        return replace(dataset, source="a Dask DataFrame")
+    if not hasattr(X, "chunks") or text or (X := with_known_chunks(X)).size <= large_values():
+        return None
+    return chunked_array(X)
 
 
 def _names(given: Any) -> list[str]:

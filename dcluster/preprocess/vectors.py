@@ -41,7 +41,8 @@ class Embedded:
         if not len(rows):
             return []
         values[rows] = np.where(np.isnan(values[rows]), self.means, values[rows])
-        return [Note(f"filled {len(rows):,} {what} of {self.name!r} with its average", Action.FILLED)]
+        text = f"filled {len(rows):,} {what} of {self.name!r} with its average"
+        return [Note(text, Action.FILLED, self.name, len(rows))]
 
 
 @dataclass(frozen=True, eq=False)

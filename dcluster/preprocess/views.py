@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from dcluster.data.arrays import is_lazy
+from dcluster.data.chunks import Chunks
+from dcluster.data.sampling import sample_rows
 from dcluster.errors import InputError, suggest
-from dcluster.preprocess.chunked_views import apply_view_chunked
+from dcluster.preprocess.chunked_views import QUANTILE_ROWS, fit_affine, scaled_chunks
 from dcluster.preprocess.scalers import Affine, Ranks, Scaler
 
 
@@ -49,14 +51,19 @@ def check_view(view: Any) -> str:
     return view
 
 
-def fit_view(X: np.ndarray, view: str) -> Scaler:
-    """The scaler that puts the rows of a float64 matrix, and any others, into a view."""
+def fit_view(X: Any, view: str) -> Scaler:
+    """The scaler that puts the rows of a float64 matrix or a Dask array, and any others, into a view."""
+    if is_lazy(X) and view == "quantile":
+        chunks = Chunks.from_dask(X)
+        X = chunks[sample_rows(chunks.shape[0], QUANTILE_ROWS)]
+    elif is_lazy(X) and check_view(view) != "raw":
+        return fit_affine(Chunks.from_dask(X), standard=view == "standard")
     return _SCALERS[check_view(view)](X)
 
 
 def apply_view(X: Any, view: str) -> Any:
     """`X` in a view that is fitted on all of its rows. `X` itself is left as it is."""
     if is_lazy(X):
-        return apply_view_chunked(X, check_view(view))
+        return X if view == "raw" else scaled_chunks(X, fit_view(X, view))
     X = np.ascontiguousarray(X, dtype=np.float64)
     return fit_view(X, view).transform(X)

@@ -1,7 +1,7 @@
 """All that a user has said about the rows: what came with the data, and the answers since."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -102,6 +102,21 @@ class Answers:
     def known_groups(self) -> KnownGroups:
         """`groups` in their order, and then any that only the pairs show."""
         return KnownGroups.of(self.constraints, self.groups.values())
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Those that anything was said about, in order."""
+        answered = np.array([row for rows in self.standing for row in rows], np.int64)
+        given = self.given.must_link.ravel(), self.given.cannot_link.ravel()
+        return np.unique(np.concatenate([answered, *given, *self.labelled.values()]))
+
+    def renumbered(self, number: Callable[[Any], np.ndarray], n_rows: int) -> "Answers":
+        """About the same rows under other numbers, which are in the same order."""
+        steps = (
+            tuple(Answer(tuple(number(rows).tolist()), value) for rows, value in step) for step in self.steps
+        )
+        given = ConstraintSet(number(self.given.must_link), number(self.given.cannot_link))
+        return Answers(n_rows, given, {name: number(rows) for name, rows in self.labelled.items()}, (*steps,))
 
     def group_called(self, name: str) -> Hashable:
         """The group of that name, however it is typed; or else the name, for a new one."""

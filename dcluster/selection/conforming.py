@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dcluster.algorithms.constrained.spaces import Centring, Space
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.errors import RunError
 from dcluster.selection.clustering import Absorption, Clustering, Split
 from dcluster.selection.ensemble import FittedRows

@@ -53,13 +53,14 @@ def contradictions(constraints: ConstraintSet, n_rows: int) -> tuple[int, list[l
 
 
 def contradiction_warning(constraints: ConstraintSet, n_rows: int, ids: np.ndarray | None) -> str | None:
-    """The chains in words, by the rows' ids if they have any."""
+    """The chains in words, by the rows' ids if they have any. Ids that are integers are row numbers."""
     count, chains = contradictions(constraints, n_rows)
     if not count:
         return None
     lines = ["The constraints contradict each other. All are kept, and weighed as evidence."]
     for chain in chains:
-        names = [str(row) if ids is None else repr(str(ids[row])) for row in chain]
+        names = [str(row if ids is None else ids[row]) for row in chain]
+        names = [*map(repr, names)] if ids is not None and ids.dtype.kind != "i" else names
         if len(names) > _CHAIN_ROWS:
             names[_CHAIN_ROWS - 3 : -2] = [f"({len(names) - _CHAIN_ROWS + 1:,} more)"]
         lines.append(f"  must-link {' - '.join(names)}, but cannot-link {names[0]} - {names[-1]}")

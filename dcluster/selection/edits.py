@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 
 from dcluster.algorithms.lloyd import kmeans
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.errors import InputError
 from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.explain import central

@@ -10,7 +10,7 @@ import numpy as np
 
 from dcluster.data.arrays import is_lazy
 from dcluster.data.columns import find_column
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.errors import InputError
 from dcluster.hashing import digest
 from dcluster.preprocess import Dataset
@@ -46,15 +46,13 @@ class Geometry:
 
     @classmethod
     def of(cls, dataset: Dataset, metric: str = "auto", weights: Mapping[str, Any] | None = None) -> Self:
-        """Check the metric and the weights against the data, and settle "auto"."""
+        """Check the metric and the weights against the data, and settle "auto". Chunks are just numbers."""
         X, blocks = dataset.X, _weighted(dataset.blocks, weights or {})
         is_plain = all(block.kind == "numeric" for block in blocks) and not weights
         if check_metric(metric) == "precomputed":
             if weights:
                 raise InputError("Precomputed distances have no columns to weigh.")
             check_distance_table(dataset)
-        if is_lazy(X) and metric not in ("auto", "euclidean"):
-            raise InputError(f"select needs the data in memory for the {metric} metric. Set max_rows.")
         if is_lazy(X):
             return cls(blocks=blocks)
         if metric in ("manhattan", "gower", "precomputed"):

@@ -13,7 +13,7 @@ from dcluster.algorithms.constrained.logistic import fit_logistic, imitate
 from dcluster.algorithms.constrained.mixture import fit_mixture
 from dcluster.algorithms.constrained.models import Linear, SoftClusters, one_hot, take_fits
 from dcluster.algorithms.constrained.projection import fit_projected, learn_directions
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.parallel import map_threads, spans
 from dcluster.selection.ensemble import Features, FittedRows, Learned
 from dcluster.selection.features import VIEWS, feature_spaces

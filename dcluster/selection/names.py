@@ -1,6 +1,6 @@
 """What a caller calls the rows: their positions, or the labels of a DataFrame's index."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -12,6 +12,7 @@ from dcluster.data import NOISE, ConstraintSet, as_constraints, as_labels
 from dcluster.data.labels import named_labelings
 from dcluster.errors import InputError
 from dcluster.selection.answers import Groups, groups_of
+from dcluster.selection.sample import Sample
 from dcluster.warn import warn
 
 
@@ -20,11 +21,13 @@ class RowNames:
     """Rows go by the labels of `index` if `by_index` is True, and by position if it is False.
 
     If it is None, what comes in is taken as positions where it can be, and positions go out.
+    What goes out is given by position among the `sampled` rows, if there are any.
     """
 
     n_rows: int
     index: pd.Index | None = None
     by_index: bool | None = None
+    sampled: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.by_index is not None:
@@ -37,11 +40,17 @@ class RowNames:
 
     @property
     def ids(self) -> np.ndarray | None:
-        """Each row's name, unless that is its position."""
-        return self.index.to_numpy(object) if self.by_index and self.index is not None else None
+        """The name of each row that can go out, unless that is its position."""
+        if not self.by_index or self.index is None:
+            return self.sampled
+        return (self.index if self.sampled is None else self.index[self.sampled]).to_numpy(object)
+
+    def within(self, sample: Sample | None) -> "RowNames":
+        return replace(self, sampled=sample.rows if sample else None)
 
     def of(self, positions: np.ndarray) -> np.ndarray:
         """The names of rows, in the shape of `positions`."""
+        positions = positions if self.sampled is None else self.sampled[positions]
         return self.index.to_numpy()[positions] if self.by_index and self.index is not None else positions
 
     def listed(self, positions: np.ndarray) -> list[Any]:

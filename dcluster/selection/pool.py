@@ -7,7 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from dcluster.distances.nearest import follow_nearest, nearest_rows, sample_rows
+from dcluster.data.sampling import sample_rows
+from dcluster.distances.nearest import follow_nearest, nearest_rows
 from dcluster.errors import RunError
 from dcluster.hashing import array_digest
 from dcluster.measures.external import canonical

@@ -14,6 +14,7 @@ from dcluster.errors import InputError
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.blocks import located
 from dcluster.selection.columns import DiscreteColumns
+from dcluster.selection.sample import Sample
 from dcluster.selection.views import Views
 
 ON_SCREEN = 12  # columns
@@ -27,10 +28,19 @@ class Records:
 
     Args:
         show: The columns to show, in place of text and those that matter most.
+        sample: Where the rows are from, if they stand for a larger dataset.
+
+    Attributes:
+        numbers: Each row's number in the user's data.
+        weights: How many of the user's rows each stands for.
     """
 
-    def __init__(self, dataset: Dataset, views: Views, show: Sequence[str] = ()) -> None:
+    def __init__(
+        self, dataset: Dataset, views: Views, show: Sequence[str] = (), sample: Sample | None = None
+    ) -> None:
         self.dataset, self.views = dataset, views
+        self.numbers = sample.rows if sample else np.arange(len(dataset.X))
+        self.weights = sample.weights if sample else np.ones(len(dataset.X))
         geometry, table = views.geometry, dataset.table
         is_spread = geometry.metric == "precomputed" or len(geometry.blocks) < len(dataset.blocks)
         hidden = {dataset.id_column, *(dataset.feature_names if is_spread else ())}
@@ -50,9 +60,14 @@ class Records:
         )
         return rows if n_rows / 2 < len(rows) < n_rows else None
 
-    def ids(self, rows: np.ndarray) -> list[str]:
+    @property
+    def names(self) -> np.ndarray:
         """What the rows are called: their ids, or else their numbers."""
-        return [*map(str, rows if self.dataset.ids is None else self.dataset.ids[rows])]
+        return self.numbers if self.dataset.ids is None else self.dataset.ids
+
+    def ids(self, rows: np.ndarray) -> list[str]:
+        """The `names` of some rows, as text."""
+        return [*map(str, self.names[rows])]
 
     def shown(self, most: int = ON_SCREEN) -> list[str]:
         """The columns that were asked for; or else text first, then those that matter most, in order."""
@@ -102,8 +117,7 @@ class Records:
 
     def search(self, words: str) -> np.ndarray:
         """The rows that have those words in their id or a shown column, in any case."""
-        ids = np.arange(len(self.dataset.X)) if self.dataset.ids is None else self.dataset.ids
-        columns = [pa.array(pd.Index(ids).astype(str), pa.string()), *map(self.text, self.shown())]
+        columns = [pa.array(pd.Index(self.names).astype(str), pa.string()), *map(self.text, self.shown())]
         found = [pc.match_substring(each, words, ignore_case=True).fill_null(False) for each in columns]
         return np.flatnonzero(np.any([each.to_numpy(zero_copy_only=False) for each in found], axis=0))
 

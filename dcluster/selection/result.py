@@ -14,7 +14,8 @@ from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.algorithms.validation import check_count
 from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
-from dcluster.measures.overlap import overlaps
+from dcluster.measures.overlap import Overlap, overlaps
+from dcluster.selection.all_rows import AllRows, Labelling, overlap_of_all
 from dcluster.selection.alternatives import Comparison
 from dcluster.selection.answers import Answers
 from dcluster.selection.choose import Choice, confidence_word
@@ -24,6 +25,7 @@ from dcluster.selection.fits import fit_id
 from dcluster.selection.model import Model
 from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.names import RowNames
+from dcluster.selection.profiles import Totals
 from dcluster.selection.ranking import ranking_rows
 from dcluster.selection.structure import Evidence, evidence_in
 from dcluster.selection.task import FittedTask
@@ -36,8 +38,6 @@ class Selection:
     """A chosen clustering, and the reasons for it.
 
     Attributes:
-        labels: Each row's cluster, from 0, or -1 for an outlier if those were allowed. A number is skipped
-            only if an earlier choice in the same `out` had that cluster, and it has no successor.
         ranking: All candidates, the best first.
         method: "single" if the result is the leading candidate, or "consensus" if it combines several.
         algorithm: The leading candidate's, as are `params` and `view`.
@@ -46,7 +46,6 @@ class Selection:
         difference: For one of `alternatives`, a sentence on what sets it apart. Otherwise None.
         agreement: The leading candidate's ARI on constraints that it was not fitted with, or NaN.
         confidence: The mean ARI between the result and the candidates, by their weights.
-        cbo: The constraint-based overlap, or NaN.
         satisfied: How many constraints the result satisfies.
         violated: Those that it does not, with the columns `a`, `b` and `link`.
         mistakes: The estimated share of the constraints that are wrong; NaN for fewer than 20.
@@ -54,10 +53,9 @@ class Selection:
         n_pending: The fits of the pool for which the time budget did not suffice.
         n_failed: Those that failed, crashed, timed out or were skipped.
         n_reassigned: The rows whose cluster is not the one that the last choice in the same `out` gave them;
-            None if it had none of these rows.
+            None if it had none of these rows. If the choice was made on a sample, it is an estimate.
     """
 
-    labels: np.ndarray = field(repr=False)
     ranking: pd.DataFrame = field(repr=False)
     n_clusters: int
     method: str
@@ -66,7 +64,6 @@ class Selection:
     view: str
     agreement: float
     confidence: float
-    cbo: float
     satisfied: int
     violated: pd.DataFrame = field(repr=False)
     mistakes: float = field(repr=False)
@@ -91,13 +88,10 @@ class Selection:
         names: RowNames,
         n_reassigned: int | None = None,
     ) -> Self:
-        constraints = answers.constraints
+        constraints, names = answers.constraints, names.within(fitted.task.sample)
         ranking = _ranking(fitted, choice, constraints)
         leader, violated = ranking.iloc[choice.rank - 1], _violated(choice.labels, constraints, names)
-        views = fitted.pool.views
-        cbo = overlaps(views.view(views.geometry.shown), [constraints])[0].cbo if len(constraints) else None
         return cls(
-            labels=choice.labels.copy(),
             ranking=ranking,
             n_clusters=len(np.unique(choice.nearest)),
             method=choice.method,
@@ -106,7 +100,6 @@ class Selection:
             view=leader["view"],
             agreement=float(leader.agreement),
             confidence=choice.confidence,
-            cbo=math.nan if cbo is None else float(cbo),
             satisfied=len(constraints) - len(violated),
             violated=violated,
             mistakes=math.nan if choice.mistakes is None else choice.mistakes,
@@ -115,13 +108,28 @@ class Selection:
             n_failed=fitted.n_failed,
             n_reassigned=n_reassigned,
             rank=choice.rank,
-            metric=views.geometry.metric,
+            metric=fitted.pool.views.geometry.metric,
             difference=None,
             _fitted=fitted,
             _choice=choice,
             _answers=answers,
             _names=names,
         )
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """Each row's cluster, from 0, or -1 for an outlier if those were allowed.
+
+        A number is skipped only if an earlier choice in the same `out` had that cluster, and it has no
+        successor.
+        """
+        return self._all_rows.labels if self._all_rows else self._choice.labels.copy()
+
+    @cached_property
+    def cbo(self) -> float:
+        """The constraint-based overlap, or NaN."""
+        found = self._overlap.cbo if len(self._answers.constraints) else None
+        return math.nan if found is None else float(found)
 
     @cached_property
     def model(self) -> Model:
@@ -132,6 +140,9 @@ class Selection:
     @cached_property
     def certainty(self) -> np.ndarray:
         """For each row, the probability of its cluster: the model's, updated by the row's own constraints."""
+        return self._all_rows.certainty if self._all_rows else self._fitted_certainty()
+
+    def _fitted_certainty(self) -> np.ndarray:
         labeller, X = self.model._labeller, self._fitted.task.dataset.X
         certainty = labeller.labels_and_certainty(X)[1]
         if len(constraints := self._answers.constraints) and not math.isnan(self._choice.trust.mistakes):
@@ -173,8 +184,34 @@ class Selection:
     @property
     def _broken(self) -> np.ndarray:
         """The rows of `violated`, by position."""
-        violated = _violated(self.labels, self._answers.constraints, RowNames(len(self.labels)))
-        return violated[["a", "b"]].to_numpy()
+        labels = self._choice.labels
+        return _violated(labels, self._answers.constraints, RowNames(len(labels)))[["a", "b"]].to_numpy()
+
+    @cached_property
+    def _all_rows(self) -> AllRows | None:
+        """None unless the choice was made on a sample."""
+        if (sample := self._fitted.task.sample) is None:
+            return None
+
+        def labelling(with_certainty: bool) -> Labelling:
+            certainty, origin = self._fitted_certainty() if with_certainty else None, sample.dataset.X[0]
+            return Labelling(self.model._labeller, origin, sample.rows, self._choice.labels, certainty)
+
+        return AllRows(sample, labelling)
+
+    @cached_property
+    def _totals(self) -> Totals:
+        """Over all rows."""
+        if self._all_rows:
+            return self._all_rows.labelled.totals
+        return Totals.of_all(self._fitted.task.dataset.X, self._choice.labels)
+
+    @cached_property
+    def _overlap(self) -> Overlap:
+        views, constraints = self._fitted.pool.views, self._answers.constraints
+        if sample := self._fitted.task.sample:
+            return overlap_of_all(sample, views, constraints)
+        return overlaps(views.view(views.geometry.shown), [constraints])[0]
 
     @cached_property
     def _comparison(self) -> Comparison:
@@ -216,7 +253,9 @@ class Selection:
 
     @cached_property
     def _cards(self) -> list[Card]:
-        return cards_of(self._fitted.task.records, self.labels, self._answers.groups)
+        return cards_of(
+            self._fitted.task.records, self._choice.labels, self._answers.groups, self._totals.sizes
+        )
 
     def suggest(self, count: int = 25) -> np.ndarray:
         """The pairs of rows, (count, 2), on which the good candidates disagree most."""

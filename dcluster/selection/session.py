@@ -20,22 +20,30 @@ Keeper = Callable[[FittedTask, Choice, Answers, RowNames], Selection]
 """Makes a choice into a result. It may store it, and give the clusters other numbers."""
 
 
+Opener = Callable[[Answers], tuple[FittedTask, Keeper]]
+"""Fits a pool to rows among which are those of the answers."""
+
+
 class BaseSession:
     """A session over a fitted pool. It does not know where the fits ran, or whether results are stored."""
 
-    def __init__(self, fitted: FittedTask, given: Answers, names: RowNames, keep: Keeper) -> None:
-        self._fitted, self._given, self._names, self._keep = fitted, given, names, keep
-        self._answers = given
+    _local: tuple[Answers, Answers]  # what was said, and the same about the fitted rows
+    _result: Selection | None
+    _trends: Trends
+
+    def __init__(self, fit: Opener, given: Answers, names: RowNames) -> None:
+        self._fit, self._given, self._names = fit, given, names
+        self._said = given
         self._offered: set[frozenset[int]] = set()
-        self._result: Selection | None = None
-        self._trends = Trends(fitted)
+        self._refit()
 
     def next_pair(self) -> tuple[Any, Any] | None:
         """The two rows that are most worth asking about, or None if no pair is open.
 
         They stay the same until an answer is given.
         """
-        if (pair := self._fitted.questions.pair(self._answers)) is None:
+        answers = self._answers
+        if (pair := self._fitted.questions.pair(answers)) is None:
             return None
         a, b = self._offer(np.array(pair))
         return a, b
@@ -50,11 +58,12 @@ class BaseSession:
         rows = self._rows(a, b)
         if rows[0] == rows[1]:
             raise InputError(f"An answer is about two rows, but both are row {a}.")
-        self._answers = self._answers.then(Answer(rows, same if same is None else bool(same)))
+        self._said = self._said.then(Answer(rows, same if same is None else bool(same)))
 
     def next_row(self) -> Any:
         """A row that is worth placing in a group, or None if none is left."""
-        row = self._fitted.questions.row(self._answers)
+        answers = self._answers
+        row = self._fitted.questions.row(answers)
         return None if row is None else self._offer(np.array([row]))[0]
 
     def place(self, row: Any, group: Hashable) -> None:
@@ -67,11 +76,11 @@ class BaseSession:
             hash(group)
         except TypeError:
             raise InputError(f"A group's name is text or a number, not {group!r}.") from None
-        self._answers = self._answers.then(Answer(self._rows(row), None if pd.isna(group) is True else group))
+        self._said = self._said.then(Answer(self._rows(row), None if pd.isna(group) is True else group))
 
     def undo(self) -> None:
         """Take back the last `answer` or `place`."""
-        self._answers = self._answers.undone()
+        self._said = self._said.undone()
 
     def result(self) -> Selection:
         """The best clustering, given the constraints and the answers so far. The session goes on."""
@@ -84,7 +93,8 @@ class BaseSession:
 
     def trend(self) -> Trend:
         """How much the last answers changed the result, and whether more are unlikely to help."""
-        return self._trends.of(self._answers)
+        answers = self._answers
+        return self._trends.of(answers)
 
     def doubtful(self) -> pd.DataFrame:
         """The answers that the others make unlikely, the least likely first.
@@ -92,28 +102,46 @@ class BaseSession:
         A pair has its rows in `a` and `b`, and True or False as its `answer`. A placed row has no `b`, and
         its group's name as the answer.
         """
+        answers = self._answers
         found = [
-            (*[*self._names.listed(np.array(rows)), None][:2], value)
-            for rows, value in self._fitted.questions.doubtful(self._answers)
+            (*[*self._fitted_names.listed(np.array(rows)), None][:2], value)
+            for rows, value in self._fitted.questions.doubtful(answers)
         ]
         return pd.DataFrame(found, columns=["a", "b", "answer"], dtype=object)
 
     def __repr__(self) -> str:
-        (n_candidates, n_rows), count = self._fitted.pool.labels.shape, len(self._answers.steps)
+        n_rows, n_candidates, count = self._names.n_rows, len(self._fitted.pool.labels), len(self._said.steps)
         return f"Session({n_rows:,} rows, {n_candidates:,} candidates, {count:,} answers)"
 
+    @property
+    def _answers(self) -> Answers:
+        """What was said, about the fitted rows. A sample that lacks a row is drawn and fitted anew."""
+        if self._local[0] is not self._said:
+            if (sample := self._fitted.task.sample) and not sample.holds(self._said):
+                self._refit()
+            self._local = self._said, self._fitted.task.local(self._said)
+        return self._local[1]
+
+    def _refit(self) -> None:
+        self._fitted, self._keep = self._fit(self._said)
+        self._local = self._said, self._fitted.task.local(self._said)
+        self._fitted_names = self._names.within(self._fitted.task.sample)
+        self._result = None
+        self._trends = Trends(self._fitted)
+
     def _warn_of_new_contradictions(self) -> None:
-        constraints, n_rows = self._answers.constraints, self._names.n_rows
-        warning = contradiction_warning(constraints, n_rows, self._names.ids) if self._answers.steps else None
-        if (
-            warning
-            and contradictions(constraints, n_rows)[0] > contradictions(self._given.constraints, n_rows)[0]
-        ):
-            warn(warning)
+        answers, ids = self._answers, self._fitted_names.ids
+        if answers.steps and (warning := contradiction_warning(answers.constraints, answers.n_rows, ids)):
+            given = self._fitted.task.local(self._given).constraints
+            if (
+                contradictions(answers.constraints, answers.n_rows)[0]
+                > contradictions(given, answers.n_rows)[0]
+            ):
+                warn(warning)
 
     def _offer(self, rows: np.ndarray) -> list[Any]:
-        self._offered.add(frozenset(rows.tolist()))
-        return self._names.listed(rows)
+        self._offered.add(frozenset(self._fitted.task.records.numbers[rows].tolist()))
+        return self._fitted_names.listed(rows)
 
     def _rows(self, *names: Any) -> tuple[int, ...]:
         were_offered = all(isinstance(name, Hashable) for name in names) and frozenset(names) in self._offered

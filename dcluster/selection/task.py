@@ -1,6 +1,7 @@
 """A dataset to choose a clustering of, and what is known of it once its candidates are fitted."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -16,6 +17,7 @@ from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
+from dcluster.preprocess.subsets import take
 from dcluster.selection.answers import Answers
 from dcluster.selection.candidates import candidate_fits, given_fit, is_given
 from dcluster.selection.choose import Choice, choose
@@ -26,9 +28,10 @@ from dcluster.selection.pool import Pool, RatedFits
 from dcluster.selection.questions import Questions
 from dcluster.selection.rating import rate
 from dcluster.selection.records import Records
+from dcluster.selection.sample import Running, Sample, needs_sample
 from dcluster.selection.views import Views
 
-MIN_ROWS, MAX_ROWS = 4, 2_000_000
+MIN_ROWS = 4
 _MOST_GIVEN_CLUSTERS = 2000
 
 Fitter = Callable[[Sequence[Fit], Views], Mapping[str, Outcome]]
@@ -40,6 +43,8 @@ class Task:
     """A dataset in memory, and what the user asks of its clustering.
 
     Attributes:
+        sample: Where its rows are from, if they stand for a larger dataset. Rows go by their positions here.
+        asked: The limits as the user gave them. `limits` are in rows of `dataset`.
         given: The user's own clusterings, by name.
         pick: The rank of the candidate to take in place of the best clustering.
     """
@@ -48,6 +53,8 @@ class Task:
     encoder: Encoder
     views: Views
     records: Records
+    sample: Sample | None
+    asked: Limits
     limits: Limits
     given: Mapping[str, np.ndarray]
     pick: int | None
@@ -67,17 +74,24 @@ class Task:
         pick: int | None = None,
         show: Sequence[str] = (),
         seed: int = 0,
+        said: Answers | None = None,
+        running: Running = nullcontext,
     ) -> Self:
-        """Check what a user gave."""
+        """Check what a user gave. Of a large dataset, draw a sample that has the rows of what was `said`."""
         n_rows = len(dataset.X)
-        if not MIN_ROWS <= n_rows <= MAX_ROWS:
-            raise InputError(f"select takes {MIN_ROWS} to {MAX_ROWS:,} rows, and the data has {n_rows:,}.")
+        if n_rows < MIN_ROWS:
+            raise InputError(f"select takes at least {MIN_ROWS} rows, and the data has {n_rows:,}.")
         limits = Limits.of(n_rows, n_clusters, min_cluster_size, outliers)
         check_count("The seed", seed, least=0)
         check_count("The rank to pick", 1 if pick is None else pick)
-        if is_lazy(dataset.X):
-            y, ids = (None if each is None else np.asarray(each) for each in (dataset.y, dataset.ids))
-            dataset = replace(dataset, X=np.ascontiguousarray(dataset.X), y=y, ids=ids)
+        sample, given = None, given or {}
+        if needs_sample(dataset, metric):
+            sample = Sample.draw(dataset, said or Answers(n_rows), limits, metric, weights, running)
+            dataset, given = sample.dataset, {name: labels[sample.rows] for name, labels in given.items()}
+            Limits.of(len(sample.rows), n_clusters)
+        elif is_lazy(dataset.X):
+            held = take(dataset, np.arange(n_rows))
+            dataset = replace(held, data_hash=dataset.data_hash, target_hash=dataset.target_hash)
         if not np.ptp(dataset.X, axis=0).any():
             raise InputError("All rows are the same, so there is nothing to cluster.")
         views = Views(dataset.X, Geometry.of(dataset, metric, weights))
@@ -85,12 +99,23 @@ class Task:
             dataset=dataset,
             encoder=dataset.encoder or Encoder.of_matrix(dataset.X, dataset.feature_names, is_named=True),
             views=views,
-            records=Records(dataset, views, show),
-            limits=limits,
-            given={name: _checked(name, labels) for name, labels in (given or {}).items()},
+            records=Records(dataset, views, show, sample),
+            sample=sample,
+            asked=limits,
+            limits=sample.limits(limits) if sample else limits,
+            given={name: _checked(name, labels) for name, labels in given.items()},
             pick=pick and int(pick),
             seed=int(seed),
         )
+
+    @property
+    def whole(self) -> Dataset:
+        """All rows."""
+        return self.sample.whole if self.sample else self.dataset
+
+    def local(self, said: Answers) -> Answers:
+        """Answers about rows of `whole` as answers about those of `dataset`."""
+        return self.sample.answers(said) if self.sample else said
 
     @cached_property
     def planned(self) -> list[Fit]:

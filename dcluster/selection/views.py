@@ -5,10 +5,12 @@ from functools import cached_property
 import numpy as np
 
 from dcluster.algorithms.constrained.spaces import Space
-from dcluster.distances.nearest import nearest_rows, sample_rows
+from dcluster.data.sampling import sample_rows
+from dcluster.distances.nearest import nearest_rows
 from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.preprocess import fit_view
 from dcluster.preprocess.blocks import numeric_blocks
+from dcluster.preprocess.chunked_views import QUANTILE_ROWS
 from dcluster.preprocess.scalers import Scaler
 from dcluster.selection.geometry import Geometry
 from dcluster.selection.representations import REPRESENTATIONS
@@ -16,7 +18,6 @@ from dcluster.selection.representations.tables import has_long_tails
 
 BLOCK_ROWS = 4096
 
-_QUANTILE_ROWS = 200_000  # the scaler keeps every value that it was fitted on
 _SKEW_ROWS = 5000
 
 Transformer = Scaler | Space
@@ -82,7 +83,7 @@ class Views:
                 self._steps[name] = recipe.fit(rows, self.geometry)
         else:
             self._steps[name] = fit_view(
-                self.X[self.sample(_QUANTILE_ROWS if name == "quantile" else None)], name
+                self.X[self.sample(QUANTILE_ROWS if name == "quantile" else None)], name
             )
         return self._steps[name]
 

@@ -1,8 +1,10 @@
 """A results folder, on disk or in an object store, in which a file appears whole or not at all."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
@@ -56,11 +58,26 @@ class Folder:
         """Create or replace a file, durably. A reader sees the old content or the new."""
         try:
             if self.is_local:
-                _replace(Path(self.path(name)), content)
+                with _replacing(Path(self.path(name))) as file:
+                    file.write(content)
             else:
                 self.fs.pipe_file(self.path(name), content)
         except Exception as error:
             raise self._failure("write to", error) from error
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        """`write`, for content that comes bit by bit. If the block fails, nothing changes."""
+        try:
+            with _replacing(Path(self.path(name))) if self.is_local else self._uploading(name) as file:
+                yield file
+        except OSError as error:
+            raise self._failure("write to", error) from error
+
+    @contextmanager
+    def _uploading(self, name: str) -> Iterator[IO[bytes]]:
+        with self.fs.transaction, self.fs.open(self.path(name), "wb") as file:
+            yield file
 
     def remove(self, name: str) -> None:
         """Delete a file that nothing needs any more. One that stays does no harm."""
@@ -72,12 +89,13 @@ class Folder:
         return RunError(f"Cannot {action} {self.shown}: {redact(cause).rstrip('.')}.")
 
 
-def _replace(path: Path, content: bytes) -> None:
+@contextmanager
+def _replacing(path: Path) -> Iterator[IO[bytes]]:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.tmp")  # Parquet readers pass over hidden files
     try:
         with draft.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)

@@ -20,7 +20,7 @@ from dcluster.errors import InputError, RunError
 from dcluster.store import layout, sql
 from dcluster.store.folder import Folder
 from dcluster.store.lock import Lease, locked
-from dcluster.store.manifest import JOURNAL, MANIFEST, Manifest, load_manifest, parquet_writer
+from dcluster.store.manifest import JOURNAL, MANIFEST, Manifest, load_manifest, parquet_bytes
 
 Row = dict[str, Any]
 Rows = Mapping[str, Sequence[Row]]
@@ -147,10 +147,7 @@ class Journal:
     def _write_part(self, name: str, table: pa.Table) -> dict[str, int]:
         file = f"{_PARTS}/{name}-{self.lease.token}-{uuid.uuid4().hex[:8]}.parquet"
         self._owned.add(file)
-        sink = pa.BufferOutputStream()
-        with parquet_writer(sink, table.schema) as writer:
-            writer.write_table(table)
-        self.folder.write(file, sink.getvalue().to_pybytes())
+        self.folder.write(file, parquet_bytes(table))
         return {file: table.nbytes}
 
     def _open_part(self, file: str) -> pq.ParquetFile:

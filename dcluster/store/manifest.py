@@ -56,6 +56,13 @@ def load_manifest(folder: Folder) -> Manifest | None:
     return manifest
 
 
+def parquet_bytes(table: pa.Table) -> bytes:
+    """The table as one file of `parquet_writer`."""
+    with parquet_writer(sink := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue().to_pybytes()
+
+
 def parquet_writer(sink: pa.NativeFile, schema: pa.Schema) -> pq.ParquetWriter:
     """Writes a file that carries the format version."""
     stamped = schema.with_metadata({"dcluster.format_version": str(FORMAT_VERSION)})

@@ -9,13 +9,14 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection, OutOfMemoryException
 
 from dcluster.store import layout, sql
+from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal
 from dcluster.store.manifest import parquet_writer
 from dcluster.store.tables import TABLES
 
 FILE_BYTES = 128 * 2**20
 ROW_GROUP = 2**16
-_OURS = re.compile(r"\.?part-\d+\.parquet(\.tmp)?")
+_OURS = re.compile(r"\.?part-\d+(-[0-9a-f]+)?\.parquet(\.tmp)?")
 
 
 def publish_grid(journal: Journal) -> None:
@@ -38,6 +39,12 @@ def publish_analyses(journal: Journal, tables: Mapping[str, pa.Table]) -> None:
     """Write the analyses' tables, and mark the run as finished."""
     files = {name: _write(journal, name, table.schema, [table]) for name, table in tables.items()}
     journal.commit(published=journal.manifest.published | files, finished=True)
+
+
+def remove_parts(folder: Folder, table: str, kept: Iterable[str]) -> None:
+    """Delete the parts in a table's folder, but for the `kept` files and those that are not ours."""
+    for file in {f"{table}/{name}" for name in folder.names(table) if _OURS.fullmatch(name)} - {*kept}:
+        folder.remove(file)
 
 
 def _is_whole(journal: Journal, name: str, files: list[str]) -> bool:
@@ -73,9 +80,7 @@ def _write(journal: Journal, name: str, schema: pa.Schema, pieces: Iterable[pa.T
     for content in _encoded(schema, pieces):
         files.append(f"{name}/part-{len(files):05d}.parquet")
         journal.folder.write(files[-1], content)
-    for file in journal.folder.names(name):
-        if _OURS.fullmatch(file) and f"{name}/{file}" not in files:
-            journal.folder.remove(f"{name}/{file}")
+    remove_parts(journal.folder, name, files)
     return files
 
 

@@ -11,12 +11,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dcluster.data import NOISE, ConstraintSet, DatasetSpec, read_constraints, sample_constraints
+from dcluster.data.arrays import is_lazy
+from dcluster.data.limits import MAX_CELLS
 from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.errors import InputError
 from dcluster.hashing import derive_seed
 from dcluster.preprocess import Dataset, apply_view, load_dataset
+from dcluster.preprocess.subsets import take
 from dcluster.selection.geometry import Geometry
 from dcluster.selection.representations import REPRESENTATIONS
+from dcluster.selection.sample import Sample
 from dcluster.selection.views import Views
 
 if TYPE_CHECKING:
@@ -60,6 +64,12 @@ class Input:
     """What each of the job's views stands for here: under some metrics, the default one is raw."""
     geometry: Geometry = field(default_factory=Geometry)
     """How `select` compares its rows."""
+    sample: Sample | None = None
+    """Where its rows are from, if `select` drew them from a larger dataset."""
+
+    def numbers(self, rows: np.ndarray) -> np.ndarray:
+        """What the result tables call some rows: their numbers in the user's data."""
+        return self.sample.rows[rows] if self.sample else rows
 
     @property
     def name(self) -> str:
@@ -123,7 +133,10 @@ def load_input(
     try:
         if spec.max_rows and job.settings.metric == "precomputed":
             raise InputError("max_rows cannot sample a precomputed matrix, whose columns are its rows too.")
-        dataset = replace(load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks), table=None)
+        dataset = load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks)
+        dataset = replace(
+            _for_select(dataset, job) if job.settings.select else dataset, table=None, large_table=None
+        )
         metric = Metric.of(job.settings.metric or "euclidean", dataset)
         source = Input(
             dataset, spec.collection, [], metric=metric, views=job.settings.views_under(metric.name)
@@ -136,6 +149,19 @@ def load_input(
         return _with_sampled_sets(source, job)
     except InputError as error:
         return Unloadable(str(spec.name), spec.collection, str(error))
+
+
+def _for_select(dataset: Dataset, job: "Job") -> Dataset:
+    """The views of categories, vectors and other metrics need all rows in memory."""
+    is_plain = all(block.kind == "numeric" for block in dataset.blocks)
+    if not is_lazy(dataset.X) or (is_plain and job.settings.metric in (None, "auto", "euclidean")):
+        return dataset
+    if dataset.X.size > MAX_CELLS:
+        raise InputError(
+            f"In a job, select needs this data in memory, where the limit is {MAX_CELLS:,} values. "
+            "Set max_rows, or use `dcluster select`."
+        )
+    return take(dataset, np.arange(len(dataset.X)))
 
 
 def _with_sampled_sets(source: Input, job: "Job") -> Input:

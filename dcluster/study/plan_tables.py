@@ -54,7 +54,7 @@ def as_table(rows: Iterable[Row], schema: pa.Schema) -> pa.Table:
 
 def _datasets(plan: Plan) -> Iterator[Row]:
     for source in plan.inputs.values():
-        dataset = source.dataset
+        dataset = source.sample.whole if source.sample else source.dataset
         yield {
             "dataset": source.name,
             "collection": source.collection,
@@ -87,6 +87,6 @@ def _held_out(source: Input) -> Iterator[pa.Table]:
 
 def _constraints(source: Input) -> Iterator[pa.Table]:
     for number, pairs in enumerate(source.constraint_sets):
-        a, b = np.concatenate([pairs.must_link, pairs.cannot_link]).T
+        a, b = source.numbers(np.concatenate([pairs.must_link, pairs.cannot_link])).T
         links = ["must-link"] * len(pairs.must_link) + ["cannot-link"] * len(pairs.cannot_link)
         yield pa.table([[source.name] * len(a), [number] * len(a), a, b, links], schema=JOB["constraints"])

@@ -40,5 +40,12 @@ def points(source: Input, view: str) -> pa.Table:
     elif len(rows) > 1 and (scale := np.abs(sample := sample - sample.mean(axis=0)).max()):
         flat = PCA(2, random_state=0).fit_transform(sample / scale).round(6) * scale
     truth = pa.nulls(len(rows)) if y is None else np.asarray(y[rows])
-    columns = [[source.name] * len(rows), [view] * len(rows), rows, *flat.T, truth, [projected] * len(rows)]
+    columns = [
+        [source.name] * len(rows),
+        [view] * len(rows),
+        source.numbers(rows),
+        *flat.T,
+        truth,
+        [projected] * len(rows),
+    ]
     return pa.table(columns, schema=TABLES["points"])

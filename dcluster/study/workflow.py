@@ -14,7 +14,7 @@ import pandas as pd
 from dcluster.grid.lazy import LazyGrid
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
-from dcluster.grid.units import Unit
+from dcluster.grid.units import Rows, Unit
 from dcluster.store import Results
 from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal, preview_journal
@@ -31,6 +31,7 @@ from dcluster.study.stages.overlap import overlap_units
 from dcluster.study.stages.probe import probe_for
 from dcluster.study.stages.questions import SuggestedSets
 from dcluster.study.stages.rating import PlannedPool, rating_units
+from dcluster.study.stages.sampled import SampledFits
 from dcluster.study.stages.scores import agreement_units, external_units, index_units
 
 if TYPE_CHECKING:
@@ -106,9 +107,14 @@ def run_in(
     progress: Progress,
 ) -> Results:
     """`run`, into a folder that is held."""
-    with LazyGrid(where, journal.add, progress, probe_for(job), job.modules) as grid:
+    sampled = SampledFits()
+
+    def sink(rows: Rows) -> None:
+        journal.add(sampled.without_fitted(rows))
+
+    with LazyGrid(where, sink, progress, probe_for(job), job.modules) as grid, progress.chunks():
         loaded = _load(job, data_dir, progress, grid.start)
-        stages = _Stages(Ledger(journal, retry_failed), grid, loaded)
+        stages = _Stages(Ledger(journal, retry_failed), grid, loaded, sampled)
         record_run(journal, job)
         loaded |= {each.name: each for each in _ask(job, stages)}
         _compute(Plan.of(job, loaded.values()), stages)
@@ -149,6 +155,7 @@ class _Stages:
     ledger: Ledger
     grid: LazyGrid
     loaded: Mapping[str, Input | Unloadable]
+    sampled: SampledFits
 
     def run(self, name: str, units: Iterable[Unit], *, chunked: bool = False) -> None:
         """With `chunked`, a large dataset's units run here, and spread its chunks over the cluster."""
@@ -160,9 +167,11 @@ class _Stages:
                 if chunked and unit.data and inputs[unit.data].is_large:
                     large.append(unit)
                 else:
-                    yield unit
+                    yield self.sampled.reduced(unit, inputs.get(unit.data or ""))
 
-        self.grid.run(name, whole(), lambda dataset: inputs[dataset].shared())
+        self.grid.run(name, whole(), lambda data: self.sampled.input(data) or inputs[data].shared())
+        for rows in self.sampled.labelled():
+            self.ledger.journal.add(rows)
         self.grid.run_here(f"{name} in chunks", large, lambda dataset: inputs[dataset].arrays())
         self.ledger.journal.flush()
 

@@ -1,4 +1,5 @@
 import dask.array as da
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,17 +10,24 @@ from numpy.testing import assert_allclose, assert_array_equal
 from dcluster import InputError
 from dcluster.data import chunks, pieces
 from dcluster.data.constraint_files import find_ids
-from dcluster.preprocess import apply_view, read_dataset
-from dcluster.preprocess.chunked import is_large, read_chunked
-from dcluster.preprocess.chunked_views import apply_view_chunked
+from dcluster.preprocess import apply_view, as_dataset, read_dataset, survey
+from dcluster.preprocess.chunked import is_large
+from dcluster.preprocess.subsets import take
 
 N = 900
+
+
+def read_chunked(path, **settings):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DCLUSTER_LARGE_VALUES", "0")
+        return read_dataset(path, **settings)
 
 
 @pytest.fixture(autouse=True)
 def _small_pieces(monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_VALUES", 1000)
     monkeypatch.setattr(pieces, "_BATCH_VALUES", 0)
+    monkeypatch.setattr(survey, "MOST_ROWS", 100)
 
 
 @pytest.fixture
@@ -97,9 +105,8 @@ def test_hashes_follow_the_content_and_not_the_layout(frame, tmp_path):
 @pytest.mark.parametrize(
     ("change", "roles", "message"),
     [
-        (lambda f: f.assign(x=f.x.where(f.index < 654)), {}, "row 654: column 'x' has a missing value"),
         (lambda f: f.assign(x=f.x.where(f.index < 654, np.inf)), {}, "row 654: column 'x' has inf"),
-        (lambda f: f.assign(city="Oslo"), {}, "'city' holds text"),
+        (lambda f: f.assign(n=np.where(f.index == 654, "many", f.index.astype(str))), {}, "row 654: 'many'"),
         (lambda f: f, {"target": "z"}, "no column 'z'"),
         (lambda f: f, {"drop": ["x"]}, "no column to use"),
         (lambda f: f.assign(y=np.nan), {"target": "y"}, "no row a class"),
@@ -136,14 +143,66 @@ def test_ids_are_looked_up_in_the_chunks():
         find_ids(ids, ["a", "b"])
 
 
-@pytest.mark.parametrize("view", ["raw", "minmax", "standard"])
+@pytest.mark.parametrize("view", ["raw", "minmax", "standard", "quantile"])
 def test_views_match_those_in_memory_whatever_the_chunks(view):
     X = np.random.default_rng(1).normal(size=(N, 3)) * [1, 1e-3, 0] + 1e8
-    one, other = (apply_view_chunked(da.from_array(X, size), view).compute() for size in [(70, 2), (N, 3)])
+    one, other = (apply_view(da.from_array(X, size), view).compute() for size in [(70, 2), (N, 3)])
     assert_array_equal(one, other)
     assert_allclose(one, apply_view(X, view), rtol=0, atol=1e-13 if view == "standard" else 0)
 
 
-def test_the_quantile_view_is_refused():
-    with pytest.raises(InputError, match="minmax or standard"):
-        apply_view_chunked(da.zeros((4, 2)), "quantile")
+@pytest.fixture
+def mixed():
+    rng = np.random.default_rng(2)
+    city = rng.choice(["Oslo", "Rome", "Lima"], N).astype(object)
+    city[[700, 701]] = "Rare", None
+    columns = {
+        "x": np.where(np.arange(N) % 9 == 4, np.nan, rng.integers(0, 3, N)),  # any sample has the median 1
+        "city": city,
+        "code": np.where(np.arange(N) == 333, 7, rng.integers(0, 2, N)),
+        "v": [*rng.normal(size=(N, 3))],
+        "note": [f"row number {row}" for row in range(N)],
+    }
+    return pd.DataFrame(columns)
+
+
+@pytest.mark.parametrize("row_group_size", [50, N])
+def test_gaps_rare_categories_and_vectors_are_treated_as_in_memory(mixed, tmp_path, row_group_size):
+    path = write(mixed, tmp_path / "x.parquet", row_group_size=row_group_size)
+    lazy, held = (read(path, nominal=["code"], drop=["note"]) for read in (read_chunked, read_dataset))
+    assert {"city=Rare", "city=(missing)", "code=7", "v[2]"} <= set(lazy.feature_names)
+    assert lazy.feature_names == held.feature_names
+    assert_array_equal(lazy.X.compute(), held.X)
+    assert max(lazy.X.chunks[0]) * lazy.X.shape[1] <= 3 * chunks.CHUNK_VALUES
+    [more] = set(lazy.treatment) - set(held.treatment)
+    assert "from a sample" in more
+    assert set(held.treatment) < set(lazy.treatment)
+
+
+def test_some_rows_come_with_their_cells_and_gaps(mixed, tmp_path):
+    path, rows = write(mixed, tmp_path / "x.parquet", row_group_size=50), np.array([3, 4, 13, 700, 899])
+    lazy, held = (take(read(path, id="note"), rows) for read in (read_chunked, read_dataset))
+    assert (lazy.data_hash, lazy.table.to_pylist()) == (held.data_hash, held.table.to_pylist())
+    assert lazy.ids.tolist() == [f"row number {row}" for row in rows]
+    assert lazy.filled["x"].tolist() == [1, 2]
+
+
+def test_dask_frames_and_arrays_are_read_as_parquet_is(mixed, tmp_path, monkeypatch):
+    frame = mixed.drop(columns="v")
+    held, parquet = as_dataset(frame), read_chunked(write(frame, tmp_path / "x.parquet"))
+    monkeypatch.setenv("DCLUSTER_LARGE_VALUES", "0")
+    parts = dd.from_pandas(frame, 4)
+    lazy = as_dataset(dd.concat([parts[parts.code < 0], parts]))
+    assert_array_equal(lazy.X.compute(), held.X)
+    assert lazy.data_hash == parquet.data_hash == as_dataset(da.from_array(held.X, (70, 2))).data_hash
+    with pytest.raises(InputError, match="nan in row 4, column 0"):
+        as_dataset(da.from_array(frame[["x"]].to_numpy(), 3))
+
+
+def test_clean_numbers_keep_the_hashes_that_results_were_stored_under(tmp_path):
+    frame = pd.DataFrame({"a": np.arange(N) / 7, "b": np.arange(N) % 5, "y": np.arange(N) % 3})
+    dataset = read_chunked(write(frame, tmp_path / "x.parquet"), target="y")
+    assert (dataset.data_hash, dataset.target_hash) == (
+        "357b2a72361e5b474a283f54",
+        "c46a84be2c76c6db54dfefe8",
+    )

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist
 from sklearn.preprocessing import normalize
 
 from dcluster import InputError
-from dcluster.preprocess import as_dataset, chunked, read_dataset, svd
+from dcluster.preprocess import as_dataset, read_dataset, svd
 from dcluster.preprocess.blocks import Block
 
 V = np.random.default_rng(0).integers(-9, 9, (12, 3)) / 4
@@ -100,14 +100,13 @@ def test_one_vector_column_takes_any_matrix_of_its_width():
         encoder.transform(pd.DataFrame(V, columns=["x", "y", "z"]))
 
 
-def test_large_parquet_keeps_its_vectors_or_is_refused(parquet, monkeypatch):
-    monkeypatch.setenv("DCLUSTER_LARGE_VALUES", "5")
+def test_each_entry_of_a_vector_counts_towards_large_parquet(parquet, monkeypatch):
     path = parquet(x=V[:, 0], v=V.tolist())
-    assert read_dataset(path).X.shape == (12, 4)
-    monkeypatch.setattr(chunked, "MAX_CELLS", 47)
-    with pytest.raises(InputError, match=r"holds 48 values.*'v'.*limit is 47"):
-        read_dataset(path)
-    assert read_dataset(path, drop=["v"]).X.compute().shape == (12, 1)
+    monkeypatch.setenv("DCLUSTER_LARGE_VALUES", "48")
+    held = read_dataset(path).X
+    monkeypatch.setenv("DCLUSTER_LARGE_VALUES", "47")
+    assert isinstance(held, np.ndarray)
+    assert np.array_equal(read_dataset(path).X.compute(), held)
 
 
 def test_an_array_is_copied_and_its_new_rows_are_filled_and_checked():

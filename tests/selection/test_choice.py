@@ -10,7 +10,7 @@ from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.algorithms.constrained.models import one_hot
 from dcluster.algorithms.registry import resolve
 from dcluster.data import ConstraintSet, sample_constraints
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import ari
 from dcluster.selection.answers import Answer, Answers

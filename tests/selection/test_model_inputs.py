@@ -9,10 +9,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 import dcluster
-from dcluster.data.layout import Layout
 from dcluster.preprocess import as_dataset, read_dataset
 from dcluster.selection.model import archive
-from dcluster.selection.model.files import assign_file
 from dcluster.selection.task import Task
 from dcluster.study.select.earlier import _contents
 from tests.support.texts import TEXTS, TOPICS
@@ -57,8 +55,8 @@ def test_files_of_vectors_and_of_text_are_assigned(tmp_path):
     for X, names in (FRAME.v, ["a.parquet", "a.csv", "a.npy"]), (TEXTS, ["a.parquet", "a.csv"]):
         found = dcluster.select(X, n_clusters=3)
         for name in names:
-            assigned = assign_file(found.model, str(tmp_path / name), Layout(), None)
-            assert np.array_equal(assigned.labels, found.labels)
+            assigned = found.model.assign(tmp_path / name)
+            assert np.array_equal(assigned.cluster, found.labels)
 
 
 @pytest.mark.parametrize("X", [TEXTS, sparse.csr_array(COUNTS)], ids=["text", "sparse"])

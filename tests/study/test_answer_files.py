@@ -11,7 +11,7 @@ from dcluster.data import read_constraints
 from dcluster.preprocess import read_dataset
 from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.task import Task
-from dcluster.study.select.answer_files import AnswerFiles
+from dcluster.study.select.answer_files import AnswerFiles, StoredAnswers
 
 IDS = ["=a", "007", "c,d", 'e"', "ë", "NAs"]
 NAMES = ["=sum(1)", "skip", "NA", "007", "a, b; c", '"', "<b>", "日本", "-", "must-link"]
@@ -28,17 +28,17 @@ steps = st.lists(
 def files_in(folder, said, *, x=range(6), id=None):
     pd.DataFrame({"who": IDS, "x": np.array(x) / 2}).to_csv(folder / "data.csv", index=False)
     records = Task.of(read_dataset(folder / "data.csv", id=id, drop=[] if id else ["who"])).records
-    return AnswerFiles(str(folder / "out"), records, said.append)
+    return AnswerFiles(StoredAnswers(str(folder / "out"), records.dataset, said.append), records)
 
 
 @given(steps, st.sampled_from(["who", None]))
 def test_every_step_reads_back_and_the_file_serves_as_constraints(tmp_path_factory, steps, id):
     folder, answers = tmp_path_factory.mktemp("answers"), Answers(6, steps=tuple(steps))
     files_in(folder, [], id=id).save(answers)
-    assert files_in(folder, [], id=id).answers([], {}).steps == answers.steps
+    assert files_in(folder, [], id=id)._stored.answers([], {}).steps == answers.steps
     (folder / "out/answers.csv").rename(moved := str(folder / "moved.csv"))
     assert read_constraints(moved, n_rows=6, ids=id and IDS).digest == answers.pairs.digest
-    assert files_in(folder, [], id=id).answers([moved], {}).says_the_same(answers)
+    assert files_in(folder, [], id=id)._stored.answers([moved], {}).says_the_same(answers)
 
 
 def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):
@@ -46,7 +46,7 @@ def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):
     first.save(saved := Answers(6).then(Answer((0, 1), True)))
     with pytest.raises(dcluster.RunError, match="changed by another program"):
         second.save(Answers(6).then(Answer((2, 3), False)))
-    assert files_in(tmp_path, []).answers([], {}).steps == saved.steps
+    assert files_in(tmp_path, [])._stored.answers([], {}).steps == saved.steps
 
 
 def test_filled_in_suggestions_are_used_and_stale_ones_are_named(tmp_path):
@@ -57,9 +57,9 @@ def test_filled_in_suggestions_are_used_and_stale_ones_are_named(tmp_path):
         files.stale_suggestions(nothing.then(Answer((0, 5), True))),
     ) == ([], [path])
     pd.read_csv(path).assign(link=["yes", ""]).to_csv(path, index=False)
-    assert files.answers([], {}).constraints.must_link.tolist() == [[0, 1]]
+    assert files._stored.answers([], {}).constraints.must_link.tolist() == [[0, 1]]
     assert said == [f"using the 1 answer in {path}"]
     assert files.suggest(np.array([[4, 5]]), nothing).endswith("suggestions-2.csv")
 
-    assert not len(files_in(tmp_path, said, x=range(6, 0, -1)).answers([], {}).constraints)
+    assert not len(files_in(tmp_path, said, x=range(6, 0, -1))._stored.answers([], {}).constraints)
     assert "not used. It names rows by number, and the data has changed" in said[-1]

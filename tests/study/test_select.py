@@ -8,7 +8,7 @@ from sklearn.datasets import make_blobs
 
 import dcluster
 from dcluster.data import ConstraintSet, sample_constraints
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.grid.progress import Progress
 from dcluster.measures.external import ari
 from dcluster.selection.constraints import contradiction_warning, contradictions, from_labels

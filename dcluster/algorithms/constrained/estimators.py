@@ -15,7 +15,7 @@ from dcluster.algorithms.constrained.projection import fit_projected, learn_dire
 from dcluster.algorithms.constrained.spaces import Space
 from dcluster.algorithms.validation import check_choice, check_count, check_new_rows, check_rows
 from dcluster.data import as_constraints
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.parallel import spans
 
 _SAMPLE_ROWS, _BLOCK_ROWS, _MOST_FEATURES, _STARTS = 2000, 10_000, 50, 4

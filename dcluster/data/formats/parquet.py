@@ -50,9 +50,15 @@ def open_parts(location: str) -> pyarrow.dataset.FileSystemDataset:
 
 def count_values(parts: pyarrow.dataset.FileSystemDataset) -> int:
     """The number of stored values, with each entry of a list as one. Only the files' metadata is read."""
-    files = (part.metadata for part in parts.get_fragments())
-    groups = (file.row_group(i) for file in files for i in range(file.num_row_groups))
-    return sum(group.column(i).num_values for group in groups for i in range(group.num_columns))
+    nested = sum(pa.types.is_nested(each.type) for each in parts.schema)
+    count = parts.count_rows() * (len(parts.schema) - nested)
+    for file in (part.metadata for part in parts.get_fragments() if nested):
+        leaves = [
+            i for i in range(file.num_columns) if file.schema.column(i).path != file.schema.column(i).name
+        ]
+        groups = (file.row_group(i) for i in range(file.num_row_groups))
+        count += sum(group.column(i).num_values for group in groups for i in leaves)
+    return count
 
 
 def parse(content: bytes, source: str) -> Table:

@@ -24,6 +24,8 @@ class Index:
         needs: The work that it takes.
         needs_refit: Whether it clusters reference data, and so depends on the algorithm.
         by_distances: Whether the distances between rows are all that it reads, so that any metric will do.
+        reads_rows: Whether it goes through the rows itself, although it has no `needs`.
+        is_mean: Whether it is made of means over rows or pairs, so that a random sample estimates it.
         version: Raise it when the same input gives another value: stored scores are then redone.
     """
 
@@ -36,6 +38,8 @@ class Index:
     needs: Needs = Needs.CENTROIDS
     needs_refit: bool = False
     by_distances: bool = False
+    reads_rows: bool = False
+    is_mean: bool = False
     version: int | str = 1
 
     @property

@@ -8,42 +8,61 @@ import pandas as pd
 
 from dcluster.data import NOISE, as_labels, as_matrix
 from dcluster.data.arrays import is_lazy
+from dcluster.data.chunks import lazy_labels, with_known_chunks
 from dcluster.data.labels import named_labelings
 from dcluster.distances.given import read_given
 from dcluster.distances.metric import Metric
 from dcluster.errors import InputError
 from dcluster.measures.indices.registry import expand_names
+from dcluster.measures.indices.sampled import SAMPLED_ABOVE, estimate_scores
 from dcluster.measures.indices.scoring import gather, score_labelings
 
 
 def score(
-    X: Any, labelings: Any, indices: str | Iterable[str] | None = None, *, metric: str = "euclidean"
+    X: Any,
+    labelings: Any,
+    indices: str | Iterable[str] | None = None,
+    *,
+    metric: str = "euclidean",
+    exact: bool = False,
 ) -> pd.DataFrame:
     """Internal validity indices of clusterings of `X`.
 
     Args:
-        X: An array, a DataFrame, a SciPy sparse matrix or a Dask array. Categories and gaps in a table are
-            encoded and filled, with a warning. Long work runs on the active Dask client, if there is one.
+        X: An array, a DataFrame, a SciPy sparse matrix, a Dask array or DataFrame, or a path. Categories
+            and gaps in a table are encoded and filled, with a warning. Long work runs on the active Dask
+            client, if there is one.
         labelings: One labeling per item of a sequence or mapping, or per column of a DataFrame; or a single
             labeling. -1 and missing labels are noise.
         indices: Names, "package.module:function", or "all". By default every built-in index but "gap".
         metric: As for `knn`. An index that needs coordinates is computed on unit rows under "cosine", and is
             undefined under "manhattan", "gower" and "precomputed".
+        exact: Use all rows, however many. By default, with over 200,000 the indices that compare pairs of
+            rows are means over ten samples of 5,000.
 
     Returns:
         A row per labeling and a column per index, with NaN where the index is undefined. In its `attrs`,
         "reasons" is {labeling: {index: why it is undefined}}, "approximate" lists the indices that were
-        estimated from a sample, and "noise_share" is {labeling: the share of its rows that are noise}.
+        estimated from a sample, "intervals" is {labeling: {index: its 95% interval}} where samples of rows
+        give one, and "noise_share" is {labeling: the share of its rows that are noise}.
     """
     names = expand_names("all" if indices is None else indices)
-    return score_frame(*read_given(gather(X), metric), labelings, names)
+    return score_frame(*read_given(X, metric), labelings, names, exact=exact)
 
 
-def score_frame(X: Any, metric: Metric, labelings: Any, names: list[str]) -> pd.DataFrame:
+def score_frame(
+    X: Any, metric: Metric, labelings: Any, names: list[str], *, exact: bool = False
+) -> pd.DataFrame:
     """`score`, for a matrix whose metric is settled."""
-    X = as_matrix(gather(X)) if is_lazy(X) else X
+    X = with_known_chunks(X) if is_lazy(X) else X
     keys, codes = _encode(labelings, X.shape[0])
-    scores = score_labelings(metric.space(X), codes, names)
+    if X.shape[0] > SAMPLED_ABOVE and not exact and codes and names:
+        scores, margins = estimate_scores(X[:, None] if X.ndim == 1 else X, metric, codes, names)
+    else:
+        X = as_matrix(gather(X)) if is_lazy(X) else X
+        stacked = np.array([*map(np.asarray, codes)], np.int32).reshape(len(codes), X.shape[0])
+        scores = score_labelings(metric.space(X), stacked, names)
+        margins = np.full(scores.values.shape, np.nan)
     frame = pd.DataFrame(scores.values, index=keys, columns=names)
     frame.attrs = {
         "reasons": {
@@ -52,21 +71,28 @@ def score_frame(X: Any, metric: Metric, labelings: Any, names: list[str]) -> pd.
             if any(reasons)
         },
         "approximate": frame.columns[scores.approximate.any(axis=0)].tolist(),
-        "noise_share": dict(zip(keys, (codes == NOISE).mean(axis=1).tolist(), strict=True)),
+        "intervals": {
+            key: {name: (v - m, v + m) for name, v, m in zip(names, values, own, strict=True) if m >= 0}
+            for key, values, own in zip(keys, scores.values.tolist(), margins.tolist(), strict=True)
+            if not np.isnan(own).all()
+        },
+        "noise_share": {key: float((each == NOISE).mean()) for key, each in zip(keys, codes, strict=True)},
     }
     return frame
 
 
-def _encode(labelings: Any, n_rows: int) -> tuple[pd.Index, np.ndarray]:
-    """The labelings' names, and their codes with one labeling to a row."""
-    named = named_labelings(labelings.compute() if is_lazy(labelings) else labelings, "labelings")
-    codes = np.empty((len(named), n_rows), dtype=np.int32)
-    for (key, labels), row in zip(named, codes, strict=True):
-        encoded = as_labels(labels)
-        if len(encoded) != n_rows:
+def _encode(labelings: Any, n_rows: int) -> tuple[pd.Index, list[Any]]:
+    """The labelings' names, and their codes. Those of a Dask array or series stay in chunks."""
+    if is_lazy(labelings) and hasattr(labelings, "columns"):
+        labelings = {name: labelings[name] for name in labelings.columns}
+    elif is_lazy(labelings):
+        labelings = {0: labelings} if labelings.ndim == 1 else dict(enumerate(labelings))
+    named, codes = named_labelings(labelings, "labelings"), []
+    for key, labels in named:
+        codes.append(lazy_labels(labels) if is_lazy(labels) else as_labels(labels))
+        if len(codes[-1]) != n_rows:
             hint = " If its columns are the labelings, transpose it." if len(named) == n_rows else ""
             raise InputError(
-                f"Labeling {key!r} has {len(encoded):,} labels, but X has {n_rows:,} rows.{hint}"
+                f"Labeling {key!r} has {len(codes[-1]):,} labels, but X has {n_rows:,} rows.{hint}"
             )
-        row[:] = encoded
     return pd.Index([key for key, _ in named], name="labeling", tupleize_cols=False), codes

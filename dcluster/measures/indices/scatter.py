@@ -35,6 +35,17 @@ class Scatter:
         return np.array(dets)
 
 
+class SummedScatter(Scatter):
+    """From each cluster's matrix, and its size."""
+
+    def __init__(self, matrices: np.ndarray, sizes: np.ndarray) -> None:
+        self.pooled = matrices.sum(axis=0)
+        self.pooled_log_det = _log_det(self.pooled)
+        self.covariance_log_dets = np.array(
+            [_log_det(each / n) for each, n in zip(matrices, sizes, strict=True)]
+        )
+
+
 def _log_det(matrix: np.ndarray) -> float:
     """Singularity is judged on the correlations, so that the features' units play no part."""
     scale = np.sqrt(matrix.diagonal())

@@ -50,7 +50,7 @@ def score_labelings(X: Any, labelings: np.ndarray, names: Sequence[str]) -> Scor
     A value does not depend on the other labelings or indices, nor on threads, workers or chunks.
     """
     indices = [resolve(name) for name in names]
-    scores = _blank(len(labelings), len(indices))
+    scores = blank_scores(len(labelings), len(indices))
     if not scores.values.size:
         return scores
     if not isinstance(X, Space):
@@ -76,12 +76,12 @@ def score_labelings(X: Any, labelings: np.ndarray, names: Sequence[str]) -> Scor
     return scores
 
 
-def _blank(*shape: int) -> Scores:
+def blank_scores(*shape: int) -> Scores:
     return Scores(np.full(shape, np.nan), np.full(shape, None), np.zeros(shape, dtype=bool))
 
 
 def _score(X: Points, labelings: np.ndarray, indices: list[Index]) -> Scores:
-    scores, rows = _blank(len(labelings), len(indices)), Rows(X)
+    scores, rows = blank_scores(len(labelings), len(indices)), Rows(X)
     names = [index.name for index in indices]
     slow = estimate_seconds(names, X.shape[0], X.shape[1], len(labelings)) > _WORTH_A_CLUSTER
     spread = map_cluster if slow else map_threads
@@ -104,8 +104,8 @@ def _score(X: Points, labelings: np.ndarray, indices: list[Index]) -> Scores:
     by_use = {use: found for found, group in zip(outcomes, uses, strict=True) for use in group}
     in_order = (by_use[use] for use in range(len(by_use)))
     for (_, positions), group in zip(sound, completed, strict=True):
-        worse = map(_worse, indices, *(next(in_order) for _ in group))
-        scores.values[positions], scores.reasons[positions] = zip(*worse, strict=True)
+        chosen = map(worse, indices, *(next(in_order) for _ in group))
+        scores.values[positions], scores.reasons[positions] = zip(*chosen, strict=True)
     if is_sampled(len(X)):
         scores.approximate[:] = ~np.isnan(scores.values) & [Needs.RANKS in index.needs for index in indices]
     return scores
@@ -183,11 +183,11 @@ def _score_partitions(
             partition = Partition(rows, labels)
             for name, results in passes.items():
                 setattr(partition, name, results[at])
-            outcomes.append([_evaluate(index, partition) for index in indices])
+            outcomes.append([evaluate(index, partition) for index in indices])
     return outcomes
 
 
-def _evaluate(index: Index, partition: Partition) -> _Outcome:
+def evaluate(index: Index, partition: Partition) -> _Outcome:
     try:
         value = float(index.compute(partition))
     except ArithmeticError as error:
@@ -195,7 +195,7 @@ def _evaluate(index: Index, partition: Partition) -> _Outcome:
     return _Outcome(value) if math.isfinite(value) else _Outcome(math.nan, f"the result is {value}")
 
 
-def _worse(index: Index, *outcomes: _Outcome) -> _Outcome:
+def worse(index: Index, *outcomes: _Outcome) -> _Outcome:
     """The noise policy. An elbow index has no worse value, and takes the first: noise as a cluster."""
     for outcome in outcomes:
         if outcome.reason is not None or index.direction == "elbow":

@@ -59,7 +59,8 @@ function showAsking() {
 function showProgress(picture) {
   if (!state.asking) return;
   const clusters = picture && `${count(picture.cards.length, "cluster")} · confidence ${picture.confidence}`;
-  const parts = [count(state.asking.n_rows, "row"), clusters, picture && !picture.is_current && "updating…"];
+  const sampled = state.asking.n_sampled && `a sample of ${count(state.asking.n_sampled, "row")}`;
+  const parts = [count(state.asking.n_rows, "row"), sampled, clusters, picture && !picture.is_current && "updating…"];
   byId("status").textContent = parts.filter(Boolean).join(" · ");
   const review = (rows) => post("rows", { rows }).then(showReview, (error) => notify(error.message));
   showHistory(state.asking, picture?.is_current ? picture.doubtful : [], review);

@@ -70,6 +70,11 @@ def method(source: Source) -> Iterator[Block]:
     fit = f"{choice.algorithm} ({parameters(choice.params) or 'defaults'}) on the {choice['view']} view"
     origin = f"is {fit}" if choice.method == "single" else f"combines the best candidates, led by {fit}"
     yield Paragraph(f"The result {origin}, and was picked from {count(choice.n_candidates, 'candidate')}.")
+    if len(sample := Chosen(source).sample):
+        yield Paragraph(
+            f"The choice was made on a sample of {count(len(sample), 'row')}, which also gives the medians, "
+            "the rules and the pictures. The clusters' sizes and the CBO are those of all rows."
+        )
     yield _ranking(source.table("ranking").sort_values("rank"))
 
 

@@ -15,6 +15,12 @@ _VIOLATED = """
       and (link = 'must-link') <> (labels[a + 1] = labels[b + 1] and labels[a + 1] >= 0)
     order by link desc, a, b
 """
+_VIOLATED_IN_SAMPLE = """
+    select a, b, link, one.cluster as "cluster of a", other.cluster as "cluster of b"
+    from constraints join sample one on one.row = a join sample other on other.row = b
+    where (link = 'must-link') <> (one.cluster = other.cluster and one.cluster >= 0)
+    order by link desc, a, b
+"""
 
 
 def is_selection(source: Source) -> bool:
@@ -29,6 +35,11 @@ class Chosen:
         self._source, self.choice = source, source.table("choices").iloc[0]
         self._is_described = "descriptions" in source.results.tables
         self._n_rows = int(source.table("datasets").n_rows.iloc[0])
+
+    @cached_property
+    def sample(self) -> pd.DataFrame:
+        """The rows on which it was made, or none if those were all."""
+        return self._source.table("sample") if "sample" in self._source.results.tables else pd.DataFrame()
 
     @cached_property
     def clusters(self) -> pd.DataFrame:
@@ -72,11 +83,15 @@ class Chosen:
     @cached_property
     def violated(self) -> pd.DataFrame:
         """The constraints that it breaks, with rows by position."""
+        if len(self.sample):
+            return self._source.query(_VIOLATED_IN_SAMPLE)
         given = None if pd.isna(self.choice.constraint_set) else int(self.choice.constraint_set)
         return self._source.query(_VIOLATED, [self.choice.fit_id, given])
 
     def ids(self, rows: pd.Series) -> np.ndarray:
         """What the user calls those rows."""
+        if len(self.sample):
+            return self.sample.set_index("row").id[rows].to_numpy()
         if "assignments" not in self._source.results.tables:
             return rows.to_numpy()
         return self._source.query("select #1 from assignments").iloc[:, 0].to_numpy()[rows]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.selection.answers import Groups
 from dcluster.selection.explain.conditions import case
 from dcluster.selection.explain.rules import Rule, Target, best_rule, proposer
@@ -48,9 +48,14 @@ class Card:
         return "; ".join(f"{each.label} {each.text} (all rows {each.overall_text})" for each in self.marks)
 
 
-def cards_of(records: Records, labels: np.ndarray, groups: Groups) -> list[Card]:
-    """A card for each cluster, in order. Outliers have none, and count among the other rows."""
-    rows, weights = _sample(labels)
+def cards_of(
+    records: Records, labels: np.ndarray, groups: Groups, sizes: np.ndarray | None = None
+) -> list[Card]:
+    """A card for each cluster, in order. Outliers have none, and count among the other rows.
+
+    If the records are a sample, `sizes` are the clusters' among all rows, with the outliers last.
+    """
+    rows, weights = _sample(labels, records.weights, sizes)
     columns, X = [*columns_of(records, rows, weights)], records.views.main[rows]
     texts = [Words(name, records.text(name, rows)) for name in records.texts[:1]]
     is_about_text = bool(texts) and records.views.geometry.kind == "vectors"
@@ -67,7 +72,7 @@ def cards_of(records: Records, labels: np.ndarray, groups: Groups) -> list[Card]
             name=names.get(cluster, ""),
             is_named=cluster in names,
             n_rows=round(target.size),
-            share=target.size / len(labels),
+            share=target.size / round(records.weights.sum()),
             traits=[trait for each in by_column for trait in each],
             marks=[leading[j] for j in order[:_MARKS] if _strength(leading[j]) >= _NOTABLE],
             key_words=[word for each in texts for word in each.key_words(target)],
@@ -116,13 +121,17 @@ def as_frame(cards: list[Card], records: Records) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _sample(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _sample(
+    labels: np.ndarray, weights: np.ndarray, totals: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
     """Rows of every cluster, and how many rows each stands for."""
     rows, slots = sample_rows(len(labels), MOST_ROWS), labels + 1
     sizes = np.bincount(slots)
     for slot in np.flatnonzero(np.bincount(slots[rows], minlength=len(sizes)) < sizes.clip(max=_OF_EACH)):
         rows = np.union1d(rows, np.flatnonzero(slots == slot)[sample_rows(sizes[slot], _OF_EACH)])
-    return rows, sizes[slots[rows]] / np.bincount(slots[rows])[slots[rows]]
+    totals = np.bincount(slots, weights) if totals is None else np.roll(totals, 1)
+    slots, weights = slots[rows], weights[rows]
+    return rows, weights * totals[slots] / np.bincount(slots, weights)[slots]
 
 
 def _strength(trait: Trait) -> float:

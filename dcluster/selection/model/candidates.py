@@ -8,7 +8,8 @@ from typing import Self
 import numpy as np
 
 from dcluster.algorithms.rules import Rule
-from dcluster.distances.nearest import NearestRows, sample_rows
+from dcluster.data.sampling import sample_rows
+from dcluster.distances.nearest import NearestRows
 from dcluster.selection.ensemble import Rows
 from dcluster.selection.fits import Recipe
 from dcluster.selection.pool import SAMPLE_ROWS, Pool

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.selection.choose import Choice
 from dcluster.selection.corrections import sharpened
 from dcluster.selection.ensemble import Ensemble, FittedRows, Pooled, Rows, VoteTransfer

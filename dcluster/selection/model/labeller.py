@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import bdtrc
 
 from dcluster.algorithms.rules import Rule
-from dcluster.distances.nearest import NearestRows, sample_rows
+from dcluster.data.sampling import sample_rows
+from dcluster.distances.nearest import NearestRows
 from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.selection.choose import Choice
 from dcluster.selection.clustering import Clustering
@@ -20,7 +21,7 @@ from dcluster.selection.views import BLOCK_ROWS
 
 _REACH = 1.5  # times the distance within which 95% of the sampled rows have another
 _CHECKED_ROWS = 5000
-_MANY, _USUAL = 0.1, 0.02  # shares of rows beyond the reach
+MANY_FAR, _USUAL = 0.1, 0.02  # shares of rows beyond the reach
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +82,7 @@ class Labeller:
         sample = self.candidates.scalers[self.view].transform(X[sample_rows(len(X), _CHECKED_ROWS)])
         distances = self.candidates.search(self.view, SAMPLE_ROWS).neighbours(sample, 1)[0]
         count = np.count_nonzero(distances > self.reach)
-        is_many = count > _MANY * len(sample) and bdtrc(count - 1, len(sample), _USUAL) < 0.01
+        is_many = count > MANY_FAR * len(sample) and bdtrc(count - 1, len(sample), _USUAL) < 0.01
         return count / len(sample) if is_many else None
 
     def _labels(self, rows: NewRows) -> np.ndarray:

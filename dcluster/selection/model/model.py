@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,11 +10,15 @@ import numpy as np
 import pandas as pd
 
 from dcluster.data import redact
+from dcluster.data.arrays import is_lazy
+from dcluster.data.layout import Layout
 from dcluster.data.locations import filesystem, is_url, reading
-from dcluster.data.notes import abridged
 from dcluster.errors import InputError, RunError
 from dcluster.preprocess import Encoder
+from dcluster.preprocess.texts import SentenceText, TfidfText
 from dcluster.selection.model import archive
+from dcluster.selection.model.batches import Remarks, Work
+from dcluster.selection.model.files import label_file
 from dcluster.selection.model.labeller import Labeller
 from dcluster.warn import warn
 
@@ -27,6 +32,9 @@ class Model:
     Its methods take what `select` took. A DataFrame's columns are matched by name, and further ones are
     ignored. A warning counts the gaps and the unseen categories, and tells if many rows lie far from all
     clusters. Fitted rows get their labels back, but for those that their own constraints moved.
+
+    A Dask collection or large Parquet is labelled in chunks, on the active client if there is one. The
+    result is in memory all the same.
 
     The model holds up to 10,000 rows of the data, so share it as you would share the data.
 
@@ -59,7 +67,7 @@ class Model:
         Raises:
             InputError: A column is missing, or holds what the model cannot use.
         """
-        return self._labeller.labels(checked_matrix(self, X))
+        return np.concatenate(apply(self, Labeller.labels, X))
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each cluster, with column j for cluster j. The highest is `predict`'s.
@@ -67,15 +75,18 @@ class Model:
         It says how firmly the plausible candidates and the nearest fitted rows put a row there. It does not
         fall with the distance from the data.
         """
-        found, clusters = self._labeller.memberships(checked_matrix(self, X)), self._labeller.clusters
+        found, clusters = np.vstack(apply(self, Labeller.memberships, X)), self._labeller.clusters
         probabilities = np.zeros((len(found), clusters[-1] + 1))
         probabilities[:, clusters] = found
         return probabilities
 
     def assign(self, X: Any) -> pd.DataFrame:
         """Each row's `cluster`, and its probability as `certainty`. A DataFrame's index is kept."""
-        labels, certainty = self._labeller.labels_and_certainty(checked_matrix(self, X))
+        labels, certainty = map(
+            np.concatenate, zip(*apply(self, Labeller.labels_and_certainty, X), strict=True)
+        )
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+        index = X.index.compute() if is_lazy(X) and hasattr(X, "columns") else index
         return pd.DataFrame({"cluster": labels, "certainty": certainty}, index=index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -100,27 +111,22 @@ class Model:
         return f"Model({self.n_clusters} clusters, {len(self.columns):,} columns)"
 
 
-def checked_matrix(model: Model, X: Any) -> np.ndarray:
-    """The rows as the model's matrix, with warnings on what was filled in and on rows that are far out."""
-    matrix, treatment, doubt = encode(model, X)
-    if treatment:
-        warn(f"X: {'; '.join(treatment)}.")
-    if doubt:
-        warn(doubt)
-    return matrix
-
-
-def encode(model: Model, X: Any) -> tuple[np.ndarray, list[str], str | None]:
-    """The rows as the model's matrix, what was filled in, and a warning if many lie far from all clusters."""
-    matrix, notes = model._encoder.transform(X)
-    if not len(matrix):
-        raise InputError("X has no rows.")
-    share = model._labeller.far_share(matrix)
-    doubt = (
-        f"{share or 0:.0%} of the rows lie far from all clusters, so their labels mean little. "
-        "Check the columns' units. If the data has changed, choose again."
-    )
-    return matrix, [*abridged(notes)], doubt if share else None
+def apply(model: Model, method: Callable[[Labeller, np.ndarray], Any], X: Any) -> list[Any]:
+    """`method` of each batch of encoded rows, with warnings on what was filled in and on rows far out."""
+    work, remarks, values = Work(model._encoder, model._labeller, method), Remarks(), []
+    takes_text = any(isinstance(column, SentenceText | TfidfText) for column in model._encoder.columns)
+    if isinstance(X, os.PathLike) or (isinstance(X, str) and not takes_text):
+        batches = label_file(work, os.fspath(X), Layout(), usual_id=model._id_column).batches
+    else:
+        batches = work.of_collection(X) if is_lazy(X) else iter([work.of_rows(X)])
+    for batch in batches:
+        remarks.add(batch)
+        values.append(batch.values)
+    if remarks.treatment:
+        warn(f"X: {'; '.join(remarks.treatment)}.")
+    if remarks.warning:
+        warn(remarks.warning)
+    return values
 
 
 def to_bytes(model: Model) -> bytes:

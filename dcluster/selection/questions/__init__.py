@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.parallel import one_native_thread
 from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.groups import MOST_DISPUTED, MOST_GROUPS

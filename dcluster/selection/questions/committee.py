@@ -7,7 +7,7 @@ import numpy as np
 
 from dcluster.algorithms.dendrogram import components
 from dcluster.data import ConstraintSet
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.selection.ensemble import Ensemble, FittedRows
 from dcluster.selection.pool import Pool
 from dcluster.selection.posterior import Posterior

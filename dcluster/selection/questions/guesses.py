@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from dcluster.algorithms.constrained.models import one_hot
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.selection.ensemble import FittedRows
 from dcluster.selection.features import VIEWS, Spaces, feature_spaces
 from dcluster.selection.groups import KnownGroups

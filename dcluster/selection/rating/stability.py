@@ -9,8 +9,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from dcluster.data.sampling import sample_rows
 from dcluster.distances import knn
-from dcluster.distances.nearest import follow_nearest, sample_rows
+from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import map_threads

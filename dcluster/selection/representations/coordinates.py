@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from dcluster.algorithms.constrained.spaces import Projection, Space
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.preprocess.metrics import gower_scaler
 from dcluster.preprocess.scalers import Affine
 from dcluster.selection.geometry import Geometry

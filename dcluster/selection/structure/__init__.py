@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dcluster.distances.nearest import sample_rows
+from dcluster.data.sampling import sample_rows
 from dcluster.preprocess import apply_view
 from dcluster.preprocess.blocks import Block
 from dcluster.selection.representations.tables import Taming

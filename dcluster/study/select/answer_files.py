@@ -13,6 +13,7 @@ import numpy as np
 from dcluster.data import ConstraintSet, read_constraints
 from dcluster.data.constraint_files import read_answer_lines, read_pairs_and_groups
 from dcluster.errors import InputError, RunError
+from dcluster.preprocess import Dataset
 from dcluster.selection.answers import Answer, Answers, Groups
 from dcluster.selection.constraints import merged
 from dcluster.selection.records import Records
@@ -28,19 +29,19 @@ _SUGGESTIONS = re.compile(r"suggestions(-\d+)?\.csv")
 _LINKS = {True: "must-link", False: "cannot-link", None: "skip"}
 
 
-class AnswerFiles:
-    """Those of one folder, for one dataset. `say` is told what is used, and what is not."""
+class StoredAnswers:
+    """Reads those of one folder, for all rows of a dataset. `say` is told what is used, and what is not."""
 
-    def __init__(self, out: str, records: Records, say: Callable[[str], None]) -> None:
-        self.folder, self._out, self._records, self._say = Folder(out), out.rstrip("/"), records, say
-        self._saved = self.folder.read(ANSWERS)
+    def __init__(self, out: str, dataset: Dataset, say: Callable[[str], None]) -> None:
+        self.folder, self.dataset, self._out, self._say = Folder(out), dataset, out.rstrip("/"), say
+        self.saved = self.folder.read(ANSWERS)
 
     def shown(self, name: str = ANSWERS) -> str:
         return f"{self.folder.shown.rstrip('/')}/{name}"
 
     def answers(self, paths: list[str], labelled: Groups) -> Answers:
         """All that is known: from the folder, from the constraints files at `paths`, and `labelled` rows."""
-        n_rows = len(self._records.dataset.X)
+        n_rows = len(self.dataset.X)
         read = [read_pairs_and_groups(path, **self._naming) for path in paths]
         placed = (Answer(line.rows, line.value) for _, lines in read for line in lines)
         pairs = merged([*(pairs for pairs, _ in read), *self._answered_suggestions(paths)])
@@ -48,7 +49,7 @@ class AnswerFiles:
 
     def _steps(self) -> tuple[tuple[Answer, ...], ...]:
         """What answers.csv holds, in order."""
-        if not self._saved:
+        if not self.saved:
             return ()
         if self._is_outdated(ANSWERS):
             raise InputError(
@@ -60,20 +61,6 @@ class AnswerFiles:
         steps = tuple(tuple(Answer(line.rows, line.value) for _, line in each) for _, each in by_step)
         self._say(_using(len(steps), self.shown()))
         return steps
-
-    def save(self, answers: Answers) -> None:
-        """Write the steps, durably. A line that a later one replaced has its answer under `replaced`."""
-        if self.folder.read(ANSWERS) != self._saved:
-            raise RunError(
-                f"{self.shown()} was changed by another program, so this answer was not saved. Start again."
-            )
-        lines = [*self._lines(answers)]
-        more = [name for name in ("group", "step", "replaced") if any(name in line for line in lines)]
-        header = ["a", "b", "link", *more]
-        content = to_csv(header, ([line.get(name, "") for name in header] for line in lines))
-        self._record(ANSWERS)
-        self.folder.write(ANSWERS, content)
-        self._saved = content
 
     def _answered_suggestions(self, used: list[str]) -> Iterator[ConstraintSet]:
         """The answers in each file of suggestions, but for those that are among the `used` paths."""
@@ -92,6 +79,50 @@ class AnswerFiles:
             except InputError as error:
                 self._say(f"Warning: the answers in {self.shown(name)} are not used. {error}")
 
+    @property
+    def _naming(self) -> dict[str, Any]:
+        return {"n_rows": len(self.dataset.X), "ids": self.dataset.ids}
+
+    def _is_outdated(self, name: str) -> bool:
+        """A file of no known origin is of the folder's present data. That is noted, as it may change."""
+        dataset = self.dataset
+        if dataset.ids is not None:
+            return False
+        if name not in self.origins():
+            hashes = open_results(self._out).table("datasets").data_hash.tolist()
+            self.record(name, None, dataset.data_hash if dataset.data_hash in hashes else "")
+        return self.origins()[name][0] != dataset.data_hash
+
+    def origins(self) -> dict[str, list[str | None]]:
+        return json.loads(self.folder.read(_ORIGINS) or "{}")
+
+    def record(self, name: str, constraints: str | None = None, data: str | None = None) -> None:
+        origins = self.origins()
+        origin = [self.dataset.data_hash if data is None else data, constraints]
+        if origins.get(name) != origin:
+            self.folder.write(_ORIGINS, json.dumps(origins | {name: origin}).encode())
+
+
+class AnswerFiles:
+    """Writes them, given answers about the rows of `records`, which may be a sample."""
+
+    def __init__(self, stored: StoredAnswers, records: Records) -> None:
+        self.folder, self.shown, self._stored, self._records = stored.folder, stored.shown, stored, records
+
+    def save(self, answers: Answers) -> None:
+        """Write the steps, durably. A line that a later one replaced has its answer under `replaced`."""
+        if self.folder.read(ANSWERS) != self._stored.saved:
+            raise RunError(
+                f"{self.shown()} was changed by another program, so this answer was not saved. Start again."
+            )
+        lines = [*self._lines(answers)]
+        more = [name for name in ("group", "step", "replaced") if any(name in line for line in lines)]
+        header = ["a", "b", "link", *more]
+        content = to_csv(header, ([line.get(name, "") for name in header] for line in lines))
+        self._stored.record(ANSWERS)
+        self.folder.write(ANSWERS, content)
+        self._stored.saved = content
+
     def suggest(self, pairs: np.ndarray, answers: Answers) -> str:
         """Write a constraints file with blank links, and give its path. One with answers is kept."""
         names = (f"suggestions{f'-{number}' if number > 1 else ''}.csv" for number in count(1))
@@ -103,13 +134,16 @@ class AnswerFiles:
             [*ends[i : i + 2], "", *(value for values in cells.values() for value in values[i : i + 2])]
             for i in range(0, len(ends), 2)
         )
-        self._record(name, answers.constraints.digest)
+        self._stored.record(name, answers.constraints.digest)
         self.folder.write(name, to_csv(header, rows))
         return self.shown(name)
 
     def stale_suggestions(self, answers: Answers) -> list[str]:
         """The paths of unanswered suggestions that were made for other data or other answers."""
-        current, origins = [self._records.dataset.data_hash, answers.constraints.digest], self._origins()
+        current, origins = (
+            [self._stored.dataset.data_hash, answers.constraints.digest],
+            self._stored.origins(),
+        )
         names = filter(_SUGGESTIONS.fullmatch, self.folder.names())
         return [
             self.shown(n) for n in names if origins.get(n) != current and _is_untouched(self.folder.read(n))
@@ -125,29 +159,6 @@ class AnswerFiles:
                 )
                 line["replaced" if last[rows] > number and value is not None else column] = text
                 yield line | ({"step": number} if len(step) > 1 else {})
-
-    @property
-    def _naming(self) -> dict[str, Any]:
-        return {"n_rows": len(self._records.dataset.X), "ids": self._records.dataset.ids}
-
-    def _is_outdated(self, name: str) -> bool:
-        """A file of no known origin is of the folder's present data. That is noted, as it may change."""
-        dataset = self._records.dataset
-        if dataset.ids is not None:
-            return False
-        if name not in self._origins():
-            hashes = open_results(self._out).table("datasets").data_hash.tolist()
-            self._record(name, None, dataset.data_hash if dataset.data_hash in hashes else "")
-        return self._origins()[name][0] != dataset.data_hash
-
-    def _origins(self) -> dict[str, list[str | None]]:
-        return json.loads(self.folder.read(_ORIGINS) or "{}")
-
-    def _record(self, name: str, constraints: str | None = None, data: str | None = None) -> None:
-        origins = self._origins()
-        origin = [self._records.dataset.data_hash if data is None else data, constraints]
-        if origins.get(name) != origin:
-            self.folder.write(_ORIGINS, json.dumps(origins | {name: origin}).encode())
 
 
 def _using(count: int, path: str) -> str:

@@ -2,30 +2,38 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from dcluster.data.arrays import is_sparse
+from dcluster.data import ConstraintSet
+from dcluster.data.arrays import is_lazy, is_sparse
 from dcluster.errors import InputError
+from dcluster.grid.chunks import ChunkCluster, on_cluster
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
-from dcluster.preprocess import Dataset, as_dataset
+from dcluster.preprocess import Dataset, as_dataset, read_dataset
+from dcluster.preprocess.chunked import is_large
 from dcluster.preprocess.metrics import check_metric, warn_if_distances
 from dcluster.selection.answers import Answers
 from dcluster.selection.constraints import contradiction_warning
 from dcluster.selection.names import RowNames
 from dcluster.selection.result import Selection
-from dcluster.selection.session import BaseSession
-from dcluster.selection.task import Task
+from dcluster.selection.sample import MOST_HELD
+from dcluster.selection.session import BaseSession, Keeper
+from dcluster.selection.task import FittedTask, Task
 from dcluster.study.select.request import Request
 from dcluster.warn import warn
 
 if TYPE_CHECKING:
     from distributed import Client
+
+MOST_LABELLED_AT_ONCE = 10**8  # rows. The labels of more are computed when they are first read.
 
 
 def select(
@@ -55,11 +63,13 @@ def select(
     """Fit a pool of clusterings to the rows of X, and choose by the constraints, or without any.
 
     With no `client`, `workers` or DASK_SCHEDULER_ADDRESS, a table of ordinary size is fitted on threads of
-    this process. The labels are the same wherever the fits run.
+    this process. The labels are the same wherever the fits run. With over 200,000 rows, the choice is made
+    on a sample, and its model labels the others in chunks.
 
     Args:
         X: An array of numbers, unscaled; a sparse matrix; a list of texts; or a DataFrame, whose columns
-            are treated as those of a file. A warning says what was encoded, filled in or left out.
+            are treated as those of a file. A warning says what was encoded, filled in or left out. It may
+            also be a Dask array or DataFrame, or the path or URL of a file or of a Parquet folder.
         must_link: Pairs of rows that belong together.
         cannot_link: Pairs that do not. Contradictions give a warning.
         labels: A class for some of the rows, in their order, and -1 or a missing value for the others.
@@ -103,29 +113,43 @@ def select(
         >>> found.n_clusters, found.satisfied
         (3, 2)
     """
-    return Session(
-        X,
-        must_link=must_link,
-        cannot_link=cannot_link,
-        labels=labels,
-        by_index=by_index,
-        n_clusters=n_clusters,
-        min_cluster_size=min_cluster_size,
-        outliers=outliers,
-        metric=metric,
-        weights=weights,
-        text=text,
-        text_model=text_model,
-        candidates=candidates,
-        pick=pick,
-        client=client,
-        workers=workers,
-        wait=wait,
-        out=out,
-        time_budget=time_budget,
-        random_state=random_state,
-        progress=progress,
-    ).result()
+    with ChunkCluster(ClusterOptions.of(client, workers, wait)) as cluster:
+        if is_lazy(X) or (isinstance(X, str | os.PathLike) and is_large(os.fspath(X))):
+            cluster.start()
+        found = Session(
+            X,
+            must_link=must_link,
+            cannot_link=cannot_link,
+            labels=labels,
+            by_index=by_index,
+            n_clusters=n_clusters,
+            min_cluster_size=min_cluster_size,
+            outliers=outliers,
+            metric=metric,
+            weights=weights,
+            text=text,
+            text_model=text_model,
+            candidates=candidates,
+            pick=pick,
+            client=cluster.where.client,
+            workers=workers,
+            wait=wait,
+            out=out,
+            time_budget=time_budget,
+            random_state=random_state,
+            progress=progress,
+        ).result()
+        _compute_while_there_are_workers(found)
+    return found
+
+
+def _compute_while_there_are_workers(found: Selection) -> None:
+    """The caller may close the cluster next, or change the file."""
+    if (sample := found._fitted.task.sample) and is_lazy(sample.whole.X):
+        wanted = ["certainty"] * (sample.n_rows <= MOST_HELD)
+        wanted += ["_totals", "cbo"] * (sample.n_rows <= MOST_LABELLED_AT_ONCE)
+        for name in wanted:
+            getattr(found, name)
 
 
 class Session(BaseSession):
@@ -172,48 +196,83 @@ class Session(BaseSession):
         progress: bool = False,
     ) -> None:
         started = time.monotonic()
-        dataset = _dataset(X, check_metric(metric), weights, text, text_model)
-        names = RowNames(len(dataset.X), X.index if isinstance(X, pd.DataFrame) else None, by_index)
-        labelled = {} if labels is None else names.groups(labels)
-        given = Answers(names.n_rows, names.constraints(must_link, cannot_link), labelled)
-        if by_index:
-            ids = np.array([*map(str, X.index)], dtype=object)
-            dataset = replace(dataset, ids=ids, id_column=None if X.index.name is None else str(X.index.name))
-        task = Task.of(
-            dataset,
-            metric=metric,
-            weights=weights,
-            n_clusters=n_clusters,
-            min_cluster_size=min_cluster_size,
-            outliers=outliers,
-            given=None if candidates is None else names.clusterings(candidates),
-            pick=pick,
-            seed=random_state,
-        )
-        request = Request(
-            task=task,
-            where=ClusterOptions.of(client, workers, wait),
-            out=out,
-            time_budget=time_budget,
-            started=started,
-            command="dcluster.select(...)",
-            progress=Progress(silent=not progress),
-        )
-        if dataset.treatment:
-            warn(f"X: {'; '.join(dataset.treatment)}.")
-        if metric != "precomputed":
-            warn_if_distances(dataset.X)
-        if warning := contradiction_warning(given.constraints, names.n_rows, names.ids):
-            warn(warning)
-        fit, keep = request.open(given.constraints)
-        super().__init__(fit(), given, names, keep)
+        where, told = ClusterOptions.of(client, workers, wait), Progress(silent=not progress)
+        with ChunkCluster(where) as cluster, told.chunks():
+            dataset = _dataset(X, check_metric(metric), weights, text, text_model, cluster.start)
+            names = RowNames(len(dataset.X), X.index if isinstance(X, pd.DataFrame) else None, by_index)
+            labelled = {} if labels is None else names.groups(labels)
+            given = Answers(names.n_rows, names.constraints(must_link, cannot_link), labelled)
+            if by_index:
+                ids, id_column = np.array([*map(str, X.index)], dtype=object), X.index.name
+                dataset = replace(dataset, ids=ids, id_column=None if id_column is None else str(id_column))
+            clusterings = None if candidates is None else names.clusterings(candidates)
+
+            def fit(said: Answers) -> tuple[FittedTask, Keeper]:
+                is_first = said is given
+                with _running(cluster.where if is_first else where, told, dataset):
+                    task = Task.of(
+                        dataset,
+                        metric=metric,
+                        weights=weights,
+                        n_clusters=n_clusters,
+                        min_cluster_size=min_cluster_size,
+                        outliers=outliers,
+                        given=clusterings,
+                        pick=pick,
+                        seed=random_state,
+                        said=said,
+                        running=partial(_running, where, told, dataset),
+                    )
+                request = Request(
+                    task=task,
+                    where=cluster.where if is_first else where,
+                    out=out,
+                    time_budget=time_budget,
+                    started=started if is_first else time.monotonic(),
+                    command="dcluster.select(...)",
+                    progress=told,
+                )
+                constraints = task.local(said).constraints
+                if is_first:
+                    _warn_of(task, constraints, names, metric)
+                fit_pool, keep = request.open(constraints)
+                return fit_pool(), keep
+
+            super().__init__(fit, given, names)
 
 
-def _dataset(X: Any, metric: str, weights: Any, text: Any, text_model: Any) -> Dataset:
+@contextmanager
+def _running(where: ClusterOptions, progress: Progress, dataset: Dataset) -> Iterator[None]:
+    """Rows in memory are labelled where they are."""
+    with on_cluster(where) if is_lazy(dataset.X) else nullcontext(), progress.chunks():
+        yield
+
+
+def _warn_of(task: Task, constraints: ConstraintSet, names: RowNames, metric: str) -> None:
+    dataset = task.dataset
+    if dataset.treatment:
+        warn(f"X: {'; '.join(dataset.treatment)}.")
+    if metric != "precomputed":
+        warn_if_distances(dataset.X)
+    if warning := contradiction_warning(constraints, len(dataset.X), names.within(task.sample).ids):
+        warn(warning)
+
+
+def _dataset(
+    X: Any, metric: str, weights: Any, text: Any, text_model: Any, before_chunks: Callable[[], None]
+) -> Dataset:
     if not (weights is None or isinstance(weights, Mapping)):
         raise InputError(f"weights maps columns to numbers, as in {{'price': 3}}, and is not {weights!r}.")
     if is_sparse(X) and metric not in ("auto", "cosine", "euclidean"):
         raise InputError(f"select takes a sparse matrix under the cosine or euclidean metric, not {metric}.")
+    if isinstance(X, str | os.PathLike):
+        reading = {
+            "text": [text] if isinstance(text, str) else text or (),
+            "text_model": text_model and os.fspath(text_model),
+        }
+        return read_dataset(X, used=[*(weights or ())], before_chunks=before_chunks, **reading)
+    if is_lazy(X):
+        before_chunks()
     return as_dataset(
         X, text=text, text_model=text_model, used=[*(weights or ())], unit=metric != "euclidean"
     )

@@ -31,14 +31,22 @@ def description_tables(selection: Selection) -> dict[str, pa.Table]:
         -1, len(rows)
     )
     drawn = [
-        rows,
+        records.numbers[rows],
         *places.T,
-        selection.labels[rows],
+        selection._choice.labels[rows],
         others.T.tolist(),
         [view] * len(rows),
         [method] * len(rows),
     ]
+    sampled = np.arange(len(records.numbers) if selection._all_rows else 0)
+    sample = (
+        records.numbers[sampled],
+        records.ids(sampled),
+        records.weights[sampled],
+        selection._choice.labels[sampled],
+    )
     return {
+        "sample": pa.table([*sample], schema=DESCRIBED["sample"]),
         "descriptions": pa.Table.from_pandas(
             described, DESCRIBED["descriptions"], False
         ).replace_schema_metadata(),

@@ -14,7 +14,8 @@ from dcluster.data.arrays import is_sparse
 from dcluster.data.frames import as_column, as_frame
 from dcluster.selection.candidates import row_hashes
 from dcluster.selection.model import Model
-from dcluster.selection.model.model import checked_matrix
+from dcluster.selection.model.labeller import Labeller
+from dcluster.selection.model.model import apply
 from dcluster.selection.result import Selection
 from dcluster.study.select.api import select
 
@@ -102,7 +103,7 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters
         self.model_ = self.classifier_ = found.model
         self._hashes, first = np.unique(row_hashes(found._fitted.task.dataset.X), return_index=True)
-        self._known = self.labels_[first]
+        self._known = found._choice.labels[first]
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -110,10 +111,12 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         X = self._checked(X)
         if self.model_ is None:
             return self.classifier_.predict(X)
-        matrix = checked_matrix(self.model_, X)
+        return np.concatenate(apply(self.model_, self._labels, X))
+
+    def _labels(self, labeller: Labeller, matrix: np.ndarray) -> np.ndarray:
         hashes = row_hashes(matrix)
         at = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
-        return np.where(self._hashes[at] == hashes, self._known[at], self.model_._labeller.labels(matrix))
+        return np.where(self._hashes[at] == hashes, self._known[at], labeller.labels(matrix))
 
     def _checked(self, X: Any) -> Any:
         """An array is checked as scikit-learn expects, unless it has to hold categories."""

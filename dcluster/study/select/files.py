@@ -14,17 +14,17 @@ from dcluster.text import spreadsheet_text
 if TYPE_CHECKING:
     from dcluster.store.folder import Folder
 
-LABELS, ANSWERS = "labels.csv", "answers.csv"
+LABELS, ANSWERS, ASSIGNMENTS = "labels.csv", "answers.csv", "assignments"
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def assignment_columns(
-    id_column: str | None, ids: Any, labels: np.ndarray, certainty: np.ndarray
+    id_column: str | None, ids: Any, labels: Any, certainty: Any, first_row: int = 0
 ) -> dict[str, np.ndarray]:
     """Rows in order, each with its id, or else its number, its cluster and its certainty."""
     name = id_column if id_column and id_column not in ("cluster", "certainty") else "id"
-    names = np.arange(len(labels)) if ids is None else np.asarray(ids)
+    names = first_row + np.arange(len(labels)) if ids is None else np.asarray(ids)
     return {name: names, "cluster": labels.astype(np.int64), "certainty": certainty}
 
 
@@ -40,11 +40,12 @@ def write_labels(
     folder.write(LABELS, to_csv([first, *columns], zip(ids, *columns.values(), strict=True)))
 
 
-def to_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
+def to_csv(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> bytes:
     """A CSV file in which no text is a spreadsheet's formula."""
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(inert, header))
+    if header:
+        writer.writerow(map(inert, header))
     writer.writerows(map(inert, row) for row in rows)
     return text.getvalue().encode()
 

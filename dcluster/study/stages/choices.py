@@ -16,6 +16,7 @@ from dcluster.selection.choose import VERSION, Choice, choose
 from dcluster.selection.fits import Outcome, fit_id
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool, RatedFits
+from dcluster.selection.profiles import Totals
 from dcluster.selection.ranking import ranking_rows
 from dcluster.selection.result import Selection
 from dcluster.study.inputs import Arrays
@@ -25,7 +26,6 @@ from dcluster.study.stages.rating import PlannedPool, rated_pools, rating_cell
 
 SELECT = "select"
 SETS_PER_UNIT = 4
-PROFILE_FEATURES = 20
 BYTES_PER_CONSTRAINT = 300
 
 
@@ -121,27 +121,11 @@ def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice, selection: Selec
     rows: dict[str, Iterable[dict[str, Any]]] = {
         "choice_values": [summary],
         "rank_values": ranking,
-        "profile_values": _profiles(pool.views.X, choice.labels),
+        "profile_values": (
+            selection._totals if selection else Totals.of_all(pool.views.X, choice.labels)
+        ).profiles(),
     }
     return {table: [row | {"cell": wanted.cell} for row in each] for table, each in rows.items()}
-
-
-def _profiles(X: np.ndarray, labels: np.ndarray) -> Iterator[dict[str, Any]]:
-    """For each cluster, the features whose means differ most from those of all rows."""
-    overall, deviation = X.mean(axis=0), X.std(axis=0)
-    for cluster in np.unique(labels[labels >= 0]).tolist():
-        members = X[labels == cluster]
-        means = members.mean(axis=0)
-        effects = (means - overall) / np.where(deviation > 0, deviation, 1.0)
-        for j in np.argsort(-np.abs(effects), kind="stable")[:PROFILE_FEATURES]:
-            yield {
-                "cluster": cluster,
-                "n_rows": len(members),
-                "position": int(j),
-                "mean": means[j],
-                "overall_mean": overall[j],
-                "effect": effects[j],
-            }
 
 
 def choice_units(ledger: Ledger, pools: Sequence[PlannedPool], timeout: float) -> Iterator[Unit]:

@@ -81,7 +81,10 @@ class FitGroup(Unit):
             labels = self.recipe.label(prepared.estimator, prepared.arrays, index, **self._extras())
         seconds = stopwatch.seconds() + prepared.seconds / self.steps
         outcome = Outcome.of(prepared.estimator, labels, seconds, prepared.warnings + heard)
-        return outcome_rows(self.cells[index], outcome, self.target, prepared.arrays.y)
+        return self.rows_of(self.cells[index], outcome, prepared.arrays.y)
+
+    def rows_of(self, cell: str, outcome: Outcome, y: np.ndarray | None) -> Rows:
+        return outcome_rows(cell, outcome, self.target, y)
 
     def failed(self, index: int, failure: Failure) -> Rows:
         return failed_outcome_rows(self.cells[index], failure)

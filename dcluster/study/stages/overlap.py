@@ -9,7 +9,7 @@ from dcluster.distances.metric import Metric
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import digest
 from dcluster.measures.meta_features import NAMES, meta_features
-from dcluster.measures.overlap import overlaps, rvalue_of
+from dcluster.measures.overlap import Overlap, overlaps, rvalue_of
 from dcluster.study.inputs import Arrays, Input
 from dcluster.study.ledger import Ledger
 from dcluster.study.stages.scores import number
@@ -31,18 +31,7 @@ class Overlaps(Unit):
 
     def step(self, prepared: Arrays, index: int) -> Rows:
         found = overlaps(self.metric.space(prepared.view(self.view)), list(self.sets.values()), self.k)
-        rows = [
-            {
-                "cell": cell,
-                "k": o.k,
-                "n_scoring": o.n_scoring,
-                "cbo": o.cbo,
-                "reason": o.reason,
-                "status": "ok",
-            }
-            for cell, o in zip(self.sets, found, strict=True)
-        ]
-        return {"cbo_values": rows}
+        return {"cbo_values": [*map(cbo_row, self.sets, found)]}
 
     def failed(self, index: int, failure: Failure) -> Rows:
         row = {"k": self.k, "reason": str(failure), "status": failure.status}
@@ -75,6 +64,12 @@ class MetaFeatures(Unit):
         return failed_value_rows(self.cell, NAMES[0], failure)
 
 
+def cbo_row(cell: str, found: Overlap) -> dict[str, Any]:
+    return {"cell": cell, "status": "ok"} | {
+        name: getattr(found, name) for name in ("k", "n_scoring", "cbo", "reason")
+    }
+
+
 def value_rows(cell: str, values: dict[str, float], why_undefined: str | None = None) -> Rows:
     rows = [
         {"cell": cell, "name": name, "value": number(value), "status": "ok"} for name, value in values.items()
@@ -97,7 +92,7 @@ def _rvalue_cell(source: Input, view: str, k: int) -> str | None:
     return target and digest("rvalue", source.space(view), target, k)
 
 
-def _cbo_cell(source: Input, view: str, constraints: ConstraintSet, k: int | str) -> str:
+def cbo_cell(source: Input, view: str, constraints: ConstraintSet, k: int | str) -> str:
     return digest("cbo", source.space(view), constraints.digest, k)
 
 
@@ -117,7 +112,7 @@ def plan_rows(spaces: Spaces, settings: "OverlapSettings") -> Iterator[dict[str,
         for position, pairs in enumerate(source.constraint_sets):
             for k in settings.k:
                 about = {"constraint_set": position, "n_constraints": len(pairs), "k_rule": str(k)}
-                yield row | about | {"cell": _cbo_cell(source, view, pairs, k)}
+                yield row | about | {"cell": cbo_cell(source, view, pairs, k)}
 
 
 def overlap_units(ledger: Ledger, spaces: Spaces, settings: "OverlapSettings") -> Iterator[Unit]:
@@ -136,7 +131,7 @@ def overlap_units(ledger: Ledger, spaces: Spaces, settings: "OverlapSettings") -
         if (cell := _rvalue_cell(source, view, settings.rvalue_k)) and claim(cell):
             yield RValue(seconds=1e-6 * size, cell=cell, k=settings.rvalue_k, **where)
         for k in settings.k:
-            cells = {_cbo_cell(source, view, pairs, k): pairs for pairs in source.constraint_sets}
+            cells = {cbo_cell(source, view, pairs, k): pairs for pairs in source.constraint_sets}
             if sets := {cell: pairs for cell, pairs in cells.items() if claim(cell)}:
                 seconds = 1e-9 * size * sum(map(len, sets.values()))
                 yield Overlaps(seconds=seconds, k=None if k == "auto" else k, sets=sets, **where)

@@ -56,9 +56,13 @@ def constraint_set_rows(inputs: Iterable[Input]) -> Iterator[dict[str, Any]]:
 
 
 def external_rows(target: str, y: np.ndarray, labeling: str, labels: np.ndarray) -> list[dict[str, Any]]:
+    return score_rows(target, labeling, external_scores(y, labels))
+
+
+def score_rows(target: str, labeling: str, scores: Mapping[str, float]) -> list[dict[str, Any]]:
     return [
         {"target": target, "labeling": labeling, "name": name, "value": number(value), "status": "ok"}
-        for name, value in external_scores(y, labels).items()
+        for name, value in scores.items()
     ]
 
 

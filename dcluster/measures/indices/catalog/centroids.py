@@ -151,5 +151,7 @@ INDICES = [
         wemmert_gancarski,
         "Wemmert and Gancarski, as given by Desgraupes 2017",
         _ON_CENTROID,
+        reads_rows=True,
+        is_mean=True,
     ),
 ]

@@ -63,6 +63,7 @@ INDICES = [
         _ALL_EQUAL,
         Needs.RANKS,
         by_distances=True,
+        is_mean=True,
     ),
     Index(
         "gamma",
@@ -73,6 +74,7 @@ INDICES = [
         _ALL_EQUAL,
         Needs.RANKS,
         by_distances=True,
+        is_mean=True,
     ),
     Index(
         "g_plus",
@@ -82,6 +84,7 @@ INDICES = [
         "Rohlf 1974",
         needs=Needs.RANKS,
         by_distances=True,
+        is_mean=True,
     ),
     Index(
         "tau",
@@ -91,5 +94,6 @@ INDICES = [
         "Rohlf 1974",
         needs=Needs.RANKS,
         by_distances=True,
+        is_mean=True,
     ),
 ]

@@ -77,5 +77,6 @@ INDICES = [
         s_dbw,
         "Halkidi and Vazirgiannis 2001",
         _EMPTY_CENTRES,
+        reads_rows=True,
     ),
 ]

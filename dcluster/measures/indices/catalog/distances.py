@@ -46,6 +46,7 @@ INDICES = [
         "Rousseeuw 1987",
         needs=Needs.SUMS,
         by_distances=True,
+        is_mean=True,
     ),
     Index(
         "point_biserial",
@@ -56,6 +57,7 @@ INDICES = [
         _ALL_EQUAL,
         Needs.SUMS,
         by_distances=True,
+        is_mean=True,
     ),
     Index(
         "within_between",
@@ -65,6 +67,7 @@ INDICES = [
         "Barton's slides",
         needs=Needs.SUMS,
         by_distances=True,
+        is_mean=True,
     ),
     Index(
         "mcclain_rao",
@@ -74,6 +77,7 @@ INDICES = [
         "McClain and Rao 1975",
         needs=Needs.SUMS,
         by_distances=True,
+        is_mean=True,
     ),
     Index(
         "compactness",
@@ -83,6 +87,7 @@ INDICES = [
         "Barton's slides",
         needs=Needs.SUMS,
         by_distances=True,
+        is_mean=True,
     ),
     Index(
         "xie_beni",

@@ -1,0 +1,106 @@
+"""A model's work on some rows, and on rows that come a chunk at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from dcluster.data.chunks import Chunks, attempt, raise_first
+from dcluster.data.large import Chunk, LargeTable, partition_sizes
+from dcluster.data.notes import Note, abridged, added_up
+from dcluster.errors import InputError
+from dcluster.parallel import in_turn, share
+from dcluster.preprocess import Encoder
+from dcluster.preprocess.chunked import chunk_ids, encode_chunk
+from dcluster.selection.model.labeller import MANY_FAR, Labeller
+
+
+class Batch(NamedTuple):
+    """What the labeller made of some consecutive rows, what was filled in, and how many lie far out."""
+
+    n_rows: int
+    values: Any
+    notes: list[Note]
+    n_far: float
+    ids: np.ndarray | None = None
+
+
+class Remarks:
+    """What there is to say of the batches that were added."""
+
+    def __init__(self) -> None:
+        self.n_rows, self._n_far, self._notes = 0, 0.0, list[Note]()
+
+    def add(self, batch: Batch) -> None:
+        self._notes = added_up([*self._notes, *batch.notes]) if self.n_rows else batch.notes
+        self.n_rows, self._n_far = self.n_rows + batch.n_rows, self._n_far + batch.n_far
+
+    @property
+    def treatment(self) -> list[str]:
+        return [*abridged(self._notes)]
+
+    @property
+    def warning(self) -> str | None:
+        if (share := self._n_far / self.n_rows) <= MANY_FAR:
+            return None
+        return (
+            f"{share:.0%} of the rows lie far from all clusters, so their labels mean little. "
+            "Check the columns' units. If the data has changed, choose again."
+        )
+
+
+@dataclass(frozen=True)
+class Work:
+    """A `method` of the labeller, for rows that are still to be encoded."""
+
+    encoder: Encoder
+    labeller: Labeller
+    method: Callable[[Labeller, np.ndarray], Any]
+
+    def of_rows(self, X: Any) -> Batch:
+        """Anything that the encoder takes."""
+        return self._of_matrix(*self.encoder.transform(X))
+
+    def of_collection(self, X: Any) -> Iterator[Batch]:
+        """A Dask array or DataFrame."""
+        from dask import delayed
+
+        if not hasattr(X, "columns"):
+            chunks, work = Chunks.from_dask(X), share(self)
+            blocks = zip(chunks.blocks, chunks.starts.tolist(), strict=False)
+            return _checked([delayed(attempt)(Work._of_block, work, *each) for each in blocks])
+        if not any(sizes := partition_sizes(X)):
+            raise InputError("X has no rows.")
+        names = self.needed([*map(str, X.columns)], "X")
+        return self.of_table(LargeTable.of_frame(X, sizes, names), names, None)
+
+    def of_table(self, table: LargeTable, names: Sequence[str], id_column: str | None) -> Iterator[Batch]:
+        """`names` are the `needed` columns."""
+        work = partial(attempt, self._of_chunk, names, id_column)
+        return _checked(table.narrowed(len(self.encoder.feature_names)).tasks(work))
+
+    def needed(self, names: list[str], source: str) -> list[str]:
+        """Those of a table's columns that make features."""
+        return names if self.encoder.is_spread(names) else self.encoder.find(names, source)
+
+    def _of_chunk(self, names: Sequence[str], id_column: str | None, chunk: Chunk) -> Batch:
+        batch = self._of_matrix(*encode_chunk(self.encoder, names, chunk))
+        return batch._replace(ids=chunk_ids(id_column, chunk)) if id_column else batch
+
+    def _of_block(self, block: np.ndarray, start: int) -> Batch:
+        try:
+            return self.of_rows(block)
+        except InputError as error:
+            raise InputError(f"In the chunk that starts at row {start}: {error}") from None
+
+    def _of_matrix(self, matrix: np.ndarray, notes: list[Note]) -> Batch:
+        if not len(matrix):
+            raise InputError("X has no rows.")
+        n_far = len(matrix) * (self.labeller.far_share(matrix) or 0)
+        return Batch(len(matrix), self.method(self.labeller, matrix), notes, n_far)
+
+
+def _checked(tasks: list[Any]) -> Iterator[Batch]:
+    return (raise_first([batch])[0] for batch in in_turn(tasks, len(tasks), "Labelling"))
