@@ -22,6 +22,7 @@ from dcluster.selection.conforming import Conformed, conform, within_limits
 from dcluster.selection.corrections import Trust, correct
 from dcluster.selection.ensemble import FittedRows, Pooled, VoteTransfer
 from dcluster.selection.groups import MOST_GROUPS, KnownGroups
+from dcluster.selection.islands import undisputed
 from dcluster.selection.likelihood import agreement
 from dcluster.selection.limits import Limits
 from dcluster.selection.outliers import Fence
@@ -143,6 +144,12 @@ class Chooser:
         seed: int,
         named: Collection[np.ndarray] = (),
     ) -> None:
+        self._islands = np.full(pool.n_rows, -1)
+        if islands := pool.views.geometry.islands:  # what agrees with an island says nothing of the rest
+            self._islands = undisputed(islands.of_rows(pool.views.X), constraints)
+            links = constraints.must_link, constraints.cannot_link
+            constraints = ConstraintSet(*(each[(self._islands[each] < 0).all(axis=1)] for each in links))
+            named = [rows for rows in named if (self._islands[rows] < 0).all()]
         self.pool, self.constraints, self.limits = pool, constraints, limits
         self._named = sorted(named, key=np.min)
         groups = KnownGroups.of(constraints, self._named)
@@ -205,7 +212,7 @@ class Chooser:
         )
         spared = rows if is_own else np.union1d(self.constraints.must_link, self.constraints.cannot_link)
         labels = np.concatenate(map_threads(clustering.place, FittedRows.in_blocks(self.pool, rows)))
-        return conform(clustering, labels, self.pool, self.limits, spared)
+        return conform(clustering, labels, self.pool, self.limits, spared, self._islands)
 
     def _as_it_is(self, placed: Conformed, rank: int) -> Choice:
         return self._choice(placed, placed.labels, Trust(math.nan, 1.0), rank)

@@ -9,6 +9,7 @@ from dcluster.algorithms.constrained.spaces import Space
 from dcluster.distances.nearest import NearestRows
 from dcluster.selection.blend import Blend
 from dcluster.selection.ensemble import Ensemble, Rows, member_labels
+from dcluster.selection.islands import Islands
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,21 @@ class Absorption:
 
 
 @dataclass(frozen=True, eq=False)
+class Isolation:
+    """The rows of each island go to its cluster in `clusters`, unless that is -1."""
+
+    islands: Islands
+    clusters: np.ndarray
+
+    def of_rows(self, rows: Rows) -> np.ndarray:
+        """Each row's cluster, or -1 if it stays where it is."""
+        return np.append(self.clusters, -1)[self.islands.of_rows(rows.encoded())]
+
+    def apply(self, labels: np.ndarray, rows: Rows) -> None:
+        np.copyto(labels, found := self.of_rows(rows), where=found >= 0)
+
+
+@dataclass(frozen=True, eq=False)
 class Split:
     """The rows of `cluster` that lie below 0 on an axis of a view go to the cluster `new`."""
 
@@ -57,13 +73,14 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """An ensemble's blend, or else its leader, then any regrouping, absorption and splits."""
+    """An ensemble's blend, or else its leader, then any regrouping, absorption, isolation and splits."""
 
     ensemble: Ensemble
     blend: Blend | None
     splits: tuple[Split, ...] = ()
     absorption: Absorption | None = None
     regrouping: Regrouping | None = None
+    isolation: Isolation | None = None
 
     @property
     def is_combined(self) -> bool:
@@ -83,6 +100,8 @@ class Clustering:
             self.regrouping.apply(labels, memberships)
         if self.absorption:
             self.absorption.apply(labels, rows)
+        if self.isolation:
+            self.isolation.apply(labels, rows)
         for split in self.splits:
             below = split.axis.transform(rows.view(split.view))[:, 0] < 0
             labels[below & (labels == split.cluster)] = split.new
@@ -92,4 +111,6 @@ class Clustering:
     def n_slots(self) -> int:
         """How many values `place` can give. Some may have no fitted row."""
         own = len(self.blend.costs) if self.blend else self.ensemble.members[0].shape[1]
-        return own + len(self.splits) + (len(self.regrouping.matrix) if self.regrouping else 0)
+        own += len(self.regrouping.matrix) if self.regrouping else 0
+        own += int((self.isolation.clusters >= 0).sum()) if self.isolation else 0
+        return own + len(self.splits)

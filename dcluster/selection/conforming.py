@@ -8,7 +8,7 @@ import numpy as np
 from dcluster.algorithms.constrained.spaces import Centring, Space
 from dcluster.data.sampling import sample_rows
 from dcluster.errors import RunError
-from dcluster.selection.clustering import Absorption, Clustering, Split
+from dcluster.selection.clustering import Absorption, Clustering, Isolation, Split
 from dcluster.selection.ensemble import FittedRows
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
@@ -25,11 +25,21 @@ class Conformed(NamedTuple):
 
 
 def conform(
-    clustering: Clustering, labels: np.ndarray, pool: Pool, limits: Limits, spared: np.ndarray
+    clustering: Clustering,
+    labels: np.ndarray,
+    pool: Pool,
+    limits: Limits,
+    spared: np.ndarray,
+    islands: np.ndarray,
 ) -> Conformed:
-    """Unless a least size was given, a cluster with one of the `spared` rows is no crumb."""
-    sizes, before, labels = np.bincount(labels), labels, labels.copy()
-    if len(doomed := _surplus(labels, limits, spared)):
+    """Unless a least size was given, a cluster with one of the `spared` rows is no crumb.
+
+    `islands` has each row's island or -1. Each becomes a cluster, as far as the limits leave room.
+    """
+    is_ordinary, before, labels = islands < 0, labels, labels.copy()
+    sizes = np.bincount(labels[is_ordinary], minlength=labels.max() + 1)
+    doomed = np.union1d(_surplus(sizes, limits, labels[spared]), labels[sizes[labels] == 0])
+    if len(doomed):
         kept = np.flatnonzero(~np.isin(labels, doomed))
         kept = np.union1d(
             np.intersect1d(kept, pool.sample), kept[np.unique(labels[kept], return_index=True)[1]]
@@ -37,9 +47,17 @@ def conform(
         absorption = Absorption(doomed, pool.views.geometry.view, pool.views.main[kept], labels[kept])
         absorption.apply(labels, FittedRows(pool, np.arange(pool.n_rows)))
         clustering = replace(clustering, absorption=absorption)
-    for _ in range(len(np.unique(labels)), limits.fewest):
+    if (balls := pool.views.geometry.islands) and not is_ordinary.all():
+        room = limits.counts and limits.counts[1] - len(np.unique(labels))
+        standing, clusters = np.unique(islands[~is_ordinary])[:room], np.full(len(balls.radii), -1)
+        clusters[standing] = clustering.n_slots + np.arange(len(standing))
+        isolation = Isolation(balls, clusters)
+        isolation.apply(labels, FittedRows(pool, np.arange(pool.n_rows)))
+        clustering = replace(clustering, isolation=isolation)
+    for _ in range(len(np.unique(labels)), limits.fewest + limits.for_islands):
         clustering = _split_widest(clustering, labels, pool, limits)
-    return Conformed(clustering, labels, np.isin(before, doomed[sizes[doomed] < limits.smallest(sizes)]))
+    crumbs = doomed[sizes[doomed] < limits.smallest(sizes)]
+    return Conformed(clustering, labels, np.isin(before, crumbs) & is_ordinary)
 
 
 def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> np.ndarray:
@@ -47,21 +65,20 @@ def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> 
     while True:
         sizes = np.bincount(corrected, minlength=placed.max() + 1)
         is_short = (sizes < (limits.min_size or 1)) & (
-            (sizes > 0) | (np.count_nonzero(sizes) < limits.fewest)
+            (sizes > 0) | (np.count_nonzero(sizes) < limits.fewest + limits.for_islands)
         )
         if not (returning := is_short[placed] & (corrected != placed)).any():
             return corrected
         corrected = np.where(returning, placed, corrected)
 
 
-def _surplus(labels: np.ndarray, limits: Limits, spared: np.ndarray) -> np.ndarray:
+def _surplus(sizes: np.ndarray, limits: Limits, spared: np.ndarray) -> np.ndarray:
     """The clusters that are too small or too many. By default, a crumb stays if it is the second."""
-    sizes = np.bincount(labels)
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     stays = sizes[order] >= limits.smallest(sizes)
     stays[0] = True
     if limits.min_size is None:
-        stays |= np.isin(order, labels[spared])
+        stays |= np.isin(order, spared)
         stays[np.flatnonzero(~stays)[: max(0, 2 - stays.sum())]] = True
     if limits.counts:
         stays &= stays.cumsum() <= limits.counts[1]
@@ -74,8 +91,8 @@ def _split_widest(clustering: Clustering, labels: np.ndarray, pool: Pool, limits
     members = [np.flatnonzero(labels == cluster) for cluster in np.unique(labels)]
     if not (members := [rows for rows in members if len(rows) >= 2 * least]):
         raise RunError(
-            f"No clustering was found with {limits.fewest:,} clusters of at least {least:,} rows. "
-            "Allow smaller clusters, or fewer."
+            f"No clustering was found with {limits.fewest + limits.for_islands:,} clusters of at least "
+            f"{least:,} rows. Allow smaller clusters, or fewer."
         )
     rows = max(members, key=lambda rows: (len(rows) * X[rows].var(axis=0).sum(), len(rows)))
     axis = Space().principal(X[rows[sample_rows(len(rows), _AXIS_ROWS)]], 1)

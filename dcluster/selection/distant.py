@@ -6,15 +6,19 @@ A long tail is none, since it grows denser towards the ordinary rows.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from dcluster.algorithms.constrained.spaces import Space
 from dcluster.data.chunks import map_chunks
 from dcluster.data.sampling import sample_rows, some_of_each
 from dcluster.distances.nearest import NearestRows
 from dcluster.parallel import one_native_thread, spans
+from dcluster.preprocess import fit_view
+from dcluster.selection.islands import Islands
+from dcluster.selection.representations.tables import Subset
 from dcluster.selection.views import BLOCK_ROWS, Transformer, Views
 
 FEWEST_ROWS, MOST_GROUPS = 15, 10
@@ -27,10 +31,12 @@ _SEEDS = 200
 
 
 class DistantGroup(NamedTuple):
-    """Some of its rows, and an estimate of how many it has."""
+    """Some of its rows, an estimate of how many it has, and the ball that holds them."""
 
     rows: np.ndarray
     size: float
+    centre: np.ndarray
+    radius: float
 
 
 class _Far(NamedTuple):
@@ -72,18 +78,39 @@ class _Screen:
         return _Far.merged(parts)
 
 
-def distant_groups(X: Any, random: Views) -> list[DistantGroup]:
-    """The largest such groups among the rows of a matrix or a Dask array, of which `random` has a sample."""
-    points = random.main
+def screening_view(random: Views) -> Transformer:
+    """Where to look. A table's numbers are scaled, but not tamed. Rare categories and flags make no group."""
+    if random.geometry.kind in ("vectors", "distances"):
+        return random.scaler(random.geometry.view)
+    is_flag = np.isin(random.X, (0, 1)).all(axis=0) & random.X.any(axis=0)
+    is_nominal = random.geometry.per_feature([block.kind == "nominal" for block in random.geometry.blocks])
+    numbers = Subset(np.flatnonzero(~(is_flag | is_nominal)))
+    return Space((numbers, fit_view(numbers.transform(random.X), "standard")))
+
+
+def distant_groups(
+    X: Any, random: np.ndarray, scaler: Transformer, least: float, most: float
+) -> list[DistantGroup]:
+    """The largest such groups of `least` to `most` rows in a matrix or a Dask array, given `random` rows."""
+    if not (points := scaler.transform(random)).size:
+        return []
     references = points[sample_rows(len(points), _REFERENCES)]
     distances = NearestRows(references).neighbours(points, _NEIGHBOUR)[0][:, -1]
     usual, high = np.quantile(distances, [0.5, 0.95])
-    screen = _Screen(random.scaler(random.geometry.view), references, usual, 2 * high - usual)
+    screen = _Screen(scaler, references, usual, 2 * high - usual)
     found: list[_Far] = []
     for part in map_chunks(_Screen.far_rows, screen, X, label="Looking for distant groups"):
         found = [_Far.merged([*found, part])]
     groups = _groups(found[0], points[distances <= screen.fence]) if len(found[0].rows) >= FEWEST_ROWS else ()
-    return sorted(groups, key=lambda group: -group.size)[:MOST_GROUPS]
+    return sorted((g for g in groups if least <= g.size < most), key=lambda g: -g.size)[:MOST_GROUPS]
+
+
+def islands_of(groups: list[DistantGroup], scaler: Transformer, sampled: np.ndarray) -> Islands:
+    """The groups as balls, with the range of the `sampled` rows that are in none."""
+    centres, radii = np.array([g.centre for g in groups]), np.array([g.radius for g in groups])
+    balls = Islands(scaler, centres, radii, sampled.min(axis=0), sampled.max(axis=0))
+    others = sampled[balls.of_rows(sampled) < 0]
+    return replace(balls, low=others.min(axis=0), high=others.max(axis=0))
 
 
 def _groups(far: _Far, ordinary: np.ndarray) -> Iterator[DistantGroup]:
@@ -105,6 +132,6 @@ def _groups(far: _Far, ordinary: np.ndarray) -> Iterator[DistantGroup]:
         inside, around = (distances <= gap / 2) & is_free, (gap / 2 < distances) & (distances <= 0.75 * gap)
         size = weights[inside].sum()
         if gap > least_gap and inside.sum() >= FEWEST_ROWS and weights[around].sum() <= _MOST_AROUND * size:
-            yield DistantGroup(far.rows[inside], size)
+            yield DistantGroup(far.rows[inside], size, centre, gap / 2)
             is_free &= ~inside
         is_open &= is_free & ~is_near

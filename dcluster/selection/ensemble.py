@@ -31,6 +31,10 @@ class Rows(ABC):
         self._features: dict[Features, np.ndarray] = {}
 
     @abstractmethod
+    def encoded(self) -> np.ndarray:
+        """Their values before any view."""
+
+    @abstractmethod
     def view(self, name: str) -> np.ndarray:
         """Their values in a view."""
 
@@ -57,6 +61,9 @@ class FittedRows(Rows):
     @classmethod
     def in_blocks(cls, pool: Pool, positions: np.ndarray) -> Iterator[Self]:
         return (cls(pool, positions[start:stop]) for start, stop in spans(len(positions), BLOCK_ROWS))
+
+    def encoded(self) -> np.ndarray:
+        return self._pool.views.X[self._positions]
 
     def view(self, name: str) -> np.ndarray:
         return self._pool.views.view(name)[self._positions]

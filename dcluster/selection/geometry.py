@@ -16,6 +16,7 @@ from dcluster.hashing import digest
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.blocks import Block, Blocks
 from dcluster.preprocess.metrics import check_distance_table, check_metric
+from dcluster.selection.islands import Islands
 
 Kind = Literal["numbers", "mixed", "vectors", "distances"]
 
@@ -38,11 +39,13 @@ class Geometry:
             embeddings, pixels and text, and "distances" for any other data under a metric that was named.
         metric: Never "auto".
         blocks: The columns with their weights. Those of a wide array are one vector.
+        islands: The small, distant groups, if the rows are a sample that has some.
     """
 
     kind: Kind = "numbers"
     metric: str = "euclidean"
     blocks: Blocks = ()
+    islands: Islands | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, metric: str = "auto", weights: Mapping[str, Any] | None = None) -> Self:

@@ -22,11 +22,13 @@ class Limits:
         counts: The fewest and the most clusters, if they were given.
         min_size: The fewest rows of a cluster, if they were given.
         outliers: Whether rows may get the label -1.
+        for_islands: How many clusters the result needs beyond the fewest, which islands may make up.
     """
 
     counts: tuple[int, int] | None = None
     min_size: int | None = None
     outliers: bool = False
+    for_islands: int = 0
 
     @classmethod
     def of(cls, n_rows: int, n_clusters: Any, min_cluster_size: Any = None, outliers: Any = False) -> Self:

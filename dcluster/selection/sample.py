@@ -17,15 +17,16 @@ from dcluster.hashing import digest
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.subsets import take
 from dcluster.selection.answers import Answers, Groups, groups_of
-from dcluster.selection.distant import distant_groups
+from dcluster.selection.distant import distant_groups, islands_of, screening_view
 from dcluster.selection.geometry import Geometry
+from dcluster.selection.islands import Islands
 from dcluster.selection.limits import Limits
 from dcluster.selection.views import Views
 
 SAMPLED_ABOVE, RANDOM_ROWS = 200_000, 10_000
 MOST_HELD = 2_000_000  # rows: of a sample, of labels.csv, and of the labels in the table `labels`
 
-_OF_A_DISTANT_GROUP = 100
+_OF_A_DISTANT_GROUP, _SMALL_SHARE = 20, 0.01  # a larger group has enough random rows
 _LABELLED_ROWS, _FEWEST_OF_A_CLASS = 20_000, 20
 
 Running = Callable[[], AbstractContextManager[object]]
@@ -41,12 +42,14 @@ class Sample:
         dataset: The sampled ones, in memory.
         rows: Their numbers in `whole`, ascending.
         weights: How many rows each stands for.
+        islands: The distant groups, if there are any.
     """
 
     whole: Dataset
     dataset: Dataset
     rows: np.ndarray
     weights: np.ndarray
+    islands: Islands | None
     running: Running = nullcontext
 
     @classmethod
@@ -66,18 +69,23 @@ class Sample:
         random = sample_rows(n_rows, RANDOM_ROWS)
         stands_for = dict.fromkeys(named.tolist(), 1.0) | dict.fromkeys(random.tolist(), n_rows / len(random))
         dataset = take(whole, random)
-        for rows, size in distant_groups(whole.X, Views(dataset.X, Geometry.of(dataset, metric, weights))):
-            if (limits.min_size or 0) <= size < _OF_A_DISTANT_GROUP * n_rows / len(random):
-                kept = rows[some_of_each(rows, np.zeros(len(rows)), _OF_A_DISTANT_GROUP)]
-                stands_for |= dict.fromkeys(kept.tolist(), size / len(kept))
+        scaler = screening_view(Views(dataset.X, Geometry.of(dataset, metric, weights)))
+        groups = distant_groups(whole.X, dataset.X, scaler, limits.min_size or 0, _SMALL_SHARE * n_rows)
+        for group in groups:
+            stands_for |= dict.fromkeys(_some(group.rows, _OF_A_DISTANT_GROUP).tolist(), 1.0)
         rows, counts = map(np.array, zip(*sorted(stands_for.items()), strict=True))
         dataset = take(whole, rows) if len(rows) > len(random) else dataset
+        islands = islands_of(groups, scaler, dataset.X) if groups else None
+        if islands:
+            found = islands.of_rows(dataset.X)
+            sizes = np.array([group.size for group in groups])
+            counts = np.where(found < 0, counts, sizes[found] / np.bincount(found + 1)[found + 1])
         dataset = replace(
             dataset,
-            data_hash=digest(whole.data_hash, dataset.data_hash),
+            data_hash=digest(whole.data_hash, dataset.data_hash, len(groups)),
             target_hash=whole.target_hash and digest(whole.target_hash, dataset.target_hash),
         )
-        return cls(whole, dataset, rows, counts * n_rows / counts.sum(), running)
+        return cls(whole, dataset, rows, counts * n_rows / counts.sum(), islands, running)
 
     @property
     def n_rows(self) -> int:
@@ -93,7 +101,10 @@ class Sample:
         return _thinned(said).renumbered(self.rows.searchsorted, len(self.rows))
 
     def limits(self, limits: Limits) -> Limits:
-        """With the least size of a cluster in sampled rows."""
+        """With the least size of a cluster in sampled rows, and room for a few islands in the count."""
+        if self.islands and (counts := limits.counts):
+            spare = min(len(self.islands.radii), max(counts[0] // 4, 1), counts[0] - 2)
+            limits = replace(limits, counts=(counts[0] - spare, counts[1]), for_islands=spare)
         if (least := limits.min_size) is None or least == 1:
             return limits
         share = min(RANDOM_ROWS, self.n_rows) / self.n_rows
@@ -133,5 +144,8 @@ def _most_of_a_class(n_classes: int) -> int:
 def _thinned(said: Answers) -> Answers:
     """With only so many of the rows whose class came with the data."""
     most = _most_of_a_class(len(said.labelled))
-    kept = {name: rows[some_of_each(rows, np.zeros(len(rows)), most)] for name, rows in said.labelled.items()}
-    return replace(said, labelled=kept)
+    return replace(said, labelled={name: _some(rows, most) for name, rows in said.labelled.items()})
+
+
+def _some(rows: np.ndarray, most: int) -> np.ndarray:
+    return rows[some_of_each(rows, np.zeros(len(rows)), most)]

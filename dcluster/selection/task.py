@@ -94,7 +94,8 @@ class Task:
             dataset = replace(held, data_hash=dataset.data_hash, target_hash=dataset.target_hash)
         if not np.ptp(dataset.X, axis=0).any():
             raise InputError("All rows are the same, so there is nothing to cluster.")
-        views = Views(dataset.X, Geometry.of(dataset, metric, weights))
+        geometry = Geometry.of(dataset, metric, weights)
+        views = Views(dataset.X, replace(geometry, islands=sample.islands) if sample else geometry)
         return cls(
             dataset=dataset,
             encoder=dataset.encoder or Encoder.of_matrix(dataset.X, dataset.feature_names, is_named=True),

@@ -38,6 +38,11 @@ class Views:
         return self.view(self.geometry.view)
 
     @cached_property
+    def unscaled(self) -> np.ndarray:
+        """What all views start from: `X`, with the rows of any islands pulled in."""
+        return self.geometry.islands.transform(self.X) if self.geometry.islands else self.X
+
+    @cached_property
     def shape(self) -> tuple[int, int]:
         """That of the widest view that candidates are fitted on."""
         n_rows, n_features = (self.main if self.geometry.kind in ("vectors", "distances") else self.X).shape
@@ -46,13 +51,13 @@ class Views:
     @cached_property
     def is_skewed(self) -> bool:
         """Whether many of the features have a long tail."""
-        return has_long_tails(self.X[self.sample(_SKEW_ROWS)])
+        return has_long_tails(self.unscaled[self.sample(_SKEW_ROWS)])
 
     def scaler(self, name: str) -> Transformer:
         """What puts any encoded rows into a view."""
         if name in REPRESENTATIONS and (base := REPRESENTATIONS[name].base) != "raw":
             return Space((self.scaler(base), self._step(name)))
-        return self._step(name)
+        return Space((islands, self._step(name))) if (islands := self.geometry.islands) else self._step(name)
 
     def view(self, name: str) -> np.ndarray:
         if name not in self._views:
@@ -83,18 +88,18 @@ class Views:
                 self._steps[name] = recipe.fit(rows, self.geometry)
         else:
             self._steps[name] = fit_view(
-                self.X[self.sample(QUANTILE_ROWS if name == "quantile" else None)], name
+                self.unscaled[self.sample(QUANTILE_ROWS if name == "quantile" else None)], name
             )
         return self._steps[name]
 
     def _base(self, name: str) -> np.ndarray:
-        return self.X if (base := REPRESENTATIONS[name].base) == "raw" else self.view(base)
+        return self.unscaled if (base := REPRESENTATIONS[name].base) == "raw" else self.view(base)
 
     def _mapped(self, name: str) -> np.ndarray:
         """Rows are mapped in the blocks that a model uses, so that both round alike."""
         step = self._step(name)
         if name not in REPRESENTATIONS:
-            return step.transform(self.X)
+            return step.transform(self.unscaled)
         base = self._base(name)
         with one_native_thread():
             return np.vstack(

@@ -42,7 +42,7 @@ class Arrays(Views):
         """Of the views that only scale, just the last is kept. `X` may be a Dask array for those."""
         if name not in self._views and name not in REPRESENTATIONS:
             self._views = {each: rows for each, rows in self._views.items() if each in REPRESENTATIONS}
-            self._views[name] = apply_view(self.X, name)
+            self._views[name] = apply_view(self.unscaled, name)
         return super().view(name)
 
     def all_views(self) -> Views:

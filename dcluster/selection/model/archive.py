@@ -19,7 +19,7 @@ from dcluster.algorithms import rules
 from dcluster.algorithms.constrained import forest, models, spaces
 from dcluster.errors import InputError
 from dcluster.preprocess import columns, dates, encoder, scalers, svd, texts, vectors
-from dcluster.selection import blend, clustering, ensemble, outliers
+from dcluster.selection import blend, clustering, ensemble, islands, outliers
 from dcluster.selection.model import candidates, certainty, labeller
 from dcluster.selection.representations import coordinates, neighbourhoods, principal, tables
 from dcluster.version import __version__
@@ -54,6 +54,8 @@ TYPES: dict[str, Any] = {
     "clustering": clustering.Clustering,
     "absorption": clustering.Absorption,
     "regrouping": clustering.Regrouping,
+    "isolation": clustering.Isolation,
+    "islands": islands.Islands,
     "fence": outliers.Fence,
     "split": clustering.Split,
     "blend": blend.Blend,

@@ -87,6 +87,9 @@ class NewRows(Rows):
         self._nearest: dict[tuple[str, int], np.ndarray] = {}
         self._labels: dict[int, np.ndarray] = {}
 
+    def encoded(self) -> np.ndarray:
+        return self._X
+
     def view(self, name: str) -> np.ndarray:
         if name not in self._views:
             self._views[name] = self._candidates.scalers[name].transform(self._X)

@@ -13,6 +13,7 @@ from dcluster.distances.nearest import NearestRows
 from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.selection.choose import Choice
 from dcluster.selection.clustering import Clustering
+from dcluster.selection.corrections import sharpened
 from dcluster.selection.model.candidates import Candidates, NewRows
 from dcluster.selection.model.certainty import Probabilities, favouring
 from dcluster.selection.outliers import Fence
@@ -104,6 +105,9 @@ class Labeller:
         voters = ensemble.memberships(rows)
         labels = self.numbers[self.clustering.place(rows, voters)]
         found = self.probabilities.of_rows(rows, voters, ensemble, self.candidates)
+        if (isolation := self.clustering.isolation) and (inside := isolation.of_rows(rows) >= 0).any():
+            own = 1.0 * (self.clusters[:, None] == labels[inside])
+            found[:, inside] = sharpened(own, self.probabilities.transfer.sizes, 1.0)
         return favouring(
             found, np.where(labels < 0, found.argmax(axis=0), self.clusters.searchsorted(labels))
         )
