@@ -1,29 +1,13 @@
 import io
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import dcluster
-from dcluster.cli import main
 from tests.support.tables import customers
 
 NEW, CLASSES = customers(30, seed=1)
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("signal.signal", lambda *_: None)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["dcluster", *arguments])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture

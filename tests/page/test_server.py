@@ -13,7 +13,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import dcluster
-from dcluster.cli.choosing import Choosing, prepare
+from dcluster.cli.choosing import Choosing, prepared
 from dcluster.measures.external import ari
 from dcluster.page.routes import Replies
 from dcluster.page.server import serving
@@ -29,7 +29,11 @@ X, Y = make_blobs(120, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 def visiting(folder, *, may_fit=None):
     """With `may_fit`, the fits wait for that event."""
     pd.DataFrame(X, columns=["x", "y"]).to_csv(folder / "data.csv", index=False)
-    request, answers, files = prepare(str(folder / "data.csv"), Choosing(out=str(folder / "out")), {}, {})
+    with prepared(str(folder / "data.csv"), Choosing(out=str(folder / "out")), {}, {}) as given:
+        yield from _visit(*given, may_fit)
+
+
+def _visit(request, answers, files, may_fit):
     (fit, keep), visit = request.open(answers.constraints), Visit(request.task, answers, files)
 
     def fit_when_allowed():

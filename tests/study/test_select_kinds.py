@@ -6,8 +6,10 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import dcluster
+from dcluster.grid.runner import Grid
+from dcluster.study.stages.fits import FitGroup
 from tests.benchmarks import kinds_data
-from tests.support.tables import embeddings, sales
+from tests.support.tables import crowd, embeddings, sales
 
 pytestmark = pytest.mark.filterwarnings("ignore:X. ")
 
@@ -38,3 +40,31 @@ def test_quality_on_the_public_collections_with_no_hints(collection, floor, data
     monkeypatch.setenv("DCLUSTER_DATA_DIR", str(data_dir))
     scores = [adjusted_rand_score(y[y >= 0], dcluster.select(X).labels[y >= 0]) for _, X, y in collection()]
     assert np.mean(scores) > floor
+
+
+@pytest.mark.usefixtures("small_pool")
+def test_in_a_job_on_large_parquet_a_fit_on_a_sample_gets_just_the_sample(one_worker, tmp_path, monkeypatch):
+    X, y = crowd(6000, far=())
+    pd.DataFrame(X, columns=[*"abc"]).assign(kind=y).to_parquet(tmp_path / "x.parquet", row_group_size=2000)
+    job = {
+        "datasets": [{"path": str(tmp_path / "x.parquet"), "target": "kind"}],
+        "algorithms": [],
+        "select": {},
+    }
+    run, shared, stages = Grid.run, {}, []
+
+    def watched(self, stage, units, inputs, **options):
+        units = [*units]
+        shared.update({unit.data: inputs(unit.data) for unit in units if isinstance(unit, FitGroup)})
+        run(self, stage, units, inputs, **options)
+
+    monkeypatch.setattr(Grid, "run", watched)
+    for name, limit in ("held", "1000000"), ("chunked", "1000"):
+        monkeypatch.setenv("DCLUSTER_LARGE_VALUES", limit)
+        shared.clear()
+        results = dcluster.run(job | {"indices": []}, out=tmp_path / name, client=one_worker)
+        fits = results.query("select algorithm, view, params, ari from fits order by all")
+        stages.append(fits[fits.algorithm.isin(["ward", "select"])])
+    assert {len(each.X) for each in shared.values()} == {40, 5000}
+    pd.testing.assert_frame_equal(*stages)
+    assert stages[1].ari.max() > 0.999

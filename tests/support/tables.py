@@ -52,3 +52,13 @@ def sales(n=300, seed=0):
         }
     )
     return frame, y
+
+
+def crowd(n=201_000, far=(30,), distance=40.0, seed=0):
+    """Enough rows to be sampled: three blobs, and small groups of those sizes far along the first axes."""
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=n)
+    X = 9 * np.eye(3)[y] + rng.normal(size=(n, 3))
+    for axis, rows in enumerate(np.split(rng.choice(n, sum(far), replace=False), np.cumsum(far))[:-1]):
+        y[rows], X[rows] = 3 + axis, rng.normal(distance * np.eye(3)[axis], size=(len(rows), 3))
+    return X, y
