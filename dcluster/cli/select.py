@@ -68,7 +68,7 @@ def command(
             raise Exit(1) from None
     suggestions = None
     if suggest and not (ask or ask_rows):
-        if len(pairs := selection.suggest(suggest)):
+        if len(pairs := fitted.questions.pairs(answers, suggest)):
             suggestions = files.suggest(pairs, answers)
         if len(pairs) < suggest:
             request.progress.say(

@@ -26,6 +26,7 @@ FEWEST_ROWS, MOST_GROUPS = 15, 10
 _REFERENCES, _NEIGHBOUR = 256, 4  # a group of under 0.5% of the rows seldom has that many of them
 _BANDS, _OF_A_BAND = 24, 400
 _LEAST_GAP = 0.25  # of the rows' root mean square distance from their mean
+_LEAST_STEPS = 1.5  # between the values of a column, so that the next count up is no group
 _MOST_AROUND = 0.1  # of a group's rows
 _SEEDS = 200
 
@@ -119,7 +120,8 @@ def _groups(far: _Far, ordinary: np.ndarray) -> Iterator[DistantGroup]:
     weights = far.counts[far.bands] / np.bincount(far.bands)[far.bands]
     gaps = search.neighbours(points, 1)[0][:, 0]
     company = NearestRows(points).neighbours(points, FEWEST_ROWS)[0][:, -1]
-    least_gap = _LEAST_GAP * np.sqrt(ordinary.var(axis=0).sum())
+    steps = [np.median(np.diff(values)) for values in map(np.unique, ordinary.T) if len(values) > 1]
+    least_gap = max(_LEAST_GAP * np.sqrt(ordinary.var(axis=0).sum()), _LEAST_STEPS * max(steps, default=0))
     is_open, is_free = (gaps > least_gap) & (company < gaps), np.ones(len(points), bool)
     for _ in range(_SEEDS):
         if not len(seeds := np.flatnonzero(is_open)):

@@ -1,6 +1,7 @@
 """The commands on Parquet that is read in chunks, and long enough to be sampled."""
 
 import io
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from dcluster.data import chunks
 from dcluster.measures.external import ari
 from dcluster.selection.all_rows import Labelling
 from dcluster.study.select import assignments, choice, kept
+from tests.page.visits import asking
+from tests.support.runs import wait_until
 from tests.support.tables import crowd
 
 pytestmark = pytest.mark.usefixtures("small_pool")
@@ -64,6 +67,7 @@ def test_select_stores_all_rows_and_assign_gives_them_back(run):
     assert_array_equal(pd.read_csv(io.StringIO(run("assign", "out", "data")[1])).cluster, table.cluster)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_shared", [True, False])
 def test_an_interrupted_labelling_resumes(run, monkeypatch, one_worker, is_shared):
     where = [] if is_shared else ["--scheduler", one_worker.scheduler.address]
@@ -83,11 +87,13 @@ def test_an_interrupted_labelling_resumes(run, monkeypatch, one_worker, is_share
     pd.testing.assert_frame_equal(pd.read_parquet("out/assignments"), whole)
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_parts_and_another_choice_replaces_them(run, monkeypatch):
-    of_chunk = Labelling.of_chunk
+    of_chunk, calls = Labelling.of_chunk, count()
 
     def interrupted(self, start, *rest):
-        if start > 150_000:
+        if next(calls):
+            wait_until(lambda: [*Path("out").glob("assignments/*.parquet")])
             raise KeyboardInterrupt
         return of_chunk(self, start, *rest)
 
@@ -105,6 +111,7 @@ def test_ctrl_c_keeps_the_parts_and_another_choice_replaces_them(run, monkeypatc
     assert counts.values.tolist() == [[len(X), 2]]
 
 
+@pytest.mark.slow
 def test_workers_write_the_parts_and_past_a_limit_no_other_file_has_all_rows(run, monkeypatch, one_worker):
     assert run(*SELECT)[0] == 0
     on_threads = pd.read_parquet("out/assignments")
@@ -119,6 +126,7 @@ def test_workers_write_the_parts_and_past_a_limit_no_other_file_has_all_rows(run
     pd.testing.assert_frame_equal(pd.read_parquet("out/assignments"), on_threads)
 
 
+@pytest.mark.slow
 def test_suggested_pairs_have_ids_and_answers_in_the_terminal_are_used(run, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO("y\nn\n"))
     assert run(*SELECT, "--ask", "--suggest", "2")[0] == 0
@@ -129,6 +137,7 @@ def test_suggested_pairs_have_ids_and_answers_in_the_terminal_are_used(run, monk
     assert pd.read_csv("out/suggestions.csv").a.isin(FRAME.who).tolist() == [True] * 3
 
 
+@pytest.mark.slow
 def test_a_partly_filled_column_of_labels(run):
     named = np.where(np.arange(len(X)) % 5 == 0, np.array(["red", "green", "blue", None])[Y], None)
     FRAME[[*"abc"]].assign(named=named).to_parquet("named.parquet", row_group_size=50_000)
@@ -174,3 +183,21 @@ def test_score_is_exact_for_centroids_and_has_intervals_for_pairs(run):
     slack = 3 * widths.std() / np.sqrt(len(widths))
     assert row.silhouette_low - slack < widths.mean() < row.silhouette_high + slack
     assert 0 < row.silhouette_high - row.silhouette_low < 0.01
+
+
+@pytest.mark.slow
+def test_the_page_asks_by_ids_and_finishes_with_all_rows(tmp_path):
+    with asking(*SELECT[1:], cwd=tmp_path) as client:
+        reply, asked = client("question"), []
+        for _ in range(3):
+            question = reply["question"]
+            asked.append(rows := [int(name[1:]) for name in question["ids"]])
+            assert_allclose(np.float64(question["columns"][0]["cells"]), X[rows, 0], rtol=1e-3)
+            same = bool(Y[rows[0]] == Y[rows[1]])
+            reply = client("answer", rows=question["rows"], value=same, version=reply["version"])
+        assert sum(card["n_rows"] for card in client.picture()["cards"]) == pytest.approx(len(X), abs=5)
+        client("finish")
+        assert client.process.wait(120) == 0
+    stored = dcluster.open_results(tmp_path / "out").table("constraints")
+    assert sorted(stored[["a", "b"]].values.tolist()) == sorted(map(sorted, asked))
+    assert ari(Y, pd.read_parquet(tmp_path / "out/assignments").cluster) > 0.99

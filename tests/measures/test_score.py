@@ -90,13 +90,17 @@ def test_all_leaves_out_what_needs_a_refit():
         ((X, np.c_[TRUTH, HALVES]), "transpose"),
         ((X, None), "labelings must be"),
         ((np.where(X > 9, np.nan, X), TRUTH), "finite"),
-        ((da.zeros((1 << 28, 4)), TRUTH), "Score a sample"),
     ],
 )
 @pytest.mark.usefixtures("own")
 def test_bad_input(arguments, message):
     with pytest.raises(InputError, match=message):
         score(*arguments)
+
+
+def test_exact_scores_refuse_more_than_a_worker_can_hold():
+    with pytest.raises(InputError, match="Score a sample"):
+        score(da.zeros((1 << 28, 4)), da.zeros(1 << 28, dtype=np.int32), exact=True)
 
 
 @pytest.mark.usefixtures("own")

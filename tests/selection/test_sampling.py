@@ -39,7 +39,7 @@ def test_distant_groups_get_clusters_and_do_not_squeeze_the_others(distance, tmp
     assert new.certainty.min() > 0.95
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(5))
 def test_long_tails_rare_flags_and_rare_categories_are_no_distant_groups(seed):
     rng, n = np.random.default_rng(seed), len(X)
     frame = pd.DataFrame({"a": rng.lognormal(0, 1.5, n), "b": rng.standard_t(2, n), "c": rng.poisson(0.3, n)})
@@ -67,7 +67,7 @@ def test_a_distant_group_in_a_mixed_table_with_gaps():
         ({"n_clusters": (2, 9)}, 4, True),
         ({"min_cluster_size": 31}, 3, False),
         ({"outliers": True}, 4, True),
-        ({"must_link": [(FAR[0], 0)]}, 3, False),
+        ({"must_link": [(FAR[0], np.argmin(Y))]}, 3, False),
         ({"must_link": [FAR[:2]], "cannot_link": [(FAR[0], row) for row in range(9)]}, 4, True),
     ],
 )
@@ -101,7 +101,7 @@ def test_the_result_is_the_same_in_memory_and_in_any_chunks():
 
 def test_means_and_cbo_are_those_of_all_rows():
     X = np.random.default_rng(0).normal(size=(len(Y), 2)) + 2 * Y[:, None]
-    given = hints(Y, 12)
+    given = hints(Y, 100)
     found = dcluster.select(da.from_array(X, (50_000, 2)), **given)
     for row in found._totals.profiles():
         column = X[:, row["position"]]
@@ -133,6 +133,7 @@ def test_rows_go_by_their_numbers_in_the_data_and_any_row_can_be_answered():
     assert all((found.labels[rows] == cluster).all() for cluster, rows in found.describe().typical.items())
 
 
+@pytest.mark.slow
 def test_a_column_of_vectors_in_large_parquet(tmp_path, monkeypatch):
     rng = np.random.default_rng(0)
     vectors = (rng.normal(size=(4, 16))[Y] + 0.2 * rng.normal(size=(len(Y), 16))).astype(np.float32)

@@ -188,7 +188,7 @@ def test_the_command_suggests_reads_back_and_asks(one_worker, tmp_path):
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [
-        (X[:3], {}, "takes 4 to"),
+        (X[:3], {}, "takes at least 4"),
         (X * 0, {}, "nothing to cluster"),
         (pd.DataFrame({"a": [1, "b", 2.5, None]}), {}, "neither numbers alone nor text"),
         (pd.DataFrame({"a": ["1", "2", "3", "1,5"]}), {}, "row 3.*not a number. Correct it, drop"),

@@ -42,6 +42,7 @@ def test_quality_on_the_public_collections_with_no_hints(collection, floor, data
     assert np.mean(scores) > floor
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("small_pool")
 def test_in_a_job_on_large_parquet_a_fit_on_a_sample_gets_just_the_sample(one_worker, tmp_path, monkeypatch):
     X, y = crowd(6000, far=())

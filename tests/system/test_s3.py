@@ -94,6 +94,23 @@ def test_a_parquet_folder_is_read_whole_or_in_chunks(s3):
     assert python(s3, code).stdout.splitlines() == ["ndarray True", "Array True"]
 
 
+def test_workers_read_large_parquet_from_a_bucket_and_write_the_assignments_there(s3):
+    code = """
+        import numpy, pandas, s3fs
+        X = numpy.random.default_rng(0).normal(size=(210_000, 2)) + 20 * (numpy.arange(210_000) % 2)[:, None]
+        frame = pandas.DataFrame(X, columns=["x", "y"])
+        s3fs.S3FileSystem().pipe_file("study/large.parquet", frame.to_parquet(row_group_size=70_000))
+        """
+    python(s3, code)
+    data, out, chunked = "s3://study/large.parquet", "s3://study/picked", {"DCLUSTER_LARGE_VALUES": "1000"}
+    said = s3.run("dcluster", "select", data, "--out", out, "--workers", 2, **chunked).output
+    assert "labelling all 210,000 rows\n" in said
+    query = "select count(*), count(*) filter (cluster = id % 2) from assignments"
+    assert "210000,210000" in s3.run("dcluster", "query", out, query, "--format", "csv").output
+    said = s3.run("dcluster", "assign", out, data, "--out", "s3://study/new.parquet", **chunked).output
+    assert "Assigned 210,000 rows to 2 of the 2 clusters" in said
+
+
 def test_a_wrong_key_is_one_message_without_the_key(s3):
     for command in (["run", "job.toml", "--out", "s3://study/other"], ["status", "s3://study/results"]):
         output = s3.run("dcluster", *command, status=None, AWS_SECRET_ACCESS_KEY="wrong-secret").output

@@ -80,9 +80,12 @@ class Labeller:
 
     def far_share(self, X: np.ndarray) -> float | None:
         """The share of the rows that lie far from all clusters, if it is too large to be chance."""
-        sample = self.candidates.scalers[self.view].transform(X[sample_rows(len(X), _CHECKED_ROWS)])
-        distances = self.candidates.search(self.view, SAMPLE_ROWS).neighbours(sample, 1)[0]
-        count = np.count_nonzero(distances > self.reach)
+        rows = NewRows(self.candidates, sample := X[sample_rows(len(X), _CHECKED_ROWS)])
+        distances = self.candidates.search(self.view, SAMPLE_ROWS).neighbours(rows.view(self.view), 1)[0]
+        is_far = distances[:, 0] > self.reach
+        if isolation := self.clustering.isolation:
+            is_far &= isolation.of_rows(rows) < 0
+        count = np.count_nonzero(is_far)
         is_many = count > MANY_FAR * len(sample) and bdtrc(count - 1, len(sample), _USUAL) < 0.01
         return count / len(sample) if is_many else None
 
