@@ -1,4 +1,4 @@
-"""What the grid itself costs: python -m tests.benchmarks.grid [cells] [workers] [partitions] [sandbox]"""
+"""What the grid itself costs: python -m tests.benchmarks.grid [cells] [workers] [partitions] [busy] [sandbox]"""
 
 import os
 import pickle
@@ -7,18 +7,21 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import psutil
 
-from dcluster import open_results
+from dcluster import open_results, run
 from dcluster.grid.units import Unit
-from tests.support.runs import DCLUSTER, ENVIRONMENT, ROOT, started, stripes_job, write_job
+from tests.support.runs import DCLUSTER, ENVIRONMENT, ROOT, lines, started, stripes_job, wait_until, write_job
 
 DASK = [sys.executable, "-m", "dask"]
 LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
+QUIET = {"DASK_LOGGING__DISTRIBUTED": "error"}  # nobody reads their pipes
 
 
 def timed_run(folder, job, workers):
@@ -72,31 +75,61 @@ class Nothing(Unit):
         raise AssertionError(failure)
 
 
-def partitions(folder, count=1000):
-    """The CPU time that one partition costs the client and the scheduler, each in its own process."""
+@contextmanager
+def cluster(folder, n_workers, n_threads):
+    """A client, and the process of its scheduler."""
     from dcluster.grid.cluster import connect
     from dcluster.grid.options import ClusterOptions
+
+    file = folder / f"scheduler-{time.monotonic_ns()}.json"
+    where = *LOOPBACK, "--scheduler-file", file
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(started(*DASK, "scheduler", *where, "--port", 0, **QUIET))
+        size = "--nworkers", n_workers, "--nthreads", n_threads
+        stack.enter_context(started(*DASK, "worker", *where, *size, **QUIET))
+        client = stack.enter_context(connect(ClusterOptions(scheduler_file=file, wait=120)))
+        client.wait_for_workers(n_workers)
+        yield client, psutil.Process(scheduler.pid)
+
+
+def partitions(folder, count=5000):
+    """The CPU time that one partition costs the client and the scheduler, each in its own process."""
     from dcluster.grid.progress import Progress
     from dcluster.grid.runner import open_grid
     from tests.benchmarks.grid import Nothing  # under the name by which workers import it
 
-    file = folder / "scheduler.json"
-    with ExitStack() as stack:
-        scheduler = stack.enter_context(
-            started(*DASK, "scheduler", *LOOPBACK, "--port", 0, "--scheduler-file", file)
-        )
-        stack.enter_context(started(*DASK, "worker", *LOOPBACK, "--scheduler-file", file, "--nthreads", 2))
-        client = stack.enter_context(connect(ClusterOptions(scheduler_file=file, wait=120)))
-        grid = stack.enter_context(
-            open_grid(client, lambda rows: None, Progress(silent=True), probe=None, wait=120)
-        )
-        processes = psutil.Process(), psutil.Process(scheduler.pid)
+    with (
+        cluster(folder, 1, 2) as (client, scheduler),
+        open_grid(client, lambda rows: None, Progress(silent=True), probe=None, wait=120) as grid,
+    ):
+        processes = psutil.Process(), scheduler
         before = [sum(process.cpu_times()[:2]) for process in processes]
         grid.run("nothing", [Nothing(data="input", seconds=10)] * count, lambda name: None)
         used = [
             1e3 * (sum(p.cpu_times()[:2]) - start) / count for p, start in zip(processes, before, strict=True)
         ]
     print(f"one partition: {used[0]:.1f} ms of the client, {used[1]:.1f} ms of the scheduler")
+
+
+def busy(folder, count=1280, n_workers=8, n_threads=8):
+    """Fits that sleep for 1 to 20 s, all with one estimate. The time runs from the first fit to the report."""
+    rng = np.random.default_rng(0)
+    for n_datasets in (16, 1):
+        datasets, log = [], folder / f"log-{n_datasets}"
+        for number in range(n_datasets):
+            np.save(path := folder / f"{number}.npy", rng.normal(size=(10_000, 10)))
+            datasets.append({"path": str(path)})
+        pauses = rng.uniform(1, 20, count // n_datasets).tolist()
+        job = stripes_job(datasets, pause=pauses, log=str(log), random_state=0)
+        with cluster(folder, n_workers, n_threads) as (client, _), ThreadPoolExecutor() as watcher:
+            first_fit = watcher.submit(lambda log: wait_until(log.exists) and time.monotonic(), log)
+            results = run(job, out=folder / f"out-{n_datasets}", client=client, progress=False)
+            seconds = time.monotonic() - first_fit.result()
+        assert results.status()["ok"].sum() == len(lines(log)) == count
+        share = n_datasets * sum(pauses) / (n_workers * n_threads * seconds)
+        print(
+            f"{count:,} fits on {n_datasets} datasets: {seconds:.0f} s, threads {share:.1%} busy", flush=True
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,8 +184,7 @@ def sandbox(folder):
 
 if __name__ == "__main__":
     os.chdir(ROOT)
-    for name in sys.argv[1:] or ["cells", "workers", "partitions", "sandbox"]:
+    benchmarks = {each.__name__: each for each in (cells, workers, partitions, busy, sandbox)}
+    for name in sys.argv[1:] or benchmarks:
         with tempfile.TemporaryDirectory() as scratch:
-            {"cells": cells, "workers": workers, "partitions": partitions, "sandbox": sandbox}[name](
-                Path(scratch)
-            )
+            benchmarks[name](Path(scratch))
