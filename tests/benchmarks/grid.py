@@ -1,4 +1,4 @@
-"""What the grid itself costs: python -m tests.benchmarks.grid [cells] [workers] [partitions] [busy] [sandbox]"""
+"""What the grid costs: python -m tests.benchmarks.grid [cells] [workers] [partitions] [busy] [sandbox]"""
 
 import os
 import pickle
@@ -112,7 +112,7 @@ def partitions(folder, count=5000):
 
 
 def busy(folder, count=1280, n_workers=8, n_threads=8):
-    """Fits that sleep for 1 to 20 s, all with one estimate. The time runs from the first fit to the report."""
+    """Fits that sleep for 1 to 20 s, all with one estimate. Timed from the first fit to the report."""
     rng = np.random.default_rng(0)
     for n_datasets in (16, 1):
         datasets, log = [], folder / f"log-{n_datasets}"
