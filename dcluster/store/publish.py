@@ -26,10 +26,9 @@ def publish_grid(journal: Journal) -> None:
     }
     stale = [name for name in TABLES if name not in files]
     with sql.explained(journal.folder), sql.connect_journal(journal.folder, journal.manifest) as connection:
-        connection.execute(
-            "set threads = 1; set memory_limit = '200MB'"
-        )  # large joins and sorts spill to disk
+        connection.execute("set threads = 1; set memory_limit = '100MB'")  # large joins spill to disk
         for name in stale:
+            pa.default_memory_pool().release_unused()  # DuckDB cannot reuse what Arrow keeps
             pieces = _labels(journal) if name == "labels" else _rows(connection, name)
             files[name] = _write(journal, name, TABLES[name], pieces)
     journal.commit(published=files)

@@ -1,5 +1,6 @@
 """What a run writes besides its cells: the plan, where the results came from, and the analyses."""
 
+import gc
 import json
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
@@ -67,6 +68,7 @@ def record_derived(journal: Journal, cells: Iterable[tuple[str, str]]) -> None:
 
 def conclude(journal: Journal, results: Results, job: Job, more: Mapping[str, pa.Table] = {}) -> None:
     """Publish the grid's tables, the analyses and the report that are not up to date, and `more` tables."""
+    gc.collect()  # Dask's records of the tasks: the client's memory peaks from here on
     journal.compact()
     publish_grid(journal)
     tables = dict(more)

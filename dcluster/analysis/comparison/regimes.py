@@ -18,21 +18,24 @@ with clean as (
         max(value) filter (name = 'nmi_without_noise') as nmi,
         max(value) filter (name = 'ari_without_noise') as ari
     from scores where name in ('nmi_without_noise', 'ari_without_noise') group by fit_id
-), measured as (
+), settings as (
     select collection, view, dataset, algorithm, params, inputs, n_classes, changed, label_free,
         constraint_set is not null as constrained,
         json_extract_string(params, '$.n_clusters') as given,
-        unnest(['nmi', 'ari', 'nmi_without_noise', 'ari_without_noise']) as measure,
-        unnest([
+        list([
             fits.nmi,
             fits.ari,
             if(n_noise > 0, clean.nmi, fits.nmi),
             if(n_noise > 0, clean.ari, fits.ari)
-        ]) as value
+        ]) as repeats
     from fits join datasets using (dataset) left join clean using (fit_id)
     where algorithm not in ('truth', 'select') and n_classes > 0
-), settings as (
-    select * exclude (value), list_avg(list_sort(list(value))) as value from measured group by all
+    group by all
+), measured as (
+    select * exclude (repeats),
+        unnest(['nmi', 'ari', 'nmi_without_noise', 'ari_without_noise']) as measure,
+        unnest([list_avg(list_sort([scores[i] for scores in repeats])) for i in [1, 2, 3, 4]]) as value
+    from settings
 ), placed as (
     select *, unnest([
         if(constrained, 'constraints', 'tuned'),
@@ -42,14 +45,15 @@ with clean as (
             when given is null and len(changed) = 0 and label_free then 'defaults'
         end
     ]) as regime
-    from settings
+    from measured
 )
-select collection, view, regime, measure, dataset, algorithm, value, params,
-    count(*) over choice as n_settings
+select collection, view, regime, measure, dataset, algorithm,
+    max(value) as value,
+    first(params order by value desc nulls last, len(changed), params) as params,
+    count(*) as n_settings
 from placed
 where regime is not null
-window choice as (partition by view, regime, measure, dataset, algorithm)
-qualify row_number() over (choice order by value desc nulls last, len(changed), params) = 1
+group by all
 order by all
 """
 

@@ -79,10 +79,10 @@ _POOL = """
     qualify bool_or(is_candidate) over (partition by dataset, view)
     order by dataset, view, member
 """
-_COSTS = """
+_COSTS = f"""
     select fit_id, name, case direction when 'higher' then -value else value end as cost
     from scores join indices using (name)
-    where direction <> 'elbow'
+    where direction <> 'elbow' and fit_id in (select fit_id from ({_POOL}))
 """
 
 

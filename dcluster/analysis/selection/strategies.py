@@ -118,14 +118,11 @@ def _label_free(tables: Tables, cases: pd.DataFrame, seed: int) -> Iterator[pd.D
         for name, ranking in _RANKINGS.items():
             keys = ", ".join([*scope, "s.constraint_set"])
             best = tables.query(f"""
-                select {keys}, fit_id, algorithm, ari
+                select distinct on ({keys}) {keys}, fit_id, algorithm, ari
                 from fits f join constraint_scores s using (fit_id)
                 where status = 'ok' and label_free and f.constraint_set is null
                     and algorithm not in ('truth', 'select')
-                qualify row_number() over (
-                    partition by {keys}
-                    order by {ranking}, md5(concat_ws(' ', {seed:d}, s.constraint_set, fit_id))
-                ) = 1
+                order by {ranking}, md5(concat_ws(' ', {seed:d}, s.constraint_set, fit_id))
             """)
             if len(best):
                 chosen = cases[[*scope, "constraint_set"]].drop_duplicates().merge(best, how="left")

@@ -16,28 +16,28 @@ SHEET_DATASETS = 16
 # The best fit by the true classes, and the one that a user without them would take: by the first
 # constraint set if there is one, else by silhouette, else by the index whose name sorts first.
 _FITS = """
-    with candidates as (from fits where status = 'ok' and algorithm <> 'truth' and view is not null),
-    label_free as (from candidates where label_free and constraint_set is null),
+    with candidates as not materialized (
+        from fits where status = 'ok' and algorithm <> 'truth' and view is not null
+    ),
+    label_free as (select fit_id, dataset from candidates where label_free and constraint_set is null),
     picks as (
         select fit_id, dataset, 0 as place, 'best' as rule, 0 as preference, -nmi as cost
         from candidates where nmi is not null
         union all
-        select fit_id, dataset, 1, 'constraints', 0, -agreement
-        from label_free join constraint_scores s using (fit_id) where agreement is not null
-        qualify s.constraint_set = min(s.constraint_set) over (partition by dataset)
+        select fit_id, dataset, 1, 'constraints', constraint_set, -agreement
+        from label_free join constraint_scores using (fit_id) where agreement is not null
         union all
-        select fit_id, dataset, 1, name, dense_rank() over (order by name <> 'silhouette', name),
-               if(direction = 'higher', -value, value)
-        from label_free join scores using (fit_id) join indices using (name)
+        select fit_id, dataset, 1, name, preference, if(direction = 'higher', -value, value)
+        from label_free join scores using (fit_id) join (
+            select *, 1e8 + row_number() over (order by name <> 'silhouette', name) as preference from indices
+        ) using (name)
         where direction <> 'elbow' and value is not null
         union all
         select fit_id, dataset, 1, 'first', 1e9, 0 from candidates where nmi is null
     )
     select dataset, rule, fit_id, view, algorithm, params, n_clusters, nmi, ari
-    from (
-        from picks
-        qualify row_number() over (partition by dataset, place order by preference, cost, fit_id) = 1
-    ) join fits using (fit_id, dataset)
+    from (select distinct on (dataset, place) * from picks order by preference, cost, fit_id)
+    join fits using (fit_id, dataset)
     order by dataset, place
 """
 _TITLES = {"best": "best fit", "first": "one of the fits"}
