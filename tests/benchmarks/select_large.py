@@ -97,8 +97,8 @@ def kmeans(path, out):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "memory_limit": "1GiB"}
     with Client(n_workers=2, threads_per_worker=1, **options):
         X = dd.read_parquet(path).to_dask_array(lengths=True)
-        labels = KMeans(len(CENTRES), random_state=0).fit(X).labels_
-        dd.from_dask_array(labels, columns="cluster").to_parquet(out, name_function="{:04}.parquet".format)
+        labels, names = KMeans(len(CENTRES), random_state=0).fit(X).labels_, "{:04}.parquet".format
+        dd.from_dask_array(labels, columns="cluster").to_frame().to_parquet(out, name_function=names)
 
 
 def check(path, n_rows, out):
