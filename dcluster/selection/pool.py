@@ -11,7 +11,7 @@ from dcluster.data.sampling import sample_rows
 from dcluster.distances.nearest import follow_nearest, nearest_rows
 from dcluster.errors import RunError
 from dcluster.hashing import array_digest
-from dcluster.measures.external import canonical
+from dcluster.measures.external import ari, canonical
 from dcluster.selection.candidates import is_given, row_hashes
 from dcluster.selection.fits import Fit
 from dcluster.selection.likelihood import together_share
@@ -22,6 +22,7 @@ from dcluster.selection.views import Views
 SAMPLE_ROWS = 2000
 
 _ROUGH_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12)
+_AS_GOOD, _SAME = 0.01, 0.95  # a difference in expected ARI, and an ARI between two fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +58,27 @@ class RatedFits:
             raise RunError(
                 f"No clustering could be chosen: no fit of the pool succeeded with {wanted} clusters."
             )
+        if (twin := self._twin_with_rule(kept, expected)) is not None:
+            expected[twin] = expected[kept[0]]
+            kept.insert(0, kept.pop(kept.index(twin)))
         return RatedFits([self.fits[i] for i in kept], self.labels[kept], expected[kept])
+
+    def _twin_with_rule(self, ranked: list[int], expected: np.ndarray) -> int | None:
+        """A fit that repeats what the leader found in its sample, and has a rule for the other rows.
+
+        Without one they get their nearest sampled row's label, which frays the borders and is slow.
+        """
+        leader, n_rows = self.fits[ranked[0]].method, self.labels.shape[1]
+        if leader.has_rule or leader.sample is None or 2 * leader.sample > n_rows:
+            return None
+        own, seen = self.labels[ranked[0]], sample_rows(n_rows, leader.sample)
+        seen = seen[own[seen] >= 0]
+        for i in ranked:
+            labels, is_as_good = self.labels[i], expected[i] >= expected[ranked[0]] - _AS_GOOD
+            is_rival = is_as_good and self.fits[i].method.has_rule and labels.max() == own.max()
+            if is_rival and ari(own[seen], labels[seen]) >= _SAME:
+                return i
+        return None
 
 
 @dataclass(frozen=True, eq=False)

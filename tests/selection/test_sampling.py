@@ -8,8 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import dcluster
+from dcluster.algorithms.registry import resolve
 from dcluster.measures.external import ari
 from dcluster.preprocess import as_dataset
+from dcluster.selection.fits import Fit, Method
+from dcluster.selection.limits import Limits
+from dcluster.selection.pool import RatedFits
 from dcluster.selection.task import Task
 from tests.support.tables import crowd, hints
 
@@ -143,3 +147,21 @@ def test_a_column_of_vectors_in_large_parquet(tmp_path, monkeypatch):
     assert found.metric == "cosine"
     assert is_apart(found.labels, FAR)
     assert ari(Y, found.labels) > 0.99
+
+
+@pytest.mark.parametrize(
+    ("sample", "rating", "border", "leader"),
+    [
+        (1000, 0.895, 0.0, "kmeans"),
+        (4000, 0.895, 0.0, "ward"),  # which saw most rows itself
+        (1000, 0.850, 0.0, "ward"),
+        (1000, 0.895, 0.2, "ward"),  # which found something else
+    ],
+)
+def test_a_leader_that_saw_few_rows_yields_to_a_twin_with_a_rule(sample, rating, border, leader):
+    x = np.random.default_rng(0).normal(size=5000)
+    frayed = np.where(abs(x) < 0.1, -1, x > 0)
+    fits = [Fit.of(Method.of(resolve(name), sample), {}, "raw", "", seed=0) for name in ("ward", "kmeans")]
+    ranked = RatedFits(fits, np.array([frayed, x > border]), np.array([0.9, rating])).eligible(Limits())
+    assert ranked.fits[0].method.algorithm.name == leader
+    assert ranked.expected[0] == 0.9
