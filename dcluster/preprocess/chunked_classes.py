@@ -43,7 +43,9 @@ class Classes(NamedTuple):
 def list_classes(table: LargeTable, column: str, *, two_signs: bool = True) -> Classes:
     """The classes that `encode_target` would find in the whole column."""
     found = table.each(partial(_count_cells, column), "Listing classes")
-    counted = pa.concat_tables(found, promote_options="permissive").group_by("values", use_threads=False)
+    listed = pa.concat_tables(found, promote_options="permissive")
+    aligned = listed.take(np.arange(len(listed)))  # Arrow warns of buffers as they come off the network
+    counted = aligned.group_by("values", use_threads=False)
     cells, counts = counted.aggregate([("counts", "sum")]).select(["values", "counts_sum"]).columns
     _check_count(len(cells), column, table.source)
     is_declared = pa.types.is_dictionary(table.head.column(column).type)
