@@ -28,7 +28,7 @@ def test_a_cluster_needs_neither_the_clients_folders_nor_another_network(host, t
         host.run("dcluster", "run", job, "--out", out, "--wait", PATIENCE, DASK_SCHEDULER_ADDRESS=address)
 
         refused = host.run("dcluster", "submit", job, "--out", "far", "--scheduler", address, status=2)
-        assert "does not see far" in refused.output
+        assert f"does not see {host.folder / 'far'}" in refused.output
         assert not (host.folder / "far").exists()
 
         # With a folder that both see, the data and a module beside the job file travel.
