@@ -14,7 +14,8 @@ def print_clusters(selection: Selection) -> None:
     records, cards = selection._fitted.task.records, sorted(selection._cards, key=lambda card: -card.n_rows)
     print()
     for card in cards[:MOST_CLUSTERS]:
-        print_text(f"{card.cluster:>2}  {card.name}: {card.n_rows:,} rows ({card.share:.0%})")
+        share = f"{card.share:.0%}" if card.share >= 0.01 else "under 1%"
+        print_text(f"{card.cluster:>2}  {card.name}: {card.n_rows:,} rows ({share})")
         if len(cards) > _IN_FULL:
             continue
         texts = [

@@ -48,6 +48,7 @@ def test_select_stores_all_rows_and_assign_gives_them_back(run):
     assert_array_equal(pd.read_csv("out/labels.csv").cluster, table.cluster)
     assert ari(Y, table.cluster) > 0.999
     assert f"{np.bincount(table.cluster).max():,}" in said
+    assert f"{np.bincount(table.cluster).min():,} rows (under 1%)" in said
 
     assert results.table("datasets").n_rows.item() == len(X)
     assert results.table("constraints")[["a", "b"]].values.tolist() == [[7, 200_999]]

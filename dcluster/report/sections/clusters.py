@@ -69,7 +69,7 @@ def _findings(chosen: Chosen) -> Iterator[Finding]:
 
 def _overview(clusters: pd.DataFrame) -> Table:
     table = clusters[["cluster", "name", "n_rows"]].rename(columns={"n_rows": "rows"})
-    table["share"] = clusters.share.map("{:.1%}".format)
+    table["share"] = clusters.share.map("{:.1%}".format).mask(clusters.share < 0.001, "<0.1%")
     if "marks" in clusters:
         table["marked by"], table["key words"] = clusters.marks, clusters.key_words.map(", ".join)
         table["typical rows"] = clusters.typical.map(", ".join)
