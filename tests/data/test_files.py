@@ -130,7 +130,7 @@ def test_fsspec_urls_and_their_globs(tmp_path):
         ("x,x\n1,2\n", "2 columns named 'x'"),
         ("<!DOCTYPE html>\n<html>", "web page"),
         (b"\x89PNG\r\n\x1a\n\0\0", "is not text"),
-        (gzip.compress(CSV.encode())[:-12], "Cannot read"),
+        (gzip.compress(CSV.encode(), mtime=0)[:-12], "Cannot read"),
         (zipped(**{"[Content_Types].xml": ""}), "Save it as CSV"),
     ],
 )
