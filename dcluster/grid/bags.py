@@ -101,7 +101,7 @@ class Bags:
                 if key in self.open:
                     yield self.withdraw([key])[0], result
         finally:
-            for each in ended:  # after Ctrl-C, they are still to be saved
+            for each in ended:  # after `cancel`, they are still to be saved
                 self._fetched.put(each)
 
     def withdraw(self, keys: Collection[Any]) -> list[Partition]:

@@ -26,6 +26,7 @@ from dcluster.grid.sandbox import Data, Ticket
 from dcluster.grid.units import Failure, Rows, Unit, too_large
 from dcluster.grid.versions import versions
 from dcluster.grid.worker import Outcome, Setup, end_run
+from dcluster.interrupts import uninterrupted
 from dcluster.parallel import send
 
 FAREWELL_SECONDS = 5.0
@@ -163,14 +164,16 @@ class Grid:
             while (bags.open or suspects) and time.monotonic() < deadline:
                 self._monitor.refresh()
                 self._try_alone(suspects, bags, advance)
-                for partition, result in bags.completed(timeout=0.2):
-                    if isinstance(result, KilledWorker):
-                        suspects += self._blame(partition, result.allowed_failures + 1, advance)
-                    else:
-                        bags.submit(self._settle(partition, result, advance))
+                with uninterrupted():  # between the queue and the sink, nobody else has a result
+                    for partition, result in bags.completed(timeout=0.2):
+                        if isinstance(result, KilledWorker):
+                            suspects += self._blame(partition, result.allowed_failures + 1, advance)
+                        else:
+                            bags.submit(self._settle(partition, result, advance))
                 self._sink({})
                 advance(0, 0.0, 0)
-            self._salvage(bags, advance)
+            with uninterrupted():
+                self._salvage(bags, advance)
         except KeyboardInterrupt:
             self._salvage(bags, advance)
             raise

@@ -1,7 +1,5 @@
 """Writing results so that a kill at any moment loses no commit and doubles no row."""
 
-import signal
-import threading
 import time
 import uuid
 from collections import defaultdict
@@ -17,6 +15,7 @@ import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection
 
 from dcluster.errors import InputError, RunError
+from dcluster.interrupts import uninterrupted
 from dcluster.store import layout, sql
 from dcluster.store.folder import Folder
 from dcluster.store.lock import Lease, locked
@@ -80,7 +79,7 @@ class Journal:
 
     def add(self, rows: Rows) -> None:
         """Take rows that belong together. They are committed together, soon."""
-        with _uninterrupted():
+        with uninterrupted():
             for table, new in rows.items():
                 if table != "labelings":
                     self._buffer[table].extend(new)
@@ -98,7 +97,7 @@ class Journal:
         if not any(self._buffer.values()):
             return
         started = time.monotonic()
-        with _uninterrupted():
+        with uninterrupted():
             parts = dict(self.manifest.parts)
             for name, rows in self._buffer.items():
                 for row in rows:
@@ -127,7 +126,7 @@ class Journal:
 
     def commit(self, **changes: Any) -> None:
         """Replace the manifest, then delete the parts that it has ceased to list."""
-        with _uninterrupted():
+        with uninterrupted():
             self.lease.check()
             if (load_manifest(self.folder) or Manifest()).commit > self.manifest.commit:
                 raise RunError(f"Another run is writing to {self.folder.shown}, so this one stops.")
@@ -201,22 +200,3 @@ def _listed(manifest: Manifest) -> set[str]:
 
 def _small(labels: np.ndarray) -> np.ndarray:
     return labels.astype(np.min_scalar_type(-int(labels.max(initial=0)) - 1))
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold back Ctrl-C, SIGTERM and SIGHUP until the block ends."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[int] = []
-    stops = signal.SIGINT, signal.SIGTERM, signal.SIGHUP
-    numbers = [number for number in stops if callable(signal.getsignal(number))]
-    previous = {number: signal.signal(number, lambda caught, _: held.append(caught)) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-        if held:
-            signal.raise_signal(held[0])

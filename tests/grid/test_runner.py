@@ -1,6 +1,7 @@
 """The grid on a real cluster, with units that know nothing of clustering."""
 
 import os
+import signal
 import time
 import warnings
 from dataclasses import dataclass
@@ -162,3 +163,22 @@ def test_an_adaptive_cluster_works_from_zero_workers_and_returns_there():
         assert [row["status"] for row in rows.values()] == ["ok"] * 60
         assert len({row["pid"] for row in rows.values()}) >= 2
         assert wait_until(lambda: not client.nthreads())
+
+
+def test_ctrl_c_while_a_partition_is_handed_over_loses_none_of_it(one_worker):
+    offered, saved = [], []
+
+    def sink(new):
+        is_first = not offered
+        offered.extend(new.get("out", ()))
+        if is_first and offered:
+            signal.raise_signal(signal.SIGINT)
+        saved.extend(new.get("out", ()))
+
+    with (
+        pytest.raises(KeyboardInterrupt),
+        open_grid(one_worker, sink, Progress(silent=True), probe=None, wait=60) as grid,
+    ):
+        grid.run("test", [Scripted(name=n) for n in range(40)], lambda name: None)
+    assert saved == offered
+    assert len({row["key"] for row in saved}) == len(saved) > 0
