@@ -59,7 +59,7 @@ __all__ = [
 _ESTIMATORS = {
     class_name: module
     for module, _, class_name in (algorithm.estimator.partition(":") for algorithm in registered().values())
-    if module.startswith(f"{__name__}.")
+    if class_name in __all__ and module.startswith(f"{__name__}.")
 }
 _HOMES = _ESTIMATORS | {"Member": f"{__name__}.base", "consensus": f"{__name__}.ensemble"}
 

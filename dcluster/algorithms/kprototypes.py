@@ -111,7 +111,7 @@ class KPrototypes(Clusterer):
         check_count("n_clusters", self.n_clusters, rows=len(X))
         check_count("n_init", self.n_init)
         if self.gamma is None:
-            gamma = float(table.numbers.std(axis=1).mean() / 2) if len(table.numbers) else 1.0
+            gamma = float(table.spreads.mean() / 2) if len(table.numbers) else 1.0
         else:
             check_number("gamma", self.gamma, 0, 1e150)
             gamma = float(self.gamma)

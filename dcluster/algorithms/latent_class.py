@@ -9,7 +9,6 @@ from sklearn.utils import check_random_state
 
 from dcluster.algorithms.clusterer import Clusterer
 from dcluster.algorithms.copies import first_rows, labels_if_too_few_in
-from dcluster.algorithms.far_rows import SWAMPS_VARIANCES
 from dcluster.algorithms.lloyd import kmeans
 from dcluster.algorithms.mixed_table import MixedTable, Nominal, read_new_rows, read_table
 from dcluster.algorithms.rules import Mixture
@@ -135,7 +134,7 @@ class LatentClass(Clusterer):
         self : object
             The fitted estimator.
         """
-        X, table = read_table(self, X, SWAMPS_VARIANCES)
+        X, table = read_table(self, X)
         check_count("n_clusters", self.n_clusters, rows=len(X))
         check_number("prior", self.prior, 1e-9, 1e9)
         check_number("tol", self.tol, 0, np.inf)
@@ -208,7 +207,7 @@ class _Model:
 
     def __init__(self, table: MixedTable, prior: float) -> None:
         self.prior = prior
-        self.scales = table.numbers.std(axis=1)
+        self.scales = table.spreads
         numbers = table.numbers / self.scales[:, None]
         self.statistics = np.vstack([numbers**2, numbers, table.indicators])
         self.least_variances = _TIE_SPREAD * _tie_probabilities(numbers)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from dcluster.algorithms.far_rows import SWAMPS_DIGITS
+from dcluster.algorithms.far_rows import SWAMPS_VARIANCES, FarRows
 from dcluster.algorithms.rules import Mixture
 from dcluster.algorithms.validation import check_new_rows, check_rows, check_scale, check_size
 from dcluster.errors import InputError
@@ -20,6 +20,7 @@ Shares = Mapping[int, pd.Series]
 """For each nominal column of a DataFrame, by position, the share of the rows in each category."""
 
 _ROUNDING = 1e-6
+_LEAST_SPREAD = 1e-100  # of the range, so that a far value's standard score can be squared
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class MixedTable:
 
     Attributes:
         numbers: (numeric features, rows), centred.
+        spreads: Each number's standard deviation. Like its mean, that leaves out the column's `FarRows`.
         indicators: (categories, rows), from 0 to 1. Those of one nominal column are adjacent and sum to 1.
         starts: Each nominal column's first category.
         spans: Each nominal column's features in the matrix.
@@ -41,6 +43,7 @@ class MixedTable:
     """
 
     numbers: np.ndarray
+    spreads: np.ndarray
     indicators: np.ndarray
     starts: np.ndarray
     spans: list[Span]
@@ -77,19 +80,19 @@ class MixedTable:
         return Mixture(centres, whiteners, offsets + constants)
 
 
-def read_table(estimator: Any, X: Any, swamping: float = SWAMPS_DIGITS) -> tuple[np.ndarray, MixedTable]:
+def read_table(estimator: Any, X: Any) -> tuple[np.ndarray, MixedTable]:
     """X as a matrix, and its parts by the estimator's `nominal`. The estimator learns X's columns."""
     nominal = estimator.nominal
     if isinstance(nominal, str) and nominal != "auto":
         raise InputError(f"nominal must be 'auto' or a list of [start, stop] spans, not {nominal!r}.")
     estimator.categories_ = _category_shares(X)
     if not estimator.categories_:
-        X = check_rows(estimator, X, swamping=swamping)
+        X = check_rows(estimator, X)
         return X, _split(X, None if isinstance(nominal, str) else _checked_spans(nominal, X.shape[1]))
     if not isinstance(nominal, str):
         raise InputError("nominal must be 'auto' for a DataFrame with categories: its column types tell.")
     X, spans = _encode(estimator, X, reset=True)
-    check_scale(X, swamping)
+    check_scale(X)
     return X, _split(X, spans)
 
 
@@ -180,6 +183,11 @@ def _find_spans(is_high: np.ndarray, is_two_valued: np.ndarray, varies: np.ndarr
         yield start, stop
 
 
+def _mean_and_spread(column: np.ndarray) -> tuple[float, float]:
+    near = np.delete(column, FarRows.of(column[:, None], SWAMPS_VARIANCES).rows)
+    return near.mean(), max(near.std(), _LEAST_SPREAD * np.ptp(column))
+
+
 def _split(X: np.ndarray, spans: list[Span] | None) -> MixedTable:
     columns = np.ascontiguousarray(X.T)
     origin, highest = columns.min(axis=1), columns.max(axis=1)
@@ -187,8 +195,9 @@ def _split(X: np.ndarray, spans: list[Span] | None) -> MixedTable:
     varies = extent > 1e-150
     is_high = columns >= (highest - _ROUNDING * extent)[:, None]
     if spans is None:
-        is_low = columns <= (origin + _ROUNDING * extent)[:, None]
-        spans = list(_find_spans(is_high, (is_high | is_low).all(axis=1) & varies, varies))
+        # Exactly: beside one far value, all others would pass for the same.
+        is_two_valued = ((columns == origin[:, None]) | (columns == highest[:, None])).all(axis=1)
+        spans = list(_find_spans(is_high, is_two_valued & varies, varies))
 
     is_numeric, indicators = varies.copy(), [np.empty((0, len(X)))]
     starts: list[int] = []
@@ -211,10 +220,11 @@ def _split(X: np.ndarray, spans: list[Span] | None) -> MixedTable:
             indicators.append(np.maximum(rest, 0))
     numeric = np.flatnonzero(is_numeric)
     numbers = columns[numeric]
-    origin[numeric] = numbers.mean(axis=1)
+    origin[numeric], spreads = np.reshape([*map(_mean_and_spread, numbers)], (-1, 2)).T
     numbers -= origin[numeric, None]
     return MixedTable(
         numbers=numbers,
+        spreads=spreads,
         indicators=np.vstack(indicators),
         starts=np.array(starts, np.intp),
         spans=spans,

@@ -50,7 +50,7 @@ class Mixture:
         return Mixture(self.means[components], whiteners, self.offsets[components])
 
     def _squares(self, X: np.ndarray) -> np.ndarray:
-        origin = self.means.mean(axis=0)
+        origin = np.median(self.means, axis=0)  # One far component must not cost the others their digits.
         columns, means = np.subtract(X.T, origin[:, None], order="C"), self.means - origin
         if self.whiteners.ndim == 2:
             precisions = self.whiteners**2

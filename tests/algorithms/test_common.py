@@ -15,8 +15,9 @@ from dcluster import InputError
 from dcluster.algorithms.registry import load_estimator, parameters, registered
 
 X, Y = make_blobs(120, centers=[(0, 0), (12, 0), (0, 12)], random_state=0)
-OURS = [name for name, algorithm in registered().items() if algorithm.estimator.startswith("dcluster.")]
-COUNTED = [name for name in OURS if "n_clusters" in parameters(load_estimator(registered()[name].estimator))]
+COUNTED = [
+    name for name in registered() if "n_clusters" in parameters(load_estimator(registered()[name].estimator))
+]
 
 # The checks fit some forty times. These settings shorten a search, and change nothing else.
 BRIEF = {"generations": 20, "n_resamples": 3}
@@ -30,7 +31,7 @@ def make(name, **params):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", OURS)
+@pytest.mark.parametrize("name", registered())
 def test_scikit_learns_checks(name):
     assert not [check for check in check_estimator(make(name), on_fail=None) if check["status"] == "failed"]
 
@@ -62,18 +63,21 @@ def test_huge_and_tiny_scales_give_the_clustering_of_the_ordinary_one(name):
         assert adjusted_rand_score(ordinary, make(name, n_clusters=3).fit_predict(X * scale)) == 1
 
 
-@pytest.mark.parametrize("name", OURS)
+@pytest.mark.parametrize("name", registered())
 def test_scales_that_cannot_be_squared_are_refused(name):
     for scale in (1e300, -1e155, 1e-155, 1e-300):
         with pytest.raises(InputError, match=r"Scale the data to between 1e-150 and 1e\+150"):
             make(name).fit(X * scale)
 
 
-@pytest.mark.parametrize("name", OURS)
-def test_a_far_outlier_is_named_once(name):
+@pytest.mark.parametrize("name", registered())
+def test_a_far_outlier_is_named_once_and_hides_no_cluster(name):
     with pytest.warns(UserWarning, match="Row 120 is .* times as far") as heard:
-        make(name, n_clusters=4).fit(np.r_[X, [[1e9, 1e9]]])
+        labels = make(name, n_clusters=4).fit_predict(np.r_[X, [[1e9, 1e9]]])
     assert len(heard) == 1
+    assert adjusted_rand_score(Y, labels[:-1]) > (
+        0.4 if name == "hgpa" else 0.8
+    )  # which cuts into equal parts
 
 
 @pytest.mark.parametrize("name", COUNTED)

@@ -125,6 +125,17 @@ def test_nominal_columns_are_found_whatever_their_scale(estimator):
 
 
 @both
+@pytest.mark.filterwarnings("ignore:Row 300")
+@pytest.mark.parametrize("far", [1e3, 1e6, 1e9])
+def test_one_far_value_changes_neither_the_kinds_of_the_columns_nor_the_other_clusters(estimator, far):
+    X = encode(*table(gap=5)[:2])
+    fitted = estimator(4, n_init=3).fit(np.vstack([X, [far, *X[0, 1:]]]))
+    assert fitted.nominal_ == SPANS
+    assert fitted.labels_[-1] not in fitted.labels_[:-1]
+    assert adjusted_rand_score(estimator(3, n_init=3).fit_predict(X), fitted.labels_[:-1]) > 0.97
+
+
+@both
 def test_a_dropped_indicator_is_still_a_category(estimator):
     X = encode(*table()[:2])
     whole, short = estimator(3).fit(X), estimator(3, nominal=[[2, 5], [5, 6], [6, 9]]).fit(X[:, :-1])

@@ -9,7 +9,7 @@ from dcluster.algorithms.registry import registered
 def test_all_names_the_registered_estimators():
     paths = [each.estimator for each in registered().values() if each.estimator.startswith("dcluster.")]
     assert sorted(algorithms.__all__) == sorted(
-        {path.partition(":")[2] for path in paths} | {"Member", "consensus"}
+        {path.partition(":")[2] for path in paths} - {"HDBSCAN"} | {"Member", "consensus"}
     )
 
 

@@ -119,7 +119,7 @@ ALGORITHMS = [
     ),
     Algorithm(
         name="hdbscan",
-        estimator="sklearn.cluster:HDBSCAN",
+        estimator="dcluster.algorithms.hdbscan:HDBSCAN",
         summary="HDBSCAN: the most stable clusters over all of DBSCAN's radii.",
         fixed={"copy": True},
         metrics=WITHOUT_COORDINATES,
