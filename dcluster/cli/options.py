@@ -90,6 +90,9 @@ _READING = {
     "header": Annotated[
         bool | None, Option("--header/--no-header", help="Whether DATA's first row names the columns.")
     ],
+    "units": Annotated[
+        bool | None, Option("--units/--no-units", help="Whether the row below DATA's header holds units.")
+    ],
     "skip_rows": Annotated[int | None, Option(metavar="N", min=0, help="Lines above DATA's table.")],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="DATA's encoding, such as cp1251.")],
     "sheet": Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")],

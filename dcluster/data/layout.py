@@ -22,6 +22,7 @@ class Layout(BaseModel):
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
     header: bool | None = None
+    units: bool | None = None
     skip_rows: Annotated[int, Field(ge=0, strict=True)] | None = None
     encoding: Text | None = None
     sheet: Text | None = None

@@ -27,6 +27,8 @@ class Table:
     """Columns that the source shows to be no features, each with the reason, such as 'is a date'."""
     row_names: str | None = None
     """The column that holds R's row names or pandas' index, if the file has one. It is among `ignored`."""
+    may_start_with_units: bool = False
+    """Whether the first row may hold units that are not known by name."""
 
     def __post_init__(self) -> None:
         check_shape(self.source, *self.data.shape)

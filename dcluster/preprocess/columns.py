@@ -60,7 +60,7 @@ class Numeric:
             for word, digit in _TRUTH_VALUES.items():
                 text = pc.if_else(pc.equal(pc.utf8_lower(text), word), digit, text)
             if (numbers := as_numbers(text)) is None:
-                raise InputError(f"{_first_word(table, name, text)} Correct or empty it.")
+                raise _not_a_number(table, name, text, "Correct or empty it.")
         return self.fill(_in_range(table, name, numbers))
 
     def fill(self, numbers: np.ndarray) -> tuple[np.ndarray, list[Note]]:
@@ -181,10 +181,8 @@ def fit_column(table: Table, name: str, kind: Kind | None, *, insist: bool = Fal
     if kind is None and matches(text, DATE_OR_TIME).sum() > half:
         return left_out(name, "holds times of day")
     if kind == "numeric" or (matches(text, NUMBER) | matches(text, _DRESSED_NUMBER)).sum() >= half:
-        raise Unsettled(
-            _first_word(table, name, text),
-            f"Correct or empty it, or give {setting('drop', name)} or, for categories, --nominal.",
-        )
+        remedy = f"Correct or empty it, or give {setting('drop', name)} or, for categories, --nominal."
+        raise _not_a_number(table, name, text, remedy)
     return _fit_nominal(table, name, insist=insist and len(pc.unique(text).drop_null()) <= MAX_CATEGORIES)
 
 
@@ -244,9 +242,13 @@ def _in_range(table: Table, name: str, numbers: np.ndarray) -> np.ndarray:
     return numbers
 
 
-def _first_word(table: Table, name: str, text: pa.ChunkedArray) -> str:
+def _not_a_number(table: Table, name: str, text: pa.ChunkedArray, remedy: str) -> Unsettled:
     row = int(np.argmax(is_present(text) & ~matches(text, NUMBER)))
-    return f"{table.locate(row)}: {text[row].as_py()!r} in column {name!r} is not a number."
+    if row == 0 and table.may_start_with_units:
+        remedy += f" If the row holds units, give {setting('units', True)}."
+    return Unsettled(
+        f"{table.locate(row)}: {text[row].as_py()!r} in column {name!r} is not a number.", remedy
+    )
 
 
 def _spelling(value: str) -> object:

@@ -59,9 +59,28 @@ def test_plain_units_are_skipped(write, row):
 @pytest.mark.parametrize(
     "row", ["box,missing,missing", "box,n/d,n/d", "box,-,-", "box,tall,thin", ",lost,lost"]
 )
-def test_other_words_in_the_first_row_are_refused_as_in_any_row(write, row):
-    with pytest.raises(InputError, match=f"line 2: '{row.split(',')[1]}'"):
-        read_dataset(write(TREES.replace("\n", f"\n{row}\n", 1)))
+def test_other_words_in_the_first_row_are_refused_with_the_setting_that_decides(write, row):
+    path = write(TREES.replace("\n", f"\n{row}\n", 1))
+    with pytest.raises(InputError, match=f"line 2: '{row.split(',')[1]}'.* --units"):
+        read_dataset(path)
+    assert len(read_dataset(path, units=True).X) == 5
+
+
+@pytest.mark.parametrize("as_sheet", [False, True])
+def test_unknown_units_above_numbers_alone_are_skipped_when_told(write, as_sheet):
+    rows = [["height", "girth"], ["ells", "spans"], [21, 3], [34, 4], [18, 2]]
+    path = write(workbook(rows) if as_sheet else "".join(f"{a},{b}\n" for a, b in rows))
+    with pytest.raises(InputError, match=r"'ells'.* give --units"):
+        read_dataset(path)
+    dataset = read_dataset(path, units=True)
+    assert (dataset.feature_names, dataset.X.tolist()) == (("height", "girth"), rows[2:])
+
+
+def test_a_row_that_looks_like_units_is_kept_when_told(write):
+    path = write(TREES.replace("\n", "\nbox,m,cm\n", 1))
+    assert len(read_dataset(path, units=False, nominal=["height", "girth"]).X) == 6
+    with pytest.raises(InputError, match=r"line 2: 'm'(?!.*--units)"):
+        read_dataset(path, units=False)
 
 
 @pytest.mark.parametrize(

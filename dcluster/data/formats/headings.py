@@ -88,9 +88,10 @@ def as_table(
         elif any(map(is_numeral, first)):
             notes.append("read the first line, which has numbers, as column names")
     start = int(has_header)
-    if has_header and len(cells) - 1 != n_rows and _has_units(head):
-        start += 1
-        notes.append(f"skipped {locate(1)}, which holds units")
+    may_be_units = layout.units is None and has_header and len(cells) - 1 != n_rows and _lacks_values(head)
+    if (layout.units and len(cells) > start) or (may_be_units and _are_units(head)):
+        notes.append(f"skipped {locate(start)}, which holds units")
+        start, may_be_units = start + 1, False
 
     names = list(layout.columns) or [(has_header and n) or f"column{i + 1}" for i, n in enumerate(first)]
     unnamed = r"Unnamed: 0(\.\d+)?"
@@ -101,7 +102,9 @@ def as_table(
     }
     data = cells[start:].rename_columns(names)
     row_names = [*ignored][-1] if ignored else None  # Each time that pandas saves, it adds one in front.
-    table = Table(source, data, lambda row: locate(row + start), tuple(notes), None, ignored, row_names)
+    table = Table(
+        source, data, lambda row: locate(row + start), tuple(notes), None, ignored, row_names, may_be_units
+    )
     return table if len(table) == n_rows or len(names) == 1 else _without_empty_rows(table)
 
 
@@ -146,14 +149,17 @@ def _is_scale(numbers: Sequence[str]) -> bool:
     return len(steps) == 1 and steps.pop() > 0
 
 
-def _has_units(head: Rows) -> bool:
-    """Whether the row below the header has no value of any column, and units above those of numbers.
+def _lacks_values(head: Rows) -> bool:
+    """Whether the row below the header has no number, nor any word of the rows below it."""
+    return len(head[0]) > 3 and not any(is_numeral(c[1]) or (c[1] and c[1] in c[2:]) for c in head)
+
+
+def _are_units(head: Rows) -> bool:
+    """Whether that row plainly has units above the columns of numbers.
 
     Units that are not known by name differ from each other, as words for a missing value do not, and their
     row lacks the name or class that the other rows have.
     """
-    if len(head[0]) < 4 or any(is_numeral(c[1]) or (c[1] and c[1] in c[2:]) for c in head):
-        return False
     words = [column[1] for column in head if is_word(column[1]) and _is_numeric(column[2:])]
     said = [word for word in words if word.strip("-")]
     names = [column[1] for column in head if all(map(is_word, column[2:]))]
