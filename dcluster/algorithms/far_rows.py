@@ -10,8 +10,9 @@ from dcluster.parallel import spans
 SWAMPS_VARIANCES = 10.0  # a method that regularises by a share of the variance of all rows
 SWAMPS_DIGITS = 1e6  # any method, by rounding
 
-_MOST_FAR = 0.05  # of the rows
-_LEAST_GAP = 10.0  # A long tail has no such step between one distance and the next.
+_FEW, _MANY = 0.05, 1 / 3  # of the rows
+_GAP_OF_FEW = 10.0  # A long tail has no such step between one distance and the next.
+_GAP_OF_MANY = 1000.0  # as that of a code for missing values, and not of a distant cluster
 _MEDIAN_ROWS, _BLOCK_ROWS = 64, 4096
 
 
@@ -30,9 +31,11 @@ class FarRows(NamedTuple):
         centre = some[len(some) // 2]
         steps = (X[start:stop] - centre for start, stop in spans(len(X), _BLOCK_ROWS))
         squares = np.concatenate([np.einsum("ij,ij->i", step, step) for step in steps])
-        n_near = max(len(X) - max(1, int(_MOST_FAR * len(X))), min(len(X), 3))
+        n_few, n_many = (max(1, int(share * len(X))) for share in (_FEW, _MANY))
+        n_near = max(len(X) - n_many, min(len(X), 3))
         highest = np.sort(np.partition(squares, n_near - 1)[n_near - 1 :])
-        for at in np.flatnonzero((highest[:-1] > 0) & (highest[:-1] < highest[1:] / _LEAST_GAP**2)):
+        gaps = np.where(np.arange(len(highest) - 1, 0, -1) <= n_few, _GAP_OF_FEW, _GAP_OF_MANY)
+        for at in np.flatnonzero((highest[:-1] > 0) & (highest[:-1] < highest[1:] / gaps**2)):
             is_far = squares > highest[at]
             if squares[is_far].sum() / swamping > squares[~is_far].sum():
                 radius, beyond = np.sqrt(highest[at : at + 2]).tolist()

@@ -31,7 +31,11 @@ def test_constraints_turn_a_learner_from_the_blobs_to_the_classes(estimator):
 
 
 @pytest.mark.parametrize("estimator", [ProjectedKMeans(n_components=1), ConstrainedEM(), PairwiseLogistic()])
-@pytest.mark.parametrize("outliers", [[[1e4, 0]], [[1e9, 1e9]], [[0, -1e9], [1e9, 2], [1e100, 1e100]]])
+@pytest.mark.parametrize(
+    "outliers",
+    [[[1e4, 0]], [[1e9, 1e9]], [[0, -1e9], [1e9, 2], [1e100, 1e100]], [[999_999_999, 0]] * 40],
+    ids=["near", "far", "several", "a code for missing values"],
+)
 def test_far_outliers_do_not_hide_the_classes(estimator, outliers):
     X, y = stripes()
     pairs, rows = sample_constraints(y, 100, 0), np.r_[X, outliers]
