@@ -25,8 +25,8 @@ steps = st.lists(
 )
 
 
-def files_in(folder, said, *, x=range(6), id=None):
-    pd.DataFrame({"who": IDS, "x": np.array(x) / 2}).to_csv(folder / "data.csv", index=False)
+def files_in(folder, said, *, x=range(6), id=None, ids=IDS):
+    pd.DataFrame({"who": ids, "x": np.array(x) / 2}).to_csv(folder / "data.csv", index=False)
     records = Task.of(read_dataset(folder / "data.csv", id=id, drop=[] if id else ["who"])).records
     return AnswerFiles(StoredAnswers(str(folder / "out"), records.dataset, said.append), records)
 
@@ -39,6 +39,26 @@ def test_every_step_reads_back_and_the_file_serves_as_constraints(tmp_path_facto
     (folder / "out/answers.csv").rename(moved := str(folder / "moved.csv"))
     assert read_constraints(moved, DataRows(6, id and IDS)).digest == answers.pairs.digest
     assert files_in(folder, [], id=id)._stored.answers([moved], {}).says_the_same(answers)
+
+
+@pytest.mark.parametrize(("before", "after"), [(None, "who"), ("who", None)])
+def test_answers_stay_with_their_rows_when_the_id_column_is_set_or_unset(tmp_path, before, after):
+    ids, saved = [3, 5, 0, 1, 4, 2], Answers(6).then(Answer((0, 1), True))
+    files = files_in(tmp_path, [], id=before, ids=ids)
+    files.save(saved)
+    path = files.suggest(np.array([[2, 3]]), saved)
+    pd.read_csv(path).assign(link="no").to_csv(path, index=False)
+    for _ in range(2):
+        files = files_in(tmp_path, [], id=after, ids=ids)
+        found = files._stored.answers([], {})
+        assert (found.steps, found.constraints.cannot_link.tolist()) == (saved.steps, [[2, 3]])
+        files.save(found)
+
+
+def test_answers_by_number_are_refused_for_other_data_even_if_it_has_ids(tmp_path):
+    files_in(tmp_path, [], ids=range(6)).save(Answers(6).then(Answer((0, 1), True)))
+    with pytest.raises(dcluster.InputError, match="by number, and the data has changed"):
+        files_in(tmp_path, [], id="who", ids=range(6), x=range(6, 0, -1))._stored.answers([], {})
 
 
 def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):

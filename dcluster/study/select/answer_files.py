@@ -27,7 +27,8 @@ from dcluster.study.select.files import ANSWERS, to_csv
 
 MOST_COLUMNS = 40  # of the rows in a file of suggestions
 
-_ORIGINS = f"{JOURNAL}/asked.json"  # for each file, the hashes of the data and the constraints behind it
+# For each file: the hashes of the data and the constraints behind it, and its id column, or None for numbers.
+_ORIGINS = f"{JOURNAL}/asked.json"
 _SUGGESTIONS = re.compile(r"suggestions(-\d+)?\.csv")
 _LINKS = {True: "must-link", False: "cannot-link", None: "skip"}
 
@@ -54,12 +55,14 @@ class StoredAnswers:
         """What answers.csv holds, in order."""
         if not self.saved:
             return ()
-        if self._is_outdated(ANSWERS):
+        try:
+            rows = self._rows(ANSWERS)
+        except InputError as error:
             raise InputError(
-                f"{self.shown()} names rows by number, and the data has changed since it was written. "
-                "Delete it, or if the rows kept their order, move it and pass it as --constraints."
-            )
-        lines = read_answer_lines(f"{self._out}/{ANSWERS}", self._rows)
+                f"The answers in {self.shown()} cannot be used. {error} Delete the file, or if it still "
+                "names the right rows, move it and pass it as --constraints."
+            ) from None
+        lines = read_answer_lines(f"{self._out}/{ANSWERS}", rows)
         by_step = groupby(enumerate(lines), lambda each: each[1].step or each[0])
         steps = tuple(tuple(Answer(line.rows, line.value) for _, line in each) for _, each in by_step)
         self._say(_using(len(steps), self.shown()))
@@ -73,29 +76,37 @@ class StoredAnswers:
             if {path, self.folder.path(name)} & taken or _is_untouched(self.folder.read(name)):
                 continue
             try:
-                if self._is_outdated(name):
-                    raise InputError(
-                        "It names rows by number, and the data has changed since it was written."
-                    )
-                yield (pairs := read_constraints(path, self._rows))
+                yield (pairs := read_constraints(path, self._rows(name)))
                 self._say(_using(len(pairs), self.shown(name)))
             except InputError as error:
                 self._say(f"Warning: the answers in {self.shown(name)} are not used. {error}")
 
-    @property
-    def _rows(self) -> DataRows:
-        """The folder's files name the rows by id, or else by number."""
-        return DataRows(len(self.dataset.X), self.dataset.ids, layout=self.dataset.layout)
+    def _rows(self, name: str) -> DataRows:
+        """The rows as that file names them, whichever column holds the ids now.
 
-    def _is_outdated(self, name: str) -> bool:
-        """A file of no known origin is of the folder's present data. That is noted, as it may change."""
+        A file of no known origin is of the folder's present data. That is noted, as it may change.
+        """
         dataset = self.dataset
-        if dataset.ids is not None:
-            return False
         if name not in self.origins():
-            hashes = self._data_hashes()
-            self.record(name, None, dataset.data_hash if dataset.data_hash in hashes else "")
-        return self.origins()[name][0] != dataset.data_hash
+            is_current = dataset.ids is not None or dataset.data_hash in self._data_hashes()
+            self.record(name, None, dataset.data_hash if is_current else "")
+        data_hash, _, column = [*self.origins()[name], self._id_column][:3]
+        ids = dataset.ids if column == self._id_column else self._ids_in(column)
+        if column is None and data_hash != dataset.data_hash:
+            raise InputError("It names rows by number, and the data has changed since it was written.")
+        if column is not None and ids is None:
+            raise InputError(
+                f"It names rows by the ids in {column or 'the index'!r}, which are not given now."
+            )
+        return DataRows(len(dataset.X), ids, layout=dataset.layout)
+
+    @property
+    def _id_column(self) -> str | None:
+        return None if self.dataset.ids is None else self.dataset.id_column or ""
+
+    def _ids_in(self, column: str | None) -> Any:
+        """If the data has no such column, the id column may have been renamed."""
+        return None if column is None else self.dataset.rows().others.get(column, self.dataset.ids)
 
     def _data_hashes(self) -> list[str]:
         with suppress(DamageError):
@@ -110,7 +121,7 @@ class StoredAnswers:
 
     def record(self, name: str, constraints: str | None = None, data: str | None = None) -> None:
         origins = self.origins()
-        origin = [self.dataset.data_hash if data is None else data, constraints]
+        origin = [self.dataset.data_hash if data is None else data, constraints, self._id_column]
         if origins.get(name) != origin:
             self.folder.write(_ORIGINS, json.dumps(origins | {name: origin}).encode())
 
@@ -161,7 +172,9 @@ class AnswerFiles:
         )
         names, written = filter(_SUGGESTIONS.fullmatch, self.folder.names()), Written(self.folder, OF_ANSWERS)
         return [
-            self.shown(name) for name in names if origins.get(name) != current and written.is_intact(name)
+            self.shown(name)
+            for name in names
+            if origins.get(name, [])[:2] != current and written.is_intact(name)
         ]
 
     def _lines(self, answers: Answers) -> Iterator[dict[str, Any]]:
