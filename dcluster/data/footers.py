@@ -10,7 +10,8 @@ from dcluster.data.columns import NUMBER, as_numbers, as_text, is_text, matches
 from dcluster.data.table import Table
 
 _SUMMARY = re.compile(
-    r"(?i)((grand |sub)?totals?|totale|totaal|sum|summe|suma|somme|gesamt|mean|average|mittelwert)\W*"
+    r"(?i)((grand |sub)?totals?|totale|totaal|sum|summe|suma|somme|gesamt|mean|average|mittelwert)"
+    r"( ?\(.*\))?\W*"
 )
 _REMARK = r": |^[*#(©]|\w{4}\.$"
 _MOST_FOOTERS = 5

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 from dcluster.data.formats import parse, read_table
+from dcluster.data.layout import Layout
 from dcluster.errors import InputError
 from dcluster.preprocess import read_dataset
 
@@ -37,6 +38,7 @@ def workbook(rows, *merged):
         ("u,v,size\n1,5,low\n3,9,high\n2,7,average\n2,6,average\n", 4, ""),
         (TREES + "Mean,25,4\n", 5, "skipped the totals"),
         (TREES + "Total,125,\n", 5, "skipped the totals"),
+        (TREES + "Total (5 trees),125,\n", 5, "skipped the totals"),
         (TREES + "white oak,,\n", 6, ""),
         (TREES + "a very old oak,NA,NA\n", 6, ""),
         (TREES + "Source: parks,,\n", 5, "remarks"),
@@ -57,11 +59,20 @@ def test_plain_units_are_skipped(write, row):
 
 
 @pytest.mark.parametrize(
-    "row", ["box,missing,missing", "box,n/d,n/d", "box,-,-", "box,tall,thin", ",lost,lost"]
+    "row",
+    [
+        "box,missing,missing",
+        "box,n/d,n/d",
+        "box,-,-",
+        "box,tall,thin",
+        ",lost,lost",
+        "box,(null),[missing]",
+        "box,<1%,<5%",
+    ],
 )
 def test_other_words_in_the_first_row_are_refused_with_the_setting_that_decides(write, row):
     path = write(TREES.replace("\n", f"\n{row}\n", 1))
-    with pytest.raises(InputError, match=f"line 2: '{row.split(',')[1]}'.* --units"):
+    with pytest.raises(InputError, match=f"line 2: '{re.escape(row.split(',')[1])}'.* --units"):
         read_dataset(path)
     assert len(read_dataset(path, units=True).X) == 5
 
@@ -98,6 +109,22 @@ def test_an_empty_row_that_may_be_a_missing_value_is_named(write, content, note)
     table = read_table(str(write(content)))
     assert table.column("v").to_pylist() == ["3", "5", "8"]
     assert re.search(note, " ".join(table.notes))
+
+
+def test_a_first_row_with_only_its_name_is_no_title():
+    assert parse(b"p9,,\np1,2,3\np2,4,1\np3,5,5\n", "f").column("column1").to_pylist() == [
+        "p9",
+        "p1",
+        "p2",
+        "p3",
+    ]
+
+
+def test_a_header_that_leaves_remarks_unnamed_is_not_taken_for_a_title():
+    text = b"tree,bark,\nyew,flaky,ask again\noak,rough,\nash,smooth,\nelm,rough,\n"
+    with pytest.raises(InputError, match=r"row of 'tree'.* --skip-rows"):
+        parse(text, "f")
+    assert parse(text, "f", Layout(skip_rows=0)).column("tree").to_pylist() == ["yew", "oak", "ash", "elm"]
 
 
 def test_rows_between_stray_quotes_are_pointed_out():

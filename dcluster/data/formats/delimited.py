@@ -87,7 +87,7 @@ def parse(content: bytes, source: str, layout: Layout, *, n_rows: int | None = N
         raise InputError(f"{source} is empty{' below the skipped rows' if layout.skip_rows else ''}.")
     rows, is_spaced = [cells for _, _, cells in head], text.separator == _SPACE
     is_from_r = is_spaced and text.starts_like_r() and len({*map(len, rows[1:])}) == 1
-    titles = headings.count_titles(rows) if layout.skip_rows is None and not is_from_r else 0
+    titles = headings.count_titles(rows, source) if layout.skip_rows is None and not is_from_r else 0
     (start, end, first), below = head[titles], rows[titles + 1 :]
     text = text._replace(skipped=start - 1)
     check_shape(source, content.count(b"\n") - start, len(first))

@@ -52,7 +52,7 @@ def parse(content: bytes, source: str, layout: Layout, *, n_rows: int | None = N
     _fill(rows, ranges, across=False, add_rows=is_column)
     numbers = sorted(rows)
     head = [rows[number] for number in numbers[: headings.LOOK_AHEAD]]
-    titles = headings.count_titles(head) if layout.skip_rows is None else 0
+    titles = headings.count_titles(head, source) if layout.skip_rows is None else 0
     numbers = numbers[titles:]
     _fill(rows, [each for each in ranges if each.min_row > numbers[0]], across=True)
     cells = headings.text_columns(pa.array([cell for number in numbers for cell in rows[number]]), width)

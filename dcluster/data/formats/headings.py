@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +27,9 @@ _UNITS = (
     "mile|pound|dollar|euro|(kilo|centi|milli)?(gram|met(er|re)|lit(er|re))|count|number|point|score|unit|piece|"
     "[km]?(sv|bq|gy|eq|iu|u|ev|ah|va|nm|lx|lm)|ntu|cfu|psu|atm|torr|knot|kn|lux|acre|ton|tonne|yd|fps|bp|byte"
 )
+_NO_VALUE = r"[(\[]?(n[/.][ad]|[<>≤≥]|(null|none|nan?|missing|unknown|blank|empty|not)\b)"
 _IS_UNIT = re.compile(
-    rf"(?i)(?!n[/.])(in )?({_UNITS})s?\.?([/ *·].+)?|[(\[].+[)\]]|.*[%‰°²³^$€£¥].*|1/.+"
+    rf"(?i)(?!{_NO_VALUE})((in )?({_UNITS})s?\.?([/ *·].+)?|[(\[].+[)\]]|.*[%‰°²³^$€£¥].*|1/.+)"
 ).fullmatch
 
 
@@ -40,7 +41,7 @@ def is_word(cell: str) -> bool:
     return cell.lower() not in MISSING and not is_numeral(cell)
 
 
-def count_titles(rows: Rows) -> int:
+def count_titles(rows: Rows, source: str) -> int:
     """How many of the first rows stand above the table. Their cells are stripped, and none is empty."""
     filled = [sum(map(bool, row)) for row in rows]
     # An unnamed first column leaves the header one cell short.
@@ -53,9 +54,28 @@ def count_titles(rows: Rows) -> int:
         if any(is_word(cell) and _is_numeric(column) for cell, column in names):
             return top
         if max(filled[:top]) <= 2 and not any(cell in column for cell, column in names if cell):
+            if _may_name_columns(rows[top - 1], below):
+                raise Unsettled(
+                    f"{source}: the columns may be named by the row of {rows[top - 1][0]!r}, or by the next.",
+                    "Name every column, or give the lines above the names as --skip-rows.",
+                )
             return top
     lone = (count == 1 and is_word("".join(row)) for row, count in zip(rows, filled, strict=True))
-    return next(i for i, is_title in enumerate(lone) if not is_title) if width > 2 else 0
+    top = next(i for i, is_title in enumerate(lone) if not is_title) if width > 2 else 0
+    return top - bool(top and _belongs_above(rows[top - 1], rows[top]))
+
+
+def _may_name_columns(row: Sequence[str], below: Rows) -> bool:
+    """Whether a short row has plain words above all columns but those that are mostly empty."""
+    is_busy = [2 * sum(map(bool, column)) > len(below) for column in zip_longest(*below)]
+    is_named = [bool(cell) and not re.search(r"[\d:]", cell) for cell in row]
+    return sum(is_named) > 1 and len(row) == len(is_busy) and is_named == is_busy
+
+
+def _belongs_above(lone: Sequence[str], row: Sequence[str]) -> bool:
+    """Whether a lone word above a row of data is a name like that row's, or follows unnamed row names."""
+    is_name = bool(lone[0]) and _shape(lone[0]) == _shape(row[0])
+    return len(lone) == len(row) and any(map(is_numeral, row)) and (is_name or bool(lone[-1]))
 
 
 def as_table(
@@ -98,7 +118,7 @@ def as_table(
     ignored = {
         names[i]: "is unnamed and labels the rows"
         for i, name in enumerate(first)
-        if has_header and len(first) > 1 and (re.fullmatch(unnamed, name) or not (i or name))
+        if has_header and len(first) > 1 and (re.fullmatch(unnamed, name) or not any(first[: i + 1]))
     }
     data = cells[start:].rename_columns(names)
     row_names = [*ignored][-1] if ignored else None  # Each time that pandas saves, it adds one in front.
@@ -119,20 +139,20 @@ def _is_header(cells: pa.Table, head: Rows, locate: Callable[[int], str], n_rows
         return True
     numbers = [cell for cell in first if is_numeral(cell)]
     new = [i for i in words if pc.index(as_text(cells.column(i)[1:]), first[i]).as_py() < 0]
-    if new and not numbers:
+    unlike = [i for i in new if _shape(first[i]) not in map(_shape, head[i][1:])]  # unlike P1 above P2
+    if not numbers and (new if all(first) else unlike):
         return True
     if n_rows is not None:
         return len(cells) != n_rows
     numbered = first[first[0] == "" :]  # pandas names columns 0, 1, ... after an unnamed index
     if numbered == [str(i) for i in range(len(numbered))]:
         return True
-    new = [i for i in new if _shape(first[i]) not in map(_shape, head[i][1:])]  # unlike P1 above P2
-    if not new:
+    if not unlike:
         return False
-    if _is_scale(numbers) or any(0 < 2 * len(set(head[i][1:])) < len(head[i]) for i in new):
+    if _is_scale(numbers) or any(0 < 2 * len(set(head[i][1:])) < len(head[i]) for i in unlike):
         return True
     raise Unsettled(
-        f"{locate(0)} has both {first[new[0]]!r} and {numbers[0]!r}, so it may be column names or data.",
+        f"{locate(0)} has both {first[unlike[0]]!r} and {numbers[0]!r}, so it may be column names or data.",
         f"Give {setting('header', True)} or --no-header.",
     )
 
