@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dcluster.data.columns import MISSING, as_text, find_column, match_column
+from dcluster.data.columns import MISSING, as_text, find_column, is_id_name, match_column
 from dcluster.data.companions import read_companion
 from dcluster.data.constraints import ConstraintSet
 from dcluster.data.ids import DataRows, as_ids, find_ids, is_row_names, named_rows, row_numbers
@@ -153,11 +153,9 @@ def _rows(table: Table, ends: list[str], data: DataRows) -> np.ndarray:
     rows = row_numbers(ends)
     is_row = (rows >= 0) & (rows < data.n_rows)
     if is_row.all():
-        for name in filter(is_row_names, data.others):
+        for name in (name for name in data.others if is_row_names(name) or is_id_name(name)):
             if ((named := find_ids(data.others[name], ends)) >= 0).all() and (named != rows).any():
-                warn(
-                    f"{table.source} is read as row numbers from 0. If it has row names, give --id {name!r}."
-                )
+                warn(f"{table.source} is read as row numbers from 0. If it has ids, give --id {name!r}.")
         return rows
     known = [((find_ids(ids, ends) >= 0).sum(), ids) for ids in data.others.values()]
     count, ids = max(known, key=lambda each: each[0], default=(0, None))

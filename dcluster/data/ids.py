@@ -19,6 +19,8 @@ from dcluster.parallel import compute, share
 Texts: TypeAlias = pa.ChunkedArray
 Spelling = Callable[[Texts], Texts]
 
+_MOMENT = r"^(\d{4}-\d\d-\d\d)[T ]([\d:]{8})(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00|([-+]\d\d):?(\d\d))?$"
+
 
 @dataclass(frozen=True)
 class DataRows:
@@ -28,6 +30,7 @@ class DataRows:
         ids: The values of the id column, if the user named one. It may be a Dask array.
         others: The other columns that may hold ids, by name.
         layout: The settings that the data was read with.
+        table: All its columns, if they are in memory. A file may name rows by those that it has too.
     """
 
     n_rows: int
@@ -35,6 +38,7 @@ class DataRows:
     id_column: str | None = None
     others: Mapping[str, Any] = field(default_factory=dict)
     layout: Layout = UNKNOWN
+    table: pa.Table | None = None
 
     def columns(self) -> Iterator[tuple[str, Any]]:
         """All columns that can name a row, the id column first."""
@@ -61,11 +65,12 @@ def as_ids(values: Any) -> Texts:
 
 
 def plain(ids: Texts) -> Texts:
-    """Without what programs add: the apostrophe of '=x, 7.0 for 7, R's 1e+05, and a date's midnight."""
+    """Without what programs add: the apostrophe of '=x, 7.0 for 7, R's 1e+05, and the zeros of a time."""
     if (is_power := matches(ids, r"^\d(\.\d+)?e\+(0\d|1[0-4])$")).any():
         numbers = pc.if_else(is_power, ids, None).cast(pa.float64())
         ids = pc.coalesce(numbers.cast(pa.decimal128(18, 3), safe=False).cast(ids.type), ids)
-    return pc.replace_substring_regex(ids, r"^'|^(-?\d+)\.0+$| 00:00:00(?:\.0+)?$", r"\1")
+    ids = pc.replace_substring_regex(ids, _MOMENT, r"\1 \2\3\4\5")
+    return pc.replace_substring_regex(ids, r"^'|^(-?\d+)\.0+$| 00:00:00$", r"\1")
 
 
 def unpadded(ids: Texts) -> Texts:

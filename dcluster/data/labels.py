@@ -18,6 +18,7 @@ from dcluster.warn import warn
 NOISE = -1
 
 _NUMBER_FORMAT = r"[-+]?((0|[1-9]\d*)(\.0*)?|\d(\.\d+)?e[-+]\d\d)"  # 1.0 and NumPy's 1.00e+00, but not 01
+_NAMES_AMONG = {"NA": "[A-Z]{2,5}", "Na": "[A-Z][a-z]*", "Nan": "[A-Z][a-z]*"}  # as beside EU, Ca and Ann
 
 
 def as_labels(labels: Any) -> np.ndarray:
@@ -33,6 +34,24 @@ def as_labels(labels: Any) -> np.ndarray:
     for note in notes:
         warn(f"dcluster {note}.")
     return ranks[codes]
+
+
+def is_reordered(labels: object, rows: object) -> bool:
+    """Whether both are pandas' objects, and have the same index in different orders."""
+    if not (
+        isinstance(labels, pd.Series | pd.DataFrame) and isinstance(rows, pd.Series | pd.DataFrame | pd.Index)
+    ):
+        return False
+    index = rows if isinstance(rows, pd.Index) else rows.index
+    return not labels.index.equals(index) and set(labels.index) == set(index)
+
+
+def warn_of_order(labelings: Any, rows: object, whose: str = "X's") -> None:
+    """Warn if a Series or DataFrame of labels, or one in a collection, `is_reordered`."""
+    many = labelings.values() if isinstance(labelings, Mapping) else labelings
+    is_many = isinstance(labelings, Mapping | list | tuple)
+    if any(is_reordered(labels, rows) for labels in (many if is_many else [labelings])):
+        warn(f"Labels have {whose} index in another order, but are taken in the order given. Reindex them.")
 
 
 def named_labelings(given: Any, role: str) -> list[tuple[Any, Any]]:
@@ -60,12 +79,12 @@ def encode_labels(
     cells, notes = distinct.to_pylist(), []
     if not pa.types.is_dictionary(column.type):  # A declared category is one, even if it is called NA.
         present = [cell for cell in cells if cell.lower() not in MISSING]
-        if "NA" in cells and present and all(re.fullmatch("[A-Z]{2,5}", cell) for cell in present):
-            present.append("NA")
-            if "na" not in (noise or ()):
-                notes.append(
-                    f"took 'NA' in {name!r} for a name like the others; if it is none, give --noise NA"
-                )
+        for word, like in _NAMES_AMONG.items():
+            if word in cells and present and all(re.fullmatch(like, cell) for cell in present):
+                present.append(word)
+                if word.lower() not in (noise or ()):
+                    remedy = f"if it is none, give --noise {word}"
+                    notes.append(f"took {word!r} in {name!r} for a name like the others; {remedy}")
         cells, distinct = present, pa.array(present, text.type)
     ranks, names, said = _encode(cells, repr(name), noise, two_signs=two_signs)
     return ranks[pc.index_in(text, distinct).fill_null(-1).to_numpy()], names, notes + said

@@ -7,7 +7,8 @@ import numpy as np
 
 from dcluster.data import DataRows
 from dcluster.data.ids import as_ids, row_numbers, unpadded
-from dcluster.data.label_files import clustering_columns, id_columns, is_named_id
+from dcluster.data.label_files import clustering_columns
+from dcluster.data.label_rows import id_columns, is_named_id
 from dcluster.data.large import Chunk, LargeTable, chunk_ids
 from dcluster.data.noise import noise_names
 from dcluster.data.sampling import sample_rows

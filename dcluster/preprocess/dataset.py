@@ -92,7 +92,7 @@ class Dataset:
                 continue
             if len(as_ids(cells).unique()) == len(cells):
                 others[name] = large.array(partial(chunk_ids, name), object) if large else cells
-        return DataRows(self.X.shape[0], self.ids, self.id_column, others, self.layout)
+        return DataRows(self.X.shape[0], self.ids, self.id_column, others, self.layout, self.table)
 
     def summary(self) -> list[str]:
         """What was read, in a few lines: the features, then `treatment` with long runs cut short."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dcluster.algorithms.validation import check_flag
 from dcluster.data import NOISE, ConstraintSet, as_constraints, as_labels
-from dcluster.data.labels import named_labelings
+from dcluster.data.labels import is_reordered, named_labelings
 from dcluster.errors import InputError
 from dcluster.selection.answers import Groups, groups_of
 from dcluster.selection.sample import Sample
@@ -77,7 +77,7 @@ class RowNames:
             return aligned
         if len(y) != self.n_rows:
             raise InputError(f"There are {len(y):,} labels for {self.n_rows:,} rows.")
-        if self.by_index is None and isinstance(labels, pd.Series) and _is_shuffled(labels.index, self.index):
+        if self.by_index is None and is_reordered(labels, self.index):
             warn(
                 "The labels have X's index in another order, and were taken in the order given. "
                 "Pass by_index=True to align them, or by_index=False to confirm."
@@ -169,10 +169,6 @@ def _is_positions(index: pd.Index) -> bool:
 
 def _has_positions(index: pd.Index | None) -> bool:
     return index is not None and index.dtype.kind in "iuf" and bool(index.isin(range(len(index))).any())
-
-
-def _is_shuffled(index: pd.Index, other: pd.Index | None) -> bool:
-    return other is not None and not index.equals(other) and set(index) == set(other)
 
 
 def _is_ambiguous(index: pd.Index, positions: np.ndarray) -> bool:

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import dcluster
+from dcluster.algorithms.members import stack_labelings
 from dcluster.data import DataRows, DatasetSpec, as_labels, read_constraints, read_labelings
 from dcluster.errors import InputError
 from dcluster.preprocess import load_dataset, read_dataset
@@ -85,7 +87,9 @@ def test_the_column_of_the_same_name_counts_before_row_names(write):
     assert labels(write(shuffled(MIXED, "part_id").to_csv(index=False), "k.csv"), dataset) == {"k": K}
 
 
-@pytest.mark.parametrize("index", [range(12), range(1, 13), range(0, 24, 2), [*range(6), *range(6)]])
+@pytest.mark.parametrize(
+    "index", [range(12), range(1, 13), range(0, 24, 2), [*range(6)] * 2, [*range(1, 7)] * 2]
+)
 @pytest.mark.parametrize("ids", [None, NAMES])
 def test_row_names_that_only_count_leave_the_order(write, index, ids):
     path = write(pd.DataFrame({"k": K}, index).to_csv())
@@ -108,6 +112,72 @@ def test_what_select_and_assign_write_is_one_clustering(write, extra):
     for ids, column in ((MIXED, None), (range(1, 13), "id"), (NAMES, "id")):
         dataset = read_dataset(write(POINTS.assign(id=ids).to_csv(index=False)), id=column)
         assert labels(path, dataset) == {"cluster": K}
+
+
+def test_sorted_ids_that_could_be_our_row_numbers_need_the_id_column(write):
+    data = write(POINTS.assign(id=range(12)).iloc[MIXED].to_csv(index=False))
+    path = write(pd.DataFrame({"id": range(12), "cluster": K}).to_csv(index=False), "k.csv")
+    with pytest.raises(InputError, match=r"'id' counts the lines.* give --id 'id'"):
+        labels(path, read_dataset(data))
+    assert labels(path, read_dataset(data, id="id")) == {"cluster": [K[row] for row in MIXED]}
+
+
+@pytest.mark.parametrize("ids", [range(500, 512), range(1, 13)])
+@pytest.mark.parametrize(("ours", "theirs"), [("part_id", "part"), ("part_id", "piece"), ("part", "part")])
+def test_whole_numbers_are_ids_under_any_name(write, ids, ours, theirs):
+    dataset = read_dataset(write(POINTS.assign(**{ours: ids}).to_csv(index=False)))
+    assert labels(write(shuffled(ids, theirs).to_csv(index=False), "k.csv"), dataset) == {"k": K}
+
+
+def test_names_match_names_beside_an_id_column_that_is_called_alike(write):
+    dataset = read_dataset(write(POINTS.assign(part_id=MIXED, part=NAMES).to_csv(index=False)), id="part_id")
+    assert labels(write(shuffled(NAMES).to_csv(index=False), "k.csv"), dataset) == {"k": K}
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "Asia/Kolkata"])
+@pytest.mark.parametrize("step", ["D", "h", "250ms"])
+def test_moments_match_between_formats(write, zone, step):
+    moments = pd.date_range("2021-03-01", periods=12, freq=step, tz=zone)
+    for ours, theirs in (("to_csv", "to_parquet"), ("to_parquet", "to_csv")):
+        dataset = read_dataset(write(WRITERS[ours](POINTS.set_axis(moments))))
+        path = write(WRITERS[theirs](pd.DataFrame({"k": K}, moments).iloc[MIXED]), "k")
+        assert labels(path, dataset) == {"k": K}
+
+
+@pytest.mark.parametrize("writer", ["to_csv", "to_parquet", "to_excel"])
+@pytest.mark.parametrize("names", [None, ["site", "visit"]])
+def test_the_levels_of_an_index_name_the_rows_together(write, writer, names):
+    index = pd.MultiIndex.from_product([list("abc"), range(4)], names=names)
+    dataset = read_dataset(write(WRITERS[writer](POINTS.set_axis(index))))
+    assert names or dataset.feature_names == ("x", "y")
+    path = write(WRITERS[writer](pd.DataFrame({"k": K}, index).iloc[MIXED]), "k")
+    assert labels(path, dataset) == {"k": K}
+
+
+@pytest.mark.parametrize(("ids", "name"), [(NAMES, "part"), (NAMES, "other"), (range(50, 62), "part")])
+def test_a_few_ids_that_match_are_enough_to_refuse(write, ids, name):
+    dataset = read_dataset(write(POINTS.assign(part=ids).to_csv(index=False)), drop=["part"])
+    path = write(shuffled([*ids[:3], *range(103, 112)], name).to_csv(index=False), "k.csv")
+    with pytest.raises(InputError, match="line 2: no row has the id '107'"):
+        labels(path, dataset)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda k: dcluster.score(POINTS, k, ["silhouette"]),
+        lambda k: dcluster.score(POINTS, {"k": k}, ["silhouette"]),
+        lambda k: dcluster.score(POINTS, k.to_frame(), ["silhouette"]),
+        lambda k: dcluster.rvalue(POINTS, k, k=2),
+        lambda k: stack_labelings([pd.Series(K), k]),
+    ],
+    ids=range(5),
+)
+@pytest.mark.filterwarnings("error")
+def test_a_series_in_another_order_is_pointed_out(call):
+    call(pd.Series(K))
+    with pytest.warns(UserWarning, match="index in another order"):
+        call(pd.Series(K).iloc[MIXED])
 
 
 @pytest.mark.parametrize("name", ["part", "", "other"])
@@ -148,9 +218,10 @@ def test_constraints_find_rows_as_labels_do(write):
     assert read_constraints(write("p3,p10,ML\n", "c"), dataset.rows()).must_link.tolist() == [[3, 10]]
     with pytest.raises(InputError, match="line 2: no row has the id 'P4'"):
         read_constraints(write("p3,p10,ML\np3,P4,CL\n", "c"), dataset.rows())
-    dataset = read_dataset(write(r_table(POINTS.set_axis(range(1, 13)))))
-    with pytest.warns(UserWarning, match="row numbers from 0.*--id"):
-        assert read_constraints(write("1,2,ML\n", "c"), dataset.rows()).must_link.tolist() == [[1, 2]]
+    for data in (r_table(POINTS.set_axis(range(1, 13))), POINTS.assign(id=MIXED).to_csv(index=False)):
+        rows = read_dataset(write(data)).rows()
+        with pytest.warns(UserWarning, match="row numbers from 0.*--id"):
+            assert read_constraints(write("1,2,ML\n", "c"), rows).must_link.tolist() == [[1, 2]]
 
 
 @pytest.mark.parametrize("separator", [":", ","])
@@ -196,6 +267,7 @@ def test_large_labels_stay_in_chunks_only_in_the_order_of_the_data(write, monkey
         ("east East west", [1, 0, 2], "'East' and 'east'"),
         ("1 2 2b", [0, 1, 2], "'2b'"),
         ("EU NA APAC", [1, 2, 0], "'NA'"),
+        ("K Na Ca", [1, 2, 0], "'Na'"),
         ("0 NA 1", [0, -1, 1], ""),
         ("0 -2 1 -3", [0, -1, 1, -1], "-2 and -3 .* HDBSCAN"),
         ("5 -2 7", [1, 0, 2], "'-2' .* --noise"),

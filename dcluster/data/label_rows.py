@@ -1,0 +1,200 @@
+"""Which row of the data each line of a file of labels is about."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dcluster.data.columns import folded, is_id_name, matches
+from dcluster.data.ids import (
+    DataRows,
+    Texts,
+    as_ids,
+    can_hold_ids,
+    find_ids,
+    is_row_names,
+    loose,
+    named_rows,
+    row_numbers,
+    unpadded,
+)
+from dcluster.data.layout import setting
+from dcluster.data.table import Table
+from dcluster.errors import InputError
+
+BESIDE_CLUSTER = ("cluster_name", "certainty")  # in what select and assign write
+
+
+class Match(NamedTuple):
+    """The columns that name the rows, and the data's row for each line; None if they are taken in order."""
+
+    columns: Sequence[str]
+    rows: np.ndarray | None
+    note: str | None
+
+
+def match_rows(table: Table, data: DataRows) -> Match:
+    """By id, by the columns that the data has too, by row number, or else in order. Each row has a line."""
+    suspects = id_columns(table, data)
+    named = [name for name in suspects if is_named_id(table, name, data)]
+    found = _by_id(table, suspects, data) or _by_shared(table, data) or _by_number(table, named, data.n_rows)
+    if len(table) != data.n_rows:
+        lacking = f" It lacks {_first_lacking(found.rows, data)}." if found.rows is not None else ""
+        raise InputError(
+            f"{table.source} has {len(table):,} rows of labels, but the data has {data.n_rows:,}.{lacking}"
+        )
+    return found._replace(columns=[*found.columns, *named])
+
+
+def id_columns(table: Table, data: DataRows) -> list[str]:
+    """The columns that may name the rows, the likeliest first. A lone one must be the id column."""
+    own = {folded(name) for name, _ in data.columns()}
+
+    def may_name_rows(name: str) -> bool:
+        if not can_hold_ids(table.column(name).type):
+            return False
+        if name in table.ignored or folded(name) == folded(data.id_column or ""):
+            return True
+        text = as_ids(table.column(name))
+        could_be_clusters = ((numbers := row_numbers(text)) >= 0).all() and (numbers <= len(table)).all()
+        share = 0.9 if could_be_clusters and folded(name) not in own else 0.5
+        return len(text.unique()) > share * len(table)
+
+    names = [name for name in table.names if len(table.names) > 1 or name == data.id_column]
+    found = filter(may_name_rows, names if len(table) else [])
+    return sorted(
+        found, key=lambda n: (folded(n) not in own, is_row_names(n), n != table.row_names, not is_id_name(n))
+    )
+
+
+def is_named_id(table: Table, name: str, data: DataRows) -> bool:
+    """Whether a column's name, or its lack of one, says that it holds ids."""
+    is_own = any(_stem(name) == _stem(column) for column, _ in data.columns())
+    return is_own or is_id_name(name) or name in table.ignored or is_row_names(name)
+
+
+def _by_id(table: Table, names: Sequence[str], data: DataRows) -> Match | None:
+    """By the first of those columns that has the data's ids. One that has only some of them is refused."""
+    texts, partial, in_order = {name: as_ids(table.column(name)) for name in names}, [], None
+    for name in sorted(names, key=lambda name: name != data.id_column and _counts_lines(texts[name])):
+        text, is_named, is_unnamed = texts[name], is_named_id(table, name, data), is_row_names(name)
+        counts, is_ours = _counts_lines(text), _is_own_numbering(table, name)
+        may_be_clusters = (row_numbers(text) >= 0).all() and (counts or len(text.unique()) < len(text))
+        for column, ids in sorted(data.columns(), key=lambda each: is_unnamed or not _is_same(name, each[0])):
+            is_id, is_same = ids is data.ids, _is_same(name, column) and not (is_unnamed or is_ours)
+            if not is_id and (len(table.names) > 2 if is_ours else may_be_clusters and not is_named):
+                continue
+            rows = find_ids(ids, text, unpadded)
+            if not ((rows >= 0).all() and len(np.unique(rows)) == len(rows)):
+                is_known = (find_ids(ids, text, loose) >= 0) & (is_same or not counts)
+                is_meant = is_same or (is_id and is_named) or (is_known & matches(text, r"\pL")).any()
+                if is_same and (is_id or is_known.mean() > 0.5):
+                    _each_once(table, text, ids)
+                elif is_known.mean() > (0 if is_meant else 0.5):
+                    partial.append((text, ids))
+            elif not (counts and (is_unnamed or (is_ours and not is_id))):
+                return Match([name], rows, f"matched the rows to the data by {name!r}")
+            elif (np.diff(rows) == 1).all():
+                continue
+            elif is_row_names(column) if is_unnamed else _is_same(name, column):
+                raise _either_order(table, name, column)
+            elif is_id:
+                doubt = "took the rows in the data's order, as their names only count the lines"
+                in_order = Match(
+                    [name], None, f"{doubt}; if those are ids, call their column {column or 'id'!r}"
+                )
+    for text, ids in partial:
+        _each_once(table, text, ids)
+    return in_order
+
+
+def _either_order(table: Table, name: str, column: str) -> InputError:
+    cause, remedy = f"{name!r} counts", f"give {setting('id', column)}"
+    if is_row_names(name):
+        cause, remedy = "the row names count", "call their column 'id'"
+    return InputError(
+        f"{table.source}: {cause} the lines, but the data has those numbers in another order. "
+        f"If they are ids, {remedy}. If the labels are in the data's order, delete that column."
+    )
+
+
+def _by_shared(table: Table, data: DataRows) -> Match | None:
+    """By the columns that both have, if together they name each row, as the levels of a MultiIndex do."""
+    if data.table is None or len(table) != data.n_rows or _is_own_numbering(table, "id"):
+        return None
+    shared = [name for name in table.names if name in data.table.column_names and name != "cluster"]
+    shared = [name for name in shared if all(_is_exact(each[name]) for each in (table.data, data.table))]
+    if not 0 < len(shared) < len(table.names):
+        return None
+    ours, theirs = (_joined(each.select(shared)) for each in (data.table, table.data))
+    rows = find_ids(ours, theirs)
+    if not np.array_equal(np.sort(rows), np.arange(len(rows))) or (np.diff(rows) == 1).all():
+        return None
+    return Match(shared, rows, f"matched the rows to the data by {', '.join(map(repr, shared))}")
+
+
+def _is_exact(column: pa.ChunkedArray) -> bool:
+    """Whether every program would write its cells alike, which fractions are not."""
+    return can_hold_ids(column.type) and not matches(unpadded(as_ids(column)), r"^[-+]?\d*[.,]\d+").any()
+
+
+def _joined(columns: pa.Table) -> Texts:
+    texts = [unpadded(as_ids(column)) for column in columns.columns]
+    return pc.binary_join_element_wise(*texts, pa.scalar("\0", texts[0].type))
+
+
+def _by_number(table: Table, names: Sequence[str], n_rows: int) -> Match:
+    """By row numbers from 0 or 1. Those of a table that was filtered or joined name no rows of this one."""
+    for name in names:
+        numbers = row_numbers(text := as_ids(table.column(name)))
+        first = int(0 not in numbers)
+        share = np.isin(np.arange(n_rows) + first, numbers).sum() / len(numbers)
+        is_shuffled = (np.diff(numbers) <= 0).any() and not _counts_lines(text)
+        if is_shuffled and share > (0.9 if is_row_names(name) else 0.5):
+            note = f"matched the rows to the data by {name!r}, as row numbers from {first}"
+            remedy = "if the labels are in the data's order already, delete that column"
+            return Match([name], _each_once(table, text, np.arange(n_rows) + first), f"{note}; {remedy}")
+    note = f"left out {', '.join(map(repr, names))}, and took the rows in the data's order"
+    return Match([], None, note if names else None)
+
+
+def _is_same(name: str, other: str) -> bool:
+    return folded(name) == folded(other)
+
+
+def _stem(name: str) -> str:
+    """What customer and Customer_ID share."""
+    return re.sub(r"(?<=.)[_ .-]id$", "", folded(name))
+
+
+def _counts_lines(text: Texts) -> bool:
+    """Whether it is 0, 1, 2, ... or 1, 2, 3, ..., as pandas and R write. Joined frames start again at 0."""
+    numbers = row_numbers(text)
+    goes_on = (np.diff(numbers) == 1) | ((numbers[1:] == 0) & (numbers[:1] == 0))
+    return len(numbers) > 0 and numbers[0] in (0, 1) and bool(goes_on.all())
+
+
+def _is_own_numbering(table: Table, name: str) -> bool:
+    """Whether it is the column in which select and assign number the rows of data without an id column."""
+    is_ours = (
+        [name, "cluster"] == table.names[:2] and name == "id" and {*table.names[2:]} <= {*BESIDE_CLUSTER}
+    )
+    return is_ours and np.array_equal(row_numbers(table.column(name)), np.arange(len(table)))
+
+
+def _each_once(table: Table, text: Texts, ids: Any) -> np.ndarray:
+    """The row that each line names. An unknown or repeated id is refused."""
+    rows = named_rows(ids, text, table.locate, unpadded)
+    if (repeated := pd.Index(rows).duplicated()).any():
+        line = int(np.argmax(repeated))
+        raise InputError(f"{table.locate(line)}: the id {text[line].as_py()!r} was used before.")
+    return rows
+
+
+def _first_lacking(rows: np.ndarray, data: DataRows) -> str:
+    row = int(np.setdiff1d(np.arange(data.n_rows), rows)[0])
+    return f"row {row}" if data.ids is None else f"the id {as_ids(data.ids[row : row + 1])[0].as_py()!r}"
