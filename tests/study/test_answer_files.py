@@ -61,6 +61,12 @@ def test_answers_by_number_are_refused_for_other_data_even_if_it_has_ids(tmp_pat
         files_in(tmp_path, [], id="who", ids=range(6), x=range(6, 0, -1))._stored.answers([], {})
 
 
+def test_answers_by_id_ask_for_the_id_column_that_the_data_lacks(tmp_path):
+    files_in(tmp_path, [], id="who").save(Answers(6).then(Answer((0, 1), True)))
+    with pytest.raises(dcluster.InputError, match="Give --id 'who'"):
+        files_in(tmp_path, [], ids="same")._stored.answers([], {})
+
+
 def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):
     first, second = files_in(tmp_path, []), files_in(tmp_path, [])
     first.save(saved := Answers(6).then(Answer((0, 1), True)))

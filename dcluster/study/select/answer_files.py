@@ -58,10 +58,7 @@ class StoredAnswers:
         try:
             rows = self._rows(ANSWERS)
         except InputError as error:
-            raise InputError(
-                f"The answers in {self.shown()} cannot be used. {error} Delete the file, or if it still "
-                "names the right rows, move it and pass it as --constraints."
-            ) from None
+            raise InputError(f"The answers in {self.shown()} cannot be used. {error}") from None
         lines = read_answer_lines(f"{self._out}/{ANSWERS}", rows)
         by_step = groupby(enumerate(lines), lambda each: each[1].step or each[0])
         steps = tuple(tuple(Answer(line.rows, line.value) for _, line in each) for _, each in by_step)
@@ -93,11 +90,13 @@ class StoredAnswers:
         data_hash, _, column = [*self.origins()[name], self._id_column][:3]
         ids = dataset.ids if column == self._id_column else self._ids_in(column)
         if column is None and data_hash != dataset.data_hash:
-            raise InputError("It names rows by number, and the data has changed since it was written.")
-        if column is not None and ids is None:
             raise InputError(
-                f"It names rows by the ids in {column or 'the index'!r}, which are not given now."
+                "It names rows by number, and the data has changed since it was written. Delete it, or if "
+                "the rows kept their order, move it and pass it as --constraints, without --id."
             )
+        if column is not None and ids is None:
+            remedy = f"--id {column!r}" if column else "by_index=True"
+            raise InputError(f"It names rows by their ids. Give {remedy}.")
         return DataRows(len(dataset.X), ids, layout=dataset.layout)
 
     @property
