@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dcluster.parallel import reporting
 
 LINE_SECONDS = 10.0
+_TELLING_SHARE = 0.02  # of the cost. Less says little of the time left: the first fits import and compile.
 
 Advance = Callable[[int, float, int], None]
 """Takes the steps just done, their estimated cost, and how many of them did not succeed."""
@@ -98,7 +99,7 @@ class _Tally:
 
     def so_far(self) -> str:
         text = f"{self._done:,}/{self._steps:,}{self._trouble()}"
-        if not self._spent:
+        if self._spent <= _TELLING_SHARE * self._cost:
             return text
         left = (time.monotonic() - self._started) * max(0.0, self._cost / self._spent - 1)
         return f"{text}, about {duration(left)} left"
