@@ -63,6 +63,7 @@ def test_plain_units_are_skipped(write, row):
     [
         "box,missing,missing",
         "box,n/d,n/d",
+        "box,n/k,n/k",
         "box,-,-",
         "box,tall,thin",
         ",lost,lost",

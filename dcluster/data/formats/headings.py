@@ -27,7 +27,7 @@ _UNITS = (
     "mile|pound|dollar|euro|(kilo|centi|milli)?(gram|met(er|re)|lit(er|re))|count|number|point|score|unit|piece|"
     "[km]?(sv|bq|gy|eq|iu|u|ev|ah|va|nm|lx|lm)|ntu|cfu|psu|atm|torr|knot|kn|lux|acre|ton|tonne|yd|fps|bp|byte"
 )
-_NO_VALUE = r"[(\[]?(n[/.][ad]|[<>≤≥]|(null|none|nan?|missing|unknown|blank|empty|not)\b)"
+_NO_VALUE = r"n[/.]|[(\[]?(n[/.][ad]|[<>≤≥]|(null|none|nan?|missing|unknown|blank|empty|not)\b)"
 _IS_UNIT = re.compile(
     rf"(?i)(?!{_NO_VALUE})((in )?({_UNITS})s?\.?([/ *·].+)?|[(\[].+[)\]]|.*[%‰°²³^$€£¥].*|1/.+)"
 ).fullmatch
