@@ -29,6 +29,19 @@ def test_letters_are_read_as_written(encoding, word):
     assert set(listed.column("name").to_pylist()) == {word}
 
 
+@pytest.mark.parametrize(
+    ("encoding", "words"),
+    [
+        *(("cp1252", words) for words in ("Å Ö", "Æ Ø Å", "é è ê", "CÔTE ÎLE", "ä ö ü")),
+        *(("cp1251", words) for words in ("да нет", "муж жен", "РФ США")),
+    ],
+)
+def test_short_categories_keep_their_letters(encoding, words):
+    cells = words.split() * 10
+    table = parse(("name,x\n" + "".join(f"{cell},1.5\n" for cell in cells)).encode(encoding), "f")
+    assert table.column("name").to_pylist() == cells
+
+
 @pytest.mark.parametrize("encoding", WORDS)
 def test_one_word_far_down_is_enough(encoding):
     word = WORDS[encoding][0]

@@ -36,8 +36,13 @@ def as_utf8(content: bytes, source: str, encoding: str | None) -> tuple[bytes, l
 
 
 def _sample(content: bytes) -> bytes:
-    """The words that are not ASCII. chardet expects prose, and a table's numbers would drown them."""
+    """The words that are not ASCII. chardet expects prose, and a table's numbers would drown them.
+
+    A Latin letter ends each, since a lone letter such as Å is otherwise read as a Russian word.
+    """
     if b"\0" in content:  # UTF-16 and UTF-32 cannot be cut at any byte.
         return content
     lines = islice((line for line in io.BytesIO(content) if not line.isascii()), _SAMPLED_LINES)
-    return b"\n".join(word for word in dict.fromkeys(_WORD.findall(b"".join(lines))) if not word.isascii())
+    return b"".join(
+        word + b"n" for word in dict.fromkeys(_WORD.findall(b"".join(lines))) if not word.isascii()
+    )
