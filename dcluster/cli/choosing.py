@@ -193,7 +193,7 @@ def _clusterings(
 ) -> "dict[str, np.ndarray]":
     from dcluster.data import read_labelings
 
-    labelings = read_labelings(path, dataset.rows(), noise=noise, X=dataset.X)
+    labelings = read_labelings(path, dataset.rows(), noise=noise)
     for note in labelings.attrs["notes"]:
         say(f"candidates: {note}")
     return {str(name): labels.to_numpy() for name, labels in labelings.items()}

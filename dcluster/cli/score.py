@@ -103,7 +103,7 @@ def _labelings(path: str, dataset: "Dataset", noise: list[str] | None) -> tuple[
     rows = dataset.rows()
     if is_large(path) and (found := read_large_labelings(path, rows, noise)):
         return found
-    frame = read_labelings(path, rows, noise=noise, X=dataset.X)
+    frame = read_labelings(path, rows, noise=noise)
     return {str(name): labels.to_numpy() for name, labels in frame.items()}, frame.attrs["notes"]
 
 

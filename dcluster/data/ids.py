@@ -31,6 +31,7 @@ class DataRows:
         others: The other columns that may hold ids, by name.
         layout: The settings that the data was read with.
         table: All its columns, if they are in memory. A file may name rows by those that it has too.
+        X: Its features, which can show that labels are not what they seem.
     """
 
     n_rows: int
@@ -39,6 +40,7 @@ class DataRows:
     others: Mapping[str, Any] = field(default_factory=dict)
     layout: Layout = UNKNOWN
     table: pa.Table | None = None
+    X: Any = None
 
     def columns(self) -> Iterator[tuple[str, Any]]:
         """All columns that can name a row, the id column first."""

@@ -23,11 +23,11 @@ _FRACTION = r"^[-+]?\d*[.,]\d*[1-9]\d*$"
 _SPREADSHEET_ERROR = r"^\s*#(REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?)\s*$"
 
 
-def read_labelings(path: str | PathLike, data: DataRows, *, noise: Any = None, X: Any = None) -> pd.DataFrame:
+def read_labelings(path: str | PathLike, data: DataRows, *, noise: Any = None) -> pd.DataFrame:
     """The clusterings in a file, one to a column, as int32 codes in the order of the data's rows.
 
     `noise` is a label, or several, that means noise as -1 does. `attrs["notes"]` says what was matched, left
-    out or doubted, and, given the rows `X` and no `noise`, where 0 looks like noise.
+    out or doubted, and, without `noise`, where 0 looks like noise.
     """
     columns, notes = label_columns(path, data)
     labelings = {}
@@ -37,7 +37,7 @@ def read_labelings(path: str | PathLike, data: DataRows, *, noise: Any = None, X
         )
         notes += said
         if noise is None:
-            notes += zero_hints(X, labelings[name], names, repr(name), "candidate_noise")
+            notes += zero_hints(data.X, labelings[name], names, repr(name), "candidate_noise")
     frame = pd.DataFrame(labelings)
     frame.attrs["notes"] = notes
     return frame

@@ -22,6 +22,7 @@ from dcluster.data.ids import (
     row_numbers,
     unpadded,
 )
+from dcluster.data.label_order import is_stale
 from dcluster.data.layout import setting
 from dcluster.data.table import Table
 from dcluster.errors import InputError
@@ -41,7 +42,7 @@ def match_rows(table: Table, data: DataRows) -> Match:
     """By id, by the columns that the data has too, by row number, or else in order. Each row has a line."""
     suspects = id_columns(table, data)
     named = [name for name in suspects if is_named_id(table, name, data)]
-    found = _by_id(table, suspects, data) or _by_shared(table, data) or _by_number(table, named, data.n_rows)
+    found = _by_id(table, suspects, data) or _by_shared(table, data) or _by_number(table, named, data)
     if len(table) != data.n_rows:
         lacking = f" It lacks {_first_lacking(found.rows, data)}." if found.rows is not None else ""
         raise InputError(
@@ -77,36 +78,61 @@ def is_named_id(table: Table, name: str, data: DataRows) -> bool:
     return is_own or is_id_name(name) or name in table.ignored or is_row_names(name)
 
 
+class _Suspect:
+    """A column of the file that may hold ids."""
+
+    def __init__(self, table: Table, name: str, data: DataRows) -> None:
+        self.name, self.text, self._table, self._data = name, as_ids(table.column(name)), table, data
+        self.counts_lines, self._is_named = _counts_lines(self.text), is_named_id(table, name, data)
+        self._is_unnamed, self._is_ours = is_row_names(name), _is_own_numbering(table, name)
+
+    def partners(self) -> list[tuple[str, Any]]:
+        """The data's columns whose ids it may hold, its namesake first."""
+        is_numbers = (row_numbers(self.text) >= 0).all()
+        may_be_clusters = is_numbers and (self.counts_lines or len(self.text.unique()) < len(self.text))
+        only_id = len(self._table.names) > 2 if self._is_ours else may_be_clusters and not self._is_named
+        found = [
+            (column, ids) for column, ids in self._data.columns() if ids is self._data.ids or not only_id
+        ]
+        return sorted(found, key=lambda each: self._is_unnamed or not _is_same(self.name, each[0]))
+
+    def is_meant_for(self, column: str, ids: Any) -> bool:
+        """Whether it stands for ids that it does not wholly match. A namesake is refused at once."""
+        is_id = ids is self._data.ids
+        is_namesake = _is_same(self.name, column) and not (self._is_unnamed or self._is_ours)
+        is_known = (find_ids(ids, self.text, loose) >= 0) & (is_namesake or not self.counts_lines)
+        if is_namesake and (is_id or is_known.mean() > 0.5):
+            _each_once(self._table, self.text, ids)
+            return False
+        is_likely = is_namesake or (is_id and self._is_named) or (is_known & matches(self.text, r"\pL")).any()
+        return bool(is_known.mean() > (0 if is_likely else 0.5))
+
+    def match(self, column: str, ids: Any, rows: np.ndarray) -> Match | None:
+        """What follows if it holds those ids. A column that counts the lines may do so by chance."""
+        is_id = ids is self._data.ids
+        if not (self.counts_lines and (self._is_unnamed or (self._is_ours and not is_id))):
+            return Match([self.name], rows, f"matched the rows to the data by {self.name!r}")
+        if (np.diff(rows) == 1).all():
+            return None
+        if is_row_names(column) if self._is_unnamed else _is_same(self.name, column):
+            raise _either_order(self._table, self.name, column)
+        doubt = "took the rows in the data's order, as their names only count the lines"
+        remedy = f"if those are ids, call their column {column or 'id'!r}"
+        return Match([self.name], None, f"{doubt}; {remedy}") if is_id else None
+
+
 def _by_id(table: Table, names: Sequence[str], data: DataRows) -> Match | None:
     """By the first of those columns that has the data's ids. One that has only some of them is refused."""
-    texts, partial, in_order = {name: as_ids(table.column(name)) for name in names}, [], None
-    for name in sorted(names, key=lambda name: name != data.id_column and _counts_lines(texts[name])):
-        text, is_named, is_unnamed = texts[name], is_named_id(table, name, data), is_row_names(name)
-        counts, is_ours = _counts_lines(text), _is_own_numbering(table, name)
-        may_be_clusters = (row_numbers(text) >= 0).all() and (counts or len(text.unique()) < len(text))
-        for column, ids in sorted(data.columns(), key=lambda each: is_unnamed or not _is_same(name, each[0])):
-            is_id, is_same = ids is data.ids, _is_same(name, column) and not (is_unnamed or is_ours)
-            if not is_id and (len(table.names) > 2 if is_ours else may_be_clusters and not is_named):
-                continue
-            rows = find_ids(ids, text, unpadded)
-            if not ((rows >= 0).all() and len(np.unique(rows)) == len(rows)):
-                is_known = (find_ids(ids, text, loose) >= 0) & (is_same or not counts)
-                is_meant = is_same or (is_id and is_named) or (is_known & matches(text, r"\pL")).any()
-                if is_same and (is_id or is_known.mean() > 0.5):
-                    _each_once(table, text, ids)
-                elif is_known.mean() > (0 if is_meant else 0.5):
-                    partial.append((text, ids))
-            elif not (counts and (is_unnamed or (is_ours and not is_id))):
-                return Match([name], rows, f"matched the rows to the data by {name!r}")
-            elif (np.diff(rows) == 1).all():
-                continue
-            elif is_row_names(column) if is_unnamed else _is_same(name, column):
-                raise _either_order(table, name, column)
-            elif is_id:
-                doubt = "took the rows in the data's order, as their names only count the lines"
-                in_order = Match(
-                    [name], None, f"{doubt}; if those are ids, call their column {column or 'id'!r}"
-                )
+    suspects, partial, in_order = [_Suspect(table, name, data) for name in names], [], None
+    for suspect in sorted(suspects, key=lambda each: each.name != data.id_column and each.counts_lines):
+        for column, ids in suspect.partners():
+            rows = find_ids(ids, suspect.text, unpadded)
+            if (rows < 0).any() or len(np.unique(rows)) < len(rows):
+                partial += [(suspect.text, ids)] * suspect.is_meant_for(column, ids)
+            elif (found := suspect.match(column, ids, rows)) and found.rows is not None:
+                return found
+            else:
+                in_order = found or in_order
     for text, ids in partial:
         _each_once(table, text, ids)
     return in_order
@@ -126,39 +152,47 @@ def _by_shared(table: Table, data: DataRows) -> Match | None:
     """By the columns that both have, if together they name each row, as the levels of a MultiIndex do."""
     if data.table is None or len(table) != data.n_rows or _is_own_numbering(table, "id"):
         return None
-    shared = [name for name in table.names if name in data.table.column_names and name != "cluster"]
-    shared = [name for name in shared if all(_is_exact(each[name]) for each in (table.data, data.table))]
+    shared = {}
+    for name in (name for name in table.names if name in data.table.column_names and name != "cluster"):
+        if (theirs := _exact(table.data[name])) is not None and (
+            ours := _exact(data.table[name])
+        ) is not None:
+            shared[name] = ours, theirs
     if not 0 < len(shared) < len(table.names):
         return None
-    ours, theirs = (_joined(each.select(shared)) for each in (data.table, table.data))
-    rows = find_ids(ours, theirs)
+    rows = find_ids(*map(_joined, zip(*shared.values(), strict=True)))
     if not np.array_equal(np.sort(rows), np.arange(len(rows))) or (np.diff(rows) == 1).all():
         return None
-    return Match(shared, rows, f"matched the rows to the data by {', '.join(map(repr, shared))}")
+    return Match([*shared], rows, f"matched the rows to the data by {', '.join(map(repr, shared))}")
 
 
-def _is_exact(column: pa.ChunkedArray) -> bool:
-    """Whether every program would write its cells alike, which fractions are not."""
-    return can_hold_ids(column.type) and not matches(unpadded(as_ids(column)), r"^[-+]?\d*[.,]\d+").any()
+def _exact(column: pa.ChunkedArray) -> Texts | None:
+    """Its cells as ids, if every program would write them alike, which fractions are not."""
+    if not can_hold_ids(column.type) or matches(text := unpadded(as_ids(column)), r"^[-+]?\d*[.,]\d+").any():
+        return None
+    return text
 
 
-def _joined(columns: pa.Table) -> Texts:
-    texts = [unpadded(as_ids(column)) for column in columns.columns]
+def _joined(texts: Sequence[Texts]) -> Texts:
     return pc.binary_join_element_wise(*texts, pa.scalar("\0", texts[0].type))
 
 
-def _by_number(table: Table, names: Sequence[str], n_rows: int) -> Match:
+def _by_number(table: Table, names: Sequence[str], data: DataRows) -> Match:
     """By row numbers from 0 or 1. Those of a table that was filtered or joined name no rows of this one."""
+    note = f"left out {', '.join(map(repr, names))}, and took the rows in the data's order"
     for name in names:
         numbers = row_numbers(text := as_ids(table.column(name)))
         first = int(0 not in numbers)
-        share = np.isin(np.arange(n_rows) + first, numbers).sum() / len(numbers)
+        share = np.isin(ids := np.arange(data.n_rows) + first, numbers).sum() / len(numbers)
         is_shuffled = (np.diff(numbers) <= 0).any() and not _counts_lines(text)
         if is_shuffled and share > (0.9 if is_row_names(name) else 0.5):
+            rows = _each_once(table, text, ids)
+            may_be_stale = first or is_row_names(name) or name in table.ignored
+            if may_be_stale and is_stale(table, name, rows, data.X):
+                return Match([], None, f"{note}, as the labels fit the data only in that order")
             note = f"matched the rows to the data by {name!r}, as row numbers from {first}"
             remedy = "if the labels are in the data's order already, delete that column"
-            return Match([name], _each_once(table, text, np.arange(n_rows) + first), f"{note}; {remedy}")
-    note = f"left out {', '.join(map(repr, names))}, and took the rows in the data's order"
+            return Match([name], rows, f"{note}; {remedy}")
     return Match([], None, note if names else None)
 
 

@@ -48,9 +48,9 @@ def is_reordered(labels: object, rows: object) -> bool:
 
 def warn_of_order(labelings: Any, rows: object, whose: str = "X's") -> None:
     """Warn if a Series or DataFrame of labels, or one in a collection, `is_reordered`."""
-    many = labelings.values() if isinstance(labelings, Mapping) else labelings
     is_many = isinstance(labelings, Mapping | list | tuple)
-    if any(is_reordered(labels, rows) for labels in (many if is_many else [labelings])):
+    named = named_labelings(labelings, "labelings") if is_many else [(0, labelings)]
+    if any(is_reordered(labels, rows) for _, labels in named):
         warn(f"Labels have {whose} index in another order, but are taken in the order given. Reindex them.")
 
 
@@ -63,7 +63,7 @@ def named_labelings(given: Any, role: str) -> list[tuple[Any, Any]]:
             f"{role} must be labels, or a sequence, mapping or DataFrame of them, not {given!r}."
         )
     items = given if isinstance(given, pd.Series) else list(given)
-    return [*enumerate([items] if np.ndim(next(iter(items), [])) == 0 else items)]
+    return [*enumerate(items if pd.api.types.is_list_like(next(iter(items), [])) else [items])]
 
 
 def encode_labels(

@@ -79,20 +79,29 @@ class Dataset:
             return 0 if self.y is None else self.n_lazy_noise
         return int((self.y == NOISE).sum())
 
+    @property
+    def column_names(self) -> list[str]:
+        """The columns that a person can read."""
+        table = self.large_table.head.data if self.large_table else self.table
+        return [] if table is None else table.column_names
+
     def rows(self) -> DataRows:
         """How a file of labels or constraints can name its rows. Of the features, only the first may."""
-        large, features, others = self.large_table, {block.name for block in self.blocks}, {}
-        table = large.head.data if large else self.table
-        for position, name in enumerate([] if table is None else table.column_names):
-            if name == self.id_column or (position and name in features):
-                continue
-            first = np.arange(min(self.X.shape[0], _FIRST_ROWS))
-            cells = large.take(first, [name]).column(name) if large else cast(pa.Table, table)[name]
-            if not can_hold_ids(cells.type) or (name in features and (row_numbers(cells) < 0).any()):
-                continue
-            if len(as_ids(cells).unique()) == len(cells):
-                others[name] = large.array(partial(chunk_ids, name), object) if large else cells
-        return DataRows(self.X.shape[0], self.ids, self.id_column, others, self.layout, self.table)
+        features, columns = {block.name for block in self.blocks}, self.column_names
+        names = [*columns[:1], *(name for name in columns[1:] if name not in features)]
+        found = {name: self.ids_in(name) for name in names if name != self.id_column}
+        others = {name: ids for name, ids in found.items() if ids is not None}
+        return DataRows(self.X.shape[0], self.ids, self.id_column, others, self.layout, self.table, self.X)
+
+    def ids_in(self, name: str) -> Any:
+        """The cells of a column if they can name the rows, and else None. A feature needs whole numbers."""
+        large, first = self.large_table, np.arange(min(self.X.shape[0], _FIRST_ROWS))
+        cells = large.take(first, [name]).column(name) if large else cast(pa.Table, self.table)[name]
+        if not can_hold_ids(cells.type) or len(as_ids(cells).unique()) < len(cells):
+            return None
+        if any(block.name == name for block in self.blocks) and (row_numbers(cells) < 0).any():
+            return None
+        return large.array(partial(chunk_ids, name), object) if large else cells
 
     def summary(self) -> list[str]:
         """What was read, in a few lines: the features, then `treatment` with long runs cut short."""

@@ -20,7 +20,7 @@ def read_given(spec: DatasetSpec, dataset: Dataset) -> tuple[dict[str, np.ndarra
     given: dict[str, np.ndarray] = {}
     notes, noise = [], spec.noise if spec.candidate_noise is None else spec.candidate_noise
     for file in spec.candidate_files():
-        frame = read_labelings(file, dataset.rows(), noise=noise, X=dataset.X)
+        frame = read_labelings(file, dataset.rows(), noise=noise)
         notes += [f"{redact(file)}: {note}" for note in frame.attrs["notes"]]
         for column, labels in frame.items():
             name = str(column)

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 
 import dcluster
 from dcluster.algorithms.members import stack_labelings
@@ -104,6 +105,42 @@ def test_counting_row_names_beside_numbered_ids(write):
     assert "if those are ids, call their column 'part'" in in_order.attrs["notes"][0]
     with pytest.raises(InputError, match="row names count the lines"):
         labels(path, read_dataset(write(POINTS.set_axis(MIXED).to_csv(), "shuffled.csv")))
+
+
+def blobs(seed, n_rows=60):
+    X, y = make_blobs(n_rows, centers=3, cluster_std=1.5, random_state=seed)
+    return pd.DataFrame(X, columns=["x", "y"]).assign(k=y)
+
+
+@pytest.mark.parametrize("writer", ["to_csv", "to_parquet", "write.table"])
+@pytest.mark.parametrize("seed", range(4))
+def test_shuffled_row_numbers_hold_unless_the_data_was_shuffled_with_them(write, writer, seed):
+    frame = blobs(seed).set_axis(np.arange(60) + (writer == "write.table"))
+    mixed = frame.sample(frac=1, random_state=seed)
+    path = write(WRITERS[writer](mixed[["k"]]), "k")
+    for data, note in ((frame, "as row numbers"), (mixed, "fit the data only in that order")):
+        found = read_labelings(path, read_dataset(write(data[["x", "y"]].to_csv(index=False))).rows())
+        assert found.k.tolist() == data.k.tolist()
+        assert note in found.attrs["notes"][-1]
+
+
+def test_row_numbers_hold_for_labels_that_fit_the_data_in_neither_order(write):
+    frame = blobs(0).assign(k=np.random.default_rng(0).integers(3, size=60))
+    dataset = read_dataset(write(frame[["x", "y"]].to_csv(index=False)))
+    assert labels(write(frame[["k"]].sample(frac=1, random_state=0).to_csv(), "k"), dataset) == {
+        "k": [*frame.k]
+    }
+
+
+def test_sorted_labels_that_fit_sorted_data_in_both_orders_are_refused(write):
+    frame = blobs(0, 300).sort_values("k", ignore_index=True)
+    frame.loc[::6, "k"] = (frame.k + 1) % 3
+    dataset = read_dataset(write(frame[["x", "y"]].to_csv(index=False)))
+    by_cluster = frame[["k"]].sort_values("k")
+    with pytest.raises(InputError, match="may follow the row numbers in 'column1' or the file's order"):
+        labels(write(by_cluster.to_csv(), "k"), dataset)
+    for mended in (by_cluster.sort_index(), by_cluster.rename_axis("row")):
+        assert labels(write(mended.to_csv(), "k"), dataset) == {"k": [*frame.k]}
 
 
 @pytest.mark.parametrize("extra", [{"certainty": 1.0}, {"cluster_name": list("aaaabbbbcccc")}])

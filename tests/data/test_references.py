@@ -103,7 +103,7 @@ def test_a_zero_that_looks_like_noise_gets_a_hint(tmp_path, noisy):
     assert "noise = 0" in read_dataset(data, target="y").treatment[0]
     assert read_dataset(data, target="y", noise=0).treatment == ("30 rows are marked as noise",)
     assert read_dataset(data, target="y", noise=[]).treatment == ()
-    (hint,) = read_labelings(found, DataRows(len(y)), X=X).attrs["notes"]
+    (hint,) = read_labelings(found, DataRows(len(y), X=X)).attrs["notes"]
     assert "'dbscan'" in hint
     assert read_labelings(found, DataRows(len(y)), noise=0).dbscan.tolist() == (y - 1).tolist()
 

@@ -55,6 +55,23 @@ def test_answers_stay_with_their_rows_when_the_id_column_is_set_or_unset(tmp_pat
         files.save(found)
 
 
+def test_answers_stay_with_their_rows_when_the_id_column_becomes_a_feature(tmp_path):
+    frame = pd.DataFrame({"x": np.arange(6) / 2, "old": [3, 5, 0, 1, 4, 2], "new": range(6)})
+    frame.to_csv(path := tmp_path / "data.csv", index=False)
+    old, new = (Task.of(read_dataset(path, id=id)).records for id in ("old", "new"))
+    saved, out = Answers(6).then(Answer((0, 1), True)), str(tmp_path / "out")
+    AnswerFiles(StoredAnswers(out, old.dataset, print), old).save(saved)
+    assert "old" in new.dataset.feature_names
+    assert StoredAnswers(out, new.dataset, print).answers([], {}).steps == saved.steps
+
+
+@pytest.mark.parametrize("content", ["[1]", '{"answers.csv": []}', "{"])
+def test_answers_by_id_outlast_a_damaged_record_of_their_origin(tmp_path, content):
+    files_in(tmp_path, [], id="who").save(saved := Answers(6).then(Answer((0, 1), True)))
+    (tmp_path / "out/_journal/asked.json").write_text(content)
+    assert files_in(tmp_path, [], id="who")._stored.answers([], {}).steps == saved.steps
+
+
 def test_answers_by_number_are_refused_for_other_data_even_if_it_has_ids(tmp_path):
     files_in(tmp_path, [], ids=range(6)).save(Answers(6).then(Answer((0, 1), True)))
     with pytest.raises(dcluster.InputError, match="by number, and the data has changed"):

@@ -7,9 +7,10 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count, groupby
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field, TypeAdapter
 
 from dcluster.data import ConstraintSet, DataRows, read_constraints
 from dcluster.data.constraint_files import read_answer_lines, read_pairs_and_groups
@@ -29,6 +30,7 @@ MOST_COLUMNS = 40  # of the rows in a file of suggestions
 
 # For each file: the hashes of the data and the constraints behind it, and its id column, or None for numbers.
 _ORIGINS = f"{JOURNAL}/asked.json"
+_ORIGIN_BY_FILE = TypeAdapter(dict[str, Annotated[list[str | None], Field(min_length=2)]])
 _SUGGESTIONS = re.compile(r"suggestions(-\d+)?\.csv")
 _LINKS = {True: "must-link", False: "cannot-link", None: "skip"}
 
@@ -105,7 +107,9 @@ class StoredAnswers:
 
     def _ids_in(self, column: str | None) -> Any:
         """If the data has no such column, the id column may have been renamed."""
-        return None if column is None else self.dataset.rows().others.get(column, self.dataset.ids)
+        if column is None:
+            return None
+        return self.dataset.ids_in(column) if column in self.dataset.column_names else self.dataset.ids
 
     def _data_hashes(self) -> list[str]:
         with suppress(DamageError):
@@ -115,7 +119,7 @@ class StoredAnswers:
 
     def origins(self) -> dict[str, list[str | None]]:
         with suppress(ValueError):
-            return json.loads(self.folder.read(_ORIGINS) or "{}")
+            return _ORIGIN_BY_FILE.validate_json(self.folder.read(_ORIGINS) or "{}")
         return {}
 
     def record(self, name: str, constraints: str | None = None, data: str | None = None) -> None:
