@@ -91,9 +91,7 @@ class _Suspect:
         is_numbers = (row_numbers(self.text) >= 0).all()
         may_be_clusters = is_numbers and (self.counts_lines or len(self.text.unique()) < len(self.text))
         only_id = len(self._table.names) > 2 if self._is_ours else may_be_clusters and not self._is_named
-        found = [
-            (column, ids) for column, ids in self._data.columns() if ids is self._data.ids or not only_id
-        ]
+        found = [each for each in self._data.columns() if each[1] is self._data.ids or not only_id]
         return sorted(found, key=lambda each: self._is_unnamed or not _is_same(self.name, each[0]))
 
     def is_meant_for(self, column: str, ids: Any) -> bool:
@@ -154,9 +152,8 @@ def _by_shared(table: Table, data: DataRows) -> Match | None:
         return None
     shared = {}
     for name in (name for name in table.names if name in data.table.column_names and name != "cluster"):
-        if (theirs := _exact(table.data[name])) is not None and (
-            ours := _exact(data.table[name])
-        ) is not None:
+        theirs = _exact(table.data[name])
+        if theirs is not None and (ours := _exact(data.table[name])) is not None:
             shared[name] = ours, theirs
     if not 0 < len(shared) < len(table.names):
         return None

@@ -43,6 +43,5 @@ def _sample(content: bytes) -> bytes:
     if b"\0" in content:  # UTF-16 and UTF-32 cannot be cut at any byte.
         return content
     lines = islice((line for line in io.BytesIO(content) if not line.isascii()), _SAMPLED_LINES)
-    return b"".join(
-        word + b"n" for word in dict.fromkeys(_WORD.findall(b"".join(lines))) if not word.isascii()
-    )
+    words = dict.fromkeys(_WORD.findall(b"".join(lines)))
+    return b"".join(word + b"n" for word in words if not word.isascii())
