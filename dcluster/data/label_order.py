@@ -22,16 +22,18 @@ _CLEAR = 3  # standard errors
 def is_stale(table: Table, name: str, rows: np.ndarray, X: Any) -> bool:
     """Whether the labels fit `X` better in the file's order than at the `rows` that the column `name` gives.
 
-    Sorted labels fit any sorted data, wherever they belong, so those are refused.
+    Labels that come in runs fit any sorted data, wherever they belong. If that may be why, they are refused.
     """
     columns = [as_ids(each) for each in table.data.drop_columns(name).columns if has_cells(each.type)]
     if X is None or len(rows) != len(X) or not columns:
         return False
-    lines = np.transpose([pd.factorize(each.to_numpy())[0] for each in columns])
-    if not _agree_more(lines, lines[np.argsort(rows)], _neighbours(X)):
+    lines, (a, b) = np.transpose([pd.factorize(each.to_numpy())[0] for each in columns]), _neighbours(X)
+    in_order = _agreement(lines, a, b)
+    if not _is_clearly_more(in_order, _agreement(lines[np.argsort(rows)], a, b)):
         return False
-    adjacent = np.arange(min(len(lines), _FIRST_ROWS) - 1) + np.array([[0], [1]])
-    if _agree_more(lines, np.random.default_rng(0).permutation(lines), adjacent):
+    start = np.random.default_rng(0).integers(b.max() + 1 - (b - a))  # of pairs that lie as far apart
+    is_sorted = any(0 < each[-1] < len(each) / 2 and (np.diff(each) >= 0).all() for each in lines.T)
+    if is_sorted or not _is_clearly_more(in_order, _agreement(lines, start, start + b - a)):
         raise InputError(
             f"{table.source}: the labels are sorted, and may follow the row numbers in {name!r} or the "
             "file's order. If the numbers hold, sort the file by them. Otherwise delete that column."
@@ -40,7 +42,7 @@ def is_stale(table: Table, name: str, rows: np.ndarray, X: Any) -> bool:
 
 
 def _neighbours(X: Any) -> np.ndarray:
-    """The two ends of each pair of neighbours among the first rows."""
+    """The earlier and the later row of each pair of neighbours among the first rows."""
     from sklearn.neighbors import kneighbors_graph
     from sklearn.preprocessing import minmax_scale
 
@@ -49,7 +51,11 @@ def _neighbours(X: Any) -> np.ndarray:
     return np.unique(np.sort(graph.nonzero(), axis=0), axis=1)
 
 
-def _agree_more(first: np.ndarray, second: np.ndarray, pairs: np.ndarray) -> bool:
-    """Whether pairs of rows have equal labels clearly more often in the first order, by a sign test."""
-    gain = np.subtract(*((labels[pairs[0]] == labels[pairs[1]]).mean(axis=1) for labels in (first, second)))
-    return bool(gain.sum() > _CLEAR * np.linalg.norm(gain))
+def _agreement(labels: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """For each pair of rows, the share of the clusterings that put them together."""
+    return (labels[a] == labels[b]).mean(axis=1)
+
+
+def _is_clearly_more(first: np.ndarray, second: np.ndarray) -> bool:
+    """A sign test over the pairs."""
+    return bool((gain := first - second).sum() > _CLEAR * np.linalg.norm(gain))

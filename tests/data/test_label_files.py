@@ -107,16 +107,16 @@ def test_counting_row_names_beside_numbered_ids(write):
         labels(path, read_dataset(write(POINTS.set_axis(MIXED).to_csv(), "shuffled.csv")))
 
 
-def blobs(seed, n_rows=60):
+def blobs(seed, n_rows=200):
     X, y = make_blobs(n_rows, centers=3, cluster_std=1.5, random_state=seed)
     return pd.DataFrame(X, columns=["x", "y"]).assign(k=y)
 
 
 @pytest.mark.parametrize("writer", ["to_csv", "to_parquet", "write.table"])
-@pytest.mark.parametrize("seed", range(4))
-def test_shuffled_row_numbers_hold_unless_the_data_was_shuffled_with_them(write, writer, seed):
-    frame = blobs(seed).set_axis(np.arange(60) + (writer == "write.table"))
-    mixed = frame.sample(frac=1, random_state=seed)
+@pytest.mark.parametrize(("seed", "by"), [(0, None), (1, None), (2, "x"), (3, "y")])
+def test_shuffled_row_numbers_hold_unless_the_data_was_shuffled_with_them(write, writer, seed, by):
+    frame = blobs(seed).set_axis(np.arange(200) + (writer == "write.table"))
+    mixed = frame.sort_values(by) if by else frame.sample(frac=1, random_state=seed)
     path = write(WRITERS[writer](mixed[["k"]]), "k")
     for data, note in ((frame, "as row numbers"), (mixed, "fit the data only in that order")):
         found = read_labelings(path, read_dataset(write(data[["x", "y"]].to_csv(index=False))).rows())
@@ -125,7 +125,7 @@ def test_shuffled_row_numbers_hold_unless_the_data_was_shuffled_with_them(write,
 
 
 def test_row_numbers_hold_for_labels_that_fit_the_data_in_neither_order(write):
-    frame = blobs(0).assign(k=np.random.default_rng(0).integers(3, size=60))
+    frame = blobs(0).assign(k=np.random.default_rng(0).integers(3, size=200))
     dataset = read_dataset(write(frame[["x", "y"]].to_csv(index=False)))
     assert labels(write(frame[["k"]].sample(frac=1, random_state=0).to_csv(), "k"), dataset) == {
         "k": [*frame.k]
