@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from dcluster.data.layout import Layout
 from dcluster.data.limits import check_shape
 from dcluster.errors import InputError
 
@@ -29,6 +30,10 @@ class Table:
     """The column that holds R's row names or pandas' index, if the file has one. It is among `ignored`."""
     may_start_with_units: bool = False
     """Whether the first row may hold units that are not known by name."""
+    layout: Layout | None = None
+    """How a text file or a sheet was read, whether that was set or found. None if its columns have types."""
+    is_padded: bool = False
+    """Whether the file has spaces before its cells, which were dropped."""
 
     def __post_init__(self) -> None:
         check_shape(self.source, *self.data.shape)
