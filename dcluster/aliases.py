@@ -46,6 +46,9 @@ Labels: TypeAlias = SupportsArray | Sequence[Hashable]
 Labelings: TypeAlias = SupportsArray | Iterable[Labels] | Mapping[Any, Labels]
 """Several `Labels`. A DataFrame has one in each column."""
 
+MissingValues: TypeAlias = Sequence[float | str] | Mapping[str, Sequence[float | str]]
+"""Values of any column, or of those that are named."""
+
 RowName: TypeAlias = int | Any
 """A row in a result: its position, or with `by_index=True` a label, of whatever type the index holds."""
 

@@ -16,7 +16,7 @@ from dcluster.algorithms.hierarchical import Agglomerative
 from dcluster.algorithms.kmeans import KMeans
 from dcluster.algorithms.registry import registered
 from dcluster.data import as_labels
-from dcluster.data.labels import warn_of_order
+from dcluster.data.labels import check_order
 from dcluster.errors import InputError
 from dcluster.measures.external import NOISE, canonical
 from dcluster.measures.indices import score_labelings
@@ -35,7 +35,7 @@ def stack_labelings(labelings: Any, n_rows: int | None = None) -> np.ndarray:
         raise InputError("There are no labelings to combine.")
     if any(np.isscalar(labels) for labels in items):
         raise InputError("Expected a list of labelings, but an item is a single label.")
-    warn_of_order(items, items[0], "the first labeling's")
+    check_order(items, items[0], "the first labeling's")
     coded = [canonical(as_labels(labels)) for labels in items]
     expected = len(coded[0]) if n_rows is None else n_rows
     for at, labels in enumerate(coded):

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Annotated, Any
 
@@ -44,6 +45,7 @@ def command(
     import numpy as np
 
     from dcluster.data import redact
+    from dcluster.data.missing import Missing
     from dcluster.data.spec import parse_spec
     from dcluster.grid.chunks import ChunkCluster
     from dcluster.grid.options import ClusterOptions
@@ -51,15 +53,17 @@ def command(
     from dcluster.selection.model import load_model
     from dcluster.selection.model.batches import Remarks, Work
     from dcluster.selection.model.files import label_file
-    from dcluster.selection.model.labeller import Labeller
+    from dcluster.selection.model.gaps import GapLabeller
     from dcluster.study.select.files import assignment_columns
 
     if given := sorted({"nominal", "numeric"} & reading.keys()):
         print(f"Warning: --{given[0]} is ignored, since the model knows each column's type.", file=sys.stderr)
     layout, loaded, remarks = parse_spec(data, **reading), load_model(model), Remarks()
     destination = None if out in (None, "-") else _destination(str(out), data)
+    earlier = loaded._encoder.missing
+    missing = Missing((*earlier.values, *layout.missing_values), (*earlier.real, *layout.not_missing))
     work, used, total = (
-        Work(loaded._encoder, loaded._labeller, Labeller.labels_and_certainty),
+        Work(replace(loaded._encoder, missing=missing), loaded._labeller, GapLabeller.labels_and_certainty),
         set[int](),
         0.0,
     )
@@ -70,11 +74,11 @@ def command(
             labels, certainty = batch.values
             used.update(np.unique(labels).tolist())
             total += certainty.sum()
-            yield assignment_columns(found.id_column, batch.ids, labels, certainty, remarks.n_rows)
+            yield assignment_columns(found.header, batch.ids, labels, certainty, remarks.n_rows)
             remarks.add(batch)
 
     with ChunkCluster(ClusterOptions(**cluster)) as chunks, Progress().chunks():
-        found = label_file(work, data, layout, id_column, loaded._id_column, chunks.start)
+        found = label_file(work, data, loaded._layout, layout, id_column, loaded._id_column, chunks.start)
         with _writing(*destination) if destination else nullcontext(sys.stdout.buffer) as file:
             is_parquet = destination and destination[1].lower().endswith(_PARQUET)
             (_write_parquet if is_parquet else _write_csv)(file, tables())

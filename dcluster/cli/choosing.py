@@ -85,6 +85,7 @@ class Choosing:
     target: options.Target = None
     noise: options.Noise = None
     id_column: options.Id = None
+    match_by: options.MatchBy = None
     drop: options.Drop = None
 
 
@@ -124,9 +125,11 @@ def _prepare(
 
     from dcluster.data import redact
     from dcluster.preprocess.metrics import check_metric, warn_if_distances
+    from dcluster.selection.answers import Answers
     from dcluster.selection.task import Task
-    from dcluster.study.select.answer_files import AnswerFiles, StoredAnswers
+    from dcluster.study.select.answer_files import AnswerFiles
     from dcluster.study.select.request import Request
+    from dcluster.study.select.stored_answers import StoredAnswers
 
     counts = _counts(given.n_clusters)
     weights = _weights(given.weight or [])
@@ -140,7 +143,7 @@ def _prepare(
         warn_if_distances(dataset.X, lambda warning: print(f"Warning: {warning}", file=sys.stderr))
     out = given.out or f"results/{dataset.name}"
     stored = StoredAnswers(out, dataset, progress.say)
-    said = stored.answers(given.constraints or [], labelled)
+    said = stored.added_to(Answers(len(dataset.X), labelled=labelled), given.constraints or [])
     task = Task.of(
         dataset,
         metric=metric,
@@ -166,7 +169,7 @@ def _prepare(
         progress=progress,
         writes_names=True,
     )
-    return request, task.local(said), AnswerFiles(stored, task.records)
+    return request, task.local(said), AnswerFiles(stored, task.records, task.sample)
 
 
 def _counts(text: str | None) -> int | tuple[int, int] | None:
@@ -209,7 +212,9 @@ def _read(data: str, given: Choosing, reading: options.Flags) -> tuple["Dataset"
             "Give --labels, whose classes guide the choice, or --target, whose classes only score it."
         )
     target = given.labels or given.target
-    dataset = read_dataset(data, target=target, id=given.id_column, drop=given.drop or [], **reading)
+    dataset = read_dataset(
+        data, target=target, id=given.id_column, match_by=given.match_by, drop=given.drop or [], **reading
+    )
     if not given.labels:
         return dataset, {}
     return dataset.without_target(), labelled_groups(dataset)

@@ -47,7 +47,14 @@ Noise = Annotated[
     list[str] | None,
     Option("--noise", metavar="LABEL", help="A label that means noise, as -1 does, such as 0. Repeatable."),
 ]
-Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column that names each row.")]
+Id = Annotated[
+    str | None,
+    Option("--id", metavar="COLUMN", help="The column that names each row. [default: a plain one]"),
+]
+MatchBy = Annotated[
+    str | None,
+    Option("--match-by", metavar="HOW", help="How files of labels or pairs name rows: id, number, or order."),
+]
 Drop = Annotated[
     list[str] | None, Option("--drop", metavar="COLUMN", help="A column to leave out. Repeatable.")
 ]
@@ -96,6 +103,16 @@ _READING = {
     "skip_rows": Annotated[int | None, Option(metavar="N", min=0, help="Lines above DATA's table.")],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="DATA's encoding, such as cp1251.")],
     "sheet": Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")],
+    "missing_values": Annotated[
+        list[str] | None,
+        Option(
+            "--missing", metavar="VALUE", help="A value that stands for a gap; or COLUMN=VALUE. Repeatable."
+        ),
+    ],
+    "not_missing": Annotated[
+        list[str] | None,
+        Option(metavar="VALUE", help="A value that is real, although it looks like a code such as 999."),
+    ],
     "nominal": Annotated[
         list[str] | None, Option(metavar="COLUMN", help="A column to read as categories. Repeatable.")
     ],

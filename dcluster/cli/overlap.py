@@ -29,6 +29,7 @@ def command(
     target: options.Target = None,
     noise: options.Noise = None,
     id: options.Id = None,
+    match_by: options.MatchBy = None,
     drop: options.Drop = None,
     view: options.View = "raw",
     metric: options.Metric = "euclidean",
@@ -72,7 +73,9 @@ def command(
     where = ClusterOptions(**cluster)
     progress = Progress()
     with on_cluster(where), progress.chunks():
-        dataset = read_dataset(data, target=target, noise=noise or None, id=id, drop=drop or (), **reading)
+        dataset = read_dataset(
+            data, target=target, noise=noise or None, id=id, match_by=match_by, drop=drop or (), **reading
+        )
         for note in dataset.summary():
             progress.say(note)
         n_rows, with_rvalue = dataset.X.shape[0], with_rvalue and dataset.y is not None

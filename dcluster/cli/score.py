@@ -39,6 +39,7 @@ def command(
     target: options.Target = None,
     noise: options.Noise = None,
     id: options.Id = None,
+    match_by: options.MatchBy = None,
     drop: options.Drop = None,
     style: options.Format = Style.TABLE,
     exact: Annotated[
@@ -70,7 +71,9 @@ def command(
     names = expand_names(name.strip() for given in indices or ["all"] for name in given.split(","))
     progress = Progress()
     with on_cluster(ClusterOptions(**cluster)), progress.chunks():
-        dataset = read_dataset(data, target=target, noise=noise or None, id=id, drop=drop or (), **reading)
+        dataset = read_dataset(
+            data, target=target, noise=noise or None, id=id, match_by=match_by, drop=drop or (), **reading
+        )
         labelings, notes = _labelings(labels, dataset, noise or None)
         for note in (*dataset.summary(), *(f"labels: {note}" for note in notes)):
             progress.say(note)

@@ -10,7 +10,14 @@ import pyarrow.compute as pc
 
 from dcluster.errors import InputError, suggest
 
-MISSING = ("", "?", "na", "n/a", "#n/a", "<na>", "nan", "null")
+BLANK = ("", "?", ".", "na", "n/a", "#n/a", "<na>", "nan", "null", "#null!", "\\n")
+"""What people and programs write for a gap in any column, in lower case."""
+MISSING = (
+    *BLANK,
+    *(f".{letter}" for letter in "_abcdefghijklmnopqrstuvwxyz"),  # SAS and Stata
+    *("*", "..", ":", "missing", "n.a.", "#na", "nat", "-nan", "1.#qnan", "1.#ind", "-1.#ind"),
+)
+"""With the marks that are gaps among numbers and dates, but could be categories."""
 NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)$"
 
 
@@ -27,16 +34,6 @@ def folded(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
-def near_twins(where: str, values: Sequence[str]) -> list[str]:
-    """A note if two categories of a column may be one that was typed in two ways."""
-    seen: dict[object, str] = {}
-    for value in values:
-        form = parse_number(value) if re.match(NUMBER, value) else folded(value).rstrip(".")
-        if (twin := seen.setdefault(form, value)) != value:
-            return [f"kept {twin!r} and {value!r} in {where} apart, although they look alike"]
-    return []
-
-
 def find_column(name: str, names: Sequence[str], role: str) -> str:
     """As `match_column`, but the column has to exist. `role` is the setting that named it."""
     found = match_column(name, names)
@@ -47,7 +44,12 @@ def find_column(name: str, names: Sequence[str], role: str) -> str:
 
 def is_id_name(name: str) -> bool:
     """Whether a column is named as ids and row numbers are: id, row, Nr., customer_id, CustomerID."""
-    return bool(re.fullmatch(r"(?i:id|index|row|nr\.?|no\.|#|.*[_ .-]id)|.*[a-z]I[dD]", name))
+    return is_key_name(name) or bool(re.fullmatch(r"(?i)index|row([_ ]?number_*)?|nr\.?|no\.|#", name))
+
+
+def is_key_name(name: str) -> bool:
+    """Whether a column's name has the word id: id, customer_id, CustomerID, id_client."""
+    return bool(re.fullmatch(r"(?i:(.*[_ .-])?(uu|gu)?id|id[_ .-].*)|.*[a-z]I[dD]", name))
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -102,17 +104,3 @@ def parse_number(text: str) -> int | float:
     """Text that matches `NUMBER`, as an int if it is whole."""
     number = int(text) if text.lstrip("+-").isdigit() else float(text)
     return int(number) if isinstance(number, float) and number.is_integer() else number
-
-
-def categories(text: pa.ChunkedArray) -> tuple[np.ndarray, list[str]]:
-    """Each cell's position among the sorted distinct values (-1 for null), and those values.
-
-    If all are numbers they are sorted as numbers, and 1.0 is the same as 1.
-    """
-    distinct = pc.unique(text).drop_null()
-    names = distinct.to_pylist()
-    keys = list(map(parse_number, names)) if matches(distinct, NUMBER).all() else names
-    position = {key: code for code, key in enumerate(sorted(set(keys)))}
-    codes = np.array([*(position[key] for key in keys), -1], dtype=np.int32)
-    found = pc.index_in(text, distinct).fill_null(-1).to_numpy(zero_copy_only=False)
-    return codes[found], [str(key) for key in position]

@@ -1,35 +1,36 @@
 """Reading constraints from a table with the columns a, b and link."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from dcluster.data.columns import MISSING, as_text, find_column, is_id_name, match_column
+from dcluster.data.columns import BLANK, as_text, find_column, match_column
 from dcluster.data.companions import read_companion
 from dcluster.data.constraints import ConstraintSet
-from dcluster.data.ids import DataRows, as_ids, find_ids, is_row_names, named_rows, row_numbers
+from dcluster.data.ids import DataRows, as_ids, find_ids, named_rows, row_numbers
+from dcluster.data.layout import Layout, setting
 from dcluster.data.table import Table
 from dcluster.errors import InputError
 from dcluster.text import plain_text
-from dcluster.warn import warn
 
 _COLUMNS, _OPTIONAL = ("a", "b", "link"), ("group", "step", "replaced")
 _IS_MUST_LINK = {
     **dict.fromkeys(("mustlink", "must", "ml", "same", "yes", "y", "true", "1", "+1"), True),
     **dict.fromkeys(("cannotlink", "cannot", "cl", "different", "no", "n", "false", "0", "-1"), False),
 }
-_UNANSWERED = (*MISSING, "skip")
+_UNANSWERED = (*BLANK, "skip")
 
 
 def read_constraints(path: str | PathLike, data: DataRows) -> ConstraintSet:
-    """The constraints in a file. `a` and `b` are ids, or row numbers from 0 if the data has no id column.
+    """The constraints in a file. `a` and `b` are ids, or row numbers from 0.
 
     A pair whose link is blank has not been answered, and is passed over.
     """
-    return _constraints(_read(str(path), data), data)
+    return _pairs_and_groups(_read(str(path), data.layout), data)[0]
 
 
 class AnswerLine(NamedTuple):
@@ -38,35 +39,59 @@ class AnswerLine(NamedTuple):
     Lines with the same `step`, unless that is blank, were one act.
     """
 
-    rows: tuple[int, ...]
+    names: tuple[str, ...]
     value: bool | str | None
     step: str
 
 
-def read_answer_lines(path: str, data: DataRows) -> list[AnswerLine]:
+def read_answer_lines(path: str, layout: Layout) -> list[AnswerLine]:
     """The lines of a constraints file that may also have the columns group, step and replaced.
 
     A line whose `b` is blank puts row `a` into a group. One that a later line overrules has its link or its
     group under `replaced`.
     """
-    return _lines(_read(path, data), data)
+    return _lines(_read(path, layout))
 
 
-def read_pairs_and_groups(path: str, data: DataRows) -> tuple[ConstraintSet, list[AnswerLine]]:
-    """The constraints of such a file, and the lines that put a row into a group. It may be a pipe."""
-    table = _read(path, data)
-    is_placed = (_texts(table, "group") != "") & (_texts(table, "b") == "")
-    return _constraints(table, data), _lines(table.keep(is_placed), data)
+def read_pairs_and_groups(path: str, data: DataRows) -> tuple[ConstraintSet, list[tuple[int, str]]]:
+    """The constraints of such a file, and the rows that it puts into groups. It may be a pipe."""
+    return _pairs_and_groups(_read(path, data.layout), data)
 
 
-def _read(path: str, data: DataRows) -> Table:
+def naming_column(names: Sequence[str], data: DataRows, source: str) -> str | None:
+    """The column of the data whose ids the `names` are, or None if they are row numbers.
+
+    Unless the user has said which, it is the one that has the most of them. Two that have all are refused.
+    """
+    if data.match_by == "number":
+        return None
+    if data.ids is not None and (data.match_by == "id" or not data.is_id_found):
+        return data.id_column or ""
+    readings: dict[str | None, np.ndarray] = {column: find_ids(ids, names) for column, ids in data.columns()}
+    if data.match_by != "id":
+        readings = {None: np.where((numbers := row_numbers(names)) < data.n_rows, numbers, -1)} | readings
+    if not readings:
+        raise InputError(f"{source} is to be matched by id, but the data has no ids. Give --id COLUMN.")
+    best = max(readings, key=lambda column: (readings[column] >= 0).sum())
+    for column, rows in readings.items():
+        if (rows >= 0).all() and (rows != readings[best]).any():
+            first = "row numbers from 0" if best is None else f"values of {best!r}"
+            remedy = setting("match_by", "number") if best is None else setting("id", best)
+            raise InputError(
+                f"{source} may name rows by {first} or by values of {column!r}, which mean other rows. "
+                f"Give {remedy} or {setting('id', column)}."
+            )
+    return best
+
+
+def _read(path: str, layout: Layout) -> Table:
     """The rows below any header, with the columns named by their roles."""
 
     def has_columns(table: Table) -> bool:
         header, _ = _header(table)
         return all(match_column(name, header) for name in _COLUMNS)
 
-    header, table = _header(read_companion(path, data.layout, has_columns, header=False))
+    header, table = _header(read_companion(path, layout, has_columns, header=False))
     needs = f"{table.source} needs the columns a, b and link"
     found = {name: find_column(name, header, needs) for name in _COLUMNS}
     found |= {name: column for name in _OPTIONAL if (column := match_column(name, header))}
@@ -90,34 +115,37 @@ def _texts(table: Table, name: str) -> np.ndarray:
     return as_ids(table.column(name)).to_numpy() if name in table.names else np.full(len(table), "", object)
 
 
-def _constraints(table: Table, data: DataRows) -> ConstraintSet:
-    table = table.keep(_is_answered(_texts(table, "link")))
-    must = _must_links(table, _texts(table, "link"))
-    pairs = _pairs(table, _texts(table, "a"), _texts(table, "b"), data)
-    return ConstraintSet(pairs[must], pairs[~must])
+def _pairs_and_groups(table: Table, data: DataRows) -> tuple[ConstraintSet, list[tuple[int, str]]]:
+    is_placed = (_texts(table, "group") != "") & (_texts(table, "b") == "")
+    table = table.keep(is_used := is_placed | _is_answered(_texts(table, "link")))
+    a, b, is_pair = _texts(table, "a"), _texts(table, "b"), ~is_placed[is_used]
+    must = _must_links(table.keep(is_pair), _texts(table, "link")[is_pair])
+    rows = _rows(table, np.column_stack([a, np.where(is_pair, b, a)]).ravel().tolist(), data).reshape(-1, 2)
+    _refuse_loops(table, is_pair & (rows[:, 0] == rows[:, 1]))
+    groups = zip(rows[~is_pair, 0].tolist(), map(plain_text, _texts(table, "group")[~is_pair]), strict=True)
+    return ConstraintSet(rows[is_pair][must], rows[is_pair][~must]), [*groups]
 
 
-def _lines(table: Table, data: DataRows) -> list[AnswerLine]:
+def _lines(table: Table) -> list[AnswerLine]:
     a, b, link, group, step, replaced = (_texts(table, name) for name in (*_COLUMNS, *_OPTIONAL))
     is_pair = b != ""
     said = np.where(replaced != "", replaced, np.where(is_pair, link, group))
     values = np.array([plain_text(name) or None for name in np.where(is_pair, "", said)], object)
     is_link = is_pair & _is_answered(said)
     values[is_link] = _must_links(table.keep(is_link), said[is_link]).tolist()
-    pairs = _pairs(table, a, np.where(is_pair, b, a), data, is_pair)
-    return [*map(AnswerLine, (tuple(sorted({*pair})) for pair in pairs.tolist()), values, step)]
+    _refuse_loops(table, is_pair & (a == b))
+    names = (tuple(map(plain_text, pair if pair[1] else pair[:1])) for pair in zip(a, b, strict=True))
+    return [*map(AnswerLine, names, values, step)]
 
 
 def _is_answered(links: np.ndarray) -> np.ndarray:
     return np.array([link.lower() not in _UNANSWERED for link in links], dtype=bool)
 
 
-def _pairs(table: Table, a: np.ndarray, b: np.ndarray, data: DataRows, is_pair: Any = True) -> np.ndarray:
-    pairs = _rows(table, np.column_stack([a, b]).ravel().tolist(), data).reshape(-1, 2)
-    if (loops := (pairs[:, 0] == pairs[:, 1]) & is_pair).any():
-        entry = int(np.argmax(loops))
-        raise InputError(f"{table.locate(entry)}: {a[entry]} is paired with itself.")
-    return pairs
+def _refuse_loops(table: Table, is_loop: np.ndarray) -> None:
+    if is_loop.any():
+        entry = int(np.argmax(is_loop))
+        raise InputError(f"{table.locate(entry)}: {_texts(table, 'a')[entry]} is paired with itself.")
 
 
 def _spelling(link: str) -> str:
@@ -141,26 +169,16 @@ def _must_links(table: Table, links: np.ndarray) -> np.ndarray:
 
 
 def _rows(table: Table, ends: list[str], data: DataRows) -> np.ndarray:
-    """By the id column. Without one, by number, or else by the column of the data that has most of them."""
-
     def locate(position: int) -> str:
         return table.locate(position // 2)
 
     if not ends:
         return np.empty(0, np.int64)
-    if data.ids is not None:
-        return named_rows(data.ids, ends, locate)
+    if (column := naming_column(ends, data, table.source)) is not None:
+        return named_rows(dict(data.columns())[column], ends, locate)
     rows = row_numbers(ends)
-    is_row = (rows >= 0) & (rows < data.n_rows)
-    if is_row.all():
-        for name in (name for name in data.others if is_row_names(name) or is_id_name(name)):
-            if ((named := find_ids(data.others[name], ends)) >= 0).all() and (named != rows).any():
-                warn(f"{table.source} is read as row numbers from 0. If it has ids, give --id {name!r}.")
+    if (is_row := (rows >= 0) & (rows < data.n_rows)).all():
         return rows
-    known = [((find_ids(ids, ends) >= 0).sum(), ids) for ids in data.others.values()]
-    count, ids = max(known, key=lambda each: each[0], default=(0, None))
-    if count > is_row.sum():
-        return named_rows(ids, ends, locate)
     position = int(np.argmin(is_row))
     if rows[position] < 0:
         raise InputError(

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dcluster.data.amounts import PER_SECOND, SECONDS_A_DAY, is_pandas
 from dcluster.data.columns import has_cells, is_number, is_present, matches, present_text
 from dcluster.data.table import Table
 from dcluster.errors import InputError
@@ -19,8 +20,6 @@ DATE_OR_TIME = rf"(?i)^({_DAY}|\d\d?:\d\d(:\d\d)?)([ T].*)?$"
 
 _YEAR_LAST = r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)([ Tt].*|)$"
 _FIRST_OF_1900S = 69  # POSIX's rule for a year of two digits
-_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
-_SECONDS_A_DAY = 86_400
 
 
 def holds_dates(column: pa.ChunkedArray) -> bool:
@@ -39,10 +38,12 @@ def read_days(table: Table, name: str, day_first: bool | None = None) -> tuple[n
     column = table.column(name)
     if column.null_count == len(column):
         return np.full(len(column), np.nan), day_first
+    if is_pandas(column.type, "period"):
+        column = pa.chunked_array([pa.array(column.to_pandas().dt.start_time)])
     if _is_typed(column.type):
         moments = column.cast(pa.timestamp("ms")) if pa.types.is_date(column.type) else column
         ticks = moments.cast(pa.int64()).cast(pa.float64(), safe=False).to_numpy()
-        return ticks / _PER_SECOND[moments.type.unit] / _SECONDS_A_DAY, day_first
+        return ticks / PER_SECOND[moments.type.unit] / SECONDS_A_DAY, day_first
     if not has_cells(column.type):
         raise InputError(f"{table.source}: column {name!r} is of type {column.type}, not dates.")
     text = present_text(column)
@@ -90,5 +91,5 @@ def _days(written: pd.Series) -> np.ndarray:
         unread = np.isnan(days)
         moments = pd.to_datetime(written[unread], format=form, utc=True, errors="coerce")
         ticks = moments.dt.tz_localize(None).to_numpy("datetime64[us]") - np.datetime64(0, "us")
-        days[unread] = ticks / np.timedelta64(1, "s") / _SECONDS_A_DAY
+        days[unread] = ticks / np.timedelta64(1, "s") / SECONDS_A_DAY
     return days

@@ -1,9 +1,9 @@
 """Finding the rows of the data that a file of labels or constraints names."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dcluster.data.arrays import is_lazy
-from dcluster.data.columns import as_text, has_cells, matches
-from dcluster.data.layout import UNKNOWN, Layout
+from dcluster.data.columns import (
+    as_numbers,
+    as_text,
+    folded,
+    has_cells,
+    is_id_name,
+    is_key_name,
+    is_present,
+    matches,
+    present_text,
+)
+from dcluster.data.layout import UNKNOWN, Layout, setting
 from dcluster.errors import InputError
 from dcluster.parallel import compute, share
 
 Texts: TypeAlias = pa.ChunkedArray
+MatchBy = Literal["id", "number", "order"]
 Spelling = Callable[[Texts], Texts]
 
 _MOMENT = r"^(\d{4}-\d\d-\d\d)[T ]([\d:]{8})(?:(\.\d*[1-9])0*|\.0+)?(?:Z|\+00:?00|([-+]\d\d):?(\d\d))?$"
@@ -27,11 +38,12 @@ class DataRows:
     """What a file of labels or constraints needs to know of the data.
 
     Attributes:
-        ids: The values of the id column, if the user named one. It may be a Dask array.
+        ids: The values of the id column, if there is one. It may be a Dask array.
         others: The other columns that may hold ids, by name.
         layout: The settings that the data was read with.
         table: All its columns, if they are in memory. A file may name rows by those that it has too.
-        X: Its features, which can show that labels are not what they seem.
+        is_id_found: Whether dcluster found the id column, so that the user may not know of it.
+        match_by: What the user said that whole numbers in such a file are.
     """
 
     n_rows: int
@@ -40,7 +52,8 @@ class DataRows:
     others: Mapping[str, Any] = field(default_factory=dict)
     layout: Layout = UNKNOWN
     table: pa.Table | None = None
-    X: Any = None
+    is_id_found: bool = False
+    match_by: MatchBy | None = None
 
     def columns(self) -> Iterator[tuple[str, Any]]:
         """All columns that can name a row, the id column first."""
@@ -55,6 +68,37 @@ def is_row_names(name: str) -> bool:
         r"column1|index|Unnamed: 0(\.\d+)?|__index_level_0__|__null_dask_index__|\.\.\.1|(?i:row\.?names?)"
     )
     return bool(re.fullmatch(pattern, name))
+
+
+def row_header(names: Sequence[str]) -> str:
+    """The name for row numbers beside data with those columns: `row`, unless that is one of them."""
+    header, taken = "row", {*map(folded, names)}
+    while header in taken:
+        header = f"{header}_" if header != "row" else "row_number"
+    return header
+
+
+def is_row_header(name: str) -> bool:
+    return bool(re.fullmatch(r"row(_number_*)?", name))
+
+
+def plain_id(table: pa.Table, names: Sequence[str]) -> str | None:
+    """The one column among `names` that is named as an id, and gives every row a value of its own.
+
+    Of several, `id` comes before `order_id`, and that before `nr`.
+    """
+    found = [name for name in names if is_id_name(name) and _names_each_row(table[name])]
+    for some in ([name for name in found if folded(name) == "id"], [*filter(is_key_name, found)], found):
+        if some:
+            return some[0] if len(some) == 1 else None
+    return None
+
+
+def _names_each_row(column: pa.ChunkedArray) -> bool:
+    if not has_cells(column.type) or not is_present(present_text(column)).all():
+        return False
+    numbers = as_numbers(column)
+    return len(as_ids(column).unique()) == len(column) and (numbers is None or not (numbers % 1).any())
 
 
 def can_hold_ids(kind: pa.DataType) -> bool:
@@ -107,7 +151,7 @@ def named_rows(ids: Any, wanted: Any, locate: Callable[[int], str], spelling: Sp
             hint = f" One has {as_ids(ids[alike : alike + 1])[0].as_py()!r}."
             hint += " Did a spreadsheet drop the zeros?" * name.isdecimal()
         elif name.isdecimal() and unknown.all():
-            hint = " If these are row numbers, name no id column."
+            hint = f" If these are row numbers, give {setting('match_by', 'number')}."
         raise InputError(f"{locate(position)}: no row has the id {name!r}.{hint}")
     return rows
 

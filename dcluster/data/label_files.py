@@ -1,6 +1,9 @@
 """Files of labels: which columns hold clusterings, and their codes."""
 
+import glob
 from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
@@ -8,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from dcluster.data.columns import as_numbers, has_cells, matches, present_text
 from dcluster.data.companions import read_companion
@@ -15,7 +19,8 @@ from dcluster.data.ids import DataRows, as_ids
 from dcluster.data.label_rows import BESIDE_CLUSTER, match_rows
 from dcluster.data.labels import encode_labels
 from dcluster.data.limits import MAX_CATEGORIES
-from dcluster.data.noise import noise_names, zero_hints
+from dcluster.data.locations import filesystem, is_http
+from dcluster.data.noise import noise_names
 from dcluster.data.table import Table
 from dcluster.errors import InputError
 
@@ -26,18 +31,14 @@ _SPREADSHEET_ERROR = r"^\s*#(REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?)\s*$"
 def read_labelings(path: str | PathLike, data: DataRows, *, noise: Any = None) -> pd.DataFrame:
     """The clusterings in a file, one to a column, as int32 codes in the order of the data's rows.
 
-    `noise` is a label, or several, that means noise as -1 does. `attrs["notes"]` says what was matched, left
-    out or doubted, and, without `noise`, where 0 looks like noise.
+    `noise` is a label, or several, that means noise as -1 does. `attrs["notes"]` says what was matched or
+    left out.
     """
     columns, notes = label_columns(path, data)
     labelings = {}
     for name, column in columns.items():
-        labelings[name], names, said = encode_labels(
-            column, name, None if noise is None else noise_names(noise)
-        )
+        labelings[name], _, said = encode_labels(column, name, None if noise is None else noise_names(noise))
         notes += said
-        if noise is None:
-            notes += zero_hints(data.X, labelings[name], names, repr(name), "candidate_noise")
     frame = pd.DataFrame(labelings)
     frame.attrs["notes"] = notes
     return frame
@@ -46,6 +47,8 @@ def read_labelings(path: str | PathLike, data: DataRows, *, noise: Any = None) -
 def label_columns(path: str | PathLike, data: DataRows) -> tuple[dict[str, pa.ChunkedArray], list[str]]:
     """The columns of `read_labelings` as the file has them, in the order of the data's rows; and notes."""
     table = read_companion(str(path), data.layout, lambda each: len(each) == data.n_rows, n_rows=data.n_rows)
+    if table.names[:2] == ["id", "cluster"] and _has_numbered_result(str(path)):
+        table = replace(table, data=table.data.rename_columns(["row_number_", *table.names[1:]]))
     keys, rows, how = match_rows(table, data)
     names, notes = clustering_columns(table, keys)
     for name in names:
@@ -80,3 +83,14 @@ def clustering_columns(table: Table, ids: Collection[str]) -> tuple[list[str], l
     if len(reasons) == len(names):
         raise InputError("; ".join([f"{table.source} has no column of labels", *notes[:5]]) + ".")
     return [name for name in names if name not in reasons], notes
+
+
+def _has_numbered_result(location: str) -> bool:
+    """Whether it is a results folder's labels.csv, whose `id` holds row numbers. Ids are stored as text."""
+    if not location.endswith("labels.csv") or is_http(location):
+        return False
+    fs, path = filesystem(location)
+    parts = fs.glob(f"{glob.escape(path.removesuffix('labels.csv'))}assignments/part-*.parquet")
+    with suppress(OSError, ValueError):
+        return bool(parts) and pq.read_schema(parts[0], filesystem=fs).field(0) == pa.field("id", pa.int64())
+    return False

@@ -16,13 +16,13 @@ from dcluster.data.ids import (
     as_ids,
     can_hold_ids,
     find_ids,
+    is_row_header,
     is_row_names,
     loose,
     named_rows,
     row_numbers,
     unpadded,
 )
-from dcluster.data.label_order import is_stale
 from dcluster.data.layout import setting
 from dcluster.data.table import Table
 from dcluster.errors import InputError
@@ -42,7 +42,18 @@ def match_rows(table: Table, data: DataRows) -> Match:
     """By id, by the columns that the data has too, by row number, or else in order. Each row has a line."""
     suspects = id_columns(table, data)
     named = [name for name in suspects if is_named_id(table, name, data)]
-    found = _by_id(table, suspects, data) or _by_shared(table, data) or _by_number(table, named, data)
+    if data.match_by in ("order", "number"):
+        found = _by_number(
+            table, [*dict.fromkeys([*named, *suspects])] if data.match_by == "number" else [], data
+        )
+    else:
+        found = _by_id(table, suspects, data) or _by_shared(table, data) or _by_number(table, named, data)
+    if (
+        found.rows is None
+        and data.match_by in ("id", "number")
+        and not any(_counts_lines(as_ids(table.column(name))) for name in named)
+    ):
+        raise InputError(f"{table.source} has no column with the {data.match_by} of each row.")
     if len(table) != data.n_rows:
         lacking = f" It lacks {_first_lacking(found.rows, data)}." if found.rows is not None else ""
         raise InputError(
@@ -84,20 +95,22 @@ class _Suspect:
     def __init__(self, table: Table, name: str, data: DataRows) -> None:
         self.name, self.text, self._table, self._data = name, as_ids(table.column(name)), table, data
         self.counts_lines, self._is_named = _counts_lines(self.text), is_named_id(table, name, data)
-        self._is_unnamed, self._is_ours = is_row_names(name), _is_own_numbering(table, name)
+        self._is_unnamed, self._may_be_numbers = is_row_names(name), _is_own_numbering(table, name)
 
     def partners(self) -> list[tuple[str, Any]]:
         """The data's columns whose ids it may hold, its namesake first."""
         is_numbers = (row_numbers(self.text) >= 0).all()
         may_be_clusters = is_numbers and (self.counts_lines or len(self.text.unique()) < len(self.text))
-        only_id = len(self._table.names) > 2 if self._is_ours else may_be_clusters and not self._is_named
+        only_id = may_be_clusters and not self._is_named
         found = [each for each in self._data.columns() if each[1] is self._data.ids or not only_id]
+        if is_row_header(self.name) and is_numbers:
+            found = [each for each in found if _is_same(self.name, each[0])]
         return sorted(found, key=lambda each: self._is_unnamed or not _is_same(self.name, each[0]))
 
     def is_meant_for(self, column: str, ids: Any) -> bool:
         """Whether it stands for ids that it does not wholly match. A namesake is refused at once."""
         is_id = ids is self._data.ids
-        is_namesake = _is_same(self.name, column) and not (self._is_unnamed or self._is_ours)
+        is_namesake = _is_same(self.name, column) and not (self._is_unnamed or self._may_be_numbers)
         is_known = (find_ids(ids, self.text, loose) >= 0) & (is_namesake or not self.counts_lines)
         if is_namesake and (is_id or is_known.mean() > 0.5):
             _each_once(self._table, self.text, ids)
@@ -105,45 +118,42 @@ class _Suspect:
         is_likely = is_namesake or (is_id and self._is_named) or (is_known & matches(self.text, r"\pL")).any()
         return bool(is_known.mean() > (0 if is_likely else 0.5))
 
-    def match(self, column: str, ids: Any, rows: np.ndarray) -> Match | None:
-        """What follows if it holds those ids. A column that counts the lines may do so by chance."""
-        is_id = ids is self._data.ids
-        if not (self.counts_lines and (self._is_unnamed or (self._is_ours and not is_id))):
-            return Match([self.name], rows, f"matched the rows to the data by {self.name!r}")
-        if (np.diff(rows) == 1).all():
-            return None
-        if is_row_names(column) if self._is_unnamed else _is_same(self.name, column):
-            raise _either_order(self._table, self.name, column)
-        doubt = "took the rows in the data's order, as their names only count the lines"
-        remedy = f"if those are ids, call their column {column or 'id'!r}"
-        return Match([self.name], None, f"{doubt}; {remedy}") if is_id else None
+    def match(self, column: str, ids: Any, rows: np.ndarray) -> Match:
+        """By those ids, which it holds. If it could as well be row numbers, it is refused."""
+        data, numbers = self._data, row_numbers(self.text)
+        numbers = numbers - (0 not in numbers)
+        is_named_id = ids is data.ids and not data.is_id_found
+        if self._is_unnamed:
+            is_plainly_ids = is_row_names(column) and not self.counts_lines
+        else:
+            is_plainly_ids = _stem(self.name) == _stem(column) and (is_named_id or not self._may_be_numbers)
+        are_numbers = self.counts_lines or np.array_equal(np.sort(numbers), np.arange(data.n_rows))
+        if are_numbers and (numbers != rows).any() and not (is_plainly_ids or data.match_by == "id"):
+            raise InputError(
+                f"{self._table.source}: {_described(self.name)} may be row numbers, or the data's "
+                f"{_described(column)}, which are in another order. Give {setting('match_by', 'number')} or "
+                "--match-by id."
+            )
+        return Match([self.name], rows, f"matched the rows to the data by {self.name!r}")
 
 
 def _by_id(table: Table, names: Sequence[str], data: DataRows) -> Match | None:
     """By the first of those columns that has the data's ids. One that has only some of them is refused."""
-    suspects, partial, in_order = [_Suspect(table, name, data) for name in names], [], None
+    suspects, partial = [_Suspect(table, name, data) for name in names], []
     for suspect in sorted(suspects, key=lambda each: each.name != data.id_column and each.counts_lines):
         for column, ids in suspect.partners():
             rows = find_ids(ids, suspect.text, unpadded)
             if (rows < 0).any() or len(np.unique(rows)) < len(rows):
                 partial += [(suspect.text, ids)] * suspect.is_meant_for(column, ids)
-            elif (found := suspect.match(column, ids, rows)) and found.rows is not None:
-                return found
-            else:
-                in_order = found or in_order
+            elif not (partial and suspect.counts_lines):  # which it may do by chance
+                return suspect.match(column, ids, rows)
     for text, ids in partial:
         _each_once(table, text, ids)
-    return in_order
+    return None
 
 
-def _either_order(table: Table, name: str, column: str) -> InputError:
-    cause, remedy = f"{name!r} counts", f"give {setting('id', column)}"
-    if is_row_names(name):
-        cause, remedy = "the row names count", "call their column 'id'"
-    return InputError(
-        f"{table.source}: {cause} the lines, but the data has those numbers in another order. "
-        f"If they are ids, {remedy}. If the labels are in the data's order, delete that column."
-    )
+def _described(name: str) -> str:
+    return "row names" if is_row_names(name) else f"values of {name!r}"
 
 
 def _by_shared(table: Table, data: DataRows) -> Match | None:
@@ -175,8 +185,10 @@ def _joined(texts: Sequence[Texts]) -> Texts:
 
 
 def _by_number(table: Table, names: Sequence[str], data: DataRows) -> Match:
-    """By row numbers from 0 or 1. Those of a table that was filtered or joined name no rows of this one."""
-    note = f"left out {', '.join(map(repr, names))}, and took the rows in the data's order"
+    """By row numbers from 0 or 1. Those of a table that was filtered or joined name no rows of this one.
+
+    Row names in another order are refused: the data may have been shuffled too, and saved without them.
+    """
     for name in names:
         numbers = row_numbers(text := as_ids(table.column(name)))
         first = int(0 not in numbers)
@@ -184,13 +196,19 @@ def _by_number(table: Table, names: Sequence[str], data: DataRows) -> Match:
         is_shuffled = (np.diff(numbers) <= 0).any() and not _counts_lines(text)
         if is_shuffled and share > (0.9 if is_row_names(name) else 0.5):
             rows = _each_once(table, text, ids)
-            may_be_stale = first or is_row_names(name) or name in table.ignored
-            if may_be_stale and is_stale(table, name, rows, data.X):
-                return Match([], None, f"{note}, as the labels fit the data only in that order")
-            note = f"matched the rows to the data by {name!r}, as row numbers from {first}"
-            remedy = "if the labels are in the data's order already, delete that column"
-            return Match([name], rows, f"{note}; {remedy}")
-    return Match([], None, note if names else None)
+            is_index = is_row_names(name) or name in table.ignored
+            if (is_index or (first and not is_row_header(name))) and data.match_by != "number":
+                raise InputError(
+                    f"{table.source}: the {_described(name)} are row numbers, in another order. "
+                    f"If they hold for the data as it is now, give {setting('match_by', 'number')}. If the "
+                    "data was sorted or shuffled with the labels, give --match-by order."
+                )
+            return Match(
+                [name], rows, f"matched the rows to the data by {name!r}, as row numbers from {first}"
+            )
+    unused = [name for name in names if not is_row_header(name)]
+    note = f"left out {', '.join(map(repr, unused))}, and took the rows in the data's order"
+    return Match([], None, note if unused else None)
 
 
 def _is_same(name: str, other: str) -> bool:
@@ -210,7 +228,7 @@ def _counts_lines(text: Texts) -> bool:
 
 
 def _is_own_numbering(table: Table, name: str) -> bool:
-    """Whether it is the column in which select and assign number the rows of data without an id column."""
+    """Whether it is a column `id` from 0 beside `cluster`, which stored results may have for row numbers."""
     is_ours = (
         [name, "cluster"] == table.names[:2] and name == "id" and {*table.names[2:]} <= {*BESIDE_CLUSTER}
     )

@@ -9,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dcluster.data.columns import MISSING, NUMBER, as_text, near_twins, parse_number
+from dcluster.data.categories import gaps_among, retyped
+from dcluster.data.columns import BLANK, NUMBER, as_text, parse_number
 from dcluster.data.noise import noise_among
 from dcluster.data.notes import Action, Note
 from dcluster.errors import InputError
@@ -18,7 +19,6 @@ from dcluster.warn import warn
 NOISE = -1
 
 _NUMBER_FORMAT = r"[-+]?((0|[1-9]\d*)(\.0*)?|\d(\.\d+)?e[-+]\d\d)"  # 1.0 and NumPy's 1.00e+00, but not 01
-_NAMES_AMONG = {"NA": "[A-Z]{2,5}", "Na": "[A-Z][a-z]*", "Nan": "[A-Z][a-z]*"}  # as beside EU, Ca and Ann
 
 
 def as_labels(labels: Any) -> np.ndarray:
@@ -30,7 +30,7 @@ def as_labels(labels: Any) -> np.ndarray:
         codes, distinct = pd.factorize(array)
     except TypeError:
         raise InputError("Labels must be one flat sequence of numbers or text.") from None
-    ranks, _, notes = _encode([str(label) for label in distinct], "the labels", None)
+    ranks, _, notes = _encode([str(label) for label in distinct], "the labels", None, as_written=True)
     for note in notes:
         warn(f"dcluster {note}.")
     return ranks[codes]
@@ -46,12 +46,15 @@ def is_reordered(labels: object, rows: object) -> bool:
     return not labels.index.equals(index) and set(labels.index) == set(index)
 
 
-def warn_of_order(labelings: Any, rows: object, whose: str = "X's") -> None:
-    """Warn if a Series or DataFrame of labels, or one in a collection, `is_reordered`."""
+def check_order(labelings: Any, rows: object, whose: str = "X's") -> None:
+    """Refuse a Series or DataFrame of labels, or one in a collection, that `is_reordered`."""
     is_many = isinstance(labelings, Mapping | list | tuple)
     named = named_labelings(labelings, "labelings") if is_many else [(0, labelings)]
     if any(is_reordered(labels, rows) for _, labels in named):
-        warn(f"Labels have {whose} index in another order, but are taken in the order given. Reindex them.")
+        raise InputError(
+            f"The labels have {whose} index in another order. To match them by index, reindex them. To take "
+            "them in the order given, pass them as an array."
+        )
 
 
 def named_labelings(given: Any, role: str) -> list[tuple[Any, Any]]:
@@ -69,25 +72,19 @@ def named_labelings(given: Any, role: str) -> list[tuple[Any, Any]]:
 def encode_labels(
     column: pa.ChunkedArray, name: str, noise: Collection[str] | None = None, *, two_signs: bool = False
 ) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
-    """A file's column as codes, the names of its classes, and notes on labels that may be misread.
+    """A file's column as codes, the names of its classes, and notes on labels that were merged or are noise.
 
     `noise` holds the `noise_names` of further labels that mean noise; None if the user said nothing of it.
     With `two_signs`, a column of just -1 and 1 has two classes, as is usual, and not one class and noise.
     """
     text = as_text(column)
     distinct = text.unique().drop_null()
-    cells, notes = distinct.to_pylist(), []
-    if not pa.types.is_dictionary(column.type):  # A declared category is one, even if it is called NA.
-        present = [cell for cell in cells if cell.lower() not in MISSING]
-        for word, like in _NAMES_AMONG.items():
-            if word in cells and present and all(re.fullmatch(like, cell) for cell in present):
-                present.append(word)
-                if word.lower() not in (noise or ()):
-                    remedy = f"if it is none, give --noise {word}"
-                    notes.append(f"took {word!r} in {name!r} for a name like the others; {remedy}")
-        cells, distinct = present, pa.array(present, text.type)
-    ranks, names, said = _encode(cells, repr(name), noise, two_signs=two_signs)
-    return ranks[pc.index_in(text, distinct).fill_null(-1).to_numpy()], names, notes + said
+    cells, is_declared = distinct.to_pylist(), pa.types.is_dictionary(column.type)
+    if not is_declared:  # A declared category is one, even if it is called NA.
+        gaps = gaps_among(cells)
+        distinct = pa.array(cells := [cell for cell in cells if cell not in gaps], text.type)
+    ranks, names, notes = _encode(cells, repr(name), noise, two_signs=two_signs, as_written=is_declared)
+    return ranks[pc.index_in(text, distinct).fill_null(-1).to_numpy()], names, notes
 
 
 def encode_target(
@@ -96,7 +93,7 @@ def encode_target(
     """`encode_labels` for true classes, with notes that count the rows which have none."""
     y, class_names, said = encode_labels(column, name, noise, two_signs=True)
     notes, cells = [*map(Note, said)], as_text(column.filter(y == NOISE)).fill_null("")
-    if unlabelled := int(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING)).to_numpy().sum()):
+    if unlabelled := int(pc.is_in(pc.utf8_lower(cells), pa.array(BLANK)).to_numpy().sum()):
         notes.append(Note(f"treated {unlabelled:,} rows without a class as noise", Action.UNLABELLED))
     if marked := len(cells) - unlabelled:
         notes.append(Note(f"{marked:,} rows are marked as noise"))
@@ -104,14 +101,16 @@ def encode_target(
 
 
 def _encode(
-    cells: list[str], where: str, noise: Collection[str] | None, *, two_signs: bool = False
+    cells: list[str], where: str, noise: Collection[str] | None, *, two_signs: bool = False, as_written: bool
 ) -> tuple[np.ndarray, tuple[str, ...], list[str]]:
     """The code of each distinct cell and then that of noise, the names of the classes, and notes."""
     spelt = [str(parse_number(cell)) if re.fullmatch(_NUMBER_FORMAT, cell) else cell for cell in cells]
+    same = {} if as_written else retyped(sorted(set(spelt)))
+    spelt = [same.get(cell, cell) for cell in spelt]
     names = sorted(set(spelt))
     if all(re.match(NUMBER, name) for name in names):
         names.sort(key=parse_number)
     marks, notes = noise_among(names, where, noise, has_minus_one=not (two_signs and names == ["-1", "1"]))
     position = {name: code for code, name in enumerate(name for name in names if name not in marks)}
     ranks = np.array([*(position.get(name, NOISE) for name in spelt), NOISE], dtype=np.int32)
-    return ranks, (*position,), notes + near_twins(where, [*position])
+    return ranks, (*position,), notes + [f"took {a!r} in {where} for {b!r}" for a, b in [*same.items()][:1]]

@@ -14,6 +14,7 @@ class Action(StrEnum):
     DROPPED = "dropped"
     LEFT_OUT = "left out"
     FILLED = "filled"
+    BLANKED = "found codes for missing values in"
     ENCODED = "encoded"
     DOUBTED = "used"
     UNLABELLED = "treated"

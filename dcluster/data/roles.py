@@ -9,10 +9,13 @@ import pandas as pd
 import pyarrow as pa
 
 from dcluster.data import notes
-from dcluster.data.columns import as_text, find_column, has_cells, is_present, present_text
+from dcluster.data.amounts import unit_of_type
+from dcluster.data.columns import as_text, find_column, has_cells, is_present
 from dcluster.data.footers import without_footers
+from dcluster.data.ids import plain_id
 from dcluster.data.labels import encode_target
 from dcluster.data.limits import MAX_CATEGORIES
+from dcluster.data.missing import UNDECLARED, Missing, find_gaps
 from dcluster.data.notes import Note
 from dcluster.data.numerals import respell
 from dcluster.data.spec import Source
@@ -34,6 +37,10 @@ class Roles:
         text_model: What embeds the columns of text; None for the default.
         unit: Whether sparse vectors are scaled to length 1.
         noise: Further labels of the target that mean noise; None if the user said nothing of it.
+        missing: What the user said of the values that stand for gaps.
+        fills_by_median: Whether a gap gets its column's median, and not the value of a similar row.
+        dropped: The columns that the user wants left out, of the features and of all that is written.
+        n_rows: Those of a large table, of which `table` is a sample.
     """
 
     table: Table
@@ -46,6 +53,16 @@ class Roles:
     text_model: str | None = None
     unit: bool = True
     noise: Sequence[str] | None = None
+    missing: Missing = UNDECLARED
+    fills_by_median: bool = False
+    dropped: Sequence[str] = ()
+    n_rows: int | None = None
+
+    def with_found_id(self) -> "Roles":
+        """With the column that is plainly the id, unless the user has named one."""
+        placed = {*self.kinds, *self.used, *self.dropped, self.target}
+        names = [name for name in self.table.names if name not in placed]
+        return self if self.id else replace(self, id=plain_id(self.table.data, names))
 
 
 def assign_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Roles:
@@ -57,7 +74,7 @@ def assign_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Ro
     )
     table = without_footers(table, columns)
     if settings.missing == "drop":
-        table = _complete_rows(table, [*columns, *filter(None, [roles.target])], {*kinds, *roles.used})
+        table = _complete_rows(table, roles)
     if len(table) == 0:
         raise InputError(f"{table.source} has no {'complete ' if settings.missing == 'drop' else ''}rows.")
     return replace(roles, table=table, notes=[*map(Note, table.notes), *roles.notes[n_notes:]])
@@ -94,7 +111,18 @@ def name_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Role
     said = [*map(Note, table.notes), *map(notes.dropped, dropped)]
     said += [notes.left_out(column, table.ignored[column]) for column in ignored]
     return Roles(
-        table, columns, kinds, target, id_column, said, used, settings.text_model, noise=settings.noise
+        table,
+        columns,
+        kinds,
+        target,
+        id_column,
+        said,
+        used,
+        settings.text_model,
+        noise=settings.noise,
+        missing=Missing(settings.missing_values, settings.not_missing),
+        fills_by_median=settings.missing == "median",
+        dropped=dropped,
     )
 
 
@@ -124,12 +152,13 @@ def read_ids(table: Table, name: str) -> np.ndarray:
     return ids
 
 
-def _complete_rows(table: Table, names: list[str], asked_for: set[str]) -> Table:
+def _complete_rows(table: Table, roles: Roles) -> Table:
     complete = np.ones(len(table), dtype=bool)
-    for name, column in zip(names, map(table.column, names), strict=True):
+    for name in (*roles.features, *filter(None, [roles.target])):
+        column = table.column(name)
         if has_cells(column.type):
-            complete &= is_present(present_text(column))
-        elif is_vector(column.type) or name in asked_for:
+            complete &= ~find_gaps(column, roles.missing.within(name))
+        elif is_vector(column.type) or unit_of_type(column.type) or name in (*roles.kinds, *roles.used):
             complete &= is_present(column)
     if complete.all():
         return table

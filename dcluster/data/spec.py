@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from dcluster.data.builtin import BUILTINS
+from dcluster.data.ids import MatchBy
 from dcluster.data.layout import Layout, Names, Text
 from dcluster.data.locations import STDIN, is_http, is_url, redact, split_name
+from dcluster.data.missing import as_values
 from dcluster.data.noise import noise_names
 from dcluster.data.patterns import anchored, companion_files, companions, matches
 from dcluster.data.references import is_clustbench, labels_beside, references
@@ -18,6 +20,8 @@ Location = Annotated[Text, BeforeValidator(lambda v: os.fspath(v) if isinstance(
 Locations = Annotated[
     tuple[Location, ...], BeforeValidator(lambda v: (v,) if isinstance(v, str | os.PathLike) else v)
 ]
+
+Values = Annotated[tuple[str, ...], BeforeValidator(as_values)]
 
 COMPANIONS = ("labels", "constraints", "candidates")
 """The keys that name further files of a dataset."""
@@ -45,7 +49,9 @@ class Source(Layout):
     nominal: Names = ()
     text: Names = ()
     text_model: Location | None = None
-    missing: Literal["impute", "drop"] = "impute"
+    missing: Literal["impute", "median", "drop"] = "impute"
+    missing_values: Values = ()
+    not_missing: Values = ()
 
     @field_validator("builtin")
     @classmethod
@@ -93,6 +99,7 @@ class DatasetSpec(Source):
     constraints: Locations | None = None
     candidates: Locations = ()
     candidate_noise: Annotated[tuple[str, ...], BeforeValidator(noise_names)] | None = None
+    match_by: MatchBy | None = None
     collection: Text | None = None
     max_rows: Annotated[int, Field(ge=2, strict=True)] | None = None
 

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from dcluster.data import as_matrix
+from dcluster.data import arrays, as_matrix
 from dcluster.data.arrays import is_lazy
 from dcluster.data.chunks import Chunks
 from dcluster.data.frames import as_column, as_frame
+from dcluster.data.missing import UNDECLARED
 from dcluster.data.notes import Note
 from dcluster.distances.metric import Metric
 from dcluster.distances.rows import Rows, as_rows, read_rows
 from dcluster.distances.spaces import Space
 from dcluster.preprocess import Dataset, as_dataset
-from dcluster.preprocess.columns import Numeric
+from dcluster.preprocess.fitting import fit_matrix
 from dcluster.preprocess.metrics import check_metric, resolve_metric, warn_if_distances
 from dcluster.warn import warn
 
@@ -61,16 +62,16 @@ def _needs_encoding(frame: Any) -> bool:
 def _from_frame(frame: pd.DataFrame, *, fill: bool) -> Dataset | pd.DataFrame:
     if any(dtype.kind not in "biuf" for dtype in frame.dtypes):
         return _encoded(frame)
-    if not (fill and frame.isna().any(axis=None)):
+    if not fill or frame.empty:
         return frame
-    columns, notes = [], []
-    for name, values in zip(frame.columns, frame.to_numpy(np.float64, na_value=np.nan).T, strict=True):
-        present = values[~np.isnan(values)]
-        filled, said = Numeric(str(name), float(np.median(present)) if len(present) else 0.0).fill(values)
-        columns.append(filled)
-        notes += said
-    _tell(notes)
-    return pd.DataFrame(np.hstack(columns), columns=frame.columns)
+    encoded = fit_matrix(
+        arrays.as_rows(frame.to_numpy(np.float64, na_value=np.nan)),
+        [*map(str, frame.columns)],
+        UNDECLARED,
+        is_named=True,
+    )
+    _tell(encoded.notes)
+    return pd.DataFrame(encoded.X, columns=frame.columns)
 
 
 def _encoded(table: Any) -> Dataset:

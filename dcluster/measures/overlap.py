@@ -12,7 +12,7 @@ from dcluster.aliases import Labels, Location, MetricName, Pairs, TableLike
 from dcluster.data import ConstraintSet, as_constraints, as_labels
 from dcluster.data.arrays import is_lazy
 from dcluster.data.chunks import lazy_labels
-from dcluster.data.labels import warn_of_order
+from dcluster.data.labels import check_order
 from dcluster.distances.blockwise import space_link_scores, space_radii
 from dcluster.distances.given import as_space
 from dcluster.distances.neighbours import count_other_class
@@ -185,7 +185,7 @@ def rvalue(
     if isinstance(X, str | os.PathLike) and isinstance(labels, str):
         dataset = read_rows(X, target=labels)
         return rvalue_of(as_space(dataset, metric), dataset.y, k, theta)
-    warn_of_order(labels, X)
+    check_order(labels, X)
     return rvalue_of(as_space(X, metric), labels, k, theta)
 
 

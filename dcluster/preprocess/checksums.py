@@ -1,11 +1,12 @@
-"""Hashes of large arrays that do not depend on how those are cut into chunks."""
+"""Hashes of rows and of large arrays, which do not depend on how those are cut into chunks."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from dcluster.hashing import digest
-from dcluster.parallel import spans
+from dcluster.parallel import map_threads, spans
 
 _BLOCK_VALUES = 2**16
 
@@ -32,3 +33,14 @@ def checksums(values: np.ndarray, first_row: int) -> np.ndarray:
 def matrix_digest(n_rows: int, of_chunks: Sequence[np.ndarray]) -> str:
     """The hash of a matrix, from the `checksums` of its chunks."""
     return digest(n_rows, *np.sum(of_chunks, axis=0).tolist())
+
+
+def row_hashes(X: np.ndarray) -> np.ndarray:
+    """64 bits for each row, the same for equal rows."""
+    salts = pd.util.hash_array(np.arange(X.shape[1]))
+
+    def of_block(span: tuple[int, int]) -> np.ndarray:
+        bits = np.add(X[slice(*span)], 0.0, dtype=np.float64).view(np.uint64) ^ salts  # -0.0 is 0.0
+        return pd.util.hash_array(bits.ravel()).reshape(bits.shape).sum(axis=1)
+
+    return np.concatenate(map_threads(of_block, spans(len(X), 2**16 // X.shape[1] + 1)))

@@ -15,6 +15,7 @@ from dcluster.data.formats import is_parquet
 from dcluster.data.formats.parquet import count_values, open_parts
 from dcluster.data.large import Chunk, LargeTable, chunk_ids
 from dcluster.data.locations import reading, split_name
+from dcluster.data.missing import CODES, Missing
 from dcluster.data.notes import Action, Note, added_up
 from dcluster.data.roles import cells_of, name_roles
 from dcluster.data.spec import Source
@@ -63,18 +64,24 @@ def chunked_table(table: LargeTable, settings: Source, used: Sequence[str] = ())
         if name:
             cells_of(table.head, name, role)
     nominal = [name for name, kind in roles.kinds.items() if kind == "nominal"]
-    roles = replace(roles, table=telling_rows(table, roles.features, nominal))
+    roles = replace(
+        roles, table=telling_rows(table, roles.features, nominal), n_rows=len(table)
+    ).with_found_id()
     encoder, _, fitting_notes, _, _ = fit_encoder(roles)
     width = len(encoder.feature_names)
     table = table.narrowed(width)
     sums, said = zip(*table.each(partial(_check, encoder), "Checking"), strict=True)
-    notes = [*roles.notes, *(note for note in fitting_notes if note.action is not Action.FILLED)]
+    notes = [
+        *roles.notes,
+        *(note for note in fitting_notes if note.action not in (Action.FILLED, Action.BLANKED)),
+    ]
     if filled := added_up(note for each in said for note in each if not _is_category(note, encoder)):
         sampled = f"took those values from a sample of {len(roles.table):,} rows"
         notes += [*filled, *[Note(sampled)] * (len(roles.table) < len(table))]
     dataset = Dataset(
         name="data",
-        X=table.array(partial(_matrix, encoder), np.float64, width),
+        X=table.array(partial(_filled, encoder), np.float64, width),
+        lazy_unfilled=table.array(partial(_unfilled, encoder), np.float64, width),
         feature_names=encoder.feature_names,
         source=table.source,
         data_hash=matrix_digest(len(table), sums),
@@ -82,24 +89,37 @@ def chunked_table(table: LargeTable, settings: Source, used: Sequence[str] = ())
         large_table=replace(table, head=replace(table.head, data=readable_columns(roles, encoder)[:0])),
         ids=table.array(partial(chunk_ids, roles.id), object) if roles.id else None,
         id_column=roles.id,
+        is_id_found=not settings.id,
         notes=tuple(notes),
     )
     return _with_target(dataset, table, roles.target, roles.noise) if roles.target else dataset
 
 
-def chunked_array(X: Any) -> Dataset:
-    """A Dask array of numbers, whose values are checked as those of any array are."""
+def chunked_array(X: Any, missing: Missing | None) -> Dataset:
+    """A Dask array of numbers, whose values are checked as those of any array are.
+
+    One that may have codes for gaps is read as a table. Without a `missing`, it has none.
+    """
     from dask import delayed
 
     chunks = Chunks.from_dask(X)
     tasks = [
         delayed(attempt)(_check_block, *each) for each in zip(chunks.blocks, chunks.starts, strict=False)
     ]
-    sums = raise_first(compute(tasks, label="Checking"))
+    sums, ends = zip(*raise_first(compute(tasks, label="Checking")), strict=True)
     X = X[:, None] if X.ndim == 1 else X
+    X = X.rechunk((tuple(np.diff(chunks.starts).tolist()), -1), method="tasks").astype(np.float64)
+    if missing and (missing.values or np.isin([np.min(ends, (0, 1)), np.max(ends, (0, 1))], CODES).any()):
+        import dask.dataframe
+
+        table = LargeTable.of_frame(dask.dataframe.from_dask_array(X), X.chunks[0])
+        settings = Source.model_construct(
+            numeric="all", missing_values=missing.values, not_missing=missing.real
+        )
+        return replace(chunked_table(table, settings), source="a Dask array")
     return Dataset(
         name="data",
-        X=X.rechunk((tuple(np.diff(chunks.starts).tolist()), -1), method="tasks").astype(np.float64),
+        X=X,
         feature_names=tuple(map(str, range(chunks.n_features))),
         source="a Dask array",
         data_hash=matrix_digest(chunks.shape[0], sums),
@@ -107,25 +127,31 @@ def chunked_array(X: Any) -> Dataset:
 
 
 def encode_chunk(encoder: Encoder, names: Sequence[str], chunk: Chunk) -> tuple[np.ndarray, list[Note]]:
-    """The features that the columns of those `names` make, and notes on the gaps and unseen categories."""
+    """The features that the columns of those `names` make, with NaN for gaps; and notes on the cells."""
     matrix, notes = np.empty((len(chunk), len(encoder.feature_names))), []
     for first, table in chunk.tables(names):
-        matrix[first - chunk.start :][: len(table)], said = encoder.transform(table)
+        matrix[first - chunk.start :][: len(table)], said = encoder.encode(table)
         notes += said
     return matrix, added_up(notes)
 
 
-def _matrix(encoder: Encoder, chunk: Chunk) -> np.ndarray:
+def _filled(encoder: Encoder, chunk: Chunk) -> np.ndarray:
+    return encoder.fill(_unfilled(encoder, chunk))
+
+
+def _unfilled(encoder: Encoder, chunk: Chunk) -> np.ndarray:
     return encode_chunk(encoder, [column.name for column in encoder.columns], chunk)[0]
 
 
 def _check(encoder: Encoder, chunk: Chunk) -> tuple[np.ndarray, list[Note]]:
     matrix, notes = encode_chunk(encoder, [column.name for column in encoder.columns], chunk)
-    return checksums(matrix, chunk.start), notes
+    return checksums(encoder.fill(matrix), chunk.start), notes
 
 
-def _check_block(block: np.ndarray, start: int) -> np.ndarray:
-    return checksums(as_matrix(block, first_row=start), start)
+def _check_block(block: np.ndarray, start: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The checksums, and each column's least and greatest value."""
+    matrix = as_matrix(block, first_row=start)
+    return checksums(matrix, start), [matrix.min(axis=0), matrix.max(axis=0)]
 
 
 def _is_category(note: Note, encoder: Encoder) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from dcluster.data import DataRows
-from dcluster.data.ids import as_ids, row_numbers, unpadded
+from dcluster.data.ids import as_ids, is_row_header, row_numbers, unpadded
 from dcluster.data.label_files import clustering_columns
 from dcluster.data.label_rows import id_columns, is_named_id
 from dcluster.data.large import Chunk, LargeTable, chunk_ids
@@ -28,7 +28,7 @@ def read_large_labelings(
     suspects = id_columns(sample, data)
     ids = [name for name in suspects if is_named_id(sample, name, data) or _is_in_order(table, name, data)]
     names, notes = clustering_columns(sample, ids)
-    if {*suspects} & {*names} or (ids and not _is_in_order(table, ids[0], data)):
+    if {*suspects} & {*names} or (ids and data.match_by != "order" and not _is_in_order(table, ids[0], data)):
         return None
     marks = None if noise is None else noise_names(noise)
     found = {name: list_classes(table, name, two_signs=False, noise=marks) for name in names}
@@ -48,7 +48,8 @@ def _is_in_order(table: LargeTable, name: str, data: DataRows) -> bool:
             return True
     lowest, highest = np.transpose(table.each(partial(_offsets, name), "Checking ids"))
     if (lowest == highest).all() and {*lowest} in ({0}, {1}):
-        return name not in dict(data.columns())
+        may_be_ids = any((row_numbers(np.asarray(ids[:1])) >= 0).all() for _, ids in data.columns())
+        return name not in dict(data.columns()) and (is_row_header(name) or not may_be_ids)
     return not any(data.columns()) and bool((row_numbers(table.head.column(name)) < 0).all())
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
@@ -10,22 +11,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dcluster.data.arrays import LARGEST_VALUE
+from dcluster.data.categories import categories, category_text, twins
 from dcluster.data.columns import (
+    BLANK,
     NUMBER,
     as_numbers,
     as_text,
-    categories,
     folded,
     has_cells,
     is_present,
+    is_text,
     matches,
-    near_twins,
     parse_number,
     present_text,
 )
 from dcluster.data.dates import DATE_OR_TIME
 from dcluster.data.layout import Unsettled, setting
 from dcluster.data.limits import MAX_CATEGORIES
+from dcluster.data.missing import declaring, is_code, numbers_among, real_range
 from dcluster.data.notes import Action, Note, left_out
 from dcluster.data.roles import Kind
 from dcluster.data.table import Table
@@ -40,10 +43,11 @@ _EXAMPLES = 3
 
 
 @dataclass(frozen=True)
-class Numeric:
-    """A column of numbers. A gap gets the median of the fitted rows."""
+class Scalar:
+    """A column that makes one feature. `median` is that of the fitted rows."""
 
     kind: ClassVar[BlockKind] = "numeric"
+    gaps_are: ClassVar[str] = "missing values"
     name: str
     median: float
 
@@ -51,26 +55,42 @@ class Numeric:
     def feature_names(self) -> list[str]:
         return [self.name]
 
+    @property
+    def usual(self) -> np.ndarray:
+        return np.array([self.median])
+
+
+@dataclass(frozen=True)
+class Numeric(Scalar):
+    """A column of numbers, which ran from `low` to `high` in the fitted rows."""
+
+    low: float = -LARGEST_VALUE
+    high: float = LARGEST_VALUE
+
     def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]:
-        """The column `name` of any table as (rows, 1), and a note if it had gaps."""
-        column = _readable(table, name, "numeric")
+        column = readable(table, name, "numeric")
         numbers = as_numbers(column)
         if numbers is None:  # A column of flags holds words once it is saved as text.
             text = present_text(column)
             for word, digit in _TRUTH_VALUES.items():
                 text = pc.if_else(pc.equal(pc.utf8_lower(text), word), digit, text)
             if (numbers := as_numbers(text)) is None:
-                raise _not_a_number(table, name, text, "Correct or empty it.")
-        return self.fill(_in_range(table, name, numbers))
+                raise _not_a_number(table, name, text, "Correct it")
+        return _in_range(table, name, numbers)[:, None], []
 
-    def fill(self, numbers: np.ndarray) -> tuple[np.ndarray, list[Note]]:
-        missing = np.isnan(numbers)
-        if not missing.any():
-            return numbers[:, None], []
-        text = f"filled {missing.sum():,} missing values of {self.name!r} with its median, {self.median:g}"
-        return np.where(missing, self.median, numbers)[:, None], [
-            Note(text, Action.FILLED, self.name, missing.sum())
-        ]
+    def without_codes(self, numbers: np.ndarray, real: Sequence[str]) -> tuple[np.ndarray, list[Note]]:
+        """The numbers with NaN for codes such as 999, unless those are `real`; and a note on them."""
+        found = is_code(numbers, self.low, self.high)
+        if real:
+            found &= ~np.isin(numbers, numbers_among(real))
+        if not (count := int(found.sum())):
+            return numbers, []
+        code = np.format_float_positional(numbers[found][0], trim="-")
+        text = (
+            f"took {count:,} of the values of {self.name!r} for missing, since {code} is a code for that and "
+            f"lies far from the others; if it is real, give {setting('not_missing', code)}"
+        )
+        return np.where(found, np.nan, numbers), [Note(text, Action.BLANKED, self.name, count)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +105,7 @@ class Nominal:
     """
 
     kind: ClassVar[BlockKind] = "nominal"
+    gaps_are: ClassVar[str] = "missing values"
     name: str
     categories: tuple[str | None, ...]
     shares: np.ndarray
@@ -102,14 +123,25 @@ class Nominal:
         count = len(self.categories)
         return np.eye(count, dtype=bool) if count > 2 else np.arange(count)[:, None] == 1
 
+    @property
+    def usual(self) -> np.ndarray:
+        return self.shares @ self.indicators
+
+    def codes(self, features: np.ndarray) -> np.ndarray:
+        """The position of each fitted row's category."""
+        return features.argmax(axis=1) if features.shape[1] > 1 else features[:, 0].astype(np.intp)
+
+    def says_nothing(self, features: np.ndarray) -> np.ndarray:
+        """Which rows had a gap or an unseen category."""
+        found = (features == self.usual).all(axis=1)
+        return found | (features == self.indicators[-1]).all(axis=1) if self.categories[-1] is None else found
+
     def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]:
-        """The column `name` of any table as (rows, features), and notes on its gaps and new categories."""
-        column = _readable(table, name, "nominal")
-        text = as_text(column)
-        distinct = pc.unique(text).drop_null()
-        found = pc.index_in(text, distinct).fill_null(-1).to_numpy(zero_copy_only=False)
-        codes = self._codes(distinct.to_pylist())[found]
-        is_gap = (codes < 0) & ~is_present(present_text(column))
+        column = readable(table, name, "nominal")
+        codes = category_codes(column, self.categories)
+        is_gap = codes < 0
+        if is_gap.any():
+            is_gap &= pc.is_in(pc.utf8_lower(as_text(column).fill_null("")), pa.array(BLANK)).to_numpy()
         is_new = (codes < 0) & ~is_gap
         notes, n_gaps = [], int(is_gap.sum())
         if n_gaps:
@@ -119,24 +151,18 @@ class Nominal:
                 said = f"gave {n_gaps:,} missing values of {name!r} their own category"
             notes.append(Note(said, Action.FILLED, self.name, n_gaps))
         if is_new.any():
-            new = distinct.take(np.unique(found[is_new])).to_pylist()
+            new = as_text(column.filter(is_new)).unique().to_pylist()
             shown = ", ".join(repr(each[:40]) for each in new[:_EXAMPLES]) + ", ..." * (len(new) > _EXAMPLES)
             said = f"gave {is_new.sum():,} values of {name!r} with an unseen category ({shown}) its average"
             notes.append(Note(said, None, self.name, is_new.sum()))
-        return np.vstack([self.indicators, self.shares @ self.indicators])[codes], notes
-
-    def _codes(self, values: list[str]) -> np.ndarray:
-        """The category of each value or -1, and a last -1. Another spelling counts if it is unambiguous."""
-        exact = {each: code for code, each in enumerate(self.categories) if each is not None}
-        spellings = Counter(map(_spelling, exact))
-        alike = {_spelling(each): code for each, code in exact.items() if spellings[_spelling(each)] == 1}
-        return np.array([*(exact.get(each, alike.get(_spelling(each), -1)) for each in values), -1])
+        return np.vstack([self.indicators, self.usual])[codes], notes
 
 
 class Column(Protocol):
     """The fitted transformer of one column."""
 
     kind: ClassVar[BlockKind]
+    gaps_are: ClassVar[str]
 
     @property
     def name(self) -> str: ...
@@ -144,11 +170,16 @@ class Column(Protocol):
     @property
     def feature_names(self) -> list[str]: ...
 
-    def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]: ...
+    @property
+    def usual(self) -> np.ndarray:
+        """The median or the mean of each feature."""
+
+    def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]:
+        """The column `name` of any table as (rows, features), with NaN for gaps; and notes."""
 
 
 class Fitted(NamedTuple):
-    """A column's transformer, its features for the fitted rows, what was changed, and any filled rows.
+    """A column's transformer, its features for the fitted rows with NaN for gaps, and what was changed.
 
     `cells` has a hash of each cell, if a row's features depend on the other rows.
     """
@@ -156,46 +187,60 @@ class Fitted(NamedTuple):
     column: Column
     values: np.ndarray
     notes: list[Note]
-    filled: np.ndarray | None = None
     cells: np.ndarray | None = None
 
 
-def fit_column(table: Table, name: str, kind: Kind | None, *, insist: bool = False) -> Fitted | Note:
+def fit_column(
+    table: Table, name: str, kind: Kind | None, real: Sequence[str] = (), *, insist: bool = False
+) -> Fitted | Note:
     """The transformer of numbers or categories, or why a column has none.
 
-    Without a `kind`, its type and its cells decide. `insist` keeps categories that look like ids.
+    Without a `kind`, its type and its cells decide. `insist` keeps categories that look like ids. The
+    values in `real` are no gaps.
     """
     column = table.column(name)
     if kind is not None:
-        _readable(table, name, kind)
+        readable(table, name, kind)
     elif not has_cells(column.type):
         return left_out(name, f"is of type {column.type}")
     if kind == "nominal" or (pa.types.is_dictionary(column.type) and kind is None):
-        return _fit_nominal(table, name, insist=insist or kind is not None)
+        return fit_nominal(table, name, real, insist=insist or kind is not None, as_written=True)
     numbers = as_numbers(column)
-    if numbers is not None:
-        return _fit_numeric(name, _in_range(table, name, numbers))
+    if numbers is not None and (kind or not np.isnan(numbers).all()):
+        return fit_numbers(name, _in_range(table, name, numbers), real)
+    if numbers is not None:  # Marks such as .c and .h are gaps only among numbers.
+        is_empty = not is_text(column.type) or category_text(column, real).null_count == len(column)
+        return left_out(name, "is empty") if is_empty else fit_nominal(table, name, real, insist=insist)
 
     text = present_text(column)
     half = is_present(text).sum() / 2
     if kind is None and matches(text, DATE_OR_TIME).sum() > half:
         return left_out(name, "holds times of day")
     if kind == "numeric" or (matches(text, NUMBER) | matches(text, _DRESSED_NUMBER)).sum() >= half:
-        remedy = f"Correct or empty it, or give {setting('drop', name)} or, for categories, --nominal."
+        remedy = f"Correct it, give {setting('drop', name)} or, for categories, --nominal"
         raise _not_a_number(table, name, text, remedy)
-    return _fit_nominal(table, name, insist=insist and len(pc.unique(text).drop_null()) <= MAX_CATEGORIES)
+    return fit_nominal(
+        table, name, real, insist=insist and len(pc.unique(text).drop_null()) <= MAX_CATEGORIES
+    )
 
 
-def _fit_numeric(name: str, numbers: np.ndarray) -> Fitted | Note:
-    present = numbers[~np.isnan(numbers)]
-    if not len(present):
+def fit_numbers(name: str, numbers: np.ndarray, real: Sequence[str] = ()) -> Fitted | Note:
+    """The transformer of numbers with NaN for gaps. Codes such as 999 are gaps too, unless `real`."""
+    if np.isnan(numbers).all():
         return left_out(name, "is empty")
-    column = Numeric(name, float(np.median(present)))
-    return Fitted(column, *column.fill(numbers), filled=np.flatnonzero(np.isnan(numbers)))
+    column = Numeric(name, np.nan, *real_range(numbers, numbers_among(real)))
+    numbers, notes = column.without_codes(numbers, real)
+    return Fitted(
+        replace(column, median=float(np.median(numbers[~np.isnan(numbers)]))), numbers[:, None], notes
+    )
 
 
-def _fit_nominal(table: Table, name: str, *, insist: bool) -> Fitted | Note:
-    codes, values = categories(present_text(table.column(name)))
+def fit_nominal(
+    table: Table, name: str, real: Sequence[str], *, insist: bool, as_written: bool = False
+) -> Fitted | Note:
+    """The transformer of categories. Unless they are taken `as_written`, Red and red are one."""
+    text = category_text(table.column(name), real)
+    codes, values = categories(text, as_written=as_written)
     missing = codes < 0
     mostly_distinct = len(values) > max(_FEW_CATEGORIES, (~missing).sum() / 2)
     if len(values) > MAX_CATEGORIES and insist:
@@ -205,15 +250,36 @@ def _fit_nominal(table: Table, name: str, *, insist: bool) -> Fitted | Note:
     if len(values) > MAX_CATEGORIES or (mostly_distinct and not insist):
         reason = f"has {len(values):,} different values, like an id or free text"
         return left_out(name, reason + _text_hint(table.column(name), name))
+    if not as_written and (alike := twins(values)):
+        first, second = alike[0][:2]
+        raise Unsettled(
+            f"{table.locate(pc.index(text, second).as_py())}: {second!r} in column {name!r} may be {first!r} "
+            "typed anew, or another category.",
+            f"Spell them alike, or keep them apart with {setting('nominal', name)}.",
+        )
     codes = np.where(missing, len(values), codes)
     column = Nominal(
         name, (*values, None) if missing.any() else tuple(values), np.bincount(codes) / len(codes)
     )
     count = len(column.feature_names)
     form = "one 0/1 column" if count == 1 else f"{count} 0/1 columns"
-    text = f"encoded nominal {name!r} as {form}" + (", missing being a category" if missing.any() else "")
-    note = Note("; ".join([text, *near_twins(repr(name), values)]), Action.ENCODED)
+    said = f"encoded nominal {name!r} as {form}" + ", missing being a category" * bool(missing.any())
+    if n_merged := len(text.unique().drop_null()) - len(values):
+        said += f", with {n_merged:,} other spelling{'s' * (n_merged > 1)} merged"
+    note = Note(said, Action.ENCODED)
     return Fitted(column, column.indicators[codes], [note] if len(column.categories) > 1 else [])
+
+
+def category_codes(column: pa.ChunkedArray, known: Sequence[str | None]) -> np.ndarray:
+    """Each cell's position among the `known` categories, or -1. An unambiguous respelling counts."""
+    exact = {each: code for code, each in enumerate(known) if each is not None}
+    spellings = Counter(map(_spelling, exact))
+    alike = {_spelling(each): code for each, code in exact.items() if spellings[_spelling(each)] == 1}
+    distinct = pc.unique(text := as_text(column)).drop_null()
+    codes = np.array(
+        [*(exact.get(each, alike.get(_spelling(each), -1)) for each in distinct.to_pylist()), -1]
+    )
+    return codes[pc.index_in(text, distinct).fill_null(-1).to_numpy(zero_copy_only=False)]
 
 
 def _text_hint(column: pa.ChunkedArray, name: str) -> str:
@@ -223,7 +289,8 @@ def _text_hint(column: pa.ChunkedArray, name: str) -> str:
     return f"; to use it, give {setting('text', name)}" if is_phrases else ""
 
 
-def _readable(table: Table, name: str, kind: Kind) -> pa.ChunkedArray:
+def readable(table: Table, name: str, kind: Kind) -> pa.ChunkedArray:
+    """A column that must hold text, numbers or categories."""
     column = table.column(name)
     if column.null_count == len(column):
         return pa.chunked_array([pa.nulls(len(column), pa.string())])
@@ -244,6 +311,7 @@ def _in_range(table: Table, name: str, numbers: np.ndarray) -> np.ndarray:
 
 def _not_a_number(table: Table, name: str, text: pa.ChunkedArray, remedy: str) -> Unsettled:
     row = int(np.argmax(is_present(text) & ~matches(text, NUMBER)))
+    remedy += f", or if it marks a gap give {declaring(text[row].as_py())}."
     if row == 0 and table.may_start_with_units:
         remedy += f" If the row holds units, give {setting('units', True)}."
     return Unsettled(
@@ -253,5 +321,5 @@ def _not_a_number(table: Table, name: str, text: pa.ChunkedArray, remedy: str) -
 
 def _spelling(value: str) -> object:
     """What stays the same when programs or people write a value anew: 1.0 is 1 and True, and Red is red."""
-    text = _TRUTH_VALUES.get(folded(value), folded(value))
+    text = _TRUTH_VALUES.get(folded(value), folded(value).rstrip("."))
     return parse_number(text) if re.match(NUMBER, text, re.ASCII) else text

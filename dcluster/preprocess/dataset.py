@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from dcluster.data import NOISE, DataRows
 from dcluster.data.arrays import is_lazy
-from dcluster.data.ids import as_ids, can_hold_ids, row_numbers
+from dcluster.data.ids import MatchBy, as_ids, can_hold_ids, row_header, row_numbers
 from dcluster.data.large import LargeTable, chunk_ids
 from dcluster.data.layout import UNKNOWN, Layout
 from dcluster.data.notes import Action, Note, abridged
-from dcluster.preprocess.blocks import Block, Blocks, located, numeric_blocks
+from dcluster.preprocess.blocks import Blocks, located, numeric_blocks
 from dcluster.preprocess.encoder import Encoder
 
 _MOST_NAMES = 10
@@ -36,7 +36,9 @@ class Dataset:
     encoder: Encoder | None = None
     """What made `X` from the columns of a table; None if the values were taken as they were."""
     filled: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """By feature, the rows whose gap got its median."""
+    """For each feature that has gaps, the rows in which `X` holds a filled value. Empty for chunks."""
+    lazy_unfilled: Any = None
+    """`unfilled`, for a table in chunks."""
     cells: Mapping[str, np.ndarray] = field(default_factory=dict)
     """A hash of each cell, by column, for text and sparse vectors: their features depend on other rows."""
     table: pa.Table | None = None
@@ -51,8 +53,16 @@ class Dataset:
     """`n_noise`, as it was counted when a large dataset was read."""
     ids: Any = None
     id_column: str | None = None
+    is_id_found: bool = False
+    """Whether any id column was found, and not named by the user."""
+    match_by: MatchBy | None = None
+    """What the user said that whole numbers in files of labels and constraints are."""
     layout: Layout = UNKNOWN
-    """The settings that its file was read with."""
+    """How its file was read."""
+    is_text_file: bool = False
+    """Whether its cells came without types."""
+    is_padded: bool = False
+    """Whether that file has spaces before its cells."""
     notes: tuple[Note, ...] = ()
 
     @property
@@ -65,7 +75,17 @@ class Dataset:
         """The columns that make its features."""
         if self.encoder is None:
             return numeric_blocks(self.feature_names)
-        return tuple(Block(each.name, each.kind, len(each.feature_names)) for each in self.encoder.columns)
+        return self.encoder.blocks
+
+    @property
+    def unfilled(self) -> Any:
+        """`X` with NaN for the gaps."""
+        if not self.filled:
+            return self.X if self.lazy_unfilled is None else self.lazy_unfilled
+        X = self.X.copy()
+        for j, name in enumerate(self.feature_names):
+            X[self.filled.get(name, []), j] = np.nan
+        return X
 
     @property
     def n_classes(self) -> int | None:
@@ -85,13 +105,29 @@ class Dataset:
         table = self.large_table.head.data if self.large_table else self.table
         return [] if table is None else table.column_names
 
+    @property
+    def name_header(self) -> str:
+        """What a file that dcluster writes calls the column of the rows' ids, or else of their numbers."""
+        if self.ids is None:
+            return row_header(self.column_names)
+        return self.id_column or ("index" if "id" in self.column_names else "id")
+
     def rows(self) -> DataRows:
         """How a file of labels or constraints can name its rows. Of the features, only the first may."""
         features, columns = {block.name for block in self.blocks}, self.column_names
         names = [*columns[:1], *(name for name in columns[1:] if name not in features)]
         found = {name: self.ids_in(name) for name in names if name != self.id_column}
         others = {name: ids for name, ids in found.items() if ids is not None}
-        return DataRows(self.X.shape[0], self.ids, self.id_column, others, self.layout, self.table, self.X)
+        return DataRows(
+            self.X.shape[0],
+            self.ids,
+            self.id_column,
+            others,
+            self.layout,
+            self.table,
+            self.is_id_found,
+            self.match_by,
+        )
 
     def ids_in(self, name: str) -> Any:
         """The cells of a column if they can name the rows, and else None. A feature needs whole numbers."""

@@ -1,52 +1,65 @@
-"""Columns that could make features, but look like ids, classes or dates."""
+"""Columns of numbers that are no amounts: ids, codes, dates and classes."""
 
 import re
 
 import numpy as np
+import pandas as pd
 
-from dcluster.data.columns import as_numbers, is_id_name, is_text, matches
-from dcluster.data.notes import Action, Note
+from dcluster.data.categories import ZERO_PADDED
+from dcluster.data.columns import is_id_name, is_key_name, is_text, matches
+from dcluster.data.layout import setting
+from dcluster.data.notes import Action, Note, left_out
+from dcluster.data.roles import Roles
 from dcluster.data.table import Table
+from dcluster.preprocess.amounts import dates_left_out
 
 _LABEL_NAMES = ("class", "label", "target", "cluster")
-_LIKE_A_LABEL = r"(?i)(.*[_ ])?(class|label|target|cluster|species|outcome|category|group)(e?s|[_ ]?id)?"
+_LIKE_A_LABEL = r"(?i)(.*[_ ])?(class|label|target|cluster|species|outcome|category|group)(e?s)?"
 _LIKE_A_DATE = r"(?i)(.*[_ ])?(date|datetime|timestamp)([_ ].*)?"
-_DATE_RANGES = ((36_526, 49_310), (19_000_101, 20_991_231))  # 2000 to 2034 in a spreadsheet, and YYYYMMDD
+_SERIAL_DATES = (18_264, 54_789)  # 1950 to 2049 in a spreadsheet
 _FEWEST_COUNTED = 10  # Fewer rows may rise in steps of one by chance.
 
 
-def reason_to_leave_out(table: Table, name: str, *, has_target: bool) -> str | None:
-    """Why a column is left out although it could make a feature, if it is."""
-    if not has_target and name.lower() in _LABEL_NAMES:
-        return "looks like a target but is not set as one"
-    return "looks like an id" if _numbers_the_rows(table, name) else None
+def is_named_as_target(name: str) -> bool:
+    return name.lower() in _LABEL_NAMES
 
 
-def suspicion(table: Table, name: str, numbers: np.ndarray) -> Note | None:
-    """A warning about a numeric feature that may be none, where the signs are too weak to leave it out."""
-    column, whole = table.column(name), bool((numbers == np.round(numbers)).all())
-    if numbers.min() == numbers.max():
+def no_amounts(roles: Roles, name: str, numbers: np.ndarray) -> Note | None:
+    """The note that a column is left out, if its `numbers` plainly name the rows or are dates."""
+    low, high = numbers.min(), numbers.max()
+    if re.fullmatch(_LIKE_A_DATE, name) and _SERIAL_DATES[0] <= low <= high <= _SERIAL_DATES[1]:
+        return dates_left_out(name)
+    if not _are_whole(numbers):
         return None
-    if len(numbers) >= _FEWEST_COUNTED and whole and (np.diff(numbers) == 1).all():
-        sign = "counts the rows"
-    elif whole and (is_id_name(name) or (is_text(column.type) and matches(column, r"^\s*0\d+\s*$").any())):
-        sign = "looks like an id or a code"
-    elif whole and re.fullmatch(_LIKE_A_LABEL, name):
-        sign = "is named like a column of classes"
-    elif re.fullmatch(_LIKE_A_DATE, name):
-        sign = "is named like a date"
-    elif whole and any(first <= numbers.min() and numbers.max() <= last for first, last in _DATE_RANGES):
-        sign = "may hold dates"
-    else:
-        return None
-    return Note(f"used {name!r} as a feature, although it {sign}; drop it if it is none", Action.DOUBTED)
+    if is_id_name(name) and len(np.unique(numbers)) > len(numbers) / 2:
+        return left_out(name, "looks like an id")
+    n_rows = roles.n_rows or len(roles.table)
+    is_counter = high - low + 1 == n_rows >= _FEWEST_COUNTED and (np.diff(numbers) > 0).all()
+    if is_counter and len(numbers) == len(roles.table) and len(roles.features) > 1:
+        return left_out(name, f"counts the rows; to use it, give {setting('numeric', name)}")
+    if 19_000_101 <= low <= high <= 20_991_231:
+        days = pd.to_datetime(np.unique(numbers).astype(int).astype(str), format="%Y%m%d", errors="coerce")
+        return dates_left_out(name) if days.notna().all() else None
+    return None
 
 
-def _numbers_the_rows(table: Table, name: str) -> bool:
-    """Whether a column is named like an id and holds whole numbers, of which few repeat."""
-    if not is_id_name(name):
-        return False
-    numbers = as_numbers(table.column(name))
-    if numbers is None:
-        return False
-    return bool((numbers == np.round(numbers)).all()) and len(np.unique(numbers)) > len(numbers) / 2
+def are_codes(table: Table, name: str, numbers: np.ndarray) -> bool:
+    """Whether whole numbers are categories: their column is named like store_id, or has one such as 007."""
+    column = table.column(name)
+    return _are_whole(numbers) and (
+        is_key_name(name) or (is_text(column.type) and bool(matches(column, ZERO_PADDED).any()))
+    )
+
+
+def reminder(name: str, numbers: np.ndarray) -> list[Note]:
+    """A note on a feature whose name suggests that it was not meant as one."""
+    is_label = re.fullmatch(_LIKE_A_LABEL, name) and _are_whole(numbers)
+    if numbers.min() == numbers.max() or not (is_label or re.fullmatch(_LIKE_A_DATE, name)):
+        return []
+    like = "a column of classes" if is_label else "a date"
+    text = f"used {name!r} as a feature, although it is named like {like}; drop it if it is none"
+    return [Note(text, Action.DOUBTED)]
+
+
+def _are_whole(numbers: np.ndarray) -> bool:
+    return bool((numbers == np.round(numbers)).all())

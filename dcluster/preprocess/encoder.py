@@ -1,47 +1,57 @@
 """A table's columns as a matrix, for the rows that it was fitted on and for any others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from dcluster.data.arrays import as_rows, is_sparse
 from dcluster.data.columns import match_column
 from dcluster.data.frames import as_column, as_frame, frame_table
-from dcluster.data.notes import Note
+from dcluster.data.missing import UNDECLARED, Missing, blanked, numbers_among
+from dcluster.data.notes import Action, Note
 from dcluster.data.table import Table
 from dcluster.errors import InputError, suggest
-from dcluster.preprocess.columns import Column, Numeric
+from dcluster.preprocess.blocks import Block, Blocks, located
+from dcluster.preprocess.columns import Column, Nominal, Numeric
+from dcluster.preprocess.donors import Donors
 from dcluster.preprocess.vectors import SparseVector, Vector, gap_rows
 
-_MEDIAN_VALUES = 2**22  # A matrix with more has its medians taken from a sample.
-_MEDIAN_ROWS = 5000
 _MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Encoder:
-    """Fills and encodes each column as it did for the fitted rows.
+    """Encodes each column and fills its gaps, as it did for the fitted rows.
 
     Attributes:
         columns: The transformer of each column that makes features.
         inputs: The names of those columns and of the ones that were left out, in the fitted order.
         is_named: Whether the fitted columns had names. If not, any table's columns are taken in order.
+        donors: The rows whose values fill gaps. Without any, a gap gets its feature's median or mean.
+        missing: What the user said of the values that stand for gaps.
+        dropped: The columns that the user left out. They are not taken for ids, and not shown unasked.
     """
 
     columns: tuple[Column, ...]
     inputs: tuple[str, ...]
     is_named: bool = True
+    donors: Donors | None = None
+    missing: Missing = UNDECLARED
+    dropped: tuple[str, ...] = ()
 
-    @classmethod
-    def of_matrix(cls, X: np.ndarray, names: Sequence[str], *, is_named: bool) -> "Encoder":
-        """For numbers that were taken as they were."""
-        if X.size > _MEDIAN_VALUES and len(X) > _MEDIAN_ROWS:
-            X = X[np.sort(np.random.default_rng(0).choice(len(X), _MEDIAN_ROWS, replace=False))]
-        medians = np.median(X, axis=0).tolist()
-        return cls(tuple(map(Numeric, names, medians)), tuple(names), is_named)
+    @cached_property
+    def blocks(self) -> Blocks:
+        return tuple(Block(each.name, each.kind, len(each.feature_names)) for each in self.columns)
+
+    @cached_property
+    def usual(self) -> np.ndarray:
+        """The median or the mean of each feature."""
+        return np.concatenate([column.usual for column in self.columns])
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -54,19 +64,51 @@ class Encoder:
 
     def transform(self, X: Any) -> tuple[np.ndarray, list[Note]]:
         """The features of a table, a DataFrame or an array, and notes on its gaps and unseen categories."""
+        features, notes = self.encode(X)
+        return self.fill(features), notes
+
+    def encode(self, X: Any) -> tuple[np.ndarray, list[Note]]:
+        """As `transform`, but with NaN for the gaps."""
         table = X if isinstance(X, Table) else self._as_table(X)
         if table is None:
-            return self._transform_matrix(X)
-        if self.is_spread(table.names):
+            features, notes = self._encode_matrix(X)
+        elif self.is_spread(table.names):
             entries = [Numeric(name, np.nan).transform(table, name)[0] for name in table.names]
-            return self._transform_matrix(np.hstack(entries))
-        features, start, notes = np.empty((len(table), len(self.feature_names))), 0, []
-        for column, name in zip(self.columns, self.find(table.names, table.source), strict=True):
-            values, said = column.transform(table, name)
-            features[:, start : start + values.shape[1]] = values
-            start += values.shape[1]
-            notes += said
-        return features, notes
+            features, notes = self._encode_matrix(np.hstack(entries))
+        else:
+            features, notes = self._encode_table(table)
+        return features, notes + self.gap_notes(features)
+
+    def fill(self, features: np.ndarray) -> np.ndarray:
+        """Encoded rows with their gaps filled. They are copied if they have any."""
+        if not len(rows := gap_rows(features)):
+            return features
+        filled = np.where(np.isnan(features), self.donors.typical if self.donors else self.usual, features)
+        if self.donors and len(rows := rows[~self.is_blank(features[rows])]):
+            filled[rows] = self.donors.lend(features[rows], self.donors.nearest(features[rows])[:, 0])
+        return filled
+
+    def is_blank(self, features: np.ndarray) -> np.ndarray:
+        """Which encoded rows have nothing to go by, since each of their columns is a gap."""
+        rows = np.arange(len(features))
+        for column, (_, span) in zip(self.columns, located(self.blocks), strict=True):
+            if not len(values := features[rows, span]):
+                break
+            rows = rows[
+                column.says_nothing(values) if isinstance(column, Nominal) else np.isnan(values).all(axis=1)
+            ]
+        return np.bincount(rows, minlength=len(features)) > 0
+
+    def gap_notes(self, features: np.ndarray) -> list[Note]:
+        """A note on each column in which encoded rows have gaps."""
+        is_gap, notes = np.isnan(features[gap_rows(features)]), []
+        for column, (_, span) in zip(self.columns, located(self.blocks), strict=True) if len(is_gap) else ():
+            if count := int(is_gap[:, span].any(axis=1).sum()):
+                usual = "with its average" if column.kind == "vector" else "with its median"
+                how = "from other rows" if self.donors else usual
+                text = f"filled {count:,} {column.gaps_are} of {column.name!r} {how}"
+                notes.append(Note(text, Action.FILLED, column.name, count))
+        return notes
 
     def is_spread(self, names: Sequence[str]) -> bool:
         """Whether these are columns without names of their own, one for each entry of its only vector."""
@@ -99,17 +141,33 @@ class Encoder:
         first = self.columns[0]
         return first if len(self.columns) == 1 and isinstance(first, Vector | SparseVector) else None
 
-    def _transform_matrix(self, X: Any) -> tuple[np.ndarray, list[Note]]:
+    def _encode_table(self, table: Table) -> tuple[np.ndarray, list[Note]]:
+        features, notes = np.empty((len(table), len(self.usual))), []
+        names = self.find(table.names, table.source)
+        for column, name, (_, span) in zip(self.columns, names, located(self.blocks), strict=True):
+            missing = self.missing.within(column.name)
+            values, said = column.transform(with_gaps(table, name, missing), name)
+            if isinstance(column, Numeric):
+                values, said = column.without_codes(values, missing.real)
+            features[:, span] = values
+            notes += said
+        return features, notes
+
+    def _encode_matrix(self, X: Any) -> tuple[np.ndarray, list[Note]]:
         rows = X if is_sparse(X) and self._vector else as_rows(X)
         width = self._vector.length if self._vector else len(self.columns)
         if rows.shape[1:] != (width,):
             raise _wrong_shape(np.shape(X), width)
         if self._vector:
-            return self._vector.transform_matrix(rows)
-        notes = []
-        for position in gap_rows(rows.T):
-            if isinstance(column := self.columns[position], Numeric):
-                rows[:, position : position + 1], said = column.fill(rows[:, position])
+            return self._vector.transform_matrix(rows), []
+        notes, ends = [], (np.fmin.reduce(rows, initial=np.inf), np.fmax.reduce(rows, initial=-np.inf))
+        for column, numbers, low, high in zip(self.columns, rows.T, *ends, strict=True):
+            if isinstance(column, Numeric) and (
+                self.missing.values or low < column.low or high > column.high
+            ):
+                missing = self.missing.within(column.name)
+                numbers[np.isin(numbers, numbers_among(missing.values))] = np.nan
+                numbers[:], said = column.without_codes(numbers, missing.real)
                 notes += said
         return rows, notes
 
@@ -145,6 +203,13 @@ class Encoder:
             if rows.shape[1:] == (len(names),):
                 return pd.DataFrame(rows, columns=list(names), copy=False).infer_objects()
         raise _wrong_shape(rows.shape, len(self.inputs))
+
+
+def with_gaps(table: Table, name: str, missing: Missing) -> Table:
+    """A table that has the column `name`, with null for the values that were declared to be gaps."""
+    if not missing.values:
+        return table
+    return replace(table, data=pa.table({name: blanked(table.column(name), missing.values)}))
 
 
 def _is_numbers(X: Any) -> bool:

@@ -21,7 +21,19 @@ from dcluster.preprocess.prepare import prepare
 from dcluster.preprocess.reference import with_reference
 from dcluster.preprocess.subsets import subsample
 
-_COLUMN_SETTINGS = ("target", "noise", "id", "drop", "numeric", "nominal", "text", "text_model", "missing")
+_COLUMN_SETTINGS = (
+    "target",
+    "noise",
+    "id",
+    "drop",
+    "numeric",
+    "nominal",
+    "text",
+    "text_model",
+    "missing",
+    "missing_values",
+    "not_missing",
+)
 
 
 def read_dataset(
@@ -74,6 +86,7 @@ def load_dataset(
     if failures:
         passed_over = (Note(f"passed over a source: {failure}") for failure in failures)
         dataset = replace(dataset, notes=(*passed_over, *dataset.notes))
+    dataset = replace(dataset, match_by=spec.match_by)
     if spec.labels:
         dataset = with_reference(dataset, spec)
     return subsample(dataset, spec.max_rows) if spec.max_rows else dataset
@@ -104,7 +117,8 @@ def _load(
         settings = _for_copy(settings, table.names)
     elif spec.sources and table.target and not source.target:
         settings = settings.model_copy(update={"target": match_column(spec.target or "", table.names)})
-    return replace(prepare(assign_roles(table, settings, used), name), layout=layout)
+    dataset = prepare(assign_roles(table, settings, used), name)
+    return dataset if dataset.is_text_file else replace(dataset, layout=layout)
 
 
 def _for_copy(settings: Source, names: list[str]) -> Source:

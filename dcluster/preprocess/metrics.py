@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dcluster.data.notes import Action
 from dcluster.errors import InputError, suggest
 from dcluster.preprocess.blocks import Blocks, located
 from dcluster.preprocess.scalers import Affine
@@ -68,6 +69,8 @@ def check_distance_table(dataset: "Dataset") -> None:
         fault = f"column {words[0]!r} holds text. If it names the rows, give it as the id (--id)"
     elif gaps := [name for name, rows in dataset.filled.items() if len(rows)]:
         fault = f"column {gaps[0]!r} has no value in row {dataset.filled[gaps[0]][0]}"
+        if any(note.action is Action.BLANKED for note in dataset.notes):
+            fault += ". If a distance such as 999 is real, give it as --not-missing"
     elif n_rows != n_columns or isinstance(dataset.X, np.ndarray):
         fault = distance_fault(dataset.X)
         if n_columns == n_rows + 1:

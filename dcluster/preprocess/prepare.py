@@ -13,9 +13,9 @@ from dcluster.data.chunks import with_known_chunks
 from dcluster.data.columns import find_column
 from dcluster.data.frames import as_column, as_frame, frame_table
 from dcluster.data.large import LargeTable, partition_sizes
-from dcluster.data.layout import Unsettled
+from dcluster.data.layout import UNKNOWN, Unsettled
 from dcluster.data.limits import check_shape
-from dcluster.data.noise import zero_hints
+from dcluster.data.missing import UNDECLARED, Missing
 from dcluster.data.notes import Note
 from dcluster.data.roles import Kind, Roles, read_classes, read_ids
 from dcluster.data.spec import Source
@@ -24,7 +24,7 @@ from dcluster.hashing import array_digest
 from dcluster.preprocess.chunked import chunked_array, chunked_table, large_values
 from dcluster.preprocess.dataset import Dataset
 from dcluster.preprocess.encoder import Encoder
-from dcluster.preprocess.fitting import fit_encoder, joined, readable_columns
+from dcluster.preprocess.fitting import fit_encoder, fit_matrix, joined, readable_columns
 from dcluster.preprocess.vectors import fit_sparse
 
 _VECTOR, _TEXT = "vector", "text"  # the names of columns that came without one
@@ -32,12 +32,11 @@ _VECTOR, _TEXT = "vector", "text"  # the names of columns that came without one
 
 def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
     """The dataset in a table whose columns have their roles."""
-    table = roles.table
+    table, is_id_found, roles = roles.table, not roles.id, roles.with_found_id()
     y, class_names, class_notes = (
         read_classes(table, roles.target, roles.noise) if roles.target else (None, (), [])
     )
     encoder, X, feature_notes, filled, cells = fit_encoder(roles)
-    hints = zero_hints(X, y, class_names, repr(roles.target)) if y is not None and roles.noise is None else []
     return Dataset(
         name=name,
         X=X,
@@ -53,7 +52,11 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         target_hash=None if y is None else array_digest(y),
         ids=read_ids(table, roles.id) if roles.id else None,
         id_column=roles.id,
-        notes=(*map(Note, hints), *roles.notes, *feature_notes, *class_notes),
+        is_id_found=is_id_found,
+        layout=table.layout or UNKNOWN,
+        is_text_file=table.layout is not None,
+        is_padded=table.is_padded,
+        notes=(*roles.notes, *feature_notes, *class_notes),
     )
 
 
@@ -65,6 +68,7 @@ def as_dataset(
     numeric: Sequence[str] = (),
     used: Sequence[str] = (),
     unit: bool = True,
+    missing: Missing | None = UNDECLARED,
 ) -> Dataset:
     """A copy of a caller's rows, all of them. A DataFrame's columns are treated as those of a file.
 
@@ -76,10 +80,11 @@ def as_dataset(
         numeric: The columns to read as numbers, or as days if they hold dates.
         used: The columns that must make features, even if they hold dates or look like ids or classes.
         unit: Whether sparse rows are scaled to length 1 before they are reduced.
+        missing: The values that stand for gaps, and those that do not. With None, an array has no codes.
     """
     text, numeric, used = map(_names, (text, numeric, used))
     if is_lazy(X):
-        if large := _in_chunks(X, text, numeric, used):
+        if large := _in_chunks(X, text, numeric, used, missing):
             return large
         X = X.compute()
     frame = as_frame(X)
@@ -88,16 +93,26 @@ def as_dataset(
         name = str(cells.name) if cells.name is not None else _TEXT if is_text else _VECTOR
         frame, text = cells.to_frame(name), text or ([name] if is_text and not numeric else [])
     if frame is not None:
-        return _of_frame(frame, text, os.fspath(text_model) if text_model else None, numeric, used, unit)
+        return _of_frame(
+            frame,
+            text,
+            os.fspath(text_model) if text_model else None,
+            numeric,
+            used,
+            unit,
+            missing or UNDECLARED,
+        )
     if text or text_model:
         raise InputError("text and text_model need X to be a DataFrame, or a flat sequence of strings.")
-    dataset = _of_sparse(X, unit) if is_sparse(X) else _of_array(X)
+    dataset = _of_sparse(X, unit) if is_sparse(X) else _of_array(X, missing)
     for name in (*numeric, *used):
         find_column(name, [block.name for block in dataset.blocks], "X")
     return dataset
 
 
-def _in_chunks(X: Any, text: list[str], numeric: list[str], used: list[str]) -> Dataset | None:
+def _in_chunks(
+    X: Any, text: list[str], numeric: list[str], used: list[str], missing: Missing | None
+) -> Dataset | None:
     """None if X is better read into memory."""
     if hasattr(X, "columns"):
         if not any(sizes := partition_sizes(X)) or not len(X.columns):
@@ -107,27 +122,34 @@ def _in_chunks(X: Any, text: list[str], numeric: list[str], used: list[str]) -> 
             return None
         if len(table := LargeTable.of_frame(X, sizes)) * table.width <= large_values():
             return None
-        dataset = chunked_table(table, Source.model_construct(numeric=tuple(numeric)), used)
+        said = missing or UNDECLARED
+        settings = Source.model_construct(
+            numeric=tuple(numeric), missing_values=said.values, not_missing=said.real
+        )
+        dataset = chunked_table(table, settings, used)
         return replace(dataset, source="a Dask DataFrame")
     if not hasattr(X, "chunks") or text or (X := with_known_chunks(X)).size <= large_values():
         return None
-    return chunked_array(X)
+    return chunked_array(X, missing)
 
 
 def _names(given: Any) -> list[str]:
     return [given] if isinstance(given, str) else [] if given is None else list(map(str, given))
 
 
-def _of_array(X: Any) -> Dataset:
+def _of_array(X: Any, missing: Missing | None) -> Dataset:
     matrix = copy_matrix(X)
     names = tuple(map(str, range(matrix.shape[1])))
+    encoder, matrix, notes, filled, _ = fit_matrix(matrix, names, missing, is_named=False)
     return Dataset(
         name="data",
         X=matrix,
         feature_names=names,
         source="an array",
         data_hash=array_digest(matrix),
-        encoder=Encoder.of_matrix(matrix, names, is_named=False),
+        encoder=encoder,
+        filled=filled,
+        notes=tuple(notes),
     )
 
 
@@ -135,7 +157,7 @@ def _of_sparse(X: Any, unit: bool) -> Dataset:
     fitted = fit_sparse(_VECTOR, as_sparse(X), np.zeros(X.shape[0], bool), unit=unit)
     if isinstance(fitted, Note):
         raise InputError("X holds only zeros, so there is nothing to cluster.")
-    encoder, matrix, notes, _, cells = joined([fitted], (_VECTOR,), fitted.notes)
+    encoder, matrix, notes, _, cells = joined(Encoder((fitted.column,), (_VECTOR,)), [fitted], fitted.notes)
     return Dataset(
         name="data",
         X=matrix,
@@ -155,6 +177,7 @@ def _of_frame(
     numeric: Sequence[str],
     used: Sequence[str],
     unit: bool,
+    missing: Missing,
 ) -> Dataset:
     table = frame_table(frame)
     if not len(table):
@@ -162,8 +185,11 @@ def _of_frame(
     kinds: dict[str, Kind] = {find_column(name, table.names, "X: numeric"): "numeric" for name in numeric}
     kinds |= {find_column(name, table.names, "X: text"): "text" for name in text}
     used = [find_column(name, table.names, "X") for name in used]
-    roles = Roles(table, table.names, kinds, used=used, text_model=text_model, unit=unit)
+    roles = Roles(table, table.names, kinds, used=used, text_model=text_model, unit=unit, missing=missing)
     try:
         return prepare(roles, "data", "a DataFrame")
     except Unsettled as error:
-        raise InputError(f"{error.args[0]} Correct it, drop the column, or make it categorical.") from None
+        raise InputError(
+            f"{error.args[0]} Correct it, drop the column, or make it categorical. If it marks a gap, "
+            "list it under `missing`."
+        ) from None

@@ -8,7 +8,6 @@ import pyarrow as pa
 from dcluster.data import NOISE, DatasetSpec, redact
 from dcluster.data.arrays import is_lazy
 from dcluster.data.label_files import label_columns
-from dcluster.data.noise import zero_hints
 from dcluster.data.notes import Note
 from dcluster.data.references import is_clustbench
 from dcluster.data.roles import read_classes
@@ -33,14 +32,13 @@ def with_reference(dataset: Dataset, spec: DatasetSpec) -> Dataset:
     (name,) = columns
     said = [] if is_clustbench(file) else said  # That it has no header is part of the layout.
     y, class_names, notes = read_classes(Table(shown, pa.table(columns), by_row(shown)), name, noise)
-    hints = zero_hints(dataset.X, y, class_names, shown) if noise is None else []
     return replace(
         dataset,
         y=_chunked_like(dataset.X, y) if is_lazy(dataset.X) else y,
         class_names=class_names,
         target_hash=array_digest(y),
         n_lazy_noise=int((y == NOISE).sum()),
-        notes=(*map(Note, hints), *dataset.notes, *(Note(f"labels: {each}") for each in said), *notes),
+        notes=(*dataset.notes, *(Note(f"labels: {each}") for each in said), *notes),
     )
 
 

@@ -8,10 +8,11 @@ import numpy as np
 from dcluster.data import NOISE
 from dcluster.data.arrays import is_lazy
 from dcluster.data.chunks import take_rows
-from dcluster.data.columns import as_text, has_cells, is_present, present_text
+from dcluster.data.columns import as_text
 from dcluster.data.notes import Note
 from dcluster.hashing import array_digest, derive_seed
 from dcluster.preprocess.dataset import Dataset
+from dcluster.preprocess.fitting import gaps_by_feature
 
 
 def take(dataset: Dataset, rows: np.ndarray) -> Dataset:
@@ -23,13 +24,9 @@ def take(dataset: Dataset, rows: np.ndarray) -> Dataset:
     if (large := dataset.large_table) and (encoder := dataset.encoder):
         names = [*(column.name for column in encoder.columns), *large.head.names]
         table = large.take(rows, [*dict.fromkeys(names)])
-        X, readable = encoder.transform(table)[0], table.data.select(large.head.names)
+        unfilled, readable = encoder.encode(table)[0], table.data.select(large.head.names)
         ids = dataset.id_column and as_text(table.column(dataset.id_column)).fill_null("").to_numpy()
-        filled: dict[str, np.ndarray] = {}
-        for column in (each for each in encoder.columns if each.kind != "nominal"):
-            cells = table.column(column.name)
-            gaps = np.flatnonzero(~is_present(present_text(cells) if has_cells(cells.type) else cells))
-            filled |= dict.fromkeys(column.feature_names, gaps)
+        X, filled = encoder.fill(unfilled), gaps_by_feature(unfilled, dataset.feature_names)
     else:
         X, ids = np.ascontiguousarray(of(dataset.X)), of(dataset.ids)
         readable = None if dataset.table is None else dataset.table.take(rows)
@@ -39,6 +36,7 @@ def take(dataset: Dataset, rows: np.ndarray) -> Dataset:
         dataset,
         X=X,
         filled=filled,
+        lazy_unfilled=None,
         cells={name: each[rows] for name, each in dataset.cells.items()},
         table=readable,
         large_table=None,

@@ -1,7 +1,7 @@
 """A column of text as features: by a sentence model, or by TF-IDF."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -31,10 +31,10 @@ _MOST_CHARACTERS = 10_000
 class SentenceText(Embedded):
     """A column of text, as the unit-length vectors of `model`: a name on Hugging Face, or a folder."""
 
+    gaps_are: ClassVar[str] = "empty texts"
     model: str
 
     def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]:
-        """The column `name` of any table as (rows, features), and a note if it had empty texts."""
         codes, texts = _distinct(table, name)
         vectors = sentences.embed(texts, self.model) if texts else np.empty((0, len(self.means)))
         if vectors.shape[1] != len(self.means):
@@ -42,8 +42,7 @@ class SentenceText(Embedded):
                 f"The text model {self.model!r} gives vectors of length {vectors.shape[1]:,}, but gave "
                 f"{len(self.means):,} when the clusters were chosen. Restore it, or choose again."
             )
-        values = _by_row(vectors, codes)
-        return values, self.fill(values, "empty texts")
+        return _by_row(vectors, codes), []
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,18 +53,17 @@ class TfidfText(Embedded):
     word in short texts, and they need no spaces.
     """
 
+    gaps_are: ClassVar[str] = "empty or wholly unfamiliar texts"
     terms: np.ndarray
     idf: np.ndarray
     svd: Svd
 
     def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]:
-        """The column `name` of any table as (rows, features), and a note on texts without a known term."""
         codes, texts = _distinct(table, name)
         vectors = np.empty((0, len(self.means)))
         if texts:
             vectors = _reduced(_weights(_counter(self.terms.tolist()).transform(texts), self.idf), self.svd)
-        values = _by_row(vectors, codes)
-        return values, self.fill(values, "empty or wholly unfamiliar texts")
+        return _by_row(vectors, codes), []
 
 
 def fit_text(table: Table, name: str, model: str | None) -> Fitted | Note:
@@ -81,12 +79,10 @@ def fit_text(table: Table, name: str, model: str | None) -> Fitted | Note:
         how = f"by TF-IDF, reduced to {values.shape[1]} features"
         if model is None:
             how += f"; a sentence model, which knows what words mean, needs an extra: {sentences.INSTALL}"
-        gaps = column.fill(values, "empty or wholly unfamiliar texts")
     else:
         values = _by_row(sentences.embed(texts, model := sentences.full_name(model)), codes)
         column, how = SentenceText(name, present_means(values), model), f"with {model}"
-        gaps = column.fill(values, "empty texts")
-    notes = [Note(f"embedded the text of {name!r} {how}"), *gaps]
+    notes = [Note(f"embedded the text of {name!r} {how}")]
     cells = pd.util.hash_array(np.array([*texts, ""], object))[codes]
     return Fitted(column, values, notes, cells=cells)
 

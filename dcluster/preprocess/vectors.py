@@ -25,9 +25,10 @@ _USUAL_SHARE = 0.9  # If fewer lists are of one length, they are no vectors with
 
 @dataclass(frozen=True, eq=False)
 class Embedded:
-    """A column that makes a vector of features. A missing one gets `means`, those of the fitted rows."""
+    """A column that makes a vector of features. `means` are those of the fitted rows."""
 
     kind: ClassVar[BlockKind] = "vector"
+    gaps_are: ClassVar[str] = "missing or incomplete vectors"
     name: str
     means: np.ndarray
 
@@ -35,14 +36,9 @@ class Embedded:
     def feature_names(self) -> list[str]:
         return [f"{self.name}[{position}]" for position in range(len(self.means))]
 
-    def fill(self, values: np.ndarray, what: str = "missing or incomplete vectors") -> list[Note]:
-        """Replace each NaN in place, and say so."""
-        rows = gap_rows(values)
-        if not len(rows):
-            return []
-        values[rows] = np.where(np.isnan(values[rows]), self.means, values[rows])
-        text = f"filled {len(rows):,} {what} of {self.name!r} with its average"
-        return [Note(text, Action.FILLED, self.name, len(rows))]
+    @property
+    def usual(self) -> np.ndarray:
+        return self.means
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +50,14 @@ class Vector(Embedded):
         return len(self.means)
 
     def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]:
-        """The column `name` of any table as (rows, features), and a note if it had gaps."""
-        values = Vectors(table, name).dense(self.length)
-        return values, self.fill(values)
+        return Vectors(table, name).dense(self.length), []
 
-    def transform_matrix(self, X: Any) -> tuple[np.ndarray, list[Note]]:
-        """The same for a sparse matrix, or for a float64 matrix that is filled in place."""
+    def transform_matrix(self, X: Any) -> np.ndarray:
+        """The features of a sparse matrix, or of a float64 matrix, which is not copied."""
         if is_sparse(X):
             check_shape("X", *X.shape)
             X = as_rows(X.toarray())
-        return X, self.fill(X)
+        return X
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,17 +74,16 @@ class SparseVector(Embedded):
     svd: Svd
 
     def transform(self, table: Table, name: str) -> tuple[np.ndarray, list[Note]]:
-        """The column `name` of any table as (rows, features), and a note if it had gaps."""
         vectors = Vectors(table, name)
         rows, missing = _complete(vectors.sparse(self.length), vectors.lengths == 0)
         values = self.svd.transform(_at_unit_length(rows) if self.unit else rows)
         values[missing] = np.nan
-        return values, self.fill(values)
+        return values, []
 
-    def transform_matrix(self, X: Any) -> tuple[np.ndarray, list[Note]]:
-        """The same for a sparse matrix or an array with a vector in each row."""
+    def transform_matrix(self, X: Any) -> np.ndarray:
+        """The features of a sparse matrix, or of an array with a vector in each row."""
         rows = as_sparse(X)
-        return self.svd.transform(_at_unit_length(rows) if self.unit else rows), []
+        return self.svd.transform(_at_unit_length(rows) if self.unit else rows)
 
 
 def fit_vectors(table: Table, name: str, *, unit: bool = True) -> Fitted | Note:
@@ -108,8 +101,7 @@ def fit_vectors(table: Table, name: str, *, unit: bool = True) -> Fitted | Note:
     gaps = gap_rows(values)
     if len(gaps) == len(values) and np.isnan(values).all():
         return left_out(name, "is empty")
-    column = Vector(name, present_means(values))
-    return Fitted(column, values, column.fill(values), filled=gaps)
+    return Fitted(Vector(name, present_means(values)), values, [])
 
 
 def fit_sparse(name: str, rows: "csr_array", missing: np.ndarray, *, unit: bool) -> Fitted | Note:
@@ -124,8 +116,7 @@ def fit_sparse(name: str, rows: "csr_array", missing: np.ndarray, *, unit: bool)
     text = f"reduced the {rows.shape[1]:,} sparse columns of {name!r} to {svd.width} by truncated SVD"
     text += ", with each row at length 1" * unit
     text += f"; only the {MOST_COLUMNS:,} commonest columns count" * (len(svd.columns) == MOST_COLUMNS)
-    notes = [Note(text, Action.ENCODED), *column.fill(values)]
-    return Fitted(column, values, notes, cells=_row_hashes(rows))
+    return Fitted(column, values, [Note(text, Action.ENCODED)], cells=_row_hashes(rows))
 
 
 def gap_rows(values: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ from dcluster.measures.overlap import Overlap, overlaps
 from dcluster.preprocess import apply_view
 from dcluster.preprocess.chunked_views import scaled_chunks
 from dcluster.selection.fits import compact
-from dcluster.selection.model.labeller import Labeller
+from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.profiles import Totals
 from dcluster.selection.sample import MOST_HELD, Sample
 from dcluster.selection.views import Transformer, Views
@@ -50,10 +50,10 @@ class Labelled(NamedTuple):
 class Labelling:
     """What a task needs. The sampled `rows` keep their `labels` and `certainty`, which constraints affect.
 
-    Without a `certainty`, none is computed.
+    Without a `certainty`, none is computed. The chunks have NaN for their gaps.
     """
 
-    labeller: Labeller
+    labeller: GapLabeller
     origin: np.ndarray
     rows: np.ndarray
     labels: np.ndarray
@@ -72,7 +72,8 @@ class Labelling:
     def counted(
         self, X: np.ndarray, y: np.ndarray | None, labels: np.ndarray, certainty: np.ndarray | None
     ) -> Labelled:
-        totals = Totals.of(X, labels, int(self.labeller.clusters[-1]) + 1, self.origin)
+        n_slots = int(self.labeller.labeller.clusters[-1]) + 1
+        totals = Totals.of(self.labeller.encoder.fill(X), labels, n_slots, self.origin)
         return Labelled(
             totals, Counter() if y is None else count_matches(y, labels), compact(labels), certainty
         )
@@ -107,7 +108,7 @@ class AllRows:
     def _label(self, *, with_certainty: bool) -> Labelled:
         whole, labelling = self.sample.whole, self.labelling(with_certainty)
         with self.sample.running():
-            chunks = map_chunks(Labelling.of_chunk, labelling, whole.X, whole.y, label="Labelling")
+            chunks = map_chunks(Labelling.of_chunk, labelling, whole.unfilled, whole.y, label="Labelling")
             self.found = Labelled.joined(chunks)
         return self.found
 

@@ -5,13 +5,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from dcluster.algorithms.base import Algorithm
 from dcluster.algorithms.partitioners import why_missing
 from dcluster.algorithms.registry import resolve
 from dcluster.hashing import array_digest
-from dcluster.parallel import map_threads, spans
+from dcluster.preprocess.checksums import row_hashes
 from dcluster.selection.fits import Fit, Method
 from dcluster.selection.grids import grids
 from dcluster.selection.limits import Limits
@@ -62,17 +61,6 @@ def is_essential(fit: Fit) -> bool:
         "embedded",
         "coordinates",
     )
-
-
-def row_hashes(X: np.ndarray) -> np.ndarray:
-    """64 bits for each row, the same for equal rows."""
-    salts = pd.util.hash_array(np.arange(X.shape[1]))
-
-    def of_block(span: tuple[int, int]) -> np.ndarray:
-        bits = np.add(X[slice(*span)], 0.0, dtype=np.float64).view(np.uint64) ^ salts  # -0.0 is 0.0
-        return pd.util.hash_array(bits.ravel()).reshape(bits.shape).sum(axis=1)
-
-    return np.concatenate(map_threads(of_block, spans(len(X), 2**16 // X.shape[1] + 1)))
 
 
 def _installed(fits: list[Fit]) -> list[Fit]:

@@ -73,8 +73,17 @@ class Choice:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Each row's cluster, or -1 for an outlier."""
-        return np.where(self.is_outlier, np.int32(-1), self.nearest)
+        """Each row's cluster, or -1 for an outlier. A row of which nothing is known is in the largest."""
+        labels, links = np.where(self.is_outlier, np.int32(-1), self.nearest), self.chooser.constraints
+        if len(blank := self.chooser.pool.views.blank):
+            unknown = np.setdiff1d(blank, np.vstack([links.must_link, links.cannot_link]))
+            labels[unknown] = np.bincount(self.nearest[self.sample]).argmax()
+        return labels
+
+    @property
+    def sample(self) -> np.ndarray:
+        """The pool's sampled rows, and one of each cluster."""
+        return np.union1d(self.chooser.pool.sample, np.unique(self.nearest, return_index=True)[1])
 
     @property
     def n_judging(self) -> int:

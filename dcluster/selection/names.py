@@ -13,14 +13,13 @@ from dcluster.data.labels import is_reordered, named_labelings
 from dcluster.errors import InputError
 from dcluster.selection.answers import Groups, groups_of
 from dcluster.selection.sample import Sample
-from dcluster.warn import warn
 
 
 @dataclass(frozen=True, eq=False)
 class RowNames:
     """Rows go by the labels of `index` if `by_index` is True, and by position if it is False.
 
-    If it is None, what comes in is taken as positions where it can be, and positions go out.
+    If it is None, what comes in is taken as whichever it can be, and refused if both. Positions go out.
     What goes out is given by position among the `sampled` rows, if there are any.
     """
 
@@ -78,9 +77,9 @@ class RowNames:
         if len(y) != self.n_rows:
             raise InputError(f"There are {len(y):,} labels for {self.n_rows:,} rows.")
         if self.by_index is None and is_reordered(labels, self.index):
-            warn(
-                "The labels have X's index in another order, and were taken in the order given. "
-                "Pass by_index=True to align them, or by_index=False to confirm."
+            raise InputError(
+                "The labels have X's index in another order. Pass by_index=True to align them, or "
+                "by_index=False to take them in the order given."
             )
         return y
 
@@ -104,9 +103,9 @@ class RowNames:
             return self._look_up(labels, names)
         positions = np.array(names, dtype=np.int64)
         if not were_offered and _is_ambiguous(labels, positions):
-            warn(
-                "The rows are given as whole numbers, which could be positions or labels of X's index. They "
-                "were taken as positions. Pass by_index=True for labels, or by_index=False to confirm."
+            raise InputError(
+                "The rows are given as whole numbers, which could be positions or labels of X's index. Pass "
+                "by_index=True for labels, or by_index=False for positions."
             )
         return positions
 

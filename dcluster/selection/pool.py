@@ -12,7 +12,8 @@ from dcluster.distances.nearest import follow_nearest, nearest_rows
 from dcluster.errors import RunError
 from dcluster.hashing import array_digest
 from dcluster.measures.external import ari, canonical
-from dcluster.selection.candidates import is_given, row_hashes
+from dcluster.preprocess.checksums import row_hashes
+from dcluster.selection.candidates import is_given
 from dcluster.selection.fits import Fit
 from dcluster.selection.likelihood import together_share
 from dcluster.selection.limits import Limits

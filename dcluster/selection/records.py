@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dcluster.algorithms.lloyd import kmeans
+from dcluster.data.amounts import shown_text
 from dcluster.data.columns import as_text, find_column
 from dcluster.errors import InputError
 from dcluster.preprocess import Dataset
@@ -25,6 +26,8 @@ _PROSE = 30  # characters in the average cell of a column that is read, and not 
 
 class Records:
     """A dataset's readable columns. The target and the numbers of vectors are none of them.
+
+    A dropped column is shown only if it is asked for.
 
     Args:
         show: The columns to show, in place of text and those that matter most.
@@ -43,7 +46,8 @@ class Records:
         self.weights = sample.weights if sample else np.ones(len(dataset.X))
         geometry, table = views.geometry, dataset.table
         is_spread = geometry.metric == "precomputed" or len(geometry.blocks) < len(dataset.blocks)
-        hidden = {dataset.id_column, *(dataset.feature_names if is_spread else ())}
+        dropped = dataset.encoder.dropped if dataset.encoder else ()
+        hidden = {dataset.id_column, *dropped, *(dataset.feature_names if is_spread else ())}
         numbers = [block.name for block in dataset.blocks if block.kind == "numeric"]
         self._columns = numbers if table is None else table.column_names
         self._readable = dict.fromkeys(name for name in self._columns if name not in hidden)
@@ -54,7 +58,9 @@ class Records:
 
     def judgeable(self) -> np.ndarray | None:
         """The rows in which at most half of the columns are gaps, unless those are few. None is all rows."""
-        n_rows, gaps = len(self.dataset.X), [np.empty(0, np.intp), *self.dataset.filled.values()]
+        dataset, n_rows = self.dataset, len(self.dataset.X)
+        firsts = (dataset.feature_names[span.start] for _, span in located(dataset.blocks))
+        gaps = [np.empty(0, np.intp), *(dataset.filled[name] for name in firsts if name in dataset.filled)]
         rows = np.flatnonzero(
             2 * np.bincount(np.concatenate(gaps), minlength=n_rows) <= len(self.dataset.blocks)
         )
@@ -94,9 +100,10 @@ class Records:
     def text(self, name: str, rows: np.ndarray | None = None) -> pa.ChunkedArray:
         """A column as text: all of it, or some rows."""
         if (table := self.dataset.table) is None:
-            values = self.dataset.X[slice(None) if rows is None else rows, self._columns.index(name)]
-            return as_text(pa.chunked_array([values]))
-        return as_text(table.column(name) if rows is None else table.column(name).take(rows))
+            values, gaps = self.dataset.X[:, self._columns.index(name)], self.dataset.filled.get(name, ())
+            rows = np.arange(len(values)) if rows is None else rows
+            return as_text(pa.chunked_array([pa.array(values[rows], mask=np.isin(rows, gaps))]))
+        return shown_text(table.column(name) if rows is None else table.column(name).take(rows))
 
     def differences(self, pair: np.ndarray, columns: Sequence[str]) -> list[str]:
         """The columns, but for prose, in which two rows differ: for numbers, by a quarter of all rows."""

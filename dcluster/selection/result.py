@@ -23,6 +23,7 @@ from dcluster.selection.corrections import propagate
 from dcluster.selection.explain import Card, as_frame, as_sql, cards_of
 from dcluster.selection.fits import fit_id
 from dcluster.selection.model import Model
+from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.names import RowNames
 from dcluster.selection.profiles import Totals
@@ -199,24 +200,28 @@ class Selection:
     def model(self) -> Model:
         """This clustering as a `Model`, to label new rows with and to save."""
         task, labeller = self._fitted.task, Labeller.of(self._fitted.pool, self._choice, self._fitted.rules)
-        return Model(task.encoder, labeller, task.dataset.id_column)
+        return Model(task.encoder, labeller, task.dataset.id_column, task.dataset.layout)
 
     @cached_property
     def certainty(self) -> np.ndarray:
         """For each row, the probability of its cluster: the model's, updated by the row's own constraints."""
         return self._all_rows.certainty if self._all_rows else self._fitted_certainty()
 
+    @property
+    def _gap_labeller(self) -> GapLabeller:
+        return GapLabeller(self.model._encoder, self.model._labeller)
+
     def _fitted_certainty(self) -> np.ndarray:
-        labeller, X = self.model._labeller, self._fitted.task.dataset.X
+        labeller, X = self._gap_labeller, self._fitted.task.dataset.unfilled
         certainty = labeller.labels_and_certainty(X)[1]
         if len(constraints := self._answers.constraints) and not math.isnan(self._choice.trust.mistakes):
             weighted = WeightedConstraints.of(constraints)
             rows = np.unique(weighted.pairs)
             after = propagate(labeller.memberships(X[rows]).T, weighted, self._choice.trust.mistakes)[0]
             certainty[rows] = after[
-                labeller.clusters.searchsorted(self._choice.nearest[rows]), range(len(rows))
+                labeller.labeller.clusters.searchsorted(self._choice.nearest[rows]), range(len(rows))
             ]
-        return np.where(self._choice.is_outlier, 0.0, certainty)
+        return np.where(self._choice.labels < 0, 0.0, certainty)
 
     @property
     def has_structure(self) -> bool:
@@ -259,7 +264,7 @@ class Selection:
 
         def labelling(with_certainty: bool) -> Labelling:
             certainty, origin = self._fitted_certainty() if with_certainty else None, sample.dataset.X[0]
-            return Labelling(self.model._labeller, origin, sample.rows, self._choice.labels, certainty)
+            return Labelling(self._gap_labeller, origin, sample.rows, self._choice.labels, certainty)
 
         return AllRows(sample, labelling)
 

@@ -1,6 +1,6 @@
 """A pool that is fitted once, and the answers that arrive one at a time."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from dcluster.selection.choose import Choice
 from dcluster.selection.constraints import contradiction_warning, contradictions
 from dcluster.selection.names import RowNames
 from dcluster.selection.result import Selection
+from dcluster.selection.sample import Sample
 from dcluster.selection.task import FittedTask
 from dcluster.selection.trend import Trend, Trends
 from dcluster.warn import warn
@@ -25,6 +26,10 @@ Opener = Callable[[Answers], tuple[FittedTask, Keeper]]
 """Fits a pool to rows among which are those of the answers."""
 
 
+Saver = Callable[[Sequence[Sequence[Answer]], Sample | None], None]
+"""Stores the steps of answers, given the sample that was fitted."""
+
+
 class BaseSession:
     """A session over a fitted pool. It does not know where the fits ran, or whether results are stored."""
 
@@ -32,8 +37,8 @@ class BaseSession:
     _result: Selection | None
     _trends: Trends
 
-    def __init__(self, fit: Opener, given: Answers, names: RowNames) -> None:
-        self._fit, self._given, self._names = fit, given, names
+    def __init__(self, fit: Opener, given: Answers, names: RowNames, save: Saver | None = None) -> None:
+        self._fit, self._given, self._names, self._save = fit, given, names, save
         self._said = given
         self._offered: set[frozenset[int]] = set()
         self._refit()
@@ -69,7 +74,7 @@ class BaseSession:
         rows = self._rows(a, b)
         if rows[0] == rows[1]:
             raise InputError(f"An answer is about two rows, but both are row {a}.")
-        self._said = self._said.then(Answer(rows, same if same is None else bool(same)))
+        self._say(self._said.then(Answer(rows, same if same is None else bool(same))))
 
     def next_row(self) -> RowName | None:
         """A row that is worth placing in a group.
@@ -100,11 +105,13 @@ class BaseSession:
             hash(group)
         except TypeError:
             raise InputError(f"A group's name is text or a number, not {group!r}.") from None
-        self._said = self._said.then(Answer(self._rows(row), None if pd.isna(group) is True else group))
+        if self._save and group not in self._said.groups and str(group) in self._said.groups:
+            group = str(group)  # as a stored group's number is read
+        self._say(self._said.then(Answer(self._rows(row), None if pd.isna(group) is True else group)))
 
     def undo(self) -> None:
         """Take back the last `answer` or `place`."""
-        self._said = self._said.undone()
+        self._say(self._said.undone())
 
     def result(self) -> Selection:
         """The best clustering, given the constraints and the answers so far. The session goes on.
@@ -162,6 +169,11 @@ class BaseSession:
                 self._refit()
             self._local = self._said, self._fitted.task.local(self._said)
         return self._local[1]
+
+    def _say(self, said: Answers) -> None:
+        if self._save:
+            self._save(said.steps, self._fitted.task.sample)
+        self._said = said
 
     def _refit(self) -> None:
         self._fitted, self._keep = self._fit(self._said)

@@ -13,14 +13,16 @@ from dcluster.algorithms.rules import Rule
 from dcluster.algorithms.validation import check_count
 from dcluster.data.arrays import is_lazy
 from dcluster.errors import InputError, RunError
-from dcluster.hashing import derive_seed
+from dcluster.hashing import array_digest, derive_seed, digest
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
+from dcluster.preprocess.checksums import row_hashes
+from dcluster.preprocess.fitting import fit_matrix
 from dcluster.preprocess.subsets import take
 from dcluster.selection.answers import Answers
-from dcluster.selection.candidates import candidate_fits, given_fit, is_given, row_hashes
+from dcluster.selection.candidates import candidate_fits, given_fit, is_given
 from dcluster.selection.choose import Choice, choose
 from dcluster.selection.fits import Fit, Outcome, compact
 from dcluster.selection.geometry import Geometry
@@ -95,14 +97,16 @@ class Task:
             dataset = replace(held, data_hash=dataset.data_hash, target_hash=dataset.target_hash)
         if not np.ptp(dataset.X, axis=0).any():
             raise InputError("All rows are the same, so there is nothing to cluster.")
+        encoder = dataset.encoder or fit_matrix(dataset.X, dataset.feature_names, None, is_named=True).encoder
+        dataset = _spread(dataset, blank := np.flatnonzero(encoder.is_blank(dataset.unfilled)))
         if limits.fewest > 2:
             count = capped_count(limits.fewest, len(np.unique(row_hashes(dataset.X))))
             limits = replace(limits, counts=(count, count)) if count < limits.fewest else limits
         geometry = Geometry.of(dataset, metric, weights)
-        views = Views(dataset.X, replace(geometry, islands=sample.islands) if sample else geometry)
+        views = Views(dataset.X, replace(geometry, islands=sample.islands) if sample else geometry, blank)
         return cls(
             dataset=dataset,
-            encoder=dataset.encoder or Encoder.of_matrix(dataset.X, dataset.feature_names, is_named=True),
+            encoder=encoder,
             views=views,
             records=Records(dataset, views, show, sample),
             sample=sample,
@@ -159,6 +163,15 @@ class Task:
             n_pending=len(planned) - len(outcomes),
             n_failed=len(outcomes) - len(done),
         )
+
+
+def _spread(dataset: Dataset, blank: np.ndarray) -> Dataset:
+    """With a random other row in place of each `blank` one. At any one point, they would form a cluster."""
+    if not 0 < len(blank) < len(dataset.X):
+        return dataset
+    X, others = dataset.X.copy(), np.delete(dataset.X, blank, axis=0)
+    X[blank] = others[np.argsort(row_hashes(others))[np.arange(len(blank)) * len(others) // len(blank)]]
+    return replace(dataset, X=X, data_hash=digest(dataset.data_hash, array_digest(X)))
 
 
 def _checked(name: str, labels: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dcluster.algorithms.constrained.spaces import Space
 from dcluster.data.sampling import sample_rows
@@ -24,9 +25,13 @@ Transformer = Scaler | Space
 
 
 class Views:
-    """Computes each scaler, view and nearest-row search of `X` when it is first needed, and keeps it."""
+    """Computes each scaler, view and nearest-row search of `X` when it is first needed, and keeps it.
 
-    def __init__(self, X: np.ndarray, geometry: Geometry | None = None) -> None:
+    `blank` are the rows that had nothing to go by. In `X`, each stands in for a random other row.
+    """
+
+    def __init__(self, X: np.ndarray, geometry: Geometry | None = None, blank: ArrayLike = ()) -> None:
+        self.blank = np.asarray(blank, np.intp)
         self.X, self.geometry = X, geometry or Geometry(blocks=numeric_blocks([""] * X.shape[1]))
         self._steps: dict[str, Transformer] = {}
         self._views: dict[str, np.ndarray] = {}

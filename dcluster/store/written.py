@@ -2,7 +2,7 @@
 
 import json
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count
 
@@ -17,6 +17,7 @@ OF_TABLES, OF_REPORT, OF_CHOICE, OF_ANSWERS = (
 )
 """The records of a results folder. Each has one writer at a time."""
 
+_DRAFTS = f"{JOURNAL}/drafts"
 _MOST_NAMES = 3
 
 
@@ -50,6 +51,22 @@ class Written:
         self.make_room(name, content)
         self.folder.write(name, content)
         self.checksums[name] = checksum(content)
+
+    def write_together(self, files: Mapping[str, bytes | None]) -> None:
+        """Replace files, or remove those without content, so that a kill leaves no old one beside a new one.
+
+        All are drafted first, so a full disk changes none. The first is never absent.
+        """
+        drafts = {name: content for name, content in files.items() if content is not None}
+        for name, content in drafts.items():
+            self.folder.write(f"{_DRAFTS}/{name}", content)
+        for number, name in enumerate(files):
+            self.make_room(name, drafts.get(name, b""))
+            if number or name not in drafts:
+                self.folder.remove(name)
+        for name, content in drafts.items():
+            self.folder.move(f"{_DRAFTS}/{name}", name)
+            self.checksums[name] = checksum(content)
 
     def remove(self, name: str) -> None:
         self.make_room(name)

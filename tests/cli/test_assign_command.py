@@ -43,7 +43,7 @@ def test_select_then_assign_then_select_again(run):
 
 def test_every_format_gives_the_same_rows(assign):
     expected = assign("new.csv")[1]
-    assert pd.read_csv(io.StringIO(expected)).id.tolist() == list(range(30))
+    assert pd.read_csv(io.StringIO(expected)).row.tolist() == list(range(30))
     NEW.to_parquet("new.parquet")
     NEW.to_excel("new.xlsx", index=False)
     NEW.to_csv("german.csv.gz", sep=";", decimal=",", index=False)

@@ -157,7 +157,7 @@ def mixed():
     city = rng.choice(["Oslo", "Rome", "Lima"], N).astype(object)
     city[[700, 701]] = "Rare", None
     columns = {
-        "x": np.where(np.arange(N) % 9 == 4, np.nan, rng.integers(0, 3, N)),  # any sample has the median 1
+        "x": np.where(np.arange(N) % 9 == 4, np.nan, rng.integers(0, 3, N)),
         "city": city,
         "code": np.where(np.arange(N) == 333, 7, rng.integers(0, 2, N)),
         "v": [*rng.normal(size=(N, 3))],
@@ -172,7 +172,8 @@ def test_gaps_rare_categories_and_vectors_are_treated_as_in_memory(mixed, tmp_pa
     lazy, held = (read(path, nominal=["code"], drop=["note"]) for read in (read_chunked, read_dataset))
     assert {"city=Rare", "city=(missing)", "code=7", "v[2]"} <= set(lazy.feature_names)
     assert lazy.feature_names == held.feature_names
-    assert_array_equal(lazy.X.compute(), held.X)
+    assert_array_equal(lazy.unfilled.compute(), held.unfilled)
+    assert_array_equal(lazy.X.compute(), lazy.encoder.fill(held.unfilled))  # whatever the chunks
     assert max(lazy.X.chunks[0]) * lazy.X.shape[1] <= 3 * chunks.CHUNK_VALUES
     [more] = set(lazy.treatment) - set(held.treatment)
     assert "from a sample" in more
@@ -182,7 +183,8 @@ def test_gaps_rare_categories_and_vectors_are_treated_as_in_memory(mixed, tmp_pa
 def test_some_rows_come_with_their_cells_and_gaps(mixed, tmp_path):
     path, rows = write(mixed, tmp_path / "x.parquet", row_group_size=50), np.array([3, 4, 13, 700, 899])
     lazy, held = (take(read(path, id="note"), rows) for read in (read_chunked, read_dataset))
-    assert (lazy.data_hash, lazy.table.to_pylist()) == (held.data_hash, held.table.to_pylist())
+    assert_array_equal(lazy.unfilled, held.unfilled)
+    assert lazy.table.to_pylist() == held.table.to_pylist()
     assert lazy.ids.tolist() == [f"row number {row}" for row in rows]
     assert lazy.filled["x"].tolist() == [1, 2]
 

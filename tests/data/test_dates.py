@@ -39,7 +39,7 @@ def test_dates_are_left_out_unless_asked_for(write):
     path = write("x,day\n1,2020-01-01 12:00\n5,\n2,2020-01-03 12:00\n")
     assert "holds dates; to use them, give --numeric 'day'" in read_dataset(path).treatment[0]
     for dataset in read_dataset(path, numeric=["day"]), read_dataset(path, used=["DAY"]):
-        assert dataset.X[:, 1].tolist() == [18262.5, 18263.5, 18264.5]
+        assert np.array_equal(dataset.unfilled[:, 1], [18262.5, np.nan, 18264.5], equal_nan=True)
         assert "filled 1 missing values of 'day' with its median, 2020-01-02" in dataset.treatment
 
 

@@ -1,6 +1,7 @@
 """Files of labels and constraints: how they find their rows, how they are read, and what a label means."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -42,8 +43,8 @@ WRITERS = {
 }
 
 
-def labels(path, dataset):
-    return read_labelings(path, dataset.rows()).to_dict("list")
+def labels(path, dataset, match_by=None):
+    return read_labelings(path, replace(dataset.rows(), match_by=match_by)).to_dict("list")
 
 
 def shuffled(ids, name="part"):
@@ -100,11 +101,12 @@ def test_row_names_that_only_count_leave_the_order(write, index, ids):
 def test_counting_row_names_beside_numbered_ids(write):
     path = write(pd.DataFrame({"k": K}).to_csv())
     assert read_labelings(path, DataRows(12, np.arange(1, 13))).k.tolist() == K
-    in_order = read_labelings(path, DataRows(12, MIXED, "part"))
-    assert in_order.to_dict("list") == {"k": K}
-    assert "if those are ids, call their column 'part'" in in_order.attrs["notes"][0]
-    with pytest.raises(InputError, match="row names count the lines"):
-        labels(path, read_dataset(write(POINTS.set_axis(MIXED).to_csv(), "shuffled.csv")))
+    for data in (POINTS.set_axis(MIXED).to_csv(), POINTS.assign(part_id=MIXED).to_csv(index=False)):
+        dataset = read_dataset(write(data, "shuffled.csv"))
+        with pytest.raises(InputError, match=r"row names may be row numbers, or the data's .*--match-by"):
+            labels(path, dataset)
+        assert labels(path, dataset, "order") == labels(path, dataset, "number") == {"k": K}
+        assert labels(path, dataset, "id") == {"k": [K[row] for row in MIXED]}
 
 
 def blobs(seed, n_rows=200):
@@ -114,49 +116,53 @@ def blobs(seed, n_rows=200):
 
 @pytest.mark.parametrize("writer", ["to_csv", "to_parquet", "write.table"])
 @pytest.mark.parametrize(("seed", "by"), [(0, None), (1, None), (2, "x"), (3, "y")])
-def test_shuffled_row_numbers_hold_unless_the_data_was_shuffled_with_them(write, writer, seed, by):
+def test_shuffled_row_names_are_refused_until_a_flag_says_whether_they_hold(write, writer, seed, by):
     frame = blobs(seed).set_axis(np.arange(200) + (writer == "write.table"))
     mixed = frame.sort_values(by) if by else frame.sample(frac=1, random_state=seed)
     path = write(WRITERS[writer](mixed[["k"]]), "k")
-    for data, note in ((frame, "as row numbers"), (mixed, "fit the data only in that order")):
-        found = read_labelings(path, read_dataset(write(data[["x", "y"]].to_csv(index=False))).rows())
-        assert found.k.tolist() == data.k.tolist()
-        assert note in found.attrs["notes"][-1]
+    for data, how in ((frame, "number"), (mixed, "order")):
+        dataset = read_dataset(write(data[["x", "y"]].to_csv(index=False)))
+        with pytest.raises(InputError, match=r"--match-by 'number'.*--match-by order"):
+            labels(path, dataset)
+        assert labels(path, dataset, how) == {"k": data.k.tolist()}
 
 
-def test_row_numbers_hold_for_labels_that_fit_the_data_in_neither_order(write):
-    frame = blobs(0).assign(k=np.random.default_rng(0).integers(3, size=200))
-    dataset = read_dataset(write(frame[["x", "y"]].to_csv(index=False)))
-    assert labels(write(frame[["k"]].sample(frac=1, random_state=0).to_csv(), "k"), dataset) == {
-        "k": [*frame.k]
-    }
-
-
-def test_sorted_labels_that_fit_sorted_data_in_both_orders_are_refused(write):
-    frame = blobs(0, 300).sort_values("k", ignore_index=True)
-    frame.loc[::6, "k"] = (frame.k + 1) % 3
-    dataset = read_dataset(write(frame[["x", "y"]].to_csv(index=False)))
-    by_cluster = frame[["k"]].sort_values("k")
-    with pytest.raises(InputError, match="may follow the row numbers in 'column1' or the file's order"):
-        labels(write(by_cluster.to_csv(), "k"), dataset)
-    for mended in (by_cluster.sort_index(), by_cluster.rename_axis("row")):
-        assert labels(write(mended.to_csv(), "k"), dataset) == {"k": [*frame.k]}
-
-
+@pytest.mark.parametrize("ids", [MIXED, range(1, 13), NAMES])
+@pytest.mark.parametrize("lines", [range(12), MIXED])
 @pytest.mark.parametrize("extra", [{"certainty": 1.0}, {"cluster_name": list("aaaabbbbcccc")}])
-def test_what_select_and_assign_write_is_one_clustering(write, extra):
-    path = write(pd.DataFrame({"id": range(12), "cluster": K} | extra).to_csv(index=False), "k.csv")
-    for ids, column in ((MIXED, None), (range(1, 13), "id"), (NAMES, "id")):
+def test_the_row_numbers_that_select_writes_hold_beside_any_ids_and_in_any_order(write, ids, lines, extra):
+    written = pd.DataFrame({"row": range(12), "cluster": K} | extra).iloc[list(lines)]
+    path = write(written.to_csv(index=False), "k.csv")
+    for column in ("id", None):
         dataset = read_dataset(write(POINTS.assign(id=ids).to_csv(index=False)), id=column)
         assert labels(path, dataset) == {"cluster": K}
 
 
-def test_sorted_ids_that_could_be_our_row_numbers_need_the_id_column(write):
-    data = write(POINTS.assign(id=range(12)).iloc[MIXED].to_csv(index=False))
+@pytest.mark.parametrize(("name", "given"), [("id", None), ("member_id", None), ("member_id", "member_id")])
+def test_a_column_id_from_0_is_refused_where_it_could_be_the_ids_or_the_row_numbers(write, name, given):
+    data = write(POINTS.assign(**{name: MIXED}).to_csv(index=False))
     path = write(pd.DataFrame({"id": range(12), "cluster": K}).to_csv(index=False), "k.csv")
-    with pytest.raises(InputError, match=r"'id' counts the lines.* give --id 'id'"):
-        labels(path, read_dataset(data))
-    assert labels(path, read_dataset(data, id="id")) == {"cluster": [K[row] for row in MIXED]}
+    dataset, by_id = read_dataset(data, id=given), {"cluster": [K[row] for row in MIXED]}
+    with pytest.raises(InputError, match=rf"'id' may be row numbers, or the data's values of '{name}'"):
+        labels(path, dataset)
+    assert (labels(path, dataset, "number"), labels(path, dataset, "id")) == ({"cluster": K}, by_id)
+    assert name != "id" or labels(path, read_dataset(data, id="id")) == by_id
+
+
+@pytest.mark.parametrize("ids", [range(1, 13), NAMES])
+def test_a_column_id_from_0_that_cannot_be_the_ids_numbers_the_rows(write, ids):
+    path = write(pd.DataFrame({"id": range(12), "cluster": K}).to_csv(index=False), "k.csv")
+    assert labels(path, read_dataset(write(POINTS.assign(id=ids).to_csv(index=False)))) == {"cluster": K}
+
+
+@pytest.mark.parametrize("how", ["id", "number"])
+def test_a_file_without_the_names_to_match_by_is_refused(write, how):
+    with pytest.raises(InputError, match=f"no column with the {how} of each row"):
+        labels(
+            write(pd.DataFrame({"k": K}).to_csv(index=False), "k.csv"),
+            read_dataset(write(POINTS.to_csv())),
+            how,
+        )
 
 
 @pytest.mark.parametrize("ids", [range(500, 512), range(1, 13)])
@@ -211,9 +217,9 @@ def test_a_few_ids_that_match_are_enough_to_refuse(write, ids, name):
     ids=range(5),
 )
 @pytest.mark.filterwarnings("error")
-def test_a_series_in_another_order_is_pointed_out(call):
+def test_a_series_in_another_order_is_refused(call):
     call(pd.Series(K))
-    with pytest.warns(UserWarning, match="index in another order"):
+    with pytest.raises(InputError, match="index in another order"):
         call(pd.Series(K).iloc[MIXED])
 
 
@@ -255,10 +261,26 @@ def test_constraints_find_rows_as_labels_do(write):
     assert read_constraints(write("p3,p10,ML\n", "c"), dataset.rows()).must_link.tolist() == [[3, 10]]
     with pytest.raises(InputError, match="line 2: no row has the id 'P4'"):
         read_constraints(write("p3,p10,ML\np3,P4,CL\n", "c"), dataset.rows())
-    for data in (r_table(POINTS.set_axis(range(1, 13))), POINTS.assign(id=MIXED).to_csv(index=False)):
-        rows = read_dataset(write(data)).rows()
-        with pytest.warns(UserWarning, match="row numbers from 0.*--id"):
-            assert read_constraints(write("1,2,ML\n", "c"), rows).must_link.tolist() == [[1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("data", "column"),
+    [
+        (r_table(POINTS.set_axis(range(1, 13))), "column1"),
+        (POINTS.assign(id=range(1, 13)).to_csv(index=False), "id"),
+        (POINTS.assign(customer=range(1, 13)).to_csv(index=False), "customer"),
+    ],
+)
+def test_whole_numbers_in_pairs_are_what_they_alone_can_be_and_else_refused(write, data, column):
+    def pair(a, b, **settings):
+        rows = read_dataset(write(data), **settings).rows()
+        return read_constraints(write(f"a,b,link\n{a},{b},ML\n", "c"), rows).must_link.tolist()
+
+    assert (pair(0, 2), pair(1, 12)) == ([[0, 2]], [[0, 11]])
+    with pytest.raises(InputError, match=rf"row numbers from 0 or by values of '{column}'.*--match-by.*--id"):
+        pair(1, 2)
+    assert pair(1, 2, match_by="number") == pair(1, 2, id=column, match_by="number") == [[1, 2]]
+    assert pair(1, 2, match_by="id") == pair(1, 2, id=column) == [[0, 1]]
 
 
 @pytest.mark.parametrize("separator", [":", ","])
@@ -298,18 +320,20 @@ def test_large_labels_stay_in_chunks_only_in_the_order_of_the_data(write, monkey
 @pytest.mark.parametrize(
     ("cells", "codes", "note"),
     [
-        ("1.1 1.10 1.2", [0, 1, 2], "'1.1' and '1.10'"),
-        ("01 1 2", [0, 1, 2], "'01' and '1'"),
+        ("1.1 1.10 1.2", [0, 1, 2], ""),
+        ("01 1 2", [0, 1, 2], ""),
         ("1 1.0 2 -1.000e+00", [0, 0, 1, -1], ""),
-        ("east East west", [1, 0, 2], "'East' and 'east'"),
-        ("1 2 2b", [0, 1, 2], "'2b'"),
-        ("EU NA APAC", [1, 2, 0], "'NA'"),
-        ("K Na Ca", [1, 2, 0], "'Na'"),
+        ("east East west", [0, 0, 1], "took 'east' in 'k' for 'East'"),
+        ("a A b", [1, 0, 2], ""),
+        ("1 2 2b", [0, 1, 2], ""),
+        ("EU NA APAC", [1, 2, 0], ""),
+        ("K Na Ca", [1, 2, 0], ""),
         ("0 NA 1", [0, -1, 1], ""),
-        ("0 -2 1 -3", [0, -1, 1, -1], "-2 and -3 .* HDBSCAN"),
-        ("5 -2 7", [1, 0, 2], "'-2' .* --noise"),
-        ("0 1 999", [0, 1, 2], "'999' .* --noise"),
-        ("a b Outlier", [1, 2, 0], "'Outlier' .* --noise"),
+        ("0 -2 1 -3", [0, -1, 1, -1], "'-3' and '-2' in 'k' for noise"),
+        ("5 -2 7", [1, 0, 2], ""),
+        ("0 1 999", [0, 1, -1], "'999' in 'k' for noise"),
+        ("1 2 Outlier", [0, 1, -1], "'Outlier' in 'k' for noise"),
+        ("a b Outlier", [1, 2, 0], ""),
     ],
 )
 def test_a_label_is_a_name_in_a_file_and_in_a_target(write, cells, codes, note):
@@ -329,6 +353,6 @@ def test_a_lone_column_of_names_is_not_cut(write, name, header):
 
 
 def test_noise_codes_in_python_and_turned_off(write):
-    with pytest.warns(UserWarning, match="HDBSCAN"):
+    with pytest.warns(UserWarning, match="for noise"):
         assert as_labels([0, -3, 1, -1]).tolist() == [0, -1, 1, -1]
     assert read_labelings(write("k\n0\n-2\n1\n"), DataRows(3), noise=[]).k.tolist() == [1, 0, 2]

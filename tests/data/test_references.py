@@ -96,21 +96,14 @@ def test_faulty_labels_get_one_message(battery):
             DatasetSpec(path="a.csv", labels="b.csv", **keys)
 
 
-def test_a_zero_that_looks_like_noise_gets_a_hint(tmp_path, noisy):
+def test_zero_is_noise_only_if_that_is_said(tmp_path, noisy):
     X, y = noisy
     pd.DataFrame(X, columns=["a", "b"]).assign(y=y).to_csv(data := tmp_path / "data.csv", index=False)
     pd.DataFrame({"dbscan": y, "other": (y + 1) % 4}).to_csv(found := tmp_path / "found.csv", index=False)
-    assert "noise = 0" in read_dataset(data, target="y").treatment[0]
+    assert read_dataset(data, target="y").treatment == ()
     assert read_dataset(data, target="y", noise=0).treatment == ("30 rows are marked as noise",)
     assert read_dataset(data, target="y", noise=[]).treatment == ()
-    (hint,) = read_labelings(found, DataRows(len(y), X=X)).attrs["notes"]
-    assert "'dbscan'" in hint
     assert read_labelings(found, DataRows(len(y)), noise=0).dbscan.tolist() == (y - 1).tolist()
-
-
-@pytest.mark.parametrize("name", ["iris", "wine", "digits", "blobs"])
-def test_classes_from_zero_get_no_hint(name):
-    assert not any("noise" in note for note in load_dataset(DatasetSpec(builtin=name)).treatment)
 
 
 def test_references_travel_with_a_submitted_job(battery, tmp_path):

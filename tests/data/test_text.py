@@ -43,16 +43,15 @@ def test_tfidf_needs_no_spaces():
     assert nearest(as_dataset(texts, text_model="tfidf").X).tolist() == [1, 0, 3, 2]
 
 
-def test_new_texts_are_embedded_alike_and_empty_ones_get_the_mean():
+def test_new_texts_are_embedded_alike_and_empty_ones_are_gaps():
     dataset = as_dataset([*TEXTS, None, "  "], text_model="tfidf")
-    mean = dataset.X[:-2].mean(axis=0)
-    assert np.allclose(dataset.X[-2:], mean)
+    assert np.flatnonzero(dataset.encoder.is_blank(dataset.unfilled)).tolist() == [len(TEXTS), len(TEXTS) + 1]
     assert "extra" not in dataset.treatment[0]
-    rows, notes = dataset.encoder.transform([TEXTS[7].upper(), "", "ЖЖЖ"])
+    rows, notes = dataset.encoder.encode([TEXTS[7].upper(), "", "ЖЖЖ"])
     assert np.array_equal(rows[0], dataset.X[7])
-    assert np.allclose(rows[1:], mean)
+    assert np.isnan(rows[1:]).all()
     assert notes[0].text.startswith("filled 2 empty or wholly unfamiliar texts")
-    assert np.allclose(dataset.encoder.transform([None])[0], mean)
+    assert np.isnan(dataset.encoder.encode([None])[0]).all()
 
 
 @pytest.mark.parametrize(

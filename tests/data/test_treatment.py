@@ -19,10 +19,10 @@ def load(write):
     return load
 
 
-def test_missing_numbers_get_the_median(load):
-    dataset = load([1, "?", 2, "", 10, "NA", "nan", " n/a "])
+def test_missing_numbers_get_the_median_if_asked(load):
+    dataset = load([1, "?", 2, "", 10, "NA", "nan", " n/a "], missing="median")
     assert dataset.X[:, 1].tolist() == [1, 2, 2, 2, 10, 2, 2, 2]
-    assert dataset.treatment == ("filled 5 missing values of 'c' with its median, 2",)
+    assert dataset.treatment == ("filled 5 missing values of 'c' with its median",)
 
 
 def test_incomplete_rows_can_be_dropped(load):
@@ -56,8 +56,10 @@ def test_columns_can_be_retyped(load, write):
         ("c", list("abcdefgh"), "like an id or free text"),
         ("c", ["2015-02-04 17:51", "2015-02-05"] * 4, "dates"),
         ("c", ["4 Feb 2015", "March 3, 2016"] * 4, "dates"),
-        ("ID", range(8), "looks like an id"),
-        ("CustomerID", range(8), "looks like an id"),
+        ("ID", [*range(7), 0], "looks like an id"),
+        ("CustomerID", [*range(7), 0], "looks like an id"),
+        ("seen", [20240102, 20240115] * 4, "dates"),
+        ("start_date", [45293, 45306] * 4, "dates"),
         ("Class", [0, 1] * 4, "looks like a target"),
     ],
 )
@@ -72,20 +74,70 @@ def test_what_is_no_feature_is_left_out_with_a_word(load, name, cells, reason):
 @pytest.mark.parametrize(
     ("name", "cells", "sign"),
     [
-        ("patient", range(101, 113), "counts the rows"),
-        ("zip", ["01067", "10115"] * 6, "an id or a code"),
-        ("storeId", [3, 8] * 6, "an id or a code"),
         ("true_label", [0, 1] * 6, "column of classes"),
         ("timestamp", [1.7e9, 1.8e9] * 6, "like a date"),
-        ("seen", [45293, 45306] * 6, "may hold dates"),
-        ("seen", [20240102, 20240115] * 6, "may hold dates"),
-        ("colour", ["red", "Red", "blue"] * 4, "kept 'Red' and 'red'"),
     ],
 )
 def test_a_doubtful_feature_is_used_with_a_word(write, name, cells, sign):
     dataset = load_dataset(DatasetSpec(path=write(pd.DataFrame({name: cells}).to_csv(index=False))))
     (note,) = dataset.treatment
     assert sign in note
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "features"),
+    [
+        ("zip", ["01067", "10115", "80331", "01067"], ["zip=01067", "zip=10115", "zip=80331"]),
+        ("storeId", [3, 8, 20, 3], ["storeId=3", "storeId=8", "storeId=20"]),
+        ("month", ["01", "02", "11", "12"], ["month"]),
+        ("income", [45293, 45306, 41000, 39000], ["income"]),
+        ("colour", ["red", "RED", "red", "blue"], ["colour=red"]),
+        ("agrees", ["no", "No", "no", "yes"], ["agrees=yes"]),
+        ("region", ["EU", "NA", "APAC", ""], ["region=APAC", "region=EU", "region=NA", "region=(missing)"]),
+        ("region", ["Asia", "NA", "Europe", "."], ["region=Asia", "region=Europe", "region=(missing)"]),
+        ("suffix", [".c", ".h"] * 2, ["suffix=.h"]),
+    ],
+)
+def test_the_cells_show_what_is_a_category(load, name, cells, features):
+    assert load(cells * 2, name).feature_names == ("x", *features)
+
+
+def test_short_codes_that_differ_in_case_alone_are_refused_unless_they_are_declared(load):
+    with pytest.raises(InputError, match=r"line 3: 'Aa' in column 'c' may be 'AA' typed anew.*--nominal"):
+        load(["AA", "Aa", "aa", "AA"] * 2)
+    assert load(["AA", "Aa", "aa", "AA"] * 2, nominal=["c"]).feature_names == ("x", "c=AA", "c=Aa", "c=aa")
+
+
+def test_a_column_that_counts_the_rows_is_left_out_unless_it_is_asked_for_or_alone(write):
+    path = write(pd.DataFrame({"patient": range(101, 113), "x": [1.5, 2] * 6}).to_csv(index=False))
+    assert load_dataset(DatasetSpec(path=path)).feature_names == ("x",)
+    assert load_dataset(DatasetSpec(path=path, numeric=["patient"])).feature_names == ("patient", "x")
+    assert load_dataset(DatasetSpec(path=path, drop=["x"])).feature_names == ("patient",)
+
+
+@pytest.mark.parametrize(
+    ("columns", "settings", "found"),
+    [
+        ({"id": range(1, 9)}, {}, "id"),
+        ({"Member ID": [*"abcdefgh"]}, {}, "Member ID"),
+        ({"order_id": range(8), "store_id": [1, 2] * 4, "nr": range(8)}, {}, "order_id"),
+        ({"order_id": range(8), "id": range(8)}, {}, "id"),
+        ({"order_id": range(8), "payment_id": range(8)}, {}, None),
+        ({"id": [*range(7), 0]}, {}, None),
+        ({"id": [*range(7), None]}, {}, None),
+        ({"email": [*"abcdefgh"]}, {}, None),
+        ({"id": range(8)}, {"drop": ["id"]}, None),
+    ],
+)
+def test_the_one_column_that_is_plainly_the_id_is_used(write, columns, settings, found):
+    path = write(pd.DataFrame({"x": X} | columns).to_csv(index=False))
+    dataset = load_dataset(DatasetSpec(path=path, **settings))
+    assert (dataset.id_column, dataset.name_header) == (found, found or "row")
+    assert not found or dataset.ids.tolist() == [*map(str, columns[found])]
+
+
+def test_row_numbers_get_a_name_that_the_data_does_not_have(load):
+    assert load([1, 2] * 4, "Row").name_header == "row_number"
 
 
 def test_the_summary_stays_short(write):

@@ -64,13 +64,13 @@ def test_ranges_in_brackets_stay_categories(write):
     assert read_dataset(write("age\n" + '"[0, 10]"\n"[10, 20]"\n' * 5)).blocks[0].kind == "nominal"
 
 
-def test_gaps_get_the_fitted_means():
-    dataset = as_dataset(pd.Series([[0, 2], None, [4, np.nan], [], [2, 6]]))
-    assert dataset.X.tolist() == [[0, 2], [2, 4], [4, 4], [2, 4], [2, 6]]
-    assert dataset.treatment == ("filled 3 missing or incomplete vectors of 'vector' with its average",)
-    assert dataset.encoder.transform([None, [1, 1]])[0].tolist() == [[2, 4], [1, 1]]
-    new = np.array([[np.nan, 1]])
-    assert dataset.encoder.transform(new)[0].tolist() == [[2, 1]]
+def test_gaps_in_vectors_are_filled_from_other_rows():
+    dataset = as_dataset(pd.Series([[0, 2]] * 8 + [[4, 6]] * 9 + [None, [0, np.nan], []]))
+    assert dataset.X[-2].tolist() == [0, 2]
+    assert dataset.encoder.is_blank(dataset.unfilled)[-3:].tolist() == [True, False, True]
+    assert dataset.treatment == ("filled 3 missing or incomplete vectors of 'vector' from other rows",)
+    new = np.array([[np.nan, 6]])
+    assert dataset.encoder.transform(new)[0].tolist() == [[4, 6]]
     assert np.isnan(new[0, 0])
 
 
@@ -144,7 +144,7 @@ def test_wide_sparse_spark_vectors_are_reduced_as_a_matrix_is(parquet):
     cells = [spark(row, True) for row in X.toarray()]
     dataset = read_dataset(parquet(v=pa.array([*cells, None], SPARK)))
     assert np.allclose(pdist(dataset.X[:12]), pdist(as_dataset(X).X), atol=1e-5)
-    assert np.allclose(dataset.X[12], dataset.X[:12].mean(axis=0))
+    assert np.isnan(dataset.unfilled[12]).all()
     assert np.array_equal(dataset.encoder.transform(pd.Series([*cells, None]))[0], dataset.X)
 
 

@@ -122,7 +122,7 @@ def test_gaps_and_unseen_categories_are_handled_and_counted(found):
     new.loc[[0, 1], "plan"], new.loc[2, "plan"], new.loc[5, "visits"] = "gold", None, np.nan
     new.loc[6, "plan"] = "Basic"
     with pytest.warns(
-        UserWarning, match=r"1 missing values of 'visits'.*1 missing.*'plan'.*2 values.*\('gold'\)"
+        UserWarning, match=r"1 missing.*'plan'.*2 values.*\('gold'\).*1 missing values of 'visits'"
     ):
         assert found.model.predict(new).tolist() == found.labels[y].tolist()
 

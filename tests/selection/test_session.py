@@ -128,15 +128,14 @@ def test_rows_can_be_named_by_the_index(index):
     assert all(name in index for name in session.result().suggest(3).ravel())
 
 
-def test_whole_numbers_that_could_be_labels_are_positions_with_a_warning(recwarn):
+def test_whole_numbers_that_could_be_labels_or_positions_are_refused(recwarn):
     frame = pd.DataFrame(X, np.arange(90)[::-1], ["x", "y"])
     given = hints(COARSE, 80)
-    with pytest.warns(UserWarning, match="by_index=True") as caught:
-        assert ari(COARSE, dcluster.select(frame, **given).labels) == 1
-    assert caught[0].filename == __file__
+    with pytest.raises(dcluster.InputError, match="by_index=True for labels, or by_index=False"):
+        dcluster.select(frame, **given)
     flipped = {kind: 89 - pairs for kind, pairs in given.items()}
     assert ari(COARSE, dcluster.select(frame, **flipped, by_index=True).labels) == 1
-    dcluster.select(frame, **given, by_index=False)
+    assert ari(COARSE, dcluster.select(frame, **given, by_index=False).labels) == 1
     session = dcluster.Session(frame)
     session.answer(*session.next_pair(), True)
     assert not recwarn.list
@@ -148,11 +147,11 @@ def test_a_number_means_one_row_throughout_a_session():
         session.answer(1, 90, True)
 
 
-def test_a_series_of_labels_is_aligned_by_index_or_else_gets_a_warning():
+def test_a_series_of_labels_is_aligned_by_index_or_else_refused():
     frame = pd.DataFrame(X, [f"r{i}" for i in range(90)])
     shuffled = pd.Series(COARSE, frame.index).sample(frac=1, random_state=0)
     assert ari(COARSE, dcluster.select(frame, labels=shuffled[:30], by_index=True).labels) == 1
-    with pytest.warns(UserWarning, match="index in another order"):
+    with pytest.raises(dcluster.InputError, match="index in another order"):
         dcluster.select(frame, labels=shuffled)
     with pytest.raises(dcluster.InputError, match="no label 'r0'"):
         dcluster.select(frame[1:], labels=shuffled, by_index=True)

@@ -2,7 +2,8 @@
 
 `sets-1.zip` is a run with several sizes of constraint set, and held-out rows.
 `select-N.zip` is likewise a folder of `dcluster select`, beside its inputs. The job or the command is in the
-table `runs`. `model-N.zip` has saved models, each with new rows and what it made of them. Add them with each
+table `runs`. `model-N.zip` has saved models, each with new rows and what it made of them. `answers-1.zip` has
+folders of `dcluster ask` with answers and edits: by row number, by id, and one that was stopped. Add them with each
 new format, and never replace one.
 """
 
@@ -17,6 +18,8 @@ import pandas as pd
 import pytest
 
 import dcluster
+from dcluster.data import read_labelings
+from dcluster.preprocess import read_dataset
 from dcluster.report import write_report
 from dcluster.selection.model import archive
 from dcluster.store.folder import Folder
@@ -75,3 +78,46 @@ def test_saved_models_label_as_they_did(tmp_path):
         types |= set(re.findall(r'"type": "(.+?)"', document))
     needs_download = {"sentence text column"}
     assert types == archive.TYPES.keys() - needs_download
+
+
+@pytest.mark.filterwarnings("ignore:X. ", "error:.*set aside")
+@pytest.mark.parametrize("name", ["by-number", "by-id", "stopped"])
+def test_stored_answers_and_edits_keep_their_rows(tmp_path, small_pool, name):
+    """The data has gaps, a region NA, and a column `id` with the row numbers in another order."""
+    shutil.unpack_archive(Path(__file__).with_name("answers-1.zip"), tmp_path)
+    data, out = tmp_path / "customers.csv", tmp_path / name
+    ids, lines = pd.read_csv(data).id, pd.read_csv(out / "answers.csv")
+    rows = pd.Series(ids.index, ids if name == "by-id" else ids.index)
+    session = dcluster.Session(data, out=out)
+    session.answer(57, 58, False)  # which writes the file anew
+    dcluster.select(data, out=out)
+
+    labels = pd.read_csv(out / "labels.csv")
+    assert labels.id.equals(ids)
+    names = labels.cluster.map(session.result().names)
+    placed = lines[lines.group.notna()]
+    assert names[rows[placed.a]].tolist() == placed.group.tolist()
+    written = pd.read_csv(out / "answers.csv")[:-1]
+    assert written.a.tolist() == ids[rows[lines.a]].tolist()
+    assert written[["link", "group", "step"]].equals(lines[["link", "group", "step"]])
+    pairs = {*dcluster.open_results(out).query("select a, b from constraints").itertuples(index=False)}
+    assert {(0, 3), (1, 4), (2, 9), *[(34, 35)] * (name == "by-number")} <= pairs
+
+
+@pytest.mark.parametrize("name", ["by-number", "by-id"])
+@pytest.mark.parametrize("id", [None, "id"])
+def test_stored_labels_keep_their_rows(tmp_path, name, id):
+    shutil.unpack_archive(Path(__file__).with_name("answers-1.zip"), tmp_path)
+    path, rows = tmp_path / name / "labels.csv", read_dataset(tmp_path / "customers.csv", id=id).rows()
+    assert read_labelings(path, rows).cluster.tolist() == pd.read_csv(path).cluster.tolist()
+
+
+@pytest.mark.parametrize("version", [3, archive.VERSION])
+def test_a_model_that_lacks_a_category_is_refused(tmp_path, version):
+    shutil.unpack_archive(Path(__file__).with_name(f"model-{version}.zip"), tmp_path)
+    [path] = tmp_path.glob("named/model.dcluster")
+    with zipfile.ZipFile(path) as whole, zipfile.ZipFile(tmp_path / "cut.dcluster", "w") as cut:
+        for name in whole.namelist():
+            cut.writestr(name, re.sub(rb'("categories": \[)"\w+", ', rb"\1", whole.read(name)))
+    with pytest.raises(dcluster.InputError, match="is damaged"):
+        dcluster.load_model(tmp_path / "cut.dcluster")

@@ -1,5 +1,8 @@
 """answers.csv and the suggestions in `select`'s folder."""
 
+import signal
+from itertools import count
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,8 +14,11 @@ from dcluster.data import DataRows, read_constraints
 from dcluster.preprocess import read_dataset
 from dcluster.selection.answers import Answer, Answers
 from dcluster.selection.task import Task
-from dcluster.study.select.answer_files import AnswerFiles, StoredAnswers
+from dcluster.store.folder import Folder
+from dcluster.study.select.answer_files import AnswerFiles
+from dcluster.study.select.stored_answers import StoredAnswers
 
+NOTHING = Answers(6)
 IDS = ["=a", "007", "c,d", 'e"', "ë", "NAs"]
 NAMES = ["=sum(1)", "skip", "NA", "007", "a, b; c", '"', "<b>", "日本", "-", "must-link"]
 
@@ -35,10 +41,10 @@ def files_in(folder, said, *, x=range(6), id=None, ids=IDS):
 def test_every_step_reads_back_and_the_file_serves_as_constraints(tmp_path_factory, steps, id):
     folder, answers = tmp_path_factory.mktemp("answers"), Answers(6, steps=tuple(steps))
     files_in(folder, [], id=id).save(answers)
-    assert files_in(folder, [], id=id)._stored.answers([], {}).steps == answers.steps
+    assert files_in(folder, [], id=id)._stored.added_to(NOTHING).steps == answers.steps
     (folder / "out/answers.csv").rename(moved := str(folder / "moved.csv"))
     assert read_constraints(moved, DataRows(6, id and IDS)).digest == answers.pairs.digest
-    assert files_in(folder, [], id=id)._stored.answers([moved], {}).says_the_same(answers)
+    assert files_in(folder, [], id=id)._stored.added_to(NOTHING, [moved]).says_the_same(answers)
 
 
 @pytest.mark.parametrize(("before", "after"), [(None, "who"), ("who", None)])
@@ -50,7 +56,7 @@ def test_answers_stay_with_their_rows_when_the_id_column_is_set_or_unset(tmp_pat
     pd.read_csv(path).assign(link="no").to_csv(path, index=False)
     for _ in range(2):
         files = files_in(tmp_path, [], id=after, ids=ids)
-        found = files._stored.answers([], {})
+        found = files._stored.added_to(NOTHING)
         assert (found.steps, found.constraints.cannot_link.tolist()) == (saved.steps, [[2, 3]])
         files.save(found)
 
@@ -62,26 +68,60 @@ def test_answers_stay_with_their_rows_when_the_id_column_becomes_a_feature(tmp_p
     saved, out = Answers(6).then(Answer((0, 1), True)), str(tmp_path / "out")
     AnswerFiles(StoredAnswers(out, old.dataset, print), old).save(saved)
     assert "old" in new.dataset.feature_names
-    assert StoredAnswers(out, new.dataset, print).answers([], {}).steps == saved.steps
+    assert StoredAnswers(out, new.dataset, print).added_to(NOTHING).steps == saved.steps
 
 
 @pytest.mark.parametrize("content", ["[1]", '{"answers.csv": []}', "{"])
 def test_answers_by_id_outlast_a_damaged_record_of_their_origin(tmp_path, content):
     files_in(tmp_path, [], id="who").save(saved := Answers(6).then(Answer((0, 1), True)))
     (tmp_path / "out/_journal/asked.json").write_text(content)
-    assert files_in(tmp_path, [], id="who")._stored.answers([], {}).steps == saved.steps
+    assert files_in(tmp_path, [], id="who")._stored.added_to(NOTHING).steps == saved.steps
 
 
-def test_answers_by_number_are_refused_for_other_data_even_if_it_has_ids(tmp_path):
-    files_in(tmp_path, [], ids=range(6)).save(Answers(6).then(Answer((0, 1), True)))
-    with pytest.raises(dcluster.InputError, match="by number, and the data has changed"):
-        files_in(tmp_path, [], id="who", ids=range(6), x=range(6, 0, -1))._stored.answers([], {})
+def test_answers_follow_their_rows_by_value_when_the_ids_are_gone(tmp_path):
+    files_in(tmp_path, [], id="who").save(NOTHING.then(Answer((0, 1), True)))
+    found = files_in(tmp_path, [], ids="same", x=range(5, -1, -1))._stored.added_to(NOTHING)
+    assert found.steps == ((Answer((4, 5), True),),)
 
 
-def test_answers_by_id_ask_for_the_id_column_that_the_data_lacks(tmp_path):
-    files_in(tmp_path, [], id="who").save(Answers(6).then(Answer((0, 1), True)))
-    with pytest.raises(dcluster.InputError, match="Give --id 'who'"):
-        files_in(tmp_path, [], ids="same")._stored.answers([], {})
+@pytest.mark.filterwarnings("ignore:.*set aside")
+@given(st.data(), st.booleans())
+def test_no_answer_is_lost_or_moved_however_the_rows_and_columns_change(tmp_path_factory, data, has_ids):
+    """Rows leave, return and move, and columns come and go. In between, more is answered."""
+    folder, said = tmp_path_factory.mktemp("changing"), []
+    table = pd.DataFrame({"who": [f"p{i}" for i in range(8)], "x": np.arange(8) / 2, "y": np.arange(8) ** 2})
+    for _ in range(4):
+        present = data.draw(st.lists(st.integers(0, 7), min_size=4, unique=True))
+        id = data.draw(st.sampled_from(["who", None])) if has_ids else None
+        table.iloc[present].to_csv(folder / "data.csv", index=False)
+        drop = ["who"] * (not id) + data.draw(st.sampled_from([[], ["y"]]))
+        stored = StoredAnswers(
+            str(folder / "out"), read_dataset(folder / "data.csv", id=id, drop=drop), print
+        )
+        found = stored.added_to(Answers(len(present)))
+        about = [
+            (frozenset(present[row] for row in rows), value) for step in found.steps for rows, value in step
+        ]
+        assert dict(about) == {rows: value for rows, value in said if rows <= {*present}}
+        assert len(about) == sum(rows <= {*present} for rows, _ in said)
+        rows = sorted(data.draw(st.lists(st.integers(0, 3), min_size=1, max_size=2, unique=True)))
+        value = data.draw(st.booleans() if len(rows) == 2 else st.sampled_from(["u", "v"]))
+        stored.save(found.then(Answer(tuple(rows), value)).steps)
+        said.append((frozenset(present[row] for row in rows), value))
+
+
+@pytest.mark.parametrize("n_writes", range(4))
+def test_a_kill_while_answers_get_new_row_numbers_moves_none(tmp_path, monkeypatch, n_writes):
+    files_in(tmp_path, []).save(NOTHING.then(Answer((0, 1), True)))
+    files, write, writes = files_in(tmp_path, [], x=range(5, -1, -1)), Folder.write, count()
+    found = files._stored.added_to(NOTHING)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(
+            Folder, "write", lambda *a: write(*a) if next(writes) < n_writes else signal.raise_signal(2)
+        )
+        files.save(found.then(Answer((0, 2), False)))
+    steps = files_in(tmp_path, [], x=range(5, -1, -1))._stored.added_to(NOTHING).steps
+    assert steps == ((Answer((4, 5), True),), (Answer((0, 2), False),))[: 1 + (n_writes > 1)]
 
 
 def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):
@@ -89,7 +129,7 @@ def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):
     first.save(saved := Answers(6).then(Answer((0, 1), True)))
     with pytest.raises(dcluster.RunError, match="changed by another program"):
         second.save(Answers(6).then(Answer((2, 3), False)))
-    assert files_in(tmp_path, [])._stored.answers([], {}).steps == saved.steps
+    assert files_in(tmp_path, [])._stored.added_to(NOTHING).steps == saved.steps
 
 
 def test_filled_in_suggestions_are_used_and_stale_ones_are_named(tmp_path):
@@ -100,12 +140,21 @@ def test_filled_in_suggestions_are_used_and_stale_ones_are_named(tmp_path):
         files.stale_suggestions(nothing.then(Answer((0, 5), True))),
     ) == ([], [path])
     pd.read_csv(path).assign(link=["yes", ""]).to_csv(path, index=False)
-    assert files._stored.answers([], {}).constraints.must_link.tolist() == [[0, 1]]
+    assert files._stored.added_to(NOTHING).constraints.must_link.tolist() == [[0, 1]]
     assert said == [f"using the 1 answer in {path}"]
     assert files.suggest(np.array([[4, 5]]), nothing).endswith("suggestions-2.csv")
 
-    assert not len(files_in(tmp_path, said, x=range(6, 0, -1))._stored.answers([], {}).constraints)
-    assert "not used. It names rows by number, and the data has changed" in said[-1]
+    moved = files_in(tmp_path, said, x=range(5, -1, -1))._stored.added_to(NOTHING)
+    assert moved.constraints.must_link.tolist() == [[4, 5]]
+    with pytest.warns(UserWarning, match="suggestions.csv: set aside 1 answer about a row that has left"):
+        assert not len(files_in(tmp_path, said, x=range(1, 7))._stored.added_to(NOTHING).constraints)
+
+
+def test_a_slip_in_the_suggestions_is_refused_and_does_not_cost_the_other_answers(tmp_path):
+    path = files_in(tmp_path, []).suggest(np.array([[0, 1], [2, 3]]), NOTHING)
+    pd.read_csv(path).assign(link=["yes", "nope"]).to_csv(path, index=False)
+    with pytest.raises(dcluster.InputError, match="line 3: link is 'nope'"):
+        files_in(tmp_path, [])._stored.added_to(NOTHING)
 
 
 def test_suggestions_and_answers_with_the_users_notes_are_kept(tmp_path):
@@ -117,7 +166,7 @@ def test_suggestions_and_answers_with_the_users_notes_are_kept(tmp_path):
     files = files_in(tmp_path, [])
     assert files.suggest(np.array([[4, 5]]), answers).endswith("suggestions-2.csv")
     with pytest.warns(UserWarning, match="Moved answers.csv"):
-        files.save(files._stored.answers([], {}).then(Answer((2, 3), False)))
+        files.save(files._stored.added_to(NOTHING).then(Answer((2, 3), False)))
     for name in ("suggestions.csv", "set-aside/answers.csv"):
         assert pd.read_csv(tmp_path / "out" / name).note.tolist() == ["mine"]
     assert len(pd.read_csv(tmp_path / "out/answers.csv")) == 2

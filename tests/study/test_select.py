@@ -114,9 +114,7 @@ def test_a_dataframe_is_treated_as_a_file_would_be():
     frame = pd.DataFrame({"id": range(90), "x": X[:, 0], "y": X[:, 1], "kind": np.array(["u", "v", "w"])[Y]})
     frame.loc[5, "x"] = None
     frame = frame.assign(band=pd.cut(frame.y, 2), sparse=pd.arrays.SparseArray(Y == 0))
-    with pytest.warns(
-        UserWarning, match="left out 'id'.*filled 1 missing values of 'x'.*encoded nominal 'kind'"
-    ):
+    with pytest.warns(UserWarning, match="took 'id'.*encoded nominal 'kind'.*filled 1 missing values of 'x'"):
         found = dcluster.select(frame, **HINTS)
     assert ari(Y, found.labels) == 1
 

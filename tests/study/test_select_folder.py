@@ -38,8 +38,8 @@ def test_threads_the_grid_and_a_folder_give_the_same_result_and_model(one_worker
     assert results.table("overlap").cbo[0] == first.cbo
     assignments = results.table("assignments")
     assert assignments.equals(pd.read_parquet(tmp_path / "assignments"))
-    pd.testing.assert_frame_equal(assignments, first.assignments.reset_index(names="id"), check_dtype=False)
-    assert list(pd.read_csv(tmp_path / "labels.csv")) == ["id", "cluster"]
+    pd.testing.assert_frame_equal(assignments, first.assignments.reset_index(names="row"), check_dtype=False)
+    assert list(pd.read_csv(tmp_path / "labels.csv")) == ["row", "cluster"]
     assert dcluster.load_model(tmp_path).predict(X).tolist() == first.model.predict(X).tolist()
 
 

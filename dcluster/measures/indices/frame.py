@@ -10,7 +10,7 @@ from dcluster.aliases import Labelings, Labels, Location, MetricName, TableLike
 from dcluster.data import NOISE, as_labels, as_matrix
 from dcluster.data.arrays import is_lazy
 from dcluster.data.chunks import lazy_labels, with_known_chunks
-from dcluster.data.labels import named_labelings, warn_of_order
+from dcluster.data.labels import check_order, named_labelings
 from dcluster.distances.given import read_given
 from dcluster.distances.metric import Metric
 from dcluster.errors import InputError
@@ -70,7 +70,7 @@ def score(
     'there is only one cluster'
     """
     names = expand_names("all" if indices is None else indices)
-    warn_of_order(labelings, X)
+    check_order(labelings, X)
     return score_frame(*read_given(X, metric), labelings, names, exact=exact)
 
 

@@ -14,8 +14,8 @@ from dcluster.report.scatter import look
 from dcluster.report.sections.chosen import Chosen
 from dcluster.report.source import Source
 from dcluster.report.wording import count, listing, shorten
-from dcluster.selection.explain.conditions import case
 from dcluster.selection.explain.sketch import METHODS
+from dcluster.selection.explain.sql import case
 
 MOST_NAMED = 30  # clusters, in a figure
 MOST_IN_A_KEY = 12

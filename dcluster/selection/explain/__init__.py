@@ -9,8 +9,8 @@ import pandas as pd
 
 from dcluster.data.sampling import sample_rows
 from dcluster.selection.answers import Groups
-from dcluster.selection.explain.conditions import case
 from dcluster.selection.explain.rules import Rule, Target, best_rule, proposer
+from dcluster.selection.explain.sql import case
 from dcluster.selection.explain.traits import MISSING, Trait, columns_of
 from dcluster.selection.explain.words import Words
 from dcluster.selection.records import Records
@@ -62,7 +62,8 @@ def cards_of(
     names, cards = _given_names(labels, groups), []
     for cluster in np.unique(labels[labels >= 0]).tolist():
         is_member = labels[rows] == cluster
-        target = Target(is_member, weights)
+        target, is_known = Target(is_member, weights), is_member & ~np.isin(rows, records.views.blank)
+        shown = is_known if is_known.any() else is_member
         by_column = [[*each.traits(is_member)] for each in columns]
         leading = [max(each, key=_strength) for each in by_column]
         order = sorted(range(len(columns)), key=lambda j: -abs(_strength(leading[j])))
@@ -76,7 +77,7 @@ def cards_of(
             traits=[trait for each in by_column for trait in each],
             marks=[leading[j] for j in order[:_MARKS] if _strength(leading[j]) >= _NOTABLE],
             key_words=[word for each in texts for word in each.key_words(target)],
-            typical=rows[is_member][central(X[is_member], _TYPICAL)],
+            typical=rows[shown][central(X[shown], _TYPICAL)],
             rule=best_rule(target, [*proposers, *(each.propose for each in texts if is_about_text)]),
         )
         cards.append(card)
@@ -154,7 +155,7 @@ def _named(cards: list[Card], is_about_text: bool) -> list[Card]:
         yield from card.key_words if is_about_text else ()
         for mark in card.marks:
             if mark.category is None:
-                levels = ("early", "late") if mark.is_date else ("low", "high")
+                levels = ("early", "late") if mark.unit in ("date", "time") else ("low", "high")
                 yield f"{levels[bool(mark.effect > 0)]} {mark.column}"
             else:
                 yield f"no {mark.column}" if mark.category == MISSING else mark.label

@@ -69,13 +69,15 @@ def best_rule(target: Target, proposers: Sequence[Proposer]) -> Rule | None:
     if not best:
         return None
     hits = float(target.gains @ holds_best)
-    text, sql = " and ".join(each.text for each in best), " AND ".join(each.sql for each in best)
+    text, sql = " and ".join(each.text for each in best), " AND ".join(each.sql() for each in best)
     return Rule(text, sql, hits / target.size, hits / float(target.weights @ holds_best))
 
 
 def proposer(column: Numbers | Categories) -> Proposer:
     def of_numbers(target: Target, holds: np.ndarray) -> Iterator[Condition]:
         assert isinstance(column, Numbers)
+        if not column.has_sql:
+            return
         rows = column.order[holds[column.order]]
         values, hits, caught = column.values[rows], target.gains[rows].cumsum(), target.weights[rows].cumsum()
         if len(steps := np.flatnonzero(np.diff(values))):

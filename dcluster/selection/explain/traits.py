@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy.stats import rankdata
 
+from dcluster.data.columns import has_cells
+from dcluster.preprocess.amounts import Amount, Date, Ordinal
 from dcluster.preprocess.blocks import located
 from dcluster.preprocess.columns import Nominal
-from dcluster.preprocess.dates import Date
+from dcluster.selection.explain.sql import Cells, identifier
 from dcluster.selection.records import Records
 
 MISSING = "(missing)"
@@ -31,7 +34,7 @@ class Trait(NamedTuple):
     effect: float
     text: str
     overall_text: str
-    is_date: bool = False
+    unit: str | None = None
 
     @property
     def label(self) -> str:
@@ -42,23 +45,42 @@ class Trait(NamedTuple):
         """Its heading and its value in a table of clusters."""
         if self.category is not None:
             return f"% {self.column}={self.category}", 100 * self.value
-        return f"median {self.column}", pd.to_datetime(self.value, unit="D") if self.is_date else self.value
+        if self.unit in ("duration", "time"):
+            return f"median {self.column}", pd.to_timedelta(self.value, unit="s")
+        return f"median {self.column}", pd.to_datetime(
+            self.value, unit="D"
+        ) if self.unit == "date" else self.value
 
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """A column of numbers, or of dates as days. A gap is NaN."""
+    """A column of numbers, or of dates as days, or of durations or times as seconds. A gap is NaN."""
 
     name: str
     values: np.ndarray
     weights: np.ndarray
-    is_date: bool = False
+    cells: Cells
+    unit: str | None = None
+    day_first: bool | None = None
+
+    @property
+    def has_sql(self) -> bool:
+        """SQL has no intervals of numbers or periods, and cannot read a time from any text."""
+        kind = self.cells.values.type
+        return self.unit is None or pa.types.is_temporal(kind) or (self.unit == "date" and has_cells(kind))
+
+    def sql(self) -> str:
+        if self.unit == "date":
+            return self.cells.as_date(self.day_first)
+        return identifier(self.name) if self.unit else self.cells.as_number()
 
     def written(self, value: float) -> str:
         if np.isnan(value):
             return MISSING
-        if self.is_date:
+        if self.unit == "date":
             return str(np.datetime64(int(value // 1), "D"))
+        if self.unit in ("duration", "time"):
+            return str(pd.Timedelta(seconds=round(value))).removeprefix("0 days ")
         return (
             f"{value:{',' * bool(abs(value) >= 10_000)}.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
         )
@@ -70,7 +92,7 @@ class Numbers:
             others = self.weights[self.order] * ~inside
             effect = 2 * (self._ranks[inside].mean() - self._ranks @ others / others.sum())
         texts = self.written(median), self.written(self._median)
-        yield Trait(self.name, None, median, self._median, effect, *texts, self.is_date)
+        yield Trait(self.name, None, median, self._median, effect, *texts, self.unit)
 
     @cached_property
     def order(self) -> np.ndarray:
@@ -90,11 +112,12 @@ class Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """A nominal column. Its last category is None if it has gaps."""
+    """A nominal or ordinal column. Its last category is None if it has gaps."""
 
     name: str
     codes: np.ndarray
     weights: np.ndarray
+    cells: Cells
     categories: tuple[str | None, ...]
 
     def traits(self, is_member: np.ndarray) -> Iterator[Trait]:
@@ -119,13 +142,25 @@ def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Itera
         if block.kind == "vector" or not records.is_readable(block.name):
             continue
         X, is_gap = dataset.X[rows, span], np.isin(rows, dataset.filled.get(block.name, ()))
+        name, table = block.name, dataset.table
+        values = (
+            pa.chunked_array([pa.array(X[:, 0], mask=is_gap)]) if table is None else table[name].take(rows)
+        )
         if isinstance(column, Nominal):
-            codes = X.argmax(axis=1) if block.width > 1 else X[:, 0].astype(np.intp)
+            codes = column.codes(X).clip(max=len(column.categories) - 1)
+            is_gap = (column.categories[-1] is None) & (codes == len(column.categories) - 1)
+            is_gap |= np.isin(rows, records.views.blank)
+        cells = Cells(name, values, is_gap, dataset.is_text_file, dataset.is_padded)
+        if isinstance(column, Nominal):
             yield Categories(
-                block.name, codes.clip(max=len(column.categories) - 1), weights, column.categories
+                name, np.where(is_gap, len(column.categories) - 1, codes), weights, cells, column.categories
             )
-        elif np.isin(X[~is_gap], (0, 1)).all():
-            codes = np.where(is_gap, 2, X[:, 0]).astype(np.intp)
-            yield Categories(block.name, codes, weights, ("0", "1", None)[: 2 + is_gap.any()])
+        elif isinstance(column, Date | Amount):
+            unit, day_first = ("date", column.day_first) if isinstance(column, Date) else (column.unit, None)
+            yield Numbers(name, np.where(is_gap, np.nan, X[:, 0]), weights, cells, unit, day_first)
+        elif isinstance(column, Ordinal) or np.isin(X[~is_gap], (0, 1)).all():
+            levels = column.levels if isinstance(column, Ordinal) else ("0", "1")
+            codes = np.where(is_gap, len(levels), X[:, 0]).astype(np.intp)
+            yield Categories(name, codes, weights, cells, (*levels, None)[: len(levels) + is_gap.any()])
         else:
-            yield Numbers(block.name, np.where(is_gap, np.nan, X[:, 0]), weights, isinstance(column, Date))
+            yield Numbers(name, np.where(is_gap, np.nan, X[:, 0]), weights, cells)

@@ -23,7 +23,7 @@ class Words:
     """The words of one column, but for English stop words."""
 
     def __init__(self, name: str, texts: pa.ChunkedArray) -> None:
-        self.name, lowered = name, pc.utf8_lower(texts.fill_null(""))
+        self.name, self._texts, lowered = name, texts, pc.utf8_lower(texts.fill_null(""))
         counter = CountVectorizer(binary=True, lowercase=False, stop_words=_STOP_WORDS, token_pattern=_TOKEN)
         try:
             self._has = csr_array(counter.fit_transform(lowered.to_pylist()))
@@ -58,7 +58,7 @@ class Words:
             chosen.append(word)
             found = wider
         if chosen:
-            yield mentions(self.name, chosen, found)
+            yield mentions(self.name, chosen, self._texts, found)
 
 
 def _is_alike(a: str, b: str) -> bool:

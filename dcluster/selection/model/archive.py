@@ -17,20 +17,25 @@ import numpy as np
 
 from dcluster.algorithms import rules
 from dcluster.algorithms.constrained import forest, models, spaces
+from dcluster.data import missing
 from dcluster.errors import InputError
-from dcluster.preprocess import columns, dates, encoder, scalers, svd, texts, vectors
+from dcluster.preprocess import amounts, columns, donors, encoder, scalers, svd, texts, vectors
 from dcluster.selection import blend, clustering, ensemble, islands, outliers
 from dcluster.selection.model import candidates, certainty, labeller
 from dcluster.selection.representations import coordinates, neighbourhoods, principal, tables
 from dcluster.version import __version__
 
-FORMAT, VERSION = "dcluster model", 3
+FORMAT, VERSION = "dcluster model", 4
 
 TYPES: dict[str, Any] = {
     "encoder": encoder.Encoder,
     "numeric column": columns.Numeric,
     "nominal column": columns.Nominal,
-    "date column": dates.Date,
+    "date column": amounts.Date,
+    "amount column": amounts.Amount,
+    "ordinal column": amounts.Ordinal,
+    "donors": donors.Donors,
+    "missing values": missing.Missing,
     "vector column": vectors.Vector,
     "sparse vector column": vectors.SparseVector,
     "sentence text column": texts.SentenceText,

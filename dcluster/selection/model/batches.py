@@ -14,6 +14,7 @@ from dcluster.errors import InputError
 from dcluster.parallel import in_turn, share
 from dcluster.preprocess import Encoder
 from dcluster.preprocess.chunked import encode_chunk
+from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import MANY_FAR, Labeller
 
 
@@ -57,11 +58,11 @@ class Work:
 
     encoder: Encoder
     labeller: Labeller
-    method: Callable[[Labeller, np.ndarray], Any]
+    method: Callable[[GapLabeller, np.ndarray], Any]
 
     def of_rows(self, X: Any) -> Batch:
         """Anything that the encoder takes."""
-        return self._of_matrix(*self.encoder.transform(X))
+        return self._of_matrix(*self.encoder.encode(X))
 
     def of_collection(self, X: Any) -> Iterator[Batch]:
         """A Dask array or DataFrame."""
@@ -98,8 +99,8 @@ class Work:
     def _of_matrix(self, matrix: np.ndarray, notes: list[Note]) -> Batch:
         if not len(matrix):
             raise InputError("X has no rows.")
-        n_far = len(matrix) * (self.labeller.far_share(matrix) or 0)
-        return Batch(len(matrix), self.method(self.labeller, matrix), notes, n_far)
+        n_far = len(matrix) * (self.labeller.far_share(matrix, self.encoder.fill) or 0)
+        return Batch(len(matrix), self.method(GapLabeller(self.encoder, self.labeller), matrix), notes, n_far)
 
 
 def _checked(tasks: list[Any]) -> Iterator[Batch]:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from dcluster.data.columns import find_column, match_column
+from dcluster.data.columns import find_column, is_id_name, match_column
 from dcluster.data.footers import without_footers
 from dcluster.data.formats import read_table
 from dcluster.data.formats.parquet import as_table, open_parts
+from dcluster.data.ids import as_ids, plain_id, row_header
 from dcluster.data.large import LargeTable
-from dcluster.data.layout import Layout
+from dcluster.data.layout import UNKNOWN, Layout
 from dcluster.data.locations import reading, redact
 from dcluster.data.numerals import respell
 from dcluster.data.roles import cells_of, read_ids
@@ -20,9 +21,12 @@ from dcluster.selection.model.batches import Batch, Work
 
 
 class Labelled(NamedTuple):
-    """A file's rows in order: one batch, or many if it is large Parquet. `notes` say how it was read."""
+    """A file's rows in order: one batch, or many if it is large Parquet.
 
-    id_column: str | None
+    `header` names the column of their ids, or else of their numbers. `notes` say how the file was read.
+    """
+
+    header: str
     batches: Iterator[Batch]
     notes: list[str]
 
@@ -30,28 +34,36 @@ class Labelled(NamedTuple):
 def label_file(
     work: Work,
     location: str,
-    layout: Layout,
+    usual: Layout,
+    layout: Layout = UNKNOWN,
     id_column: str | None = None,
     usual_id: str | None = None,
     before_chunks: Callable[[], object] = lambda: None,
 ) -> Labelled:
-    """Its ids are in `id_column`, or else in `usual_id` if it has that."""
+    """What neither `layout` nor the file itself settles is read as in the `usual` one, that of the model.
+
+    Its ids are in `id_column`, or else in `usual_id` if it has that, or in a column that is plainly its id.
+    """
     is_chunked = is_large(location)
     table = _heading(location) if is_chunked else read_table(location, layout)
-    notes, encoder = [], work.encoder
+    notes, encoder, is_id_named = [], work.encoder, bool(id_column)
     if id_column:
         id_column = find_column(id_column, table.names, f"{table.source}: id")
     elif usual_id and not (id_column := match_column(usual_id, table.names)):
-        notes.append(f"has no column {usual_id!r}, so its rows are numbered from 0")
+        notes.append(f"has no column {usual_id!r}")
     features = [column.name for column in encoder.columns]
     others = [name for name in table.names if name not in (id_column, *table.ignored) or name in features]
     names = work.needed(others, table.source)
+    spare = [name for name in table.names if name not in (*names, *encoder.dropped)]
     if is_chunked:
         if id_column:
             cells_of(table, id_column, "id")
         before_chunks()
-        large = LargeTable.of_parquet(location, lambda every: set(every) - {*names, id_column})
-        return Labelled(id_column, work.of_table(large, names, id_column), notes)
+        large = LargeTable.of_parquet(
+            location, lambda every: set(every) - {*names, id_column, *filter(is_id_name, spare)}
+        )
+        id_column = id_column or plain_id(large.head.data, spare)
+        return Labelled(id_column or row_header(table.names), work.of_table(large, names, id_column), notes)
 
     kinds = zip(names, encoder.columns, strict=False)
     numbers = (
@@ -60,9 +72,15 @@ def label_file(
     table = without_footers(respell(table, numbers, layout.decimal), names)
     if not len(table):
         raise InputError(f"{table.source} has no rows.")
-    ids = read_ids(table, id_column) if id_column else None
+    id_column, ids = id_column or plain_id(table.data, spare), None
+    if id_column:
+        ids = (
+            read_ids(table, id_column) if is_id_named else as_ids(cells_of(table, id_column, "id")).to_numpy()
+        )
     batch = work.of_rows(Table(table.source, table.data.select(others), table.locate))
-    return Labelled(id_column, iter([batch._replace(ids=ids)]), [*table.notes, *notes])
+    return Labelled(
+        id_column or row_header(table.names), iter([batch._replace(ids=ids)]), [*table.notes, *notes]
+    )
 
 
 def _heading(location: str) -> Table:

@@ -78,9 +78,9 @@ class Labeller:
         labels, certainty = self._in_blocks(likeliest, X).T
         return labels.astype(self.clusters.dtype), certainty.copy()
 
-    def far_share(self, X: np.ndarray) -> float | None:
+    def far_share(self, X: np.ndarray, fill: Callable[[np.ndarray], np.ndarray]) -> float | None:
         """The share of the rows that lie far from all clusters, if it is too large to be chance."""
-        rows = NewRows(self.candidates, sample := X[sample_rows(len(X), _CHECKED_ROWS)])
+        rows = NewRows(self.candidates, sample := fill(X[sample_rows(len(X), _CHECKED_ROWS)]))
         distances = self.candidates.search(self.view, SAMPLE_ROWS).neighbours(rows.view(self.view), 1)[0]
         is_far = distances[:, 0] > self.reach
         if isolation := self.clustering.isolation:

@@ -1,8 +1,10 @@
 """`Model` and `load_model`."""
 
+import json
 import os
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +14,7 @@ import pandas as pd
 from dcluster.aliases import Location, TableLike
 from dcluster.data import redact
 from dcluster.data.arrays import is_lazy
-from dcluster.data.layout import Layout
+from dcluster.data.layout import UNKNOWN, Layout
 from dcluster.data.locations import filesystem, is_url, reading
 from dcluster.errors import InputError, RunError
 from dcluster.preprocess import Encoder
@@ -20,6 +22,7 @@ from dcluster.preprocess.texts import SentenceText, TfidfText
 from dcluster.selection.model import archive
 from dcluster.selection.model.batches import Remarks, Work
 from dcluster.selection.model.files import label_file
+from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import Labeller
 from dcluster.warn import warn
 
@@ -62,6 +65,7 @@ class Model:
     _encoder: Encoder
     _labeller: Labeller
     _id_column: str | None = None
+    _layout: Layout = UNKNOWN
 
     @property
     def n_clusters(self) -> int:
@@ -91,7 +95,7 @@ class Model:
         InputError
             A column is missing, or holds what the model cannot use.
         """
-        return np.concatenate(apply(self, Labeller.labels, X))
+        return np.concatenate(apply(self, GapLabeller.labels, X))
 
     def predict_proba(self, X: TableLike | Location) -> np.ndarray:
         """The probability of each cluster, for each row of X.
@@ -110,7 +114,7 @@ class Model:
             Column j is cluster j, and a row's highest is that of `predict`. If the clusters' numbers skip
             one, there is a further column of zeros for it.
         """
-        found, clusters = np.vstack(apply(self, Labeller.memberships, X)), self._labeller.clusters
+        found, clusters = np.vstack(apply(self, GapLabeller.memberships, X)), self._labeller.clusters
         probabilities = np.zeros((len(found), clusters[-1] + 1))
         probabilities[:, clusters] = found
         return probabilities
@@ -129,7 +133,7 @@ class Model:
             Each row's `cluster`, and its probability as `certainty`. A DataFrame's index is kept.
         """
         labels, certainty = map(
-            np.concatenate, zip(*apply(self, Labeller.labels_and_certainty, X), strict=True)
+            np.concatenate, zip(*apply(self, GapLabeller.labels_and_certainty, X), strict=True)
         )
         return pd.DataFrame({"cluster": labels, "certainty": certainty}, index=_index(X))
 
@@ -179,12 +183,12 @@ def _index(X: Any) -> pd.Index | None:
     return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
 
 
-def apply(model: Model, method: Callable[[Labeller, np.ndarray], Any], X: Any) -> list[Any]:
+def apply(model: Model, method: Callable[[GapLabeller, np.ndarray], Any], X: Any) -> list[Any]:
     """`method` of each batch of encoded rows, with warnings on what was filled in and on rows far out."""
     work, remarks, values = Work(model._encoder, model._labeller, method), Remarks(), []
     takes_text = any(isinstance(column, SentenceText | TfidfText) for column in model._encoder.columns)
     if isinstance(X, os.PathLike) or (isinstance(X, str) and not takes_text):
-        batches = label_file(work, os.fspath(X), Layout(), usual_id=model._id_column).batches
+        batches = label_file(work, os.fspath(X), model._layout, usual_id=model._id_column).batches
     else:
         batches = work.of_collection(X) if is_lazy(X) else iter([work.of_rows(X)])
     for batch in batches:
@@ -199,7 +203,8 @@ def apply(model: Model, method: Callable[[Labeller, np.ndarray], Any], X: Any) -
 
 def to_bytes(model: Model) -> bytes:
     """The content of the model's file."""
-    return archive.write({"encoder": model._encoder, "labeller": model._labeller, "id": model._id_column})
+    parts = {"encoder": model._encoder, "labeller": model._labeller, "id": model._id_column}
+    return archive.write(parts | {"layout": dict(model._layout)})
 
 
 def load_model(path: Location) -> Model:
@@ -233,15 +238,40 @@ def load_model(path: Location) -> Model:
     shown = redact(location)
     with reading(location):
         fs, source = filesystem(location)
-        if fs.isdir(source) and not fs.exists(source := f"{source}/{FILE_NAME}"):
-            raise InputError(f"{shown} has no {FILE_NAME}. `dcluster select` with this --out writes it.")
+        if fs.isdir(folder := source):
+            if not fs.exists(source := f"{folder}/{FILE_NAME}"):
+                raise InputError(f"{shown} has no {FILE_NAME}. `dcluster select` with this --out writes it.")
+            if _is_unfinished(fs, folder):
+                warn(
+                    f"The last run in {shown} was interrupted or is under way, so its tables may not match "
+                    "its model. To finish it, run `dcluster select` again."
+                )
         content = fs.cat_file(source)
     try:
         parts = archive.read(content, shown)
-        model = Model(parts["encoder"], parts["labeller"], parts["id"])
-        model._labeller.memberships(model._labeller.candidates.rows[:1])  # the parts must fit together
+        model = Model(parts["encoder"], parts["labeller"], parts["id"], Layout.of(parts.get("layout", {})))
+        _try_out(model)
     except InputError:
         raise
     except Exception as error:  # zip, JSON, NumPy and each part fail in their own way
         raise InputError(f"{shown} is damaged, or is not a dcluster model ({error}).") from error
     return model
+
+
+def _is_unfinished(fs: Any, folder: str) -> bool:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return not json.loads(fs.cat_file(f"{folder}/dcluster.json"))["finished"]
+    return False
+
+
+def _try_out(model: Model) -> None:
+    """Raise unless its parts fit together."""
+    encoder, rows = model._encoder, model._labeller.candidates.rows[:1]
+    widths = {
+        len(encoder.feature_names),
+        len(encoder.usual),
+        len(encoder.donors.units if encoder.donors else rows.T),
+    }
+    if widths != {rows.shape[1]}:
+        raise ValueError("its columns do not make the features that it was fitted on")
+    model._labeller.memberships(rows)

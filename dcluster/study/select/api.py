@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from dcluster.aliases import Labelings, Labels, Location, MetricName, Pairs, TableLike
+from dcluster.aliases import Labelings, Labels, Location, MetricName, MissingValues, Pairs, TableLike
 from dcluster.data import ConstraintSet
 from dcluster.data.arrays import is_lazy, is_sparse
+from dcluster.data.missing import Missing
 from dcluster.errors import InputError
 from dcluster.grid.chunks import ChunkCluster, on_cluster
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
@@ -51,6 +52,8 @@ def select(
     weights: Mapping[str, float] | None = None,
     text: str | Sequence[str] | None = None,
     text_model: Location | None = None,
+    missing: MissingValues | None = None,
+    not_missing: MissingValues | None = None,
     candidates: Labels | Labelings | None = None,
     pick: int | None = None,
     client: "Client | None" = None,
@@ -82,8 +85,8 @@ def select(
         name the clusters. With `by_index=True`, a Series is aligned by its index.
     by_index : bool, default=None
         True if rows go by the labels of a DataFrame's index, and False if by position from 0. By default
-        pairs are read as positions if they can be, with a warning if they could be labels too, and results
-        name rows by position.
+        pairs are read as whichever they can be, and refused if they could be both. Results then name rows by
+        position.
     n_clusters : int or (int, int), default=None
         The number of clusters, or a range as (fewest, most). By default, from 2 to 500.
     min_cluster_size : int, default=None
@@ -100,6 +103,11 @@ def select(
         The columns of a DataFrame or a file to embed as text.
     text_model : str or path, default=None
         A sentence model's name or folder, or "tfidf".
+    missing : list or dict, default=None
+        Values that stand for a gap, such as ``[999, "unknown"]``, or ``{"age": [0]}`` for one column. Codes
+        such as 999 or -9999 that lie far from a column's other values need not be listed.
+    not_missing : list or dict, default=None
+        Values that are real, although they look like such codes, or like NA.
     candidates : array-like, list, mapping or DataFrame, default=None
         Your own clusterings, to be ranked with the others: one, a list, a mapping from their names, or the
         columns of a DataFrame.
@@ -113,8 +121,8 @@ def select(
     wait : float, default=30.0
         The seconds to wait for a worker, whenever the cluster has none.
     out : path, default=None
-        A folder for the labels, the model, the report and the fits. A later call reuses the fits, and keeps
-        the clusters' numbers.
+        A folder for the labels, the model, the report and the fits. A later call reuses the fits, keeps
+        the clusters' numbers, and uses the answers that the folder holds.
     time_budget : float, default=None
         Seconds. Fits that would not end in time are left out.
     random_state : int, default=0
@@ -164,6 +172,8 @@ def select(
             weights=weights,
             text=text,
             text_model=text_model,
+            missing=missing,
+            not_missing=not_missing,
             candidates=candidates,
             pick=pick,
             client=cluster.where.client,
@@ -200,12 +210,13 @@ class Session(BaseSession):
         What is known at the start, and how rows are named, as for `select`.
     n_clusters, min_cluster_size, outliers, candidates, pick
         What may be chosen, as for `select`.
-    metric, weights, text, text_model
-        How rows are compared, as for `select`.
+    metric, weights, text, text_model, missing, not_missing
+        How rows are read and compared, as for `select`.
     client, workers, wait, time_budget, random_state, progress
         How the candidates are fitted, as for `select`.
     out : path, default=None
-        A folder for the fits and for each new result. A later session reuses the fits, but not the answers.
+        A folder for the fits, the answers and each new result. Every answer is written to its answers.csv
+        at once, and a later session, `select` or command goes on from there.
 
     Examples
     --------
@@ -246,6 +257,8 @@ class Session(BaseSession):
         weights: Mapping[str, float] | None = None,
         text: str | Sequence[str] | None = None,
         text_model: Location | None = None,
+        missing: MissingValues | None = None,
+        not_missing: MissingValues | None = None,
         candidates: Labels | Labelings | None = None,
         pick: int | None = None,
         client: "Client | None" = None,
@@ -259,13 +272,32 @@ class Session(BaseSession):
         started = time.monotonic()
         where, told = ClusterOptions.of(client, workers, wait), Progress(silent=not progress)
         with ChunkCluster(where) as cluster, told.chunks():
-            dataset = _dataset(X, check_metric(metric), weights, text, text_model, cluster.start)
+            dataset = _dataset(
+                X,
+                check_metric(metric),
+                weights,
+                text,
+                text_model,
+                Missing.of(missing, not_missing),
+                cluster.start,
+            )
             names = RowNames(len(dataset.X), X.index if isinstance(X, pd.DataFrame) else None, by_index)
             labelled = {} if labels is None else names.groups(labels)
             given = Answers(names.n_rows, names.constraints(must_link, cannot_link), labelled)
             if by_index and names.index is not None:
                 ids, id_column = np.array([*map(str, names.index)], dtype=object), names.index.name
-                dataset = replace(dataset, ids=ids, id_column=None if id_column is None else str(id_column))
+                dataset = replace(
+                    dataset,
+                    ids=ids,
+                    id_column=None if id_column is None else str(id_column),
+                    is_id_found=False,
+                )
+            stored = None
+            if out is not None:
+                from dcluster.study.select.stored_answers import StoredAnswers  # with DuckDB
+
+                stored = StoredAnswers(os.fspath(out), dataset, told.say)
+                given = stored.added_to(given)
             clusterings = None if candidates is None else names.clusterings(candidates)
 
             def fit(said: Answers) -> tuple[FittedTask, Keeper]:
@@ -299,7 +331,7 @@ class Session(BaseSession):
                 fit_pool, keep = request.open(constraints)
                 return fit_pool(), keep
 
-            super().__init__(fit, given, names)
+            super().__init__(fit, given, names, stored.save if stored else None)
 
 
 @contextmanager
@@ -320,7 +352,13 @@ def _warn_of(task: Task, constraints: ConstraintSet, names: RowNames, metric: st
 
 
 def _dataset(
-    X: Any, metric: str, weights: Any, text: Any, text_model: Any, before_chunks: Callable[[], None]
+    X: Any,
+    metric: str,
+    weights: Any,
+    text: Any,
+    text_model: Any,
+    missing: Missing,
+    before_chunks: Callable[[], None],
 ) -> Dataset:
     if not (weights is None or isinstance(weights, Mapping)):
         raise InputError(f"weights maps columns to numbers, as in {{'price': 3}}, and is not {weights!r}.")
@@ -330,10 +368,17 @@ def _dataset(
         reading = {
             "text": [text] if isinstance(text, str) else text or (),
             "text_model": text_model and os.fspath(text_model),
+            "missing_values": missing.values,
+            "not_missing": missing.real,
         }
         return read_dataset(X, used=[*(weights or ())], before_chunks=before_chunks, **reading)
     if is_lazy(X):
         before_chunks()
     return as_dataset(
-        X, text=text, text_model=text_model, used=[*(weights or ())], unit=metric != "euclidean"
+        X,
+        text=text,
+        text_model=text_model,
+        used=[*(weights or ())],
+        unit=metric != "euclidean",
+        missing=None if metric == "precomputed" else missing,
     )

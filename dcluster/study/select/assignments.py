@@ -30,7 +30,7 @@ class _Writer:
     """What a task needs. Without a `location` that it can reach, parts go through the client."""
 
     labelling: Labelling
-    id_column: str | None
+    header: str
     stamp: str
     location: str | None
     keeps_rows: bool
@@ -49,7 +49,7 @@ class _Writer:
             found = self.labelling.counted(X, y, *earlier)
         else:
             found = self.labelling.of_chunk(start, X, y)
-            content = parquet_bytes(pa.table(assignment_columns(self.id_column, ids, *found[2:])))
+            content = parquet_bytes(pa.table(assignment_columns(self.header, ids, *found[2:])))
         if folder and content:
             folder.write(self.name(start), content)
         found = found if self.keeps_rows else found._replace(labels=None, certainty=None)
@@ -61,7 +61,7 @@ def write_assignments(journal: Journal, rows: AllRows, stamp: str, progress: Pro
     folder, whole, client = journal.folder, rows.sample.whole, active_client()
     is_shared = not (client and is_lazy(whole.X) and why_not_shared(client, folder))
     location, keeps_rows = folder.location if is_shared else None, len(whole.X) <= MOST_HELD
-    writer = _Writer(rows.labelling(True), whole.id_column, stamp, location, keeps_rows)
+    writer = _Writer(rows.labelling(True), whole.name_header, stamp, location, keeps_rows)
     published = {name: files for name, files in journal.manifest.published.items() if name != ASSIGNMENTS}
     journal.commit(published=published, finished=False)
     begun = [
@@ -81,7 +81,7 @@ def write_assignments(journal: Journal, rows: AllRows, stamp: str, progress: Pro
         return folder.read(writer.name(start)) if begun and not is_shared else None
 
     def written() -> Iterator[Labelled]:
-        columns = whole.X, whole.y, whole.ids
+        columns = whole.unfilled, whole.y, whole.ids
         chunks = map_chunks(
             _Writer.of_chunk, writer, *columns, label="Labelling", each=stored, are_small=is_shared
         )

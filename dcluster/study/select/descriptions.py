@@ -41,7 +41,7 @@ def description_tables(selection: Selection) -> dict[str, pa.Table]:
     sampled = np.arange(len(records.numbers) if selection._all_rows else 0)
     sample = (
         records.numbers[sampled],
-        records.ids(sampled),
+        [None] * len(sampled) if records.dataset.ids is None else records.ids(sampled),
         records.weights[sampled],
         selection._choice.labels[sampled],
     )

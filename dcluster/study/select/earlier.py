@@ -14,13 +14,14 @@ from dcluster.hashing import array_digest
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.blocks import located
 from dcluster.selection.choose import Choice
-from dcluster.selection.model import load_model
+from dcluster.selection.model import FILE_NAME, load_model
 from dcluster.selection.sample import MOST_HELD
 from dcluster.selection.succession import successor_numbers
 from dcluster.selection.task import Task
 from dcluster.store.journal import Journal
 from dcluster.store.layout import JOB
 from dcluster.study.select.files import LABELS, inert
+from dcluster.study.select.row_keys import positions
 
 
 class EarlierChoice:
@@ -80,10 +81,10 @@ class RowKeys:
             return None
         clusters = np.append(stored["cluster"].to_numpy(), -1)
         if self._ids is not None and not stored["id"].null_count:
-            found = _positions(self._ids, stored["id"].to_numpy())
+            found = positions(self._ids, stored["id"].to_numpy())
             if (found >= 0).any():
                 return clusters[found]
-        return clusters[_positions(self._contents, stored["content"].to_numpy())]
+        return clusters[positions(self._contents, stored["content"].to_numpy())]
 
 
 def _labels_in_file(dataset: Dataset, journal: Journal) -> np.ndarray:
@@ -95,9 +96,9 @@ def _labels_in_file(dataset: Dataset, journal: Journal) -> np.ndarray:
     with suppress(ValueError, KeyError):  # the user has made something else of it
         table = pd.read_csv(io.BytesIO(content), dtype=str, keep_default_na=False)
         clusters = np.append(table["cluster"].astype(int).clip(-1, len(table)), -1)
-        if ids is not None:
+        if ids is not None and (not dataset.is_id_found or table.columns[0] != "id"):
             names = np.array([str(inert(name)) for name in np.asarray(ids).tolist()], dtype=object)
-            labels = clusters[_positions(_hashes(names), _hashes(table.iloc[:, 0].to_numpy(object)))]
+            labels = clusters[positions(_hashes(names), _hashes(table.iloc[:, 0].to_numpy(object)))]
         elif array_digest(X[: len(table)]) in journal.query("from journal.datasets")["data_hash"].to_pylist():
             labels[: len(table)] = clusters[:-1]
     return labels
@@ -106,7 +107,7 @@ def _labels_in_file(dataset: Dataset, journal: Journal) -> np.ndarray:
 def _by_model(dataset: Dataset, journal: Journal) -> np.ndarray:
     """Where the folder's model puts the rows, or -1 if it cannot. Two samples may share no row."""
     with suppress(InputError):
-        model, table = load_model(journal.folder.location), dataset.table
+        model, table = load_model(f"{journal.folder.location}/{FILE_NAME}"), dataset.table
         if table is not None and set(model.columns) <= set(table.column_names):
             return model._labeller.labels(model._encoder.transform(Table("", table, by_row("")))[0])
         if model._encoder.feature_names == dataset.feature_names and not dataset.cells:
@@ -135,12 +136,3 @@ def _contents(dataset: Dataset) -> np.ndarray:
             counts[dataset.filled.get(name, [])] = False
             total += _hashes(_hashes(column) ^ salt) * counts
     return total
-
-
-def _positions(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Where each key is, or -1. The second of two equal keys finds the second, and so on."""
-
-    def distinct(values: np.ndarray) -> np.ndarray:
-        return values + pd.Series(values).groupby(values).cumcount().to_numpy()
-
-    return pd.Index(distinct(among)).get_indexer(pd.Index(distinct(keys)))

@@ -9,12 +9,12 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dcluster.algorithms.validation import check_count, check_matrix
-from dcluster.aliases import Labels, Location, MetricName, Pairs, TableLike
+from dcluster.aliases import Labels, Location, MetricName, MissingValues, Pairs, TableLike
 from dcluster.data.arrays import is_sparse
 from dcluster.data.frames import as_column, as_frame
-from dcluster.selection.candidates import row_hashes
+from dcluster.preprocess.checksums import row_hashes
 from dcluster.selection.model import Model
-from dcluster.selection.model.labeller import Labeller
+from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.model import apply
 from dcluster.selection.result import Selection
 from dcluster.study.select.api import select
@@ -30,8 +30,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
     ----------
     n_clusters : int or (int, int), default=None
         The number of clusters, or a range as (fewest, most). By default it is chosen too.
-    metric, text, text_model, weights
-        How rows are compared, as for `select`.
+    metric, text, text_model, weights, missing, not_missing
+        How rows are read and compared, as for `select`.
     min_cluster_size, outliers
         What becomes of small clusters and of far rows, as for `select`.
     workers, out, time_budget, random_state
@@ -78,6 +78,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         text: str | Sequence[str] | None = None,
         text_model: Location | None = None,
         weights: Mapping[str, float] | None = None,
+        missing: MissingValues | None = None,
+        not_missing: MissingValues | None = None,
         workers: int | None = None,
         out: Location | None = None,
         time_budget: float | None = None,
@@ -90,6 +92,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         self.text = text
         self.text_model = text_model
         self.weights = weights
+        self.missing = missing
+        self.not_missing = not_missing
         self.workers = workers
         self.out = out
         self.time_budget = time_budget
@@ -145,7 +149,7 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         )
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters
         self.model_ = self.classifier_ = found.model
-        self._hashes, first = np.unique(row_hashes(found._fitted.task.dataset.X), return_index=True)
+        self._hashes, first = np.unique(row_hashes(found._fitted.task.dataset.unfilled), return_index=True)
         self._known = found._choice.labels[first]
         return self
 
@@ -186,7 +190,7 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
             return self.classifier_.predict(X)
         return np.concatenate(apply(self.model_, self._labels, X))
 
-    def _labels(self, labeller: Labeller, matrix: np.ndarray) -> np.ndarray:
+    def _labels(self, labeller: GapLabeller, matrix: np.ndarray) -> np.ndarray:
         hashes = row_hashes(matrix)
         at = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
         return np.where(self._hashes[at] == hashes, self._known[at], labeller.labels(matrix))

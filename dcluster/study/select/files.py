@@ -4,15 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from dcluster.preprocess import Dataset
 from dcluster.text import spreadsheet_text
-
-if TYPE_CHECKING:
-    from dcluster.store.written import Written
 
 LABELS, ANSWERS, ASSIGNMENTS = "labels.csv", "answers.csv", "assignments"
 
@@ -20,24 +17,24 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def assignment_columns(
-    id_column: str | None, ids: Any, labels: Any, certainty: Any, first_row: int = 0
+    header: str, ids: Any, labels: Any, certainty: Any, first_row: int = 0
 ) -> dict[str, np.ndarray]:
     """Rows in order, each with its id, or else its number, its cluster and its certainty."""
-    name = id_column if id_column and id_column not in ("cluster", "certainty") else "id"
     names = first_row + np.arange(len(labels)) if ids is None else np.asarray(ids)
-    return {name: names, "cluster": labels.astype(np.int64), "certainty": certainty}
+    return {_free(header): names, "cluster": labels.astype(np.int64), "certainty": certainty}
 
 
-def write_labels(
-    written: "Written", dataset: Dataset, labels: np.ndarray, names: Mapping[int, str] | None
-) -> None:
+def labels_csv(dataset: Dataset, labels: np.ndarray, names: Mapping[int, str] | None) -> bytes:
     """The input's rows in order, each with its id, or else its number, its cluster, and any name of that."""
     ids = range(len(labels)) if dataset.ids is None else np.asarray(dataset.ids).tolist()
     columns = {"cluster": labels.tolist()} | (
         {"cluster_name": [*map(names.get, labels.tolist())]} if names else {}
     )
-    first = dataset.id_column if dataset.id_column and dataset.id_column not in columns else "id"
-    written.write(LABELS, to_csv([first, *columns], zip(ids, *columns.values(), strict=True)))
+    return to_csv([_free(dataset.name_header), *columns], zip(ids, *columns.values(), strict=True))
+
+
+def _free(header: str) -> str:
+    return "id" if header in ("cluster", "cluster_name", "certainty") else header
 
 
 def to_csv(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> bytes:

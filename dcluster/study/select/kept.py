@@ -1,6 +1,6 @@
 """`select`'s `out` folder: the fits that it keeps, and all that is written for a result."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 import pyarrow as pa
@@ -9,6 +9,7 @@ from dcluster.data import ConstraintSet
 from dcluster.distances.metric import Metric
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest, digest
+from dcluster.report.page import FILES, PAGE
 from dcluster.selection.answers import Answers
 from dcluster.selection.choose import VERSION, Choice
 from dcluster.selection.fits import Fit, Outcome
@@ -22,8 +23,9 @@ from dcluster.selection.views import Views
 from dcluster.store import Results
 from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal
+from dcluster.store.publish import remove_parts
 from dcluster.store.tables import DESCRIBED
-from dcluster.store.written import OF_CHOICE, Written, recorded
+from dcluster.store.written import OF_CHOICE, OF_REPORT, OF_TABLES, Written, recorded
 from dcluster.study.following import followed_journal
 from dcluster.study.inputs import Input
 from dcluster.study.job import Job
@@ -102,38 +104,52 @@ class KeptFolder:
             choice, n_reassigned = self._earlier.succeeded_by(choice, journal, progress.say)
             selection = Selection._of(fitted, choice, answers, names, n_reassigned)
             plan = self._record(journal, answers.constraints)
-            with recorded(journal.folder, OF_CHOICE) as outputs:
-                outputs.write(FILE_NAME, to_bytes(selection.model))
+            journal.commit(finished=False)
             journal.replace({"assigned": self._earlier.record(choice.labels)})
             tables, written = {}, {}
             if rows := selection._all_rows:
                 written[ASSIGNMENTS] = write_assignments(journal, rows, self._stamp(selection), progress)
             else:
-                ids = task.dataset.id_column, task.dataset.ids
+                ids = task.dataset.name_header, task.dataset.ids
                 tables[ASSIGNMENTS] = pa.table(
                     files.assignment_columns(*ids, choice.labels, selection.certainty)
                 )
             self._store(ledger, plan, selection)
 
             progress.say("publishing")
-            with recorded(journal.folder, OF_CHOICE) as outputs:
-                if len(task.whole.X) <= MOST_HELD:
-                    is_named = self._writes_names and any(len(rows) == 1 for rows in answers.standing)
-                    files.write_labels(
-                        outputs, task.whole, selection.labels, selection.names if is_named else None
-                    )
-                else:
-                    outputs.remove(files.LABELS)
+            self._write_files(journal, selection, answers, tables)
             journal.commit(published=journal.manifest.published | written)
             conclude(journal, Results(self._out), self._job, tables | description_tables(selection))
         return selection
+
+    def _write_files(
+        self, journal: Journal, selection: Selection, answers: Answers, tables: Iterable[str]
+    ) -> None:
+        """The model and labels.csv. The last choice's report and its `tables` go first."""
+        whole, labels = self._task.whole, None
+        if len(whole.X) <= MOST_HELD:
+            is_named = self._writes_names and any(len(rows) == 1 for rows in answers.standing)
+            labels = files.labels_csv(whole, selection.labels, selection.names if is_named else None)
+        model, stale = to_bytes(selection.model), {*tables, *DESCRIBED}
+        published = {name: parts for name, parts in journal.manifest.published.items() if name not in stale}
+        journal.commit(published=published)
+        with recorded(journal.folder, OF_TABLES) as parts:
+            for name in stale:
+                remove_parts(parts, name, ())
+        with recorded(journal.folder, OF_REPORT) as report:
+            for name in {PAGE, *(f"{FILES}/{each}" for each in journal.folder.names(FILES))} & {
+                *report.checksums
+            }:
+                report.remove(name)
+        with recorded(journal.folder, OF_CHOICE) as outputs:
+            outputs.write_together({FILE_NAME: model, files.LABELS: labels})
 
     def _stamp(self, selection: Selection) -> str:
         """Identifies all that the table `assignments` depends on, but for the ids."""
         task, pool = self._task, [fit.key for fit in selection._fitted.pool.fits]
         choice = selection._answers.constraints.digest, array_digest(selection._choice.labels), selection.rank
         return digest(
-            VERSION, __version__, pool, task.limits.params(), task.seed, task.whole.id_column, choice
+            VERSION, __version__, pool, task.limits.params(), task.seed, task.whole.name_header, choice
         )[:12]
 
     @contextmanager

@@ -1,0 +1,163 @@
+"""SQL for the table as its owner has it: with its own spellings, padding and marks for gaps.
+
+A text file has no types, so a database may hold its 007 or True as text, or as a number or a Boolean. These
+expressions hold for both, in DuckDB, SQLite and PostgreSQL.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dcluster.data.columns import BLANK, NUMBER, is_number, is_text, matches
+
+_TRUTHS = {"true": "1", "false": "0"}
+_NUMERIC_DATE = re.compile(r"(\d+)(\D)(\d+)\D(\d+)")
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def any_of(tests: Sequence[str]) -> str:
+    return tests[0] if len(tests) == 1 else f"({' OR '.join(tests)})"
+
+
+def case(rules: Iterable[tuple[str, str | int, float]]) -> str:
+    """From each rule's SQL, value and precision. The most precise is tried first."""
+    ordered = sorted(rules, key=lambda rule: -rule[2])
+    lines = [
+        f"  WHEN {sql} THEN {literal(value) if isinstance(value, str) else value}\n"
+        for sql, value, _ in ordered
+    ]
+    return f"CASE\n{''.join(lines)}END" if lines else "NULL"
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Some cells of a column, and which of them are gaps.
+
+    Attributes:
+        is_file: Whether they are from a text file or a sheet.
+        is_padded: Whether that had spaces before its cells.
+    """
+
+    name: str
+    values: pa.ChunkedArray
+    is_gap: np.ndarray
+    is_file: bool = False
+    is_padded: bool = False
+
+    def as_number(self) -> str:
+        """The column as a number, which is NULL for a gap."""
+        codes = [mark for mark in self._marks if re.match(NUMBER, mark)]
+        words = [mark for mark in self._marks if mark not in codes]
+        sql = identifier(self.name)
+        if is_text(self.values.type) and (not self.is_file or any(words) or self._has(r"^\s*0\d")):
+            sql = f"CAST({_null_if(self._as_text(), map(literal, words))} AS DOUBLE PRECISION)"
+        return _null_if(sql, codes)
+
+    def as_date(self, day_first: bool | None) -> str:
+        """The column in a form that compares with 2020-01-31."""
+        if not is_text(self.values.type):
+            return identifier(self.name)
+        text, branches = self._as_text(), {}
+        for found in filter(None, map(_NUMERIC_DATE.match, self._distinct(~self.is_gap))):
+            order = (1, 3, 4) if len(found[1]) == 4 else (4, 3, 1) if day_first else (4, 1, 3)
+            shape = re.sub(r"\d", "_", found[0])
+            if len(found[order[0]]) == 4 and shape != "____-__-__":
+                parts = (
+                    "'0' || " * (len(found[i]) == 1)
+                    + f"substr({text}, {found.start(i) + 1}, {len(found[i])})"
+                    for i in order
+                )
+                branches[shape] = " || '-' || ".join(parts)
+        if not branches:
+            return _null_if(text, map(literal, self._marks)) if self._marks else identifier(self.name)
+        longest_first = sorted(branches, key=lambda shape: (-len(shape), shape))
+        whens = " ".join(
+            f"WHEN {text} LIKE {literal(f'{each}%')} THEN {branches[each]}" for each in longest_first
+        )
+        return f"CASE {whens} ELSE {_null_if(text, map(literal, self._marks))} END"
+
+    def among(self, rows: np.ndarray) -> str:
+        """A test that holds for the cells of the marked rows, and for no others."""
+        cells, name = self._distinct(rows & ~self.is_gap), identifier(self.name)
+        others, has_gaps = self._distinct(~self.is_gap), bool((rows & self.is_gap).any())
+        subject, marks = self._trimmed(name), [*map(literal, self._marks)] * has_gaps
+        if pa.types.is_boolean(self.values.type):
+            subject, values = name, [cell.upper() for cell in cells]
+        elif all(cell.lower() in _TRUTHS for cell in others):
+            truths = sorted({cell.lower() for cell in cells})
+            subject = f"lower({self._as_text()})"
+            values = [literal(each) for truth in truths for each in (truth, _TRUTHS[truth])]
+            values, marks = values + [mark.lower() for mark in marks], []
+        elif is_number(self.values.type) or (self.is_file and self._are_plain_numbers(others)):
+            subject, values, marks = self.as_number(), cells, []
+        elif all(re.match(NUMBER, cell) for cell in others):
+            subject, values = name, [*map(literal, cells)]
+        else:
+            values, marks = [*map(literal, cells), *marks], []
+            # Most programs load a file's NA as NULL, even if it is North America.
+            has_gaps |= self.is_file and not self.is_gap.any() and any(c.lower() in BLANK for c in cells)
+        tests = [*_is_in(subject, values), *_is_in(self._as_text(), marks)]
+        return any_of(tests + [f"{subject} IS NULL"] * has_gaps or ["FALSE"])
+
+    @property
+    def _marks(self) -> list[str]:
+        """What stands for a gap, besides null."""
+        return [mark for mark in self._distinct(self.is_gap) if is_text(self.values.type) or mark != "nan"]
+
+    def _distinct(self, rows: np.ndarray) -> list[str]:
+        cells = self.values.filter(rows).cast(pa.large_string())
+        return pc.utf8_trim(cells, " ").unique().drop_null().sort().to_pylist()
+
+    def _has(self, pattern: str) -> bool:
+        return bool(matches(self.values.cast(pa.large_string()), pattern).any())
+
+    def _as_text(self) -> str:
+        return self._trimmed(f"CAST({identifier(self.name)} AS VARCHAR)")
+
+    def _trimmed(self, sql: str) -> str:
+        return f"TRIM({sql})" if self.is_padded or self._has("^ | $") else sql
+
+    @staticmethod
+    def _are_plain_numbers(cells: Sequence[str]) -> bool:
+        return all(re.match(NUMBER, cell) and not re.match(r"0\d", cell) for cell in cells)
+
+
+def contains(name: str, word: str, texts: pa.ChunkedArray) -> list[str]:
+    """Tests, one of which holds for each text that has the word in any letter case.
+
+    The word has only small letters and digits, so it is no pattern. SQLite's `lower` changes only A to Z, so
+    the spellings with other capitals are listed.
+    """
+    spellings = set()
+    if not word.isascii():
+        found = pc.extract_regex(texts, f"(?i)(?P<word>{word})").drop_null()
+        spellings = {*pc.struct_field(found, "word").unique().to_pylist()}
+    others = sorted(each for each in spellings if any(c.isupper() and not c.isascii() for c in each))
+    column = identifier(name)
+    return [
+        f"lower({column}) LIKE {literal(f'%{word}%')}",
+        *(f"{column} LIKE {literal(f'%{each}%')}" for each in others),
+    ]
+
+
+def _null_if(sql: str, values: Iterable[str]) -> str:
+    for value in values:
+        sql = f"NULLIF({sql}, {value})"
+    return sql
+
+
+def _is_in(subject: str, values: Sequence[str]) -> list[str]:
+    if not values:
+        return []
+    return [f"{subject} = {values[0]}" if len(values) == 1 else f"{subject} IN ({', '.join(values)})"]

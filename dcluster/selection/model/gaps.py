@@ -1,0 +1,63 @@
+"""Labelling rows that have gaps, with a certainty that allows for what is not known of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dcluster.parallel import spans
+from dcluster.preprocess import Encoder
+from dcluster.selection.model.certainty import favouring
+from dcluster.selection.model.labeller import Labeller
+from dcluster.selection.views import BLOCK_ROWS
+
+
+@dataclass(frozen=True, eq=False)
+class GapLabeller:
+    """The methods of a `Labeller`, for encoded rows with NaN for their gaps.
+
+    A row's label is that of the filled row. Its probabilities are a mean over several donors' values, as in
+    multiple imputation. A row with nothing to go by has the clusters' shares, and so the largest cluster.
+    """
+
+    encoder: Encoder
+    labeller: Labeller
+
+    def labels(self, X: np.ndarray) -> np.ndarray:
+        guess = self.labeller.clusters[self._shares.argmax()]
+        return np.where(self.encoder.is_blank(X), guess, self.labeller.labels(self.encoder.fill(X)))
+
+    def memberships(self, X: np.ndarray) -> np.ndarray:
+        found = self.labeller.memberships(self.encoder.fill(X))
+        for rows in self._incomplete(X):
+            found[rows] = self._averaged(X[rows], found[rows].argmax(axis=1))
+        found[self.encoder.is_blank(X)] = self._shares
+        return found
+
+    def labels_and_certainty(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        clusters = self.labeller.clusters
+        labels, certainty = self.labeller.labels_and_certainty(self.encoder.fill(X))
+        for rows in self._incomplete(X):
+            if len(rows := rows[labels[rows] >= 0]):
+                certainty[rows] = self._averaged(X[rows], clusters.searchsorted(labels[rows])).max(axis=1)
+        is_blank = self.encoder.is_blank(X)
+        labels[is_blank], certainty[is_blank] = clusters[self._shares.argmax()], self._shares.max()
+        return labels, certainty
+
+    @property
+    def _shares(self) -> np.ndarray:
+        return self.labeller.probabilities.transfer.sizes
+
+    def _incomplete(self, X: np.ndarray) -> list[np.ndarray]:
+        """The rows that donors fill, in blocks."""
+        if not self.encoder.donors:
+            return []
+        rows = np.flatnonzero(np.isnan(X).any(axis=1) & ~self.encoder.is_blank(X))
+        return [rows[start:stop] for start, stop in spans(len(rows), BLOCK_ROWS)]
+
+    def _averaged(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """(rows, clusters), of which each row's `chosen` one is its likeliest."""
+        donors = self.encoder.donors
+        assert donors
+        draws = donors.nearest(X).T
+        found = self.labeller.memberships(np.vstack([donors.lend(X, each) for each in draws]))
+        return favouring(found.reshape(len(draws), len(X), -1).mean(axis=0).T, chosen).T
