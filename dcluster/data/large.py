@@ -76,10 +76,12 @@ class LargeTable:
         source, pieces = redact(location), list_pieces(location)
         if not pieces:
             raise InputError(f"{source} has no rows.")
-        head = as_table(pa.table(next(pieces[0].batches(pieces[0].schema.names))), source, pieces[0].index)
+        first = pieces[0]
+        rows = pa.table(next(first.batches(first.columns.schema.names)))
+        head = as_table(rows, source, first.index, first.columns.keys)
         skipped = unwanted(head.names)
         columns = [name for name in head.names if name not in skipped] or head.names[:1]
-        return cls._of(head, columns, pieces[0].width, within_reach(pieces, columns), [*map(len, pieces)])
+        return cls._of(head, columns, first.width, within_reach(pieces, columns), [*map(len, pieces)])
 
     @classmethod
     def of_frame(cls, frame: Any, sizes: Sequence[int], columns: Sequence[str] | None = None) -> Self:

@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from typing import Any
 
 import pandas as pd
 import psutil
 import pyarrow as pa
-import pyarrow.dataset
-import pyarrow.parquet
 
 from dcluster.data.chunks import chunk_rows
 from dcluster.data.formats.parquet import count_values, open_parts, pandas_index
+from dcluster.data.formats.parquet_parts import Columns, Run
 from dcluster.data.frames import frame_table
 from dcluster.data.locations import filesystem, reading, redact
 from dcluster.errors import InputError
@@ -22,36 +20,25 @@ _BATCH_VALUES = 2**17
 
 
 @dataclass(frozen=True)
-class _Run:
-    """Consecutive rows of one row group."""
-
-    file: str
-    constants: dict[str, Any]  # from the key=value folders above the file
-    group: int
-    start: int
-    stop: int
-
-
-@dataclass(frozen=True)
 class Piece:
     """Consecutive rows of a Parquet file or folder."""
 
     location: str
-    schema: pa.Schema
+    columns: Columns
     width: int  # the values in a row, with each entry of a vector as one
-    runs: tuple[_Run, ...]
+    runs: tuple[Run, ...]
     index: tuple[str, ...]  # the columns that hold pandas' index
     contents: pa.Table | None = None  # for workers that cannot see the location
 
     def __len__(self) -> int:
-        return sum(run.stop - run.start for run in self.runs)
+        return sum(map(len, self.runs))
 
     def __sizeof__(self) -> int:
         return 1024 if self.contents is None else self.contents.nbytes
 
     def values_in(self, columns: Sequence[str]) -> int:
         """At most how many a row has in those columns."""
-        has_vectors = any(pa.types.is_nested(self.schema.field(name).type) for name in columns)
+        has_vectors = any(pa.types.is_nested(self.columns.schema.field(name).type) for name in columns)
         return self.width if has_vectors else len(columns)
 
     def batches(self, columns: Sequence[str]) -> Iterator[pa.RecordBatch]:
@@ -61,28 +48,7 @@ class Piece:
             yield from self.contents.select(columns).to_batches(size)
             return
         with reading(self.location):
-            for file, runs in groupby(self.runs, lambda run: run.file):
-                with filesystem(self.location)[0].open(file) as stream:
-                    reader = pyarrow.parquet.ParquetFile(stream, buffer_size=2**18, pre_buffer=False)
-                    for run in runs:
-                        yield from self._read(reader, run, columns, size)
-
-    def _read(self, reader: Any, run: _Run, columns: Sequence[str], size: int) -> Iterator[pa.RecordBatch]:
-        stored, row = [name for name in columns if name in reader.schema_arrow.names], 0
-        for batch in reader.iter_batches(size, [run.group], stored, use_threads=False):
-            wanted, row = batch[max(0, run.start - row) : run.stop - row], row + len(batch)
-            if len(wanted):
-                cells = [
-                    wanted[name] if name in stored else pa.repeat(run.constants.get(name), len(wanted))
-                    for name in columns
-                ]
-                types = (self.schema.field(name).type for name in columns)
-                yield pa.record_batch(
-                    [a.cast(b, safe=False) for a, b in zip(cells, types, strict=True)], columns
-                )
-            if row >= run.stop:
-                return
-        raise InputError(f"{redact(self.location)} changed while it was being read.")
+            yield from self.columns.read(filesystem(self.location)[0], self.runs, columns, size)
 
 
 class FramePiece:
@@ -104,22 +70,19 @@ def list_pieces(location: str) -> list[Piece]:
     """The rows at `location`, in order. Only the files' metadata is read."""
     with reading(location):
         parts = open_parts(location)
-        pieces: list[list[_Run]] = []
-        width = count_values(parts) // max(parts.count_rows(), 1)
+        pieces: list[list[Run]] = []
+        width = max(1, count_values(parts) // max(parts.count_rows(), 1))
         most, rows = chunk_rows(width), 0
-        for part in parts.get_fragments():
-            constants = pyarrow.dataset.get_partition_keys(part.partition_expression)
-            for group in part.row_groups:
-                # To start inside a row group is to decode all that comes before, so such cuts are kept few.
-                for start, stop in spans(group.num_rows, 3 * most):
-                    if not pieces or rows + stop - start > most:
-                        pieces.append([])
-                        rows = 0
-                    pieces[-1].append(_Run(part.path, constants, group.id, start, stop))
-                    rows += stop - start
-    schema = parts.schema.remove_metadata()
+        # To start inside a row group is to decode all that comes before, so such cuts are kept few.
+        for run in parts.runs(3 * most):
+            if not pieces or rows + len(run) > most:
+                pieces.append([])
+                rows = 0
+            pieces[-1].append(run)
+            rows += len(run)
+    columns = replace(parts.columns, schema=parts.schema.remove_metadata())
     index = tuple(level for level in pandas_index(parts.schema) if isinstance(level, str))
-    return [Piece(location, schema, width, tuple(runs), index) for runs in pieces]
+    return [Piece(location, columns, width, tuple(runs), index) for runs in pieces]
 
 
 def within_reach(pieces: list[Piece], columns: Sequence[str]) -> list[Any]:
@@ -127,7 +90,7 @@ def within_reach(pieces: list[Piece], columns: Sequence[str]) -> list[Any]:
     client, location = active_client(), pieces[0].location
     if client is None:
         return pieces
-    files = [pieces[0].runs[0].file, pieces[-1].runs[-1].file]
+    files = [pieces[0].runs[0].part.file, pieces[-1].runs[-1].part.file]
     here = _sizes(location, files)
     blind = [worker for worker, sizes in client.run(_sizes, location, files).items() if sizes != here]
     if not blind:

@@ -37,6 +37,13 @@ def test_a_plain_install_takes_only_wheels(platform, python):
     assert BOTH & newest.keys() == PARTITIONERS[platform]
 
 
+@pytest.mark.parametrize("python", ["3.11", "3.13"])
+@pytest.mark.parametrize("platform", PARTITIONERS)
+def test_the_extra_for_lakes_takes_only_wheels(platform, python):
+    extra = ROOT / "pyproject.toml", platform, python, "--extra", "lakes"
+    assert resolve(*extra) == resolve(*extra, *WHEELS_ONLY)
+
+
 @pytest.mark.parametrize("machine", ["x86_64", "aarch64"])
 def test_the_image_takes_only_wheels_and_lacks_no_pin(machine):
     image = ROOT / "deploy/docker/requirements.txt", f"{machine}-manylinux_2_36", "3.11", *WHEELS_ONLY

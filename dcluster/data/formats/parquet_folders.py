@@ -1,83 +1,83 @@
-"""The files that hold the rows of a folder of Parquet.
+"""What a folder holds: plain Parquet files, or a table whose log says which of its files count.
 
-Delta Lake, Iceberg and Hudi keep replaced and deleted rows among theirs. Such a folder is read only if its
-log shows that it has none.
+Delta Lake, Iceberg and Hudi keep replaced and deleted rows among their files, so those are never read
+as plain Parquet.
 """
 
-import json
+import posixpath
 import re
-from collections.abc import Callable
 from contextlib import suppress
-from urllib.parse import unquote
 
-import pyarrow.parquet
 from fsspec import AbstractFileSystem
 
 from dcluster.data.locations import natural_order
 from dcluster.errors import InputError
 
-SUFFIXES = (".parquet", ".pq", ".parq")
+DELTA, ICEBERG, HUDI = "a Delta Lake table", "an Iceberg table", "a Hudi table"
+EXPORT = "Export its current rows as plain Parquet."
+METADATA = ".metadata.json"
+_PARQUET = (".parquet", ".pq", ".parq")
+SUFFIXES = (*_PARQUET, METADATA)
+"""Of the files that are read as Parquet. One of an Iceberg table's metadata files stands for the table."""
 
-
-def list_parts(fs: AbstractFileSystem, root: str, source: str) -> list[str]:
-    """The Parquet files in the folder `root`, in natural order."""
-    found = fs.find(root)
-    _refuse_old_rows(fs, root, found, source)
-    if not (parts := _parts(found, root)):
-        raise InputError(f"{source} is a folder without Parquet files. Name one file in it.")
-    return sorted(parts, key=natural_order)
-
-
-def _parts(found: list[str], root: str) -> set[str]:
-    visible = (path for path in found if not re.search(r"(^|/)[._]", path.removeprefix(root)))
-    return {path for path in visible if path.lower().endswith(SUFFIXES)}
-
-
-def _delta_is_current(fs: AbstractFileSystem, top: str, logs: list[str], files: set[str]) -> bool:
-    """Whether the files are those that the log adds and does not remove, and none has rows struck out."""
-    current = set()
-    for log in logs:
-        with fs.open(log) as stream:
-            is_json = log.endswith(".json")
-            actions = map(json.loads, stream) if is_json else pyarrow.parquet.read_table(stream).to_pylist()
-            for action in actions:
-                if added := action.get("add"):
-                    if added.get("deletionVector"):
-                        return False
-                    current.add(f"{top}/{unquote(added['path'])}")
-                elif removed := action.get("remove"):
-                    current.discard(f"{top}/{unquote(removed['path'])}")
-    return current == files
-
-
-def _iceberg_is_current(fs: AbstractFileSystem, top: str, logs: list[str], files: set[str]) -> bool:
-    """Whether the current snapshot counts as many files of data as there are, and none of deletions."""
-    table = json.loads(fs.cat_file(logs[-1]))
-    summaries = {each["snapshot-id"]: each.get("summary", {}) for each in table.get("snapshots", [])}
-    totals = summaries.get(table.get("current-snapshot-id"), {})
-    return (totals.get("total-data-files"), totals.get("total-delete-files")) == (str(len(files)), "0")
-
-
-_KINDS: dict[str, tuple[str, Callable[..., bool] | None]] = {
-    "a Delta Lake": (r"/_delta_log/\d[^/]*\.(json|parquet)$", _delta_is_current),
-    "an Iceberg": (r"/metadata/[^/]*\.metadata\.json", _iceberg_is_current),
-    "a Hudi": (r"/\.hoodie/", None),
+_LOGS = {  # the log's folder, and the files in it. A table that has two logs is of the first kind.
+    HUDI: (".hoodie", ""),
+    DELTA: ("_delta_log", r"/\d[^/]*\.(json|parquet)$"),
+    ICEBERG: ("metadata", r"/[^/]*\.metadata\.json(\.gz)?$"),
 }
+# What such tables call their folders: partitions, dates, random prefixes, and a few fixed names.
+_INNER_FOLDER = re.compile(r".+=.*|\d+|\w\w|[\da-f]{8}|data|_change_data|_delta_log|_sidecars")
 
 
-def _refuse_old_rows(fs: AbstractFileSystem, root: str, found: list[str], source: str) -> None:
-    top = re.sub(r"(/data)?(/[^/]+=[^/]*)*/?$", "", root, count=1)  # if `root` is its data or a partition
-    with suppress(OSError):
-        if top != root and any(fs.exists(f"{top}/{log}") for log in ("_delta_log", "metadata", ".hoodie")):
-            found = fs.find(top)
-    for kind, (pattern, is_current) in _KINDS.items():
-        logs = sorted(
-            (path for path in found if re.search(pattern, path.removeprefix(top))), key=natural_order
-        )
-        with suppress(ValueError, KeyError):  # A log that cannot be read vouches for nothing.
-            if not logs or (is_current and is_current(fs, top, logs, _parts(found, top))):
-                continue
-        raise InputError(
-            f"{source} holds files of {kind} table, which may include replaced or deleted rows. "
-            "Export its current rows as plain Parquet."
-        )
+def table_kind(root: str, found: list[str], source: str) -> str | None:
+    """The kind of table that the folder `root` is, given all files in it. None if it has no log."""
+    tables = [
+        (match[1], kind)
+        for kind, (folder, files) in _LOGS.items()
+        for path in found
+        if folder in path and (match := re.match(rf"(.*?)/{re.escape(folder)}{files}", path[len(root) :]))
+    ]
+    inner, kind = min(tables, key=lambda table: len(table[0]), default=("", None))
+    if kind == HUDI:
+        raise InputError(f"{source} holds files of {HUDI}, which may include old or deleted rows. {EXPORT}")
+    if inner:
+        raise InputError(f"{source} holds {kind} in its folder {inner[1:]}. Name that folder.")
+    return kind
+
+
+def refuse_inner_path(fs: AbstractFileSystem, path: str, source: str, *, is_folder: bool) -> None:
+    """Refuse a file or folder that is a part of a table with a log."""
+    may_be_inner = not is_folder or _INNER_FOLDER.fullmatch(posixpath.basename(path))
+    if not may_be_inner or (top := posixpath.dirname(path)) in ("", "/", path):
+        return
+    for kind, (folder, files) in _LOGS.items():
+        with suppress(OSError):  # The user may have no right to look there.
+            log = f"{top}/{folder}"
+            if fs.isdir(log) and any(re.search(files, each) for each in fs.ls(log, detail=False)):
+                remedy = EXPORT if kind == HUDI else f"Name the table's folder, {posixpath.basename(top)}."
+                raise InputError(f"{source} is a part of {kind}, and may hold old or deleted rows. {remedy}")
+    refuse_inner_path(fs, top, source, is_folder=True)
+
+
+def plain_files(root: str, found: list[str], source: str) -> list[str]:
+    """The Parquet files among those `found` in the folder `root`, in natural order."""
+    visible = (path for path in found if not re.search(r"(^|/)[._]", path.removeprefix(root)))
+    if not (files := [path for path in visible if path.lower().endswith(_PARQUET)]):
+        raise InputError(f"{source} is a folder without Parquet files. Name one file in it.")
+    return sorted(files, key=natural_order)
+
+
+def within(root: str, path: str, *homes: str) -> str:
+    """The file in the table's folder `root` that a log calls `path`, relative to one of `homes` or to `root`.
+
+    A file elsewhere is refused, since the user did not name that place.
+    """
+    for home in (*homes, root):
+        if (plain := _plain(path)).startswith(prefix := f"{_plain(home)}/"):
+            return f"{root}/{plain.removeprefix(prefix)}"
+    raise ValueError(f"its log names a file outside its folder, {path}")
+
+
+def _plain(path: str) -> str:
+    """Without a scheme, which writers spell in several ways: s3 or s3a, file:/ or file:///."""
+    return posixpath.normpath(re.sub(r"^(\w\w+:)?/*", "", path))
