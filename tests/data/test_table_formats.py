@@ -475,6 +475,14 @@ def test_blobs_are_found_and_a_model_finds_the_key_that_it_uses(partitioned):
     assert_array_equal(model.predict(path), model.predict(frame))
 
 
+@pytest.mark.usefixtures("_both_ways", "small_pool")
+def test_a_model_of_an_array_does_not_count_the_key_as_a_column(partitioned):
+    path = partitioned(blobs().drop_columns("id"))
+    X = pd.DataFrame(rows(path))[["x", "y"]].to_numpy()
+    model = dcluster.select(X).model
+    assert_array_equal(model.predict(path), model.predict(X))
+
+
 def test_a_worker_reads_the_rows(partitioned, one_worker, monkeypatch):
     path = partitioned(blobs(900))
     held = read_dataset(path, target="year")

@@ -85,4 +85,5 @@ def label_file(
 
 def _heading(location: str) -> Table:
     with reading(location):
-        return as_table(open_parts(location).schema.empty_table(), redact(location))
+        parts = open_parts(location)
+        return as_table(parts.schema.empty_table(), redact(location), keys=parts.columns.keys)
