@@ -47,6 +47,8 @@ def read_labelings(path: str | PathLike, data: DataRows, *, noise: Any = None) -
 def label_columns(path: str | PathLike, data: DataRows) -> tuple[dict[str, pa.ChunkedArray], list[str]]:
     """The columns of `read_labelings` as the file has them, in the order of the data's rows; and notes."""
     table = read_companion(str(path), data.layout, lambda each: len(each) == data.n_rows, n_rows=data.n_rows)
+    # A partition key is no feature, but it names no rows and may be the clustering.
+    table = replace(table, ignored={n: why for n, why in table.ignored.items() if n not in table.keys})
     if table.names[:2] == ["id", "cluster"] and _has_numbered_result(str(path)):
         table = replace(table, data=table.data.rename_columns(["row_number_", *table.names[1:]]))
     keys, rows, how = match_rows(table, data)

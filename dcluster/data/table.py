@@ -34,6 +34,8 @@ class Table:
     """How a text file or a sheet was read, whether that was set or found. None if its columns have types."""
     is_padded: bool = False
     """Whether the file has spaces before its cells, which were dropped."""
+    keys: tuple[str, ...] = ()
+    """The columns by which the source is partitioned. They are among `ignored`."""
 
     def __post_init__(self) -> None:
         check_shape(self.source, *self.data.shape)

@@ -40,7 +40,7 @@ def test_dates_are_left_out_unless_asked_for(write):
     assert "holds dates; to use them, give --numeric 'day'" in read_dataset(path).treatment[0]
     for dataset in read_dataset(path, numeric=["day"]), read_dataset(path, used=["DAY"]):
         assert np.array_equal(dataset.unfilled[:, 1], [18262.5, np.nan, 18264.5], equal_nan=True)
-        assert "filled 1 missing values of 'day' with its median, 2020-01-02" in dataset.treatment
+        assert "filled 1 missing values of 'day' from other rows" in dataset.treatment
 
 
 def test_an_arff_date_can_be_used(write):

@@ -29,6 +29,7 @@ from pyroaring import BitMap
 import dcluster
 from dcluster.data import chunks, pieces
 from dcluster.data.formats import read_table
+from dcluster.data.label_files import read_labelings
 from dcluster.data.large import LargeTable
 from dcluster.errors import InputError
 from dcluster.preprocess import read_dataset
@@ -481,6 +482,13 @@ def test_a_model_of_an_array_does_not_count_the_key_as_a_column(partitioned):
     X = pd.DataFrame(rows(path))[["x", "y"]].to_numpy()
     model = dcluster.select(X).model
     assert_array_equal(model.predict(path), model.predict(X))
+
+
+def test_labels_may_be_partitioned_by_their_cluster(tmp_path):
+    pq.write_table(blobs(), tmp_path / "data.parquet")
+    pq.write_to_dataset(pa.table({"id": range(180), "cluster": [0, 1, 2] * 60}), tmp_path / "k", ["cluster"])
+    found = read_labelings(tmp_path / "k", read_dataset(tmp_path / "data.parquet", id="id").rows())
+    assert found["cluster"].tolist() == [0, 1, 2] * 60
 
 
 def test_a_worker_reads_the_rows(partitioned, one_worker, monkeypatch):

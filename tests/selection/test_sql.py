@@ -95,6 +95,7 @@ def test_a_gap_passes_no_test_of_its_number(tmp_path, gap):
 
 
 def test_words_with_capitals_that_sqlite_does_not_lower():
-    table = table_of(["Äpfel hier", "äpfel da", "ÄPFEL"], ["Привет hier", "ПРИВЕТ da", "привет"])
+    table = table_of(["Äpfel", "äpfel", "ÄPFEL"], ["Привет", "ПРИВЕТ", "привет"])
+    table["c"] += [f" {row * 7919}" for row in range(60)]
     sql = sql_of(as_dataset(table[["c"]], text="c", text_model="tfidf"))
     assert in_duckdb(sql, table) == in_sqlite(sql, table) == GROUPS.tolist()

@@ -2,9 +2,9 @@
 
 `sets-1.zip` is a run with several sizes of constraint set, and held-out rows.
 `select-N.zip` is likewise a folder of `dcluster select`, beside its inputs. The job or the command is in the
-table `runs`. `model-N.zip` has saved models, each with new rows and what it made of them. `answers-1.zip` has
-folders of `dcluster ask` with answers and edits: by row number, by id, and one that was stopped. Add them with each
-new format, and never replace one.
+table `runs`. `answers-1.zip` has folders of `dcluster ask` with answers and edits: by row number, by id, and
+one that was stopped. `model-N.zip` has saved models, each with new rows and what it made of them. Add them
+with each new format, and never replace one.
 """
 
 import json
@@ -112,12 +112,14 @@ def test_stored_labels_keep_their_rows(tmp_path, name, id):
     assert read_labelings(path, rows).cluster.tolist() == pd.read_csv(path).cluster.tolist()
 
 
-@pytest.mark.parametrize("version", [3, archive.VERSION])
-def test_a_model_that_lacks_a_category_is_refused(tmp_path, version):
+@pytest.mark.parametrize(("version", "name"), [(2, "mixed"), (4, "typed")])
+def test_a_model_that_lacks_a_category_is_refused(tmp_path, version, name):
     shutil.unpack_archive(Path(__file__).with_name(f"model-{version}.zip"), tmp_path)
-    [path] = tmp_path.glob("named/model.dcluster")
-    with zipfile.ZipFile(path) as whole, zipfile.ZipFile(tmp_path / "cut.dcluster", "w") as cut:
-        for name in whole.namelist():
-            cut.writestr(name, re.sub(rb'("categories": \[)"\w+", ', rb"\1", whole.read(name)))
+    with (
+        zipfile.ZipFile(tmp_path / name / "model.dcluster") as whole,
+        zipfile.ZipFile(tmp_path / "cut.dcluster", "w") as cut,
+    ):
+        for part in whole.namelist():
+            cut.writestr(part, re.sub(rb'("categories": \[)"\w+", ', rb"\1", whole.read(part)))
     with pytest.raises(dcluster.InputError, match="is damaged"):
         dcluster.load_model(tmp_path / "cut.dcluster")

@@ -137,9 +137,8 @@ def as_table(data: pa.Table, source: str, index: Sequence[Any] = (), keys: Seque
         for key in keys
     }
     ignored |= dict.fromkeys(levels, "is the index that pandas stored")
-    return Table(
-        source, data, by_row(source), ignored=ignored, row_names=levels[0] if len(levels) == 1 else None
-    )
+    row_names = levels[0] if len(levels) == 1 else None
+    return Table(source, data, by_row(source), ignored=ignored, row_names=row_names, keys=tuple(keys))
 
 
 def _names_rows(level: pa.ChunkedArray) -> bool:
