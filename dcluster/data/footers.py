@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from dcluster.data.columns import NUMBER, as_numbers, as_text, is_text, matches
+from dcluster.data.layout import Unsettled, setting
 from dcluster.data.table import Table
 
 _SUMMARY = re.compile(
@@ -14,56 +15,92 @@ _SUMMARY = re.compile(
     r"( ?\(.*\))?\W*"
 )
 _REMARK = r": |^[*#(©]|\w{4}\.$"
-_MOST_FOOTERS = 5
+MOST_FOOTERS = 5
 _FEWEST_ADDENDS = 4  # With fewer rows, one may be the sum of the others by chance.
 _TELLING_DIGITS = 5  # Sums that agree in as many digits do not do so by chance.
 
 
 def without_footers(table: Table, features: Sequence[str]) -> Table:
-    """The table without its last rows, if they sum up the others or hold only a remark."""
-    names = table.names
-    if not all(is_text(table.column(name).type) for name in names):
-        return table  # Typed columns were written by a program.
-    first, end = max(len(table) - _MOST_FOOTERS, 2), len(table)
+    """The table without its last rows, if they sum up the others or hold only a remark.
+
+    Raises `Unsettled` if such a row may be a point, or if an empty row above the table's end may be one.
+    """
+    layout, end = table.layout, len(table)
+    is_typed = not all(is_text(column.type) for column in table.data.columns)  # A program wrote those.
+    if not is_typed and (layout is None or layout.skip_footer is None):
+        end, doubt = _end(table, features)
+        if doubt and layout:
+            row, reason = doubt
+            if table.usual.skip_footer is None:
+                raise Unsettled(
+                    f"{table.locate(row)} {reason}.",
+                    f"To skip it, give {setting('skip_footer', len(table) - row)}. "
+                    f"If it is a point, give --skip-footer {len(table) - end}.",
+                )
+            end = row if table.usual.skip_footer >= len(table) - row else end
+    if table.empty_row and table.empty_row[0] < end:
+        raise Unsettled(
+            f"{table.empty_row[1]} is empty, and may be a row of missing values or no row at all.",
+            f"Give {setting('empty_rows', 'skip')}, or --empty-rows keep to count it among the rows.",
+        )
+    if end == len(table):
+        return table
+    return replace(
+        table,
+        data=table.data[:end],
+        notes=(*table.notes, f"skipped the totals or remarks below the data, from {table.locate(end)}"),
+        layout=layout and layout.but(skip_footer=len(table) - end),
+    )
+
+
+def _end(table: Table, features: Sequence[str]) -> tuple[int, tuple[int, str] | None]:
+    """The number of rows above what is plainly a footer, and any row at which one may start, with why."""
+    end = len(table)
+    while end and not any(_cells(table, end - 1)):  # Empty rows that are kept must not hide a total.
+        end -= 1
+    if end < len(table):
+        above, doubt = _end(replace(table, data=table.data[:end]), features)
+        return above if above < end else len(table), doubt
+    first = max(end - MOST_FOOTERS, 2)
     while end > first and _is_remark(table, end - 1):
         end -= 1
-    labelled = end
+    noted = end
+    while noted > first and _is_remark(table, noted - 1) is not False:
+        noted -= 1
+    labelled = noted
     while labelled > first and _is_labelled(table, labelled - 1):
         labelled -= 1
-    doubt = None
-    if labelled < end:
+    if labelled < noted:
         columns = [numbers for numbers in _numbers(table, features, labelled) if numbers[-1]]
         n_means = sum(_agrees(numbers, numbers[:-1].mean(), 0.01) for numbers in columns)
         # The label is evidence too, so rounding is allowed for. Many a point is near one of the means.
         if any(_agrees(c, c[:-1].sum(), 0.01) for c in columns) or 2 * n_means >= len(columns) > 0:
-            end = labelled
-        else:
-            doubt = labelled, "it is named like a total, but is none"
-    elif end > _FEWEST_ADDENDS and len(columns := _sums(_numbers(table, features, end - 1))) > 1:
+            return labelled, None
+        return end, (labelled, "is named like a total, but does not sum up the rows above")
+    if noted > _FEWEST_ADDENDS and len(columns := _sums(_numbers(table, features, noted - 1))) > 1:
         digits = sum(len(f"{abs(c[-1]):.5e}"[:7].replace(".", "").rstrip("0")) for c in columns)
         if digits >= _TELLING_DIGITS or all(abs(c[-1]) > 2 * np.abs(c[:-1]).max() for c in columns):
-            end -= 1
-        else:
-            doubt = end - 1, "it equals the sums of the rows above, but may do so by chance"
-    notes = [f"kept {table.locate(doubt[0])} as a point: {doubt[1]}"] if doubt else []
-    if end < len(table):
-        notes.append(f"skipped the totals or remarks below the data, from {table.locate(end)}")
-    return replace(table, data=table.data[:end], notes=(*table.notes, *notes))
+            return noted - 1, None
+        if digits:  # Centred columns sum to zero.
+            return end, (noted - 1, "equals the sums of the rows above, but may do so by chance")
+    return end, (noted, "may be a remark, or the name of a row without values") if noted < end else None
 
 
 def _cells(table: Table, row: int) -> list[str]:
     return [(column[row].as_py() or "").strip() for column in table.data.columns]
 
 
-def _is_remark(table: Table, row: int) -> bool:
-    """Whether a row is just some words, which are unlike the first cells of the rows of data."""
+def _is_remark(table: Table, row: int) -> bool | None:
+    """Whether a row is just some words, unlike the first cells above. None if that is doubtful."""
     text, *others = _cells(table, row)
-    if len(others) < 2 or any(others) or " " not in text:
+    if not others or any(others) or " " not in text:
         return False
-    above = as_text(table.data.column(0)[: max(row - _MOST_FOOTERS, 2)])
+    above = as_text(table.data.column(0)[: max(row - MOST_FOOTERS, 2)])
     is_marked = re.search(_REMARK, text) and not matches(above, _REMARK).any()
     is_longer = not matches(above, rf"(\S+\s+){{{min(len(text.split()) - 2, 50)}}}\S").any()
-    return bool(is_marked or is_longer or as_numbers(above) is not None)
+    if len(others) == 1 and as_numbers(above) is None:  # One gap is little evidence.
+        return None if is_marked else False
+    return True if is_marked or as_numbers(above) is not None else None if is_longer else False
 
 
 def _is_labelled(table: Table, row: int) -> bool:

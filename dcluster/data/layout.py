@@ -24,6 +24,9 @@ class Layout(BaseModel):
     header: bool | None = None
     units: bool | None = None
     skip_rows: Annotated[int, Field(ge=0, strict=True)] | None = None
+    skip_footer: Annotated[int, Field(ge=0, strict=True)] | None = None
+    empty_rows: Literal["keep", "skip"] | None = None
+    quotes: bool | None = None
     encoding: Text | None = None
     sheet: Text | None = None
     columns: Names = ()
@@ -52,6 +55,10 @@ class Layout(BaseModel):
         """The layout among the settings of a dataset."""
         return Layout(**{key: value for key, value in settings.items() if key in Layout.model_fields})
 
+    def but(self, **changes: Any) -> "Layout":
+        """The layout alone, without a subclass's settings, and with some changes."""
+        return Layout.model_construct(**{key: getattr(self, key) for key in Layout.model_fields} | changes)
+
 
 UNKNOWN = Layout()
 
@@ -66,5 +73,5 @@ class Unsettled(InputError):
 def setting(key: str, value: Any) -> str:
     """A setting for a message, both as a flag and as the key of a job file."""
     flag = key.replace("_", "-")
-    typed = f"--{flag}" if value is True else f"--{flag} {value!r}"
+    typed = f"--{flag}" if value is True else f"--no-{flag}" if value is False else f"--{flag} {value!r}"
     return f"{typed} (in a job, {key} = {json.dumps(value, ensure_ascii=False)})"

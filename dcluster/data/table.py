@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
-from dcluster.data.layout import Layout
+from dcluster.data.layout import UNKNOWN, Layout
 from dcluster.data.limits import check_shape
 from dcluster.errors import InputError
 
@@ -33,7 +33,11 @@ class Table:
     layout: Layout | None = None
     """How a text file or a sheet was read, whether that was set or found. None if its columns have types."""
     is_padded: bool = False
-    """Whether the file has spaces before its cells, which were dropped."""
+    """Whether spaces were dropped: before the cells of a text file, or around those of a sheet."""
+    usual: Layout = UNKNOWN
+    """The layout of a like file, which settles what this one leaves open."""
+    empty_row: tuple[int, str] | None = None
+    """The first skipped empty row that may be a row of missing values: the rows above it, and its place."""
     keys: tuple[str, ...] = ()
     """The columns by which the source is partitioned. They are among `ignored`."""
 
@@ -82,4 +86,17 @@ def join(tables: Sequence[Table], source: str) -> Table:
 
     notes = tuple(dict.fromkeys(note for table in tables for note in table.notes))
     data = pa.concat_tables(table.data for table in tables)
-    return replace(tables[0], source=source, data=data, locate=locate, notes=notes)
+    empty_rows = (
+        (int(start) + table.empty_row[0], table.empty_row[1])
+        for start, table in zip(starts, tables, strict=False)
+        if table.empty_row
+    )
+    return replace(
+        tables[0],
+        source=source,
+        data=data,
+        locate=locate,
+        notes=notes,
+        is_padded=any(table.is_padded for table in tables),
+        empty_row=next(empty_rows, None),
+    )

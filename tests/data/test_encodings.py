@@ -14,7 +14,6 @@ from dcluster.data.layout import Layout
 
 WORDS = {
     "cp1252": ["Größe", "café", "São Paulo", "España", "Tromsø", "Preis in €", "m²", "°C", "été", "€", "£"],
-    "cp1251": ["Москва", "вес", "Київ"],
     "utf-8": ["£", "™", "★★★", "Größe", "Москва", "東京", "€", "😀", "<meta charset=cp1251>é"],
 }
 
@@ -24,21 +23,18 @@ def test_letters_are_read_as_written(encoding, word):
     named = parse((f"{word},x\n" + "1.5,2\n" * 900).encode(encoding), "f")
     assert named.names == [word, "x"]
     assert len(named.notes) == (encoding != "utf-8")
-    assert all(f"Windows-{encoding[2:]}" in note and "--encoding" in note for note in named.notes)
+    assert all(
+        "Windows-1252" in note and word.split()[-1 if "€" in word else 0] in note and "--encoding" in note
+        for note in named.notes
+    )
     listed = parse(("name,x,y\n" + f"{word},1.5,2.25\n" * 20).encode(encoding), "f")
     assert set(listed.column("name").to_pylist()) == {word}
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        *(("cp1252", words) for words in ("Å Ö", "Æ Ø Å", "é è ê", "CÔTE ÎLE", "ä ö ü")),
-        *(("cp1251", words) for words in ("да нет", "муж жен", "РФ США")),
-    ],
-)
-def test_short_categories_keep_their_letters(encoding, words):
+@pytest.mark.parametrize("words", ["Å Ö", "Æ Ø Å", "é è ê", "CÔTE ÎLE", "ä ö ü"])
+def test_short_categories_keep_their_letters(words):
     cells = words.split() * 10
-    table = parse(("name,x\n" + "".join(f"{cell},1.5\n" for cell in cells)).encode(encoding), "f")
+    table = parse(("name,x\n" + "".join(f"{cell},1.5\n" for cell in cells)).encode("cp1252"), "f")
     assert table.column("name").to_pylist() == cells
 
 
@@ -55,6 +51,19 @@ def test_unicode_is_never_misread(word):
     for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-32"):
         table = parse(f"{word},x\n1,2\n".encode(encoding), "f", Layout(header=True))
         assert (table.names, len(table)) == ([word, "x"], 1)
+
+
+@pytest.mark.parametrize("name", ["BMI", "MZ", "ID3", "<meta charset=cp1252>"])
+def test_utf8_may_start_like_another_format(name):
+    assert parse(f"{name},Größe\n1.5,2\n".encode(), "f").names == [name, "Größe"]
+
+
+def test_the_note_shows_a_wrong_guess():
+    content = "\n".join(["город", "Тверь", "Тверь", "Омск", "Киров"]).encode("cp1251")
+    (note,) = parse(content, "f").notes
+    assert "with 'ãîðîä', 'Òâåðü', 'Îìñê';" in note
+    assert "cp1251" in note
+    assert parse(content, "f", Layout(encoding="cp1251")).names == ["город"]
 
 
 def test_a_named_encoding_is_used():

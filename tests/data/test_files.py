@@ -73,7 +73,7 @@ def test_floats_survive_a_csv_file_exactly(values):
 
 @pytest.mark.parametrize(
     ("text", "first_row"),
-    [("1.5,2\n3,4\n", [1.5, 2]), ("1,a\n2,b\n3,a\n", [1, 0]), ("0,1\n3,4\n5,6\n", [3, 4])],
+    [("1.5,2\n3,4\n", [1.5, 2]), ("1,a\n2,b\n3,a\n", [1, 0]), ("0,1\n3.5,4\n5.5,6\n", [3.5, 4])],
 )
 def test_a_first_line_of_data_is_not_taken_for_a_header(write, text, first_row):
     assert read_dataset(write(text)).X[0].tolist() == first_row

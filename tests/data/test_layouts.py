@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from dcluster.data import DataRows, DatasetSpec, limits, read_labelings
 from dcluster.data.columns import as_numbers
+from dcluster.data.footers import without_footers
 from dcluster.data.formats import parse
 from dcluster.data.layout import Layout
 from dcluster.data.numerals import respell
@@ -94,8 +95,14 @@ def test_every_form_gives_the_same_dataset(write, form):
     [
         ('x\n"1,234"\n"2,500"\n', "line 2: '1,234' .*--decimal", {"decimal": ","}, [[1.234], [2.5]]),
         ('x\n"1,234"\n"2,500"\n', 'decimal = ","', {"decimal": "."}, [[1234], [2500]]),
-        ("x\n1,5\n2,5\n", "line 2: .*--separator", {"separator": ";"}, [[1.5], [2.5]]),
-        ("Title\n1,5\n2,6\n", "--skip-rows 1", {"skip_rows": 1}, [[1, 5], [2, 6]]),
+        ("x\n1,5\n2,5\n", "line 2: .*--decimal ','", {"decimal": ","}, [[1.5], [2.5]]),
+        (
+            "Title\n1,5\n2,6\n",
+            "--skip-rows 1 --separator",
+            {"skip_rows": 1, "separator": ","},
+            [[1, 5], [2, 6]],
+        ),
+        ("Title\n1.5,5\n2,6\n", "--skip-rows 1", {"skip_rows": 1}, [[1.5, 5], [2, 6]]),
         ("Ann,31\nBob,45\n", "line 1 .*--no-header", {"header": False, "id": "column1"}, [[31], [45]]),
         ("who,2020\nAnn,3\nBob,4\n", "header = true", {"header": True, "id": "who"}, [[3], [4]]),
         ("x\n1\n2\n".encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, [[1], [2]]),
@@ -116,7 +123,7 @@ def test_an_open_question_names_the_setting_that_settles_it(write, content, mess
     ("text", "expected"),
     [
         ("x;y\n1,5;1.234\n2,5;2.000\n", [[1.5, 1234], [2.5, 2000]]),
-        ("x;y\n1;1.234\n2;2.000\n", [[1, 1.234], [2, 2]]),
+        ("x,y\n1,1.234\n2,2.000\n", [[1, 1.234], [2, 2]]),
         ('x,y\n1.5,"1,234"\n2.5,7\n', [[1.5, 1234], [2.5, 7]]),
         ("1,5;2\n2,5;3\n", [[1.5, 2], [2.5, 3]]),
         ("P1,5,1\nP2,6,2\nP3,7,4\nP4,5,1\nP5,6,2\nP6,7,4\n", [[5, 1], [6, 2], [7, 4]] * 2),
@@ -124,7 +131,6 @@ def test_an_open_question_names_the_setting_that_settles_it(write, content, mess
         ("1,,\n2,3,4\n5,7,8\n", [[1, 5, 6], [2, 3, 4], [5, 7, 8]]),
         ("a,u\nb,u\na,v\n", [[0, 0], [1, 0], [0, 1]]),
         ("x,y\n1,1\n2,3\n3,4\n", [[1, 1], [2, 3], [3, 4]]),
-        ("x,kind\n1,a\n2,a\n9,total\n", [[1, 0], [2, 0], [9, 1]]),
         ("# of rooms,y\n1,2\n3,5\n", [[1, 2], [3, 5]]),
     ],
 )
@@ -143,7 +149,7 @@ def test_no_row_is_lost_and_no_number_misread(write, text, expected):
         ('[{"x": 1}]', {}, "is JSON"),
         (f"```\n{CSV}```\n", {}, "code fence"),
         (b"\xd0\xcf\x11\xe0\0", {}, "Save it as xlsx"),
-        (workbook(data=[["x"], [1], [], ["#DIV/0!"], [2]]), {}, "row 4: '#DIV/0!'"),
+        (workbook(data=[[], ["x"], [1], ["#DIV/0!"], [2]]), {}, "row 4: '#DIV/0!'"),
         (workbook(data=ROWS), {"sheet": "date"}, "Did you mean 'data'"),
         (npy(np.ones((2, 2, 2))), {}, "shape"),
         (npy(np.array([1j])), {}, "real number"),
@@ -230,16 +236,29 @@ def test_a_number_is_read_as_written_or_not_at_all(wholes, digits, marks, told):
     except InputError:
         assert not told
         return
-    could_be_plain = not told and marks[0] == "." and digits == 0 and max(map(abs, wholes)) < 10**6
-    assert could_be_plain or numbers.tolist() == [float(number.replace(",", "")) for number in plain]
+    assert numbers.tolist() == [float(number.replace(",", "")) for number in plain]
+
+
+LAYOUTS = st.fixed_dictionaries(
+    {},
+    optional={
+        **dict.fromkeys(("header", "units", "quotes"), st.booleans()),
+        "decimal": st.sampled_from(".,"),
+        "skip_footer": st.integers(0, 2),
+        "empty_rows": st.sampled_from(["keep", "skip"]),
+    },
+).map(Layout.of)
 
 
 @given(
-    st.lists(st.sampled_from([*',;\t "\n\n\r#', "1", "2.5", "x", "Total", "sep=", "NA", "é"]), max_size=30)
+    st.lists(st.sampled_from([*',;\t "\n\n\r#', "1", "2.5", "x", "Total", "sep=", "NA", "é"]), max_size=30),
+    LAYOUTS,
+    LAYOUTS,
 )
-def test_any_text_is_a_table_or_an_input_error(pieces):
+def test_any_text_is_a_table_or_an_input_error(pieces, layout, usual):
     try:
-        table = parse("".join(pieces).encode(), "f")
+        table = parse("".join(pieces).encode(), "f", layout, usual=usual)
+        table = without_footers(respell(table, table.names, layout.decimal), table.names)
     except InputError:
         return
     assert all(table.locate(row).startswith("f, line ") for row in range(len(table)))

@@ -5,6 +5,7 @@ import re
 import zipfile
 
 import openpyxl
+import pandas as pd
 import pytest
 
 from dcluster.data.formats import parse, read_table
@@ -29,10 +30,8 @@ def workbook(rows, *merged):
     ("text", "n_rows", "note"),
     [
         ("u,v\n-2,3\n2,-3\n-5,1\n5,-1\n0,0\n", 5, ""),
-        ("u,v\n1,0\n0,1\n1,0\n0,1\n2,2\n", 5, "kept .* line 6 .* by chance"),
         ("u,v\n1,6\n2,7\n3,8\n4,9\n5,10\n15,40\n", 5, "skipped the totals"),
         ("u,v\n-9.25,8\n7.5,-6.25\n3,1\n1,2\n2.25,4.75\n", 4, "skipped the totals"),
-        ("u,v,w,size\n1,5,2,low\n3,9,4,high\n5,1,9,low\n3,8,1,average\n", 4, "kept .* line 5"),
         ("u,v,size\n1,5,low\n3,9,high\n2,7,average\n2,6,average\n", 4, ""),
         (TREES + "Mean,25,4\n", 5, "skipped the totals"),
         (TREES + "Total,125,\n", 5, "skipped the totals"),
@@ -40,7 +39,7 @@ def workbook(rows, *merged):
         (TREES + "white oak,,\n", 6, ""),
         (TREES + "a very old oak,NA,NA\n", 6, ""),
         (TREES + "Source: parks,,\n", 5, "remarks"),
-        (TREES + "Measured in the spring,,\n", 5, "remarks"),
+        (TREES + "Measured in the spring.,,\n", 5, "remarks"),
     ],
 )
 def test_a_last_row_is_skipped_only_if_it_is_plainly_no_point(write, text, n_rows, note):
@@ -94,20 +93,77 @@ def test_a_row_that_looks_like_units_is_kept_when_told(write):
 
 
 @pytest.mark.parametrize(
-    ("content", "note"),
+    ("text", "message", "n_footers", "n_rows"),
     [
-        ("v\n3\n\n5\n \n8\n\n", "skipped 2 empty rows, the first at .*line 3"),
-        ("v\n\n3\n5\n8\n", "skipped 1 empty row, at .*line 2"),
-        ("v,w\n3,1\n5,1\n,\n8,1\n", "skipped 1 empty row, at .*line 4"),
-        (workbook([["v"], [3], [], [5], [8]]), "skipped 1 empty row, at .*row 3"),
-        ("\nv\n3\n5\n8\n\n\n", "^$"),
+        ("u;v\n1;0\n0;1\n1;0\n0;1\n2;2\n", "line 6 .* by chance", 1, 4),
+        ("u,v,size\n1,5,low\n3,9,high\n5,1,low\n7,8,average\n", "line 5 is named like a total", 1, 3),
+        (TREES + "Total,999,99\nSource: parks,,\n", "line 7 is named like a total", 2, 5),
+        (TREES + "Measured in the spring,,\n", "line 7 may be a remark", 1, 5),
+        ("name,u\noak,1\nelm,2\nash,4\nSource: parks,\n", "line 5 may be a remark", 1, 3),
+    ],
+)
+def test_a_doubtful_last_row_is_skipped_or_kept_as_told(write, text, message, n_footers, n_rows):
+    path = write(text)
+    with pytest.raises(
+        InputError, match=f"{message}.*--skip-footer {n_footers} .*--skip-footer {n_footers - 1}"
+    ):
+        read_dataset(path)
+    assert len(read_dataset(path, skip_footer=n_footers).X) == n_rows
+    assert len(read_dataset(path, skip_footer=n_footers - 1).X) == n_rows + 1
+
+
+def test_lines_of_another_width_below_the_table_are_skipped_as_told(write):
+    path = write(TREES + "All,1,2\n\nPrinted on Monday\nPage 1, of 1\n")
+    with pytest.raises(InputError, match=r"line 9: 1 values.* --skip-footer 2"):
+        read_dataset(path)
+    assert [len(read_dataset(path, skip_footer=count).X) for count in (2, 3)] == [6, 5]
+    with pytest.raises(InputError, match="empty above the skipped rows"):
+        read_dataset(path, skip_footer=9)
+
+
+@pytest.mark.parametrize(
+    ("content", "place", "kept"),
+    [
+        ("v\n3\n\n5\n \n8\n\n", "line 3", ["3", "", "5", "", "8"]),
+        ("v\n\n3\n5\n8\n", "line 2", ["", "3", "5", "8"]),
+        ("w,v\n1.5,3\n1,5\n,\n1,8\n", "line 4", ["3", "5", "", "8"]),
+        (workbook([["v"], [3], [], [5], [8]]), "row 3", ["3", "", "5", "8"]),
+        (workbook([["w", "v"], [9, 3], [], [2, 5], [4, 8]]), "row 3", ["3", "", "5", "8"]),
     ],
     ids=range(5),
 )
-def test_an_empty_row_that_may_be_a_missing_value_is_named(write, content, note):
-    table = read_table(str(write(content)))
-    assert table.column("v").to_pylist() == ["3", "5", "8"]
-    assert re.search(note, " ".join(table.notes))
+def test_an_empty_row_that_may_be_missing_values_is_kept_or_skipped_as_told(write, content, place, kept):
+    path = write(content)
+    with pytest.raises(InputError, match=f"{place} is empty.*--empty-rows"):
+        read_dataset(path)
+    assert read_dataset(path, empty_rows="skip").X[:, -1].tolist() == [3, 5, 8]
+    assert read_table(str(path), Layout(empty_rows="keep")).column("v").to_pylist() == kept
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\nv\n3\n5\n8\n9\n\n\n",
+        "v\n\n3\n\n5\n\n8\n\n9\n",
+        "w,v\n1,3\n\n1,5\n1,8\n1,9\n,\n",
+        "id,v\n9,3\n,\n2,5\n4,8\n7,9\n",
+        "w,v\noak,3\n,\nelm,5\nash,8\nfir,9\n",
+        "w,v\n1,3\n1,5\n1,8\n1,9\n,\nTotal,25\n",
+    ],
+)
+def test_an_empty_row_that_is_plainly_no_point_is_skipped(write, text):
+    assert read_dataset(write(text)).X[:, -1].tolist() == [3, 5, 8, 9]
+
+
+def test_empty_rows_that_are_kept_hide_no_total(write):
+    assert len(read_dataset(write(TREES + "Total,125,20\n,,\n"), empty_rows="keep").X) == 5
+
+
+def test_a_lone_name_above_other_names_may_be_a_title_or_a_row():
+    text = b"Anna,,\nBob,2,3\nEve,4,1\n"
+    with pytest.raises(InputError, match=r"'Anna' may be a title.*--skip-rows 0.*--skip-rows 1"):
+        parse(text, "f", Layout(header=False))
+    assert [len(parse(text, "f", Layout(header=False, skip_rows=n))) for n in (0, 1)] == [3, 2]
 
 
 def test_a_first_row_with_only_its_name_is_no_title():
@@ -126,11 +182,27 @@ def test_a_header_that_leaves_remarks_unnamed_is_not_taken_for_a_title():
     assert parse(text, "f", Layout(skip_rows=0)).column("tree").to_pylist() == ["yew", "oak", "ash", "elm"]
 
 
-def test_rows_between_stray_quotes_are_pointed_out():
-    table = parse(TREES.replace("elm", '"elm').replace("yew", 'yew"').encode(), "f")
-    assert len(table) == 3
-    assert "read lines 3 to 5 of f as one row" in table.notes[0]
-    assert not parse(TREES.replace("elm", '"elm\nby the gate"').encode(), "f").notes
+@pytest.mark.parametrize(
+    ("text", "separator"),
+    [
+        (TREES.replace("elm", '"elm').replace("yew", 'yew"'), None),
+        (TREES.replace("elm", '"elm').replace("yew", '"old" yew "x'), None),
+        ('tree,bark\noak,rough\n"elm,rough\nash,smooth\nyew",flaky\nfir,flaky\n', None),
+        ('text\nso, well\n"it began\nand went on\nto the end"\nfine\n', "tab"),
+    ],
+)
+def test_rows_between_stray_quotes_are_read_as_told(text, separator):
+    with pytest.raises(InputError, match=r"lines 3 to 5: .*--no-quotes"):
+        parse(text.encode(), "f", Layout(separator=separator))
+    for quotes, n_rows in ((False, 5), (True, 3)):
+        assert len(parse(text.encode(), "f", Layout(separator=separator, quotes=quotes))) == n_rows
+
+
+@pytest.mark.parametrize("other", [{}, {"n": [1, 2, 4]}, {"kind": ["a", "b", "a"]}])
+@pytest.mark.parametrize("text", ["Dear Sir,\nit broke", "well, then\nso, no", "one\n\ntwo", 'a "b"\nc'])
+def test_a_cell_of_several_lines_needs_no_setting(text, other):
+    frame = pd.DataFrame({"text": ["fine", text, text]} | other)
+    assert parse(frame.to_csv(index=False).encode(), "f").column("text").to_pylist() == [*frame.text]
 
 
 @pytest.mark.parametrize("name", ["message", "short message"])
@@ -139,10 +211,13 @@ def test_texts_of_equal_length_are_one_column(name):
     assert parse("\n".join([name, *texts]).encode(), "f").data.to_pydict() == {name: texts}
 
 
-def test_words_that_are_cut_at_spaces_are_pointed_out():
-    table = parse(b"tree bark leaf\noak rough lobed\nash smooth paired\n", "f")
-    assert table.names == ["tree", "bark", "leaf"]
-    assert "--separator 'tab'" in table.notes[0]
+def test_lines_of_words_are_cut_at_spaces_as_told():
+    text = b"tree bark leaf\noak rough lobed\nash smooth paired\n"
+    with pytest.raises(InputError, match=r"--separator 'tab'.*--separator space"):
+        parse(text, "f")
+    assert parse(text, "f", Layout(separator="space")).names == ["tree", "bark", "leaf"]
+    assert parse(text, "f", Layout(separator="tab", header=True)).names == ["tree bark leaf"]
+    assert parse(b'"tree" "bark" "leaf"\n"oak" "rough" "lobed"\n', "f").names == ["tree", "bark", "leaf"]
 
 
 def test_every_cell_of_a_merged_range_has_its_value(write):
@@ -153,7 +228,7 @@ def test_every_cell_of_a_merged_range_has_its_value(write):
         [None, 3],
         ["west", 5, 6],
         [None, 7],
-        ["By the town"],
+        ["Source: the town"],
     ]
     content = workbook(rows, "A1:C1", "A3:A4", "B4:C4", "A5:A6", "C5:C6", "A7:C7")
     dataset = read_dataset(write(content), target="park")

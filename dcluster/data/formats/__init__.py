@@ -43,24 +43,27 @@ def read_table(
     *,
     sha256: str | None = None,
     members: Sequence[str] = (),
+    usual: Layout = UNKNOWN,
     n_rows: int | None = None,
 ) -> Table:
     """The table at a path or URL, or on standard input for '-'.
 
-    `members` are the files to join from a zip archive. `n_rows`, where it is known, settles whether a first
-    line is a header.
+    `members` are the files to join from a zip archive. `usual` settles what `layout` and the file leave open.
+    `n_rows` is the number of rows that a file of labels should have, and settles whether it has a header.
     """
     source = "standard input" if location == STDIN else redact(location)
 
     def unpack(content: bytes) -> Table:
         if not (members or content.startswith(b"PK\x03\x04")):
-            return parse(content, source, layout, n_rows=n_rows)
+            return parse(content, source, layout, usual=usual, n_rows=n_rows)
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
             if "xl/workbook.xml" in archive.namelist():
-                return excel.parse(content, source, layout, n_rows=n_rows)
+                return excel.parse(content, source, layout, usual=usual, n_rows=n_rows)
             chosen = _members(archive, members, source)
             check_bytes(source, sum(archive.getinfo(member).file_size for member in chosen))
-            tables = [parse(archive.read(m), f"{source}: {m}", layout, n_rows=n_rows) for m in chosen]
+            tables = [
+                parse(archive.read(m), f"{source}: {m}", layout, usual=usual, n_rows=n_rows) for m in chosen
+            ]
         return join(tables, source)
 
     with reading(location):
@@ -89,7 +92,14 @@ def is_parquet(location: str) -> bool:
     return location.lower().endswith(parquet_folders.SUFFIXES) or fs.isdir(path)
 
 
-def parse(content: bytes, source: str, layout: Layout = UNKNOWN, *, n_rows: int | None = None) -> Table:
+def parse(
+    content: bytes,
+    source: str,
+    layout: Layout = UNKNOWN,
+    *,
+    usual: Layout = UNKNOWN,
+    n_rows: int | None = None,
+) -> Table:
     """The table in the bytes of a file. What they start with counts for more than the file's name."""
     for magic, decompressor in _DECOMPRESSORS.items():
         if re.match(magic, content):
@@ -101,14 +111,14 @@ def parse(content: bytes, source: str, layout: Layout = UNKNOWN, *, n_rows: int 
         return npy.parse(content, source)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source} is an old or a password-protected Office file. Save it as xlsx or CSV.")
-    content, notes = as_utf8(content, source, layout.encoding)
+    content, encoding, notes = as_utf8(content, source, layout.encoding, usual.encoding)
     if split_name(source)[1] == ".arff" or re.match(rb"(?i)(\s|%[^\n]*\n)*+@(relation|attribute)\s", content):
         table = arff.parse(content.decode(), source)
     else:
         for start, fault in _NO_TABLES.items():
             if re.match(start, content):
                 raise InputError(f"{source} {fault}.")
-        table = delimited.parse(content, source, layout, n_rows=n_rows)
+        table = delimited.parse(content, source, layout.but(encoding=encoding), usual=usual, n_rows=n_rows)
     return replace(table, notes=(*notes, *table.notes))
 
 

@@ -1,6 +1,6 @@
 """The bytes of a text file as UTF-8."""
 
-import io
+import codecs
 import re
 import unicodedata
 from itertools import islice
@@ -9,17 +9,22 @@ import chardet
 
 from dcluster.data.layout import Unsettled, setting
 
-# With more to choose from, a table with a few Western accents is often taken for another script.
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252", "cp1251")
-_WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
-_SAMPLED_LINES = 2_000
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
+_WESTERN = "cp1252"  # Given a second code page to choose, chardet misreads a third of Western tables.
+_FOREIGN_WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\x00-@\[-`{-\x7f]{0,20}")
+_WORDS_SHOWN = 3
 
 
-def as_utf8(content: bytes, source: str, encoding: str | None) -> tuple[bytes, list[str]]:
-    """The text with composed accents, and a note if it was assumed to be in a Windows encoding."""
-    name = encoding or chardet.detect(_sample(content), include_encodings=_ENCODINGS)["encoding"] or "utf-8"
-    remedy = f"name its encoding, as with {setting('encoding', 'cp1250')}"
-    if not encoding and b"\0" in content and not name.lower().startswith(("utf-16", "utf-32")):
+def as_utf8(
+    content: bytes, source: str, given: str | None, usual: str | None = None
+) -> tuple[bytes, str | None, list[str]]:
+    """The text with composed accents, its encoding unless that was found to be Unicode, and any note.
+
+    Text that is not Unicode is in the `usual` code page, or else in the Western one.
+    """
+    name = given or _detect(content, usual)
+    remedy = f"name its encoding, as with {setting('encoding', 'cp1250')} or, for Cyrillic, cp1251"
+    if not given and b"\0" in content and not _is_wide(name):
         line = content.count(b"\n", 0, content.index(b"\0")) + 1
         raise Unsettled(
             f"{source} is not text (line {line} has a NUL byte), nor Parquet, xlsx or .npy.",
@@ -30,18 +35,27 @@ def as_utf8(content: bytes, source: str, encoding: str | None) -> tuple[bytes, l
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise Unsettled(f"{source}, line {line}: the text is not {name}.", f"To read it, {remedy}.") from None
-    is_assumed = not encoding and name.startswith("Windows")
-    notes = [f"read the text as {name}; if letters look wrong, {remedy}"] if is_assumed else []
-    return unicodedata.normalize("NFC", text.lstrip("\ufeff")).encode(), notes
+    content = unicodedata.normalize("NFC", text.lstrip("\ufeff")).encode()
+    if given or name.lower() in _UNICODE or content.isascii():
+        return content, given, []
+    return content, name, [f"read the text as {name}, with {_examples(text)}; if that looks wrong, {remedy}"]
 
 
-def _sample(content: bytes) -> bytes:
-    """The words that are not ASCII. chardet expects prose, and a table's numbers would drown them.
+def _detect(content: bytes, usual: str | None) -> str:
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=(*_UNICODE, _WESTERN))
+    name = found["encoding"] or "utf-8"
+    if usual and b"\0" in content:
+        return usual if _is_wide(usual) and not _is_wide(name) else name
+    is_code_page = usual and not codecs.lookup(usual).name.startswith(("utf", "ascii"))
+    return usual if usual and is_code_page and name.lower() not in _UNICODE else name
 
-    A Latin letter ends each, since a lone letter such as Å is otherwise read as a Russian word.
-    """
-    if b"\0" in content:  # UTF-16 and UTF-32 cannot be cut at any byte.
-        return content
-    lines = islice((line for line in io.BytesIO(content) if not line.isascii()), _SAMPLED_LINES)
-    words = dict.fromkeys(_WORD.findall(b"".join(lines)))
-    return b"".join(word + b"n" for word in words if not word.isascii())
+
+def _is_wide(name: str) -> bool:
+    return codecs.lookup(name).name.startswith(("utf-16", "utf-32"))
+
+
+def _examples(text: str) -> str:
+    """The first few words that are not ASCII."""
+    lines = islice((line for line in text.split("\n") if not line.isascii()), 100)
+    words = dict.fromkeys(word for line in lines for word in _FOREIGN_WORD.findall(line))
+    return ", ".join(map(repr, islice(words, _WORDS_SHOWN)))

@@ -7,14 +7,17 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from dcluster.data.columns import match_column
-from dcluster.data.formats import headings
-from dcluster.data.layout import Layout, Unsettled, setting
+from dcluster.data.formats.cells import LOOK_AHEAD
+from dcluster.data.formats.grid import Grid, as_table, text_columns
+from dcluster.data.formats.titles import count_titles
+from dcluster.data.layout import UNKNOWN, Layout, Unsettled, setting
 from dcluster.data.limits import check_bytes, check_shape
 from dcluster.data.table import Table
 from dcluster.errors import InputError, suggest
@@ -23,7 +26,9 @@ _STRICT = b"http://purl.oclc.org/ooxml/"
 _USUAL = rb"http://schemas.openxmlformats.org/\1/2006/"
 
 
-def parse(content: bytes, source: str, layout: Layout, *, n_rows: int | None = None) -> Table:
+def parse(
+    content: bytes, source: str, layout: Layout, *, usual: Layout = UNKNOWN, n_rows: int | None = None
+) -> Table:
     """The table on the sheet that `layout` names, or on the only one in use."""
     try:
         from openpyxl import load_workbook
@@ -39,9 +44,11 @@ def parse(content: bytes, source: str, layout: Layout, *, n_rows: int | None = N
         with closing(
             load_workbook(io.BytesIO(content), read_only=not has_merged_cells, data_only=True)
         ) as book:
-            sheet, rows, width = _sheet(book, layout.sheet, source), {}, 0
-            for number, row in _rows(sheet):
+            sheet, notes = _sheet(book, layout.sheet, usual.sheet, source)
+            rows, width, last_padded = {}, 0, 0
+            for number, row, is_padded in _rows(sheet):
                 if number > (layout.skip_rows or 0):
+                    last_padded = number if is_padded else last_padded
                     rows[number], width = row, max(width, len(row))
                     check_shape(source, len(rows), width)
     if not rows:
@@ -51,15 +58,26 @@ def parse(content: bytes, source: str, layout: Layout, *, n_rows: int | None = N
     ranges = [each for each in sheet.merged_cells.ranges if each.min_col <= width] if has_merged_cells else []
     _fill(rows, ranges, across=False, add_rows=is_column)
     numbers = sorted(rows)
-    head = [rows[number] for number in numbers[: headings.LOOK_AHEAD]]
-    titles = headings.count_titles(head, source) if layout.skip_rows is None else 0
-    numbers = numbers[titles:]
-    _fill(rows, [each for each in ranges if each.min_row > numbers[0]], across=True)
-    cells = headings.text_columns(pa.array([cell for number in numbers for cell in rows[number]]), width)
-    notes = headings.gaps(np.column_stack([numbers, numbers]), f"{source}, row") if is_column else []
-    return headings.as_table(
-        cells, source, lambda row: f"{source}, row {numbers[row]}", layout, titles, n_rows, notes
+    head = [rows[number] for number in numbers[:LOOK_AHEAD]]
+    titles = count_titles(head, numbers, source) if layout.skip_rows is None else 0
+    top = numbers[titles]
+    _fill(rows, [each for each in ranges if each.min_row > top], across=True)
+    merged = {number for each in ranges for number in range(each.min_row, each.max_row + 1)}
+    numbers = [number for number in range(top, numbers[-1] + 1) if number in rows or number not in merged]
+    check_shape(source, len(numbers), width)
+    empty: list[Any] = [None] * width
+    cells = pa.array([cell for number in numbers for cell in rows.get(number, empty)], pa.string())
+    found = layout.but(
+        sheet=sheet.title,
+        skip_rows=top - 1 if titles else layout.skip_rows,
+        separator=None,
+        quotes=None,
+        encoding=None,
     )
+    grid = Grid(text_columns(cells, width), np.array(numbers), source, "row", titles)
+    table = as_table(grid, found, usual, n_rows)
+    is_padded = last_padded >= top + bool(table.layout and table.layout.header)
+    return replace(table, notes=(*notes, *table.notes), is_padded=is_padded)
 
 
 def _prepared(content: bytes, source: str) -> tuple[bytes, bool]:
@@ -87,23 +105,26 @@ def _fill(rows: dict[int, list[str]], ranges: list[Any], *, across: bool, add_ro
                 cells[start:stop] = [first[start]] * (stop - start)
 
 
-def _sheet(book: Any, wanted: str | None, source: str) -> Any:
+def _sheet(book: Any, wanted: str | None, usual: str | None, source: str) -> tuple[Any, list[str]]:
+    """The sheet to read, and a note if it is the `usual` one among several."""
     names = [sheet.title for sheet in book.worksheets]
     if wanted is not None:
         if (name := match_column(wanted, names)) is None:
             raise InputError(f"{source} has no sheet {wanted!r}. {suggest(wanted, names)}")
-        return book[name]
+        return book[name], []
     used = [name for name in names if book[name].sheet_state == "visible" and any(_rows(book[name]))]
     if len(used) > 1:
+        if usual and (name := match_column(usual, used)):
+            return book[name], [f"read the sheet {name!r}, as for the data"]
         raise Unsettled(
             f"{source} has the sheets {', '.join(map(repr, used))}.",
             f"Choose one, as with {setting('sheet', used[0])}.",
         )
-    return book[(used or names)[0]]
+    return book[(used or names)[0]], []
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, with their numbers."""
+def _rows(sheet: Any) -> Iterator[tuple[int, list[str], bool]]:
+    """The rows that hold anything, each with its number and whether spaces around its cells were dropped."""
     if sheet.parent.read_only:
         sheet.reset_dimensions()  # Some programs record them wrongly, which would cut the table short.
     for number, row in enumerate(sheet.iter_rows(), start=1):
@@ -111,7 +132,7 @@ def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield number, cells
+            yield number, cells, any(type(c.value) is str and c.value != c.value.strip() for c in row)
 
 
 def _text(cell: Any) -> str:
