@@ -98,9 +98,14 @@ _READING = {
         bool | None, Option("--header/--no-header", help="Whether DATA's first row names the columns.")
     ],
     "units": Annotated[
-        bool | None, Option("--units/--no-units", help="Whether the row below DATA's header holds units.")
+        bool | None, Option("--units/--no-units", help="Whether units or questions follow DATA's header.")
     ],
     "skip_rows": Annotated[int | None, Option(metavar="N", min=0, help="Lines above DATA's table.")],
+    "skip_footer": Annotated[int | None, Option(metavar="N", min=0, help="Rows below DATA's table.")],
+    "empty_rows": Annotated[str | None, Option(metavar="HOW", help="DATA's empty rows: keep or skip.")],
+    "quotes": Annotated[
+        bool | None, Option("--quotes/--no-quotes", help="Whether quotes enclose DATA's cells.")
+    ],
     "encoding": Annotated[str | None, Option(metavar="NAME", help="DATA's encoding, such as cp1251.")],
     "sheet": Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")],
     "missing_values": Annotated[
