@@ -108,3 +108,31 @@ def test_a_model_keeps_what_was_said_of_gaps_and_assign_takes_more(run):
     assert "--missing '-'" in run("assign", "o", "new.csv")[2]
     assigned = pd.read_csv(io.StringIO(run("assign", "o", "new.csv", "--missing", "-")[1]))
     assert assigned.cluster.tolist() == pd.read_csv("o/labels.csv").cluster[[2, 1, 2]].tolist()
+
+
+def test_a_model_reads_new_rows_as_its_own_file_was_read(run):
+    rents = np.array([650, 1450, 8200])[GROUPS] + np.arange(60)
+    lines = [f"{rent:,};{('Łódź', 'Gdańsk')[row % 2]}\n".replace(",", ".") for row, rent in enumerate(rents)]
+    Path("data.csv").write_bytes("".join(["czynsz;miejscowość\n", *lines]).encode("cp1250"))
+    assert "--decimal" in run("select", "data.csv", "--encoding", "cp1250", "--out", "o")[2]
+    run(
+        "select",
+        "data.csv",
+        "--encoding",
+        "cp1250",
+        "--decimal",
+        ",",
+        "--weight",
+        "czynsz=9",
+        "--n-clusters",
+        "3",
+        "--out",
+        "o",
+    )
+    expected = pd.read_csv("o/labels.csv").cluster[[1, 2]].tolist()
+    assert len({*expected}) == 2
+    Path("alike.csv").write_bytes("".join(["czynsz;miejscowość\n", *lines[1:3]]).encode("cp1250"))
+    Path("clean.csv").write_text("czynsz,miejscowość\n1451.0,Gdańsk\n8202.0,Łódź\n", "utf-8")
+    for name in ("alike.csv", "clean.csv"):
+        assert pd.read_csv(io.StringIO(run("assign", "o", name)[1])).cluster.tolist() == expected
+        assert dcluster.load_model("o").predict(name).tolist() == expected

@@ -58,12 +58,16 @@ def test_utf8_may_start_like_another_format(name):
     assert parse(f"{name},Größe\n1.5,2\n".encode(), "f").names == [name, "Größe"]
 
 
+def test_a_cyrillic_table_is_read():
+    cities = ["Тверь", "Омск", "Киров"] * 30
+    table = parse(("город;доход\n" + "".join(f"{city};1250\n" for city in cities)).encode("cp1251"), "f")
+    assert table.column("город").to_pylist() == cities
+
+
 def test_the_note_shows_a_wrong_guess():
-    content = "\n".join(["город", "Тверь", "Тверь", "Омск", "Киров"]).encode("cp1251")
-    (note,) = parse(content, "f").notes
-    assert "with 'ãîðîä', 'Òâåðü', 'Îìñê';" in note
-    assert "cp1251" in note
-    assert parse(content, "f", Layout(encoding="cp1251")).names == ["город"]
+    (note,) = parse("city,x\nŁódź,1\nGdańsk,2\n".encode("cp1250"), "f").notes
+    assert "with '£ódŸ', 'Gdañsk';" in note
+    assert "--encoding 'cp1250'" in note
 
 
 def test_a_named_encoding_is_used():

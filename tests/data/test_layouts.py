@@ -135,7 +135,7 @@ def test_an_open_question_names_the_setting_that_settles_it(write, content, mess
     ],
 )
 def test_no_row_is_lost_and_no_number_misread(write, text, expected):
-    assert read_dataset(write(text)).X.tolist() == expected
+    assert read_dataset(write(text), missing="median").X.tolist() == expected
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_plain_units_are_skipped(write, row):
 @pytest.mark.parametrize(
     "row",
     [
-        "box,missing,missing",
+        "box,unknown,unknown",
         "box,n/d,n/d",
         "box,n/k,n/k",
         "box,-,-",

@@ -10,7 +10,8 @@ import chardet
 from dcluster.data.layout import Unsettled, setting
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
-_WESTERN = "cp1252"  # Given a second code page to choose, chardet misreads a third of Western tables.
+_WESTERN, _CYRILLIC = "Windows-1252", "Windows-1251"
+_SURE = 0.02  # Below this confidence, chardet takes a third of Western tables for Cyrillic.
 _FOREIGN_WORD = re.compile(r"[A-Za-z]{0,20}[^\x00-\x7f][^\x00-@\[-`{-\x7f]{0,20}")
 _WORDS_SHOWN = 3
 
@@ -20,7 +21,7 @@ def as_utf8(
 ) -> tuple[bytes, str | None, list[str]]:
     """The text with composed accents, its encoding unless that was found to be Unicode, and any note.
 
-    Text that is not Unicode is in the `usual` code page, or else in the Western one.
+    Text that is not Unicode is in the `usual` code page, or else in the Western or the Cyrillic one.
     """
     name = given or _detect(content, usual)
     remedy = f"name its encoding, as with {setting('encoding', 'cp1250')} or, for Cyrillic, cp1251"
@@ -42,8 +43,14 @@ def as_utf8(
 
 
 def _detect(content: bytes, usual: str | None) -> str:
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=(*_UNICODE, _WESTERN))
-    name = found["encoding"] or "utf-8"
+    found = chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=(*_UNICODE, _WESTERN, _CYRILLIC)
+    )
+    name = (
+        _WESTERN
+        if found["encoding"] == _CYRILLIC and found["confidence"] < _SURE
+        else found["encoding"] or "utf-8"
+    )
     if usual and b"\0" in content:
         return usual if _is_wide(usual) and not _is_wide(name) else name
     is_code_page = usual and not codecs.lookup(usual).name.startswith(("utf", "ascii"))

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from dcluster.data.columns import find_column, is_id_name, match_column
+from dcluster.data.companions import read_like
 from dcluster.data.footers import without_footers
-from dcluster.data.formats import read_table
 from dcluster.data.formats.parquet import as_table, open_parts
 from dcluster.data.ids import as_ids, plain_id, row_header
 from dcluster.data.large import LargeTable
@@ -45,13 +45,17 @@ def label_file(
     Its ids are in `id_column`, or else in `usual_id` if it has that, or in a column that is plainly its id.
     """
     is_chunked = is_large(location)
-    table = _heading(location) if is_chunked else read_table(location, layout)
     notes, encoder, is_id_named = [], work.encoder, bool(id_column)
+    features = [column.name for column in encoder.columns]
+
+    def fits(table: Table) -> bool:
+        return not encoder.is_named or all(match_column(name, table.names) for name in features)
+
+    table = _heading(location) if is_chunked else read_like(location, usual, fits, layout)
     if id_column:
         id_column = find_column(id_column, table.names, f"{table.source}: id")
     elif usual_id and not (id_column := match_column(usual_id, table.names)):
         notes.append(f"has no column {usual_id!r}")
-    features = [column.name for column in encoder.columns]
     others = [name for name in table.names if name not in (id_column, *table.ignored) or name in features]
     names = work.needed(others, table.source)
     spare = [name for name in table.names if name not in (*names, *encoder.dropped)]
