@@ -18,7 +18,7 @@ from pathlib import Path
 import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Security, comm
-from distributed.utils import LoopRunner
+from distributed.utils import LoopRunner, import_term
 
 from dcluster.data import redact
 from dcluster.errors import InputError, RunError
@@ -114,21 +114,10 @@ def _reach(options: ClusterOptions) -> Client:
         address = _read_address(options.scheduler_file, options.wait)
     else:
         address = options.scheduler or dask.config.get("scheduler-address")
-    security = None
-    if options.tls_cert:
-        security = Security(
-            tls_ca_file=str(options.tls_ca_file),
-            tls_client_cert=str(options.tls_cert),
-            tls_client_key=str(options.tls_key) if options.tls_key else None,
-            require_encryption=True,
-        )
-    elif address.startswith("tls://") and not Security().tls_client_cert:
-        raise InputError(
-            f"{redact(address)} needs a certificate: give --tls-ca-file, --tls-cert and --tls-key."
-        )
+    security = _security(options, address)
     try:
         runner = LoopRunner()  # on a thread, since a notebook's own already runs an event loop
-        runner.run_sync(_knock, address, security or Security(), options.wait)
+        runner.run_sync(_knock, address, security, options.wait)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Mismatched versions")  # `preflight` names them
             return Client(address, security=security, timeout=WAIT_SECONDS)
@@ -142,6 +131,28 @@ def _reach(options: ClusterOptions) -> Client:
             f"Could not reach the scheduler at {redact(address)} within {options.wait:g} s ({cause}). "
             "Check that it runs, and that the address and any TLS files are right."
         ) from error
+
+
+def _security(options: ClusterOptions, address: str) -> Security:
+    """The TLS options on top of Dask's configuration. Without them, what a plain `Client` would use."""
+    if options.tls_cert:
+        return Security(
+            tls_ca_file=str(options.tls_ca_file),
+            tls_client_cert=str(options.tls_cert),
+            tls_client_key=str(options.tls_key) if options.tls_key else None,
+            require_encryption=True,
+        )
+    if loader := dask.config.get("distributed.client.security-loader", None):
+        try:
+            if loaded := import_term(loader)({"address": address}):
+                return loaded
+        except Exception as error:  # it is the user's code
+            raise InputError(f"Dask's security-loader {loader} failed: {redact(str(error))}") from error
+    if address.startswith("tls://") and not Security().tls_client_cert:
+        raise InputError(
+            f"{redact(address)} needs a certificate: give --tls-ca-file, --tls-cert and --tls-key."
+        )
+    return Security()
 
 
 async def _knock(address: str, security: Security, wait: float) -> None:

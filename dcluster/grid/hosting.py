@@ -10,8 +10,20 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from distributed import Client, Future, Reschedule, Security, Status, fire_and_forget, get_worker, secede
+from distributed import (
+    Client,
+    Future,
+    Reschedule,
+    Security,
+    Status,
+    Worker,
+    fire_and_forget,
+    get_worker,
+    secede,
+)
+from distributed.protocol.pickle import dumps
 
 from dcluster.grid.options import WAIT_SECONDS
 from dcluster.parallel import large_graphs
@@ -38,9 +50,10 @@ def main() -> None:
     """The program's process. It is told to stop by the end of its input."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
-    address, security, pickled = pickle.load(sys.stdin.buffer)
+    address, security, folder, pickled = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_stop_with_worker, daemon=True).start()
     with Client(address, security=security, timeout=WAIT_SECONDS) as client:
+        os.chdir(folder)  # only now, since the paths of TLS files may be relative to the worker's folder
         pickle.loads(pickled)(client)
 
 
@@ -58,12 +71,11 @@ def _host(program: bytes) -> str | None:
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=output,
-            cwd=folder,
             env=environment,
             start_new_session=True,
         ) as child:
             assert child.stdin is not None
-            pickle.dump((worker.scheduler.address, _as_client(worker.security), program), child.stdin)
+            child.stdin.write(dumps((worker.scheduler.address, _AsWorker(worker), folder, program)))
             child.stdin.flush()
             while child.poll() is None and worker.status not in (Status.closing, Status.closed):
                 with suppress(subprocess.TimeoutExpired):
@@ -75,15 +87,16 @@ def _host(program: bytes) -> str | None:
     return (last_words or f"It ended with status {child.returncode}.") if child.returncode else None
 
 
-def _as_client(security: Security) -> Security:
-    """A worker's credentials, for a client. Each is a file's path or its content."""
-    held = {
-        "tls_ca_file": security.tls_ca_file,
-        "tls_client_cert": security.tls_worker_cert,
-        "tls_client_key": security.tls_worker_key,
-    }
-    found = {name: each if "\n" in each else os.path.abspath(each) for name, each in held.items() if each}
-    return Security(require_encryption=security.require_encryption, **found)
+class _AsWorker(Security):
+    """Makes a client in another process connect with all the settings that a worker connects with."""
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__()
+        self._security = worker.security
+        self._arguments = worker.connection_args | {"ssl_context": None}  # a context cannot be pickled
+
+    def get_connection_args(self, role: str) -> dict[str, Any]:
+        return self._arguments | self._security.get_connection_args("worker")
 
 
 def _stop_with_worker() -> None:
