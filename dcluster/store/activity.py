@@ -47,9 +47,12 @@ def live_claim(folder: Folder) -> Claim | None:
     if (claim := Claim.read(folder)) is None or claim.is_known_dead:
         return None
     age = time.time() - claim.beat
-    if abs(age) < lock.MISSED_BEATS * lock.BEAT_SECONDS:
+    if abs(age) < lock.lease_seconds(folder):
         return claim
-    return None if age > _MOST_SKEW_SECONDS else claim.next_beat(folder)
+    if age > _MOST_SKEW_SECONDS:
+        return None
+    now = claim.watch(folder, lock.MISSED_BEATS * lock.BEAT_SECONDS)
+    return None if now == claim else now
 
 
 def cancel(folder: Folder) -> bool:

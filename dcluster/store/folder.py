@@ -2,13 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO
 
 import fsspec
+from fsspec.asyn import AsyncFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from dcluster.data import redact
@@ -22,8 +23,16 @@ def checksum(content: bytes) -> str:
     return hashlib.md5(content, usedforsecurity=False).hexdigest()
 
 
+def unguarded() -> None:
+    """Allow every change to a folder."""
+
+
 class Folder:
-    """Files by their names relative to a path or an fsspec URL."""
+    """Files by their names relative to a path or an fsspec URL.
+
+    Attributes:
+        guard: Called before a file is written, moved or removed. It raises `RunError` to forbid that.
+    """
 
     def __init__(self, location: str | os.PathLike[str]) -> None:
         location = os.fspath(location)
@@ -39,6 +48,7 @@ class Folder:
                 raise InputError(f"Cannot use {self.shown}: {error}") from error
         self.is_local = isinstance(self.fs, LocalFileSystem)
         self.location = self.root if self.is_local else location  # the same from any working folder
+        self.guard: Callable[[], None] = unguarded
 
     def path(self, name: str) -> str:
         """The file's full path within `fs`."""
@@ -88,16 +98,39 @@ class Folder:
             raise self._failure("read", error) from error
         return sorted(entry.rstrip("/").rpartition("/")[2] for entry in entries)
 
-    def write(self, name: str, content: bytes) -> None:
-        """Create or replace a file, durably. A reader sees the old content or the new."""
+    def write(self, name: str, content: bytes, timeout: float | None = None) -> None:
+        """Create or replace a file, durably. A reader sees the old content or the new.
+
+        An upload that can be cancelled, as one to S3 can, fails after `timeout` seconds, retries included.
+        """
+        self.guard()
         try:
             if self.is_local:
                 with _replacing(Path(self.path(name))) as file:
                     file.write(content)
+            elif isinstance(self.fs, AsyncFileSystem):
+                self.fs.pipe_file(self.path(name), content, timeout=timeout)
             else:
                 self.fs.pipe_file(self.path(name), content)
         except Exception as error:
             raise self._failure("write to", error) from error
+
+    def create(self, name: str, content: bytes) -> None:
+        """Make a file unless it exists, by the store's own condition. Reading it back tells who made it.
+
+        A store that ignores the condition replaces the file. One that rejects it gets a look and a `write`.
+        """
+        self.guard()
+        for _ in range(2):  # a clash with another request passes, and a rejection lasts
+            with suppress(Exception):  # stores report a file that exists in many ways
+                if self.is_local:
+                    _create(Path(self.path(name)), content)
+                else:
+                    self.fs.pipe_file(self.path(name), content, mode="create")
+                return
+            if self.read(name) is not None:
+                return
+        self.write(name, content)
 
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
@@ -105,6 +138,7 @@ class Folder:
         try:
             with _replacing(Path(self.path(name))) if self.is_local else self._uploading(name) as file:
                 yield file
+                self.guard()
         except OSError as error:
             raise self._failure("write to", error) from error
 
@@ -115,6 +149,7 @@ class Folder:
 
     def move(self, name: str, target: str) -> None:
         """Give a file another name, which must be free."""
+        self.guard()
         try:
             if self.is_local:
                 Path(self.path(target)).parent.mkdir(parents=True, exist_ok=True)
@@ -128,11 +163,23 @@ class Folder:
     def remove(self, name: str) -> None:
         """Delete a file that nothing needs any more. One that stays does no harm."""
         with suppress(Exception):
+            self.guard()
             self.fs.rm_file(self.path(name))
 
     def _failure(self, action: str, error: Exception) -> RunError:
-        cause = getattr(error, "strerror", None) or str(error)
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         return RunError(f"Cannot {action} {self.shown}: {redact(cause).rstrip('.')}.")
+
+
+def _create(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(content)
+    except OSError:  # the disk is full
+        path.unlink()
+        raise
 
 
 @contextmanager

@@ -16,16 +16,22 @@ import psutil
 
 from dcluster.errors import InputError, RunError
 from dcluster.platforms import require_posix
-from dcluster.store.folder import Folder
+from dcluster.store.folder import Folder, checksum, unguarded
 from dcluster.store.manifest import JOURNAL
 
 LOCK, LEASE, CANCEL = f"{JOURNAL}/lock", f"{JOURNAL}/lease.json", f"{JOURNAL}/cancel"
+HEIRS = f"{JOURNAL}/heirs"  # under the token of each run that lost the lease, the claim that took it
 BEAT_SECONDS = 2.0
 MISSED_BEATS = 6
+MISSED_REMOTE_BEATS = 30  # outlasts three requests in a row that each stall for 15 s
 
 
 class InUseError(InputError):
     """Another run holds the folder."""
+
+
+class LostError(RunError):
+    """Another run has taken the folder from this one."""
 
 
 @contextmanager
@@ -65,12 +71,29 @@ class Claim:
 
     @classmethod
     def read(cls, folder: Folder) -> Self | None:
-        if (content := folder.read(LEASE)) is None:
-            return None
-        try:
-            return cls(**{name: each for name, each in json.loads(content).items() if hasattr(cls, name)})
-        except ValueError:  # it is only just being made
-            return cls()
+        """The holder's claim: that in the lease's file, or that of its last heir."""
+        claim, name = None, LEASE
+        while (content := folder.read(name)) is not None:
+            try:
+                claim = cls(**{key: each for key, each in json.loads(content).items() if hasattr(cls, key)})
+            except ValueError:  # it is only just being made, or its maker died at that
+                claim = cls(checksum(f"{name} {folder.modified(name).timestamp()}".encode()))
+            name = claim.heir
+        return claim
+
+    @property
+    def content(self) -> bytes:
+        return json.dumps(asdict(self)).encode()
+
+    @property
+    def heir(self) -> str:
+        """The file that a run creates to take the lease from this holder."""
+        return f"{HEIRS}/{self.token}.json"
+
+    @property
+    def is_overdue(self) -> bool:
+        """Whether the holder has missed a beat or more, by this machine's clock."""
+        return abs(time.time() - self.beat) > 3 * BEAT_SECONDS
 
     @property
     def is_known_dead(self) -> bool:
@@ -83,19 +106,25 @@ class Claim:
         except (OSError, psutil.Error) as error:  # another user's process may be hidden
             return isinstance(error, ProcessLookupError)
 
-    def next_beat(self, folder: Folder) -> Self | None:
-        """The claim that follows, or None if the holder is gone. Watching, unlike `beat`, needs no clock."""
-        for _ in range(MISSED_BEATS * 4):
-            if self.is_known_dead:
+    def watch(self, folder: Folder, seconds: float) -> Self | None:
+        """The folder's claim once it changes, its holder ends or the time is up. No clocks need agree."""
+        for _ in range(round(4 * seconds / BEAT_SECONDS)):
+            if self.is_known_dead or self.read(folder) != self:
                 break
             time.sleep(BEAT_SECONDS / 4)
-            if (now := self.read(folder)) != self:
-                return now
-        return None
+        return self.read(folder)
+
+
+def lease_seconds(folder: Folder) -> float:
+    """How long a holder may be silent before it is taken for dead."""
+    return BEAT_SECONDS * (MISSED_BEATS if folder.is_local else MISSED_REMOTE_BEATS)
 
 
 class Lease:
     """A file that its holder rewrites every few seconds.
+
+    A run takes it by creating a file that only one can create: the lease's own, or else the dead holder's
+    `Claim.heir`. That file stays, so a beat that arrives late does not win the lease back.
 
     Attributes:
         predecessor: The token of the dead run that it was taken from, if any.
@@ -113,55 +142,54 @@ class Lease:
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
 
     def acquire(self) -> None:
-        if not self._create():
-            if seen := Claim.read(self._folder):
-                if rival := seen.next_beat(self._folder):
-                    raise in_use(self._folder, rival.holder)
-                self.predecessor = seen.token or None
-            self._folder.write(LEASE, self._content())
-            time.sleep(BEAT_SECONDS / 4)  # of two runs that start together, the later writer goes on
-            if (now := Claim.read(self._folder) or Claim()).token != self.token:
-                raise in_use(self._folder, now.holder)
+        """Take the lease and guard the folder's files with it, or raise `InUseError`."""
+        folder = self._folder
+        seen = Claim.read(folder)
+        dead = seen and seen.watch(folder, lease_seconds(folder))
+        if dead and dead != seen:
+            raise in_use(folder, dead.holder)
+        self._claim = replace(self._claim, beat=time.time())
+        folder.create(dead.heir if dead else LEASE, self._claim.content)
+        if dead or not folder.is_local:
+            time.sleep(BEAT_SECONDS / 4)  # where a store ignores the condition, the later writer goes on
+        if (now := Claim.read(folder) or Claim()).token != self.token:
+            raise in_use(folder, now.holder)
+        if dead:
+            self.predecessor = dead.token or None
+            self._beat()
+        folder.guard = self._guard
         self._heart.start()
 
     def check(self) -> None:
         """Raise unless the folder is still held."""
-        if not self._is_held():
-            raise RunError(f"Another run took over {self._folder.shown} while this one was silent.")
+        if (Claim.read(self._folder) or Claim()).token != self.token:
+            raise LostError(f"Another run took over {self._folder.shown} while this one was silent.")
 
     def release(self) -> None:
         self._stop.set()
         self._heart.join()
         with suppress(RunError):
-            if self._is_held():
-                self._folder.remove(CANCEL)
-                self._folder.remove(LEASE)
+            self.check()
+            self._folder.remove(CANCEL)
+            self._folder.remove(LEASE)
+        self._folder.guard = unguarded
 
-    def _create(self) -> bool:
-        """Whether the file was made here. On a disk, shared or not, only one process can make it."""
-        if not self._folder.is_local:
-            return False
-        try:
-            file = Path(self._folder.path(LEASE)).open("xb", buffering=0)  # noqa: SIM115 (closed below)
-        except OSError:
-            return False
-        with file, suppress(OSError):
-            file.write(self._content())
-            return True
-        self._folder.remove(LEASE)  # the disk is full, as the next write reports
-        return False
+    def _guard(self) -> None:
+        """`check`, with no request to the store while the last beat is too recent for a takeover."""
+        if self._claim.is_overdue:
+            self.check()
 
-    def _is_held(self) -> bool:
-        return (Claim.read(self._folder) or Claim()).token == self.token
-
-    def _content(self) -> bytes:
-        return json.dumps(asdict(replace(self._claim, beat=time.time(), doing=self.doing))).encode()
+    def _beat(self) -> None:
+        """Renew the lease, with a deadline: s3fs waits for ever on a server that ignores an upload."""
+        claim = replace(self._claim, beat=time.time(), doing=self.doing)
+        self._folder.write(LEASE, claim.content, timeout=lease_seconds(self._folder) / 4)
+        self._claim = claim
 
     def _keep_beating(self) -> None:
         while not self._stop.wait(BEAT_SECONDS):
-            with suppress(RunError):  # a lost lease or a lasting outage stops the next commit
+            with suppress(RunError):  # a lost lease or a lasting outage stops the next write
                 self.check()
-                self._folder.write(LEASE, self._content())
+                self._beat()
                 self.is_cancelled = self._folder.read(CANCEL) == self.token.encode()
 
 

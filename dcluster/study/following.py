@@ -8,15 +8,23 @@ from dcluster.grid.progress import Progress
 from dcluster.store.activity import STOPPED
 from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal, open_journal
+from dcluster.store.lock import Claim, lease_seconds
 
 
 class _Cancelled(KeyboardInterrupt):
     """On its way up it is handled as Ctrl-C is, so that every finished fit is saved."""
 
 
+def announce_wait(folder: Folder, progress: Progress) -> None:
+    """Say so if opening the folder means waiting for a silent run's lease to expire."""
+    if (claim := Claim.read(folder)) and claim.is_overdue and not claim.is_known_dead:
+        progress.say(f"waiting {lease_seconds(folder):g} s to be sure that the folder's last run has ended")
+
+
 @contextmanager
 def followed_journal(folder: Folder, reserved: Collection[str], progress: Progress) -> Iterator[Journal]:
     """`open_journal`, with the block's progress, and the cause of an early end, written to the folder."""
+    announce_wait(folder, progress)
     with open_journal(folder, reserved) as journal:
         lease, is_stopping = journal.lease, False
 

@@ -22,9 +22,9 @@ from dcluster.grid.progress import Progress
 from dcluster.store.activity import STOPPED, SUBMITTED, live_claim
 from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal
-from dcluster.store.lock import InUseError, in_use
+from dcluster.store.lock import InUseError, LostError, in_use
 from dcluster.study.attachments import Attachments
-from dcluster.study.following import followed_journal
+from dcluster.study.following import announce_wait, followed_journal
 from dcluster.study.inputs import find_data_dir
 from dcluster.study.job import Job
 from dcluster.study.records import table_names
@@ -66,6 +66,7 @@ def submit(
             progress.say(f"sending {count:,} file{'s' * (count > 1)} that the cluster does not see")
         bare = job.without_code()
         driver = Driver(bare, folder.location, search, retry_failed, attachments, uuid.uuid4().hex.encode())
+        announce_wait(folder, progress)
         with open_journal(folder, table_names()) as journal:
             journal.commit(finished=False)
             folder.remove(STOPPED)
@@ -103,6 +104,8 @@ class Driver:
         except KeyboardInterrupt:  # its worker is going, and Dask starts it again elsewhere
             folder.remove(STOPPED)
             raise
+        except LostError as error:  # the folder's notes are the new holder's
+            sys.exit(str(error))
         except Exception as error:
             is_known = isinstance(error, InputError | RunError)
             self._end(folder, cause := str(error) if is_known else f"{type(error).__name__}: {error}")

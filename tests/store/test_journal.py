@@ -99,7 +99,7 @@ def test_a_kill_before_any_write_leaves_a_store_that_opens_and_resumes(tmp_path)
     class Doomed(Folder):
         writes_left = 0
 
-        def write(self, name, content):
+        def write(self, name, content, timeout=None):
             self.writes_left -= 1
             if self.writes_left < 0:
                 raise Killed
@@ -120,7 +120,7 @@ def test_a_kill_before_any_write_leaves_a_store_that_opens_and_resumes(tmp_path)
 
 def test_ctrl_c_waits_for_the_commit_that_it_interrupts(tmp_path):
     class Interrupted(Folder):
-        def write(self, name, content):
+        def write(self, name, content, timeout=None):
             if "labelings" in name:
                 signal.raise_signal(signal.SIGINT)
             super().write(name, content)

@@ -37,6 +37,7 @@ def s3(tmp_path_factory):
             "AWS_ENDPOINT_URL": "http://127.0.0.1:8333",
             "AWS_ACCESS_KEY_ID": KEY,
             "AWS_SECRET_ACCESS_KEY": SECRET,
+            "AWS_DEFAULT_REGION": "us-east-1",
         }
         write_study(host.folder, data="s3://study/data/*.csv")
         upload = """
@@ -77,6 +78,11 @@ def test_a_killed_run_is_locked_then_readable_then_resumed_and_tells_no_secret(s
     for process in (run, rival, status, resumed, stored):
         assert KEY not in process.output
         assert SECRET not in process.output
+
+
+def test_of_racing_runs_one_gets_the_lease_and_a_stalled_write_does_not_lose_it(s3):
+    for scene in [s3.start("python", "-m", "tests.system.leases", name) for name in ("race", "stall")]:
+        scene.wait()
 
 
 def test_a_parquet_folder_is_read_whole_or_in_chunks(s3):
