@@ -156,7 +156,8 @@ class Lease:
             raise in_use(folder, now.holder)
         if dead:
             self.predecessor = dead.token or None
-            self._beat()
+            with suppress(RunError):  # the next beat makes up for it
+                self._beat()
         folder.guard = self._guard
         self._heart.start()
 

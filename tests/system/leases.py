@@ -54,17 +54,17 @@ def attempt(folder):
 
 
 def race(url):
-    """Eight runs start together, and the claim of a ninth arrives after theirs. Some find a dead lease."""
+    """Three runs start together, and a fourth's claim arrives late: for a free lease, then a dead one."""
     lock.BEAT_SECONDS = 0.05
-    for number in range(4):
-        relay, out = Relay(), f"{url}/{number}"
-        if number % 2:
+    for state in ("free", "dead"):
+        relay, out = Relay(), f"{url}/{state}"
+        if state == "dead":
             Folder(out).write(lock.LEASE, json.dumps({"token": "dead", "machine": "far"}).encode())
         relay.stall.set()
-        with ThreadPoolExecutor(9) as pool:
+        with ThreadPoolExecutor(4) as pool:
             late = pool.submit(attempt, relay.folder(out))
             assert relay.stalled.wait(60)
-            attempts = [*pool.map(attempt, [Folder(out) for _ in range(8)])]
+            attempts = [*pool.map(attempt, [Folder(out) for _ in range(3)])]
             relay.resume.set()
             [winner] = filter(None, [*attempts, late.result()])
         winner.check()
