@@ -37,6 +37,7 @@ from dcluster.preprocess.blocks import BlockKind
 
 _FEW_CATEGORIES = 5  # Up to this many values count as categories, however short the table.
 _DRESSED_NUMBER = r"^[-+−]?[$€£]? ?\d[\d.,' ]* ?[%$€£]?$"  # noqa: RUF001 (the typographic minus)
+_WITH_UNIT = r"^[-+]?\d[\d,]*(?:\.\d+ ?| )(?P<unit>[\pL°][\pL/²³.]{0,9})$"
 _PHRASE = r"\pL.*\s.*\pL|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _TRUTH_VALUES = {"false": "0", "true": "1"}
 _EXAMPLES = 3
@@ -216,7 +217,11 @@ def fit_column(
     half = is_present(text).sum() / 2
     if kind is None and matches(text, DATE_OR_TIME).sum() > half:
         return left_out(name, "holds times of day")
-    if kind == "numeric" or (matches(text, NUMBER) | matches(text, _DRESSED_NUMBER)).sum() >= half:
+    if (
+        kind == "numeric"
+        or (matches(text, NUMBER) | matches(text, _DRESSED_NUMBER)).sum() >= half
+        or _have_a_unit(text)
+    ):
         remedy = f"Correct it, give {setting('drop', name)} or, for categories, --nominal"
         raise _not_a_number(table, name, text, remedy)
     return fit_nominal(
@@ -280,6 +285,13 @@ def category_codes(column: pa.ChunkedArray, known: Sequence[str | None]) -> np.n
         [*(exact.get(each, alike.get(_spelling(each), -1)) for each in distinct.to_pylist()), -1]
     )
     return codes[pc.index_in(text, distinct).fill_null(-1).to_numpy(zero_copy_only=False)]
+
+
+def _have_a_unit(text: pa.ChunkedArray) -> bool:
+    """Whether most cells are numbers before one unit, as 3.5 kg is, and too many to be categories."""
+    cells = text.unique().drop_null()
+    units = pc.struct_field(pc.extract_regex(cells, _WITH_UNIT).drop_null(), "unit")
+    return (pc.max(units.value_counts().field("counts")).as_py() or 0) > max(_FEW_CATEGORIES, len(cells) / 2)
 
 
 def _text_hint(column: pa.ChunkedArray, name: str) -> str:

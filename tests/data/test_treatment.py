@@ -102,6 +102,12 @@ def test_the_cells_show_what_is_a_category(load, name, cells, features):
     assert load(cells * 2, name).feature_names == ("x", *features)
 
 
+def test_numbers_with_a_unit_are_refused_unless_they_are_few_enough_for_categories(load):
+    with pytest.raises(InputError, match=r"line 2: '1.5 kg' in column 'c' is not a number"):
+        load([f"{each + 0.5} kg" for each in X])
+    assert load(["36 months", "60 months"] * 4).feature_names == ("x", "c=60 months")
+
+
 def test_short_codes_that_differ_in_case_alone_are_refused_unless_they_are_declared(load):
     with pytest.raises(InputError, match=r"line 3: 'Aa' in column 'c' may be 'AA' typed anew.*--nominal"):
         load(["AA", "Aa", "aa", "AA"] * 2)
