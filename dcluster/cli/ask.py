@@ -41,6 +41,7 @@ def command(
         try:
             with one_native_thread():  # throughout, or threads would lift each other's limits
                 fit, keep = request.open(answers.constraints)
+                files.forget_dropped(answers)
                 visit = Visit(request.task, answers, files)
                 replies = Replies(visit)
                 replies.question({})  # before the fits take the processor

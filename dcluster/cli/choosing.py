@@ -124,7 +124,7 @@ def _prepare(
     started = time.monotonic()
 
     from dcluster.data import redact
-    from dcluster.preprocess.metrics import check_metric, warn_if_distances
+    from dcluster.preprocess.metrics import check_metric
     from dcluster.selection.answers import Answers
     from dcluster.selection.task import Task
     from dcluster.study.select.answer_files import AnswerFiles
@@ -139,8 +139,6 @@ def _prepare(
     dataset, labelled = _read(data, given, settings | {"noise": noise, "before_chunks": cluster.start})
     for note in dataset.summary():
         progress.say(f"{dataset.name}: {note}")
-    if metric != "precomputed":
-        warn_if_distances(dataset.X, lambda warning: print(f"Warning: {warning}", file=sys.stderr))
     out = given.out or f"results/{dataset.name}"
     stored = StoredAnswers(out, dataset, progress.say)
     said = stored.added_to(Answers(len(dataset.X), labelled=labelled), given.constraints or [])

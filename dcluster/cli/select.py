@@ -53,6 +53,7 @@ def command(
     with prepared(data, choosing, cluster, reading) as (request, answers, files):
         try:
             fit, keep = request.open(answers.constraints)
+            files.forget_dropped(answers)
             fitted = fit()
             if ask or ask_rows:
                 answers = Interview(fitted, files, by_rows=ask_rows).run(answers, suggest or QUESTIONS)

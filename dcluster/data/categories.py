@@ -20,8 +20,11 @@ _SHORTEST_WORD = 3  # Letter case may be all that tells shorter codes apart, suc
 def gaps_among(cells: Collection[str], real: Collection[str] = ()) -> list[str]:
     """Those of a column's distinct cells that are gaps. NA is none beside codes such as EU and APAC."""
     others = [cell for cell in cells if cell.lower() not in BLANK]
+    is_truths = {*others} <= {"TRUE", "FALSE", "YES", "NO"}  # beside which R writes NA
     names = [
-        name for name, like in _NAMES_AMONG.items() if others and all(re.fullmatch(like, c) for c in others)
+        name
+        for name, like in _NAMES_AMONG.items()
+        if not is_truths and 2 * sum(bool(re.fullmatch(like, cell)) for cell in others) > len(others)
     ]
     return [cell for cell in cells if cell.lower() in BLANK and cell not in (*names, *real)]
 

@@ -162,6 +162,13 @@ def row_numbers(names: Any) -> np.ndarray:
     return pc.if_else(matches(text, r"^(0|[1-9]\d{0,17})$"), text, "-1").cast(pa.int64()).to_numpy()
 
 
+def counts_lines(text: Texts) -> bool:
+    """Whether it is 0, 1, 2, ... or 1, 2, 3, ..., as pandas and R write. Joined frames start again at 0."""
+    numbers = row_numbers(text)
+    goes_on = (np.diff(numbers) == 1) | ((numbers[1:] == 0) & (numbers[:1] == 0))
+    return len(numbers) > 0 and numbers[0] in (0, 1) and bool(goes_on.all())
+
+
 def _alike(ids: Any, wanted: Texts) -> tuple[Texts, np.ndarray]:
     """Those ids of a Dask array that look like a wanted one, and their rows."""
     from dask import delayed

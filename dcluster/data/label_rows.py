@@ -15,6 +15,7 @@ from dcluster.data.ids import (
     Texts,
     as_ids,
     can_hold_ids,
+    counts_lines,
     find_ids,
     is_row_header,
     is_row_names,
@@ -51,7 +52,7 @@ def match_rows(table: Table, data: DataRows) -> Match:
     if (
         found.rows is None
         and data.match_by in ("id", "number")
-        and not any(_counts_lines(as_ids(table.column(name))) for name in named)
+        and not any(counts_lines(as_ids(table.column(name))) for name in named)
     ):
         raise InputError(f"{table.source} has no column with the {data.match_by} of each row.")
     if len(table) != data.n_rows:
@@ -94,7 +95,7 @@ class _Suspect:
 
     def __init__(self, table: Table, name: str, data: DataRows) -> None:
         self.name, self.text, self._table, self._data = name, as_ids(table.column(name)), table, data
-        self.counts_lines, self._is_named = _counts_lines(self.text), is_named_id(table, name, data)
+        self.counts_lines, self._is_named = counts_lines(self.text), is_named_id(table, name, data)
         self._is_unnamed, self._may_be_numbers = is_row_names(name), _is_own_numbering(table, name)
 
     def partners(self) -> list[tuple[str, Any]]:
@@ -193,7 +194,7 @@ def _by_number(table: Table, names: Sequence[str], data: DataRows) -> Match:
         numbers = row_numbers(text := as_ids(table.column(name)))
         first = int(0 not in numbers)
         share = np.isin(ids := np.arange(data.n_rows) + first, numbers).sum() / len(numbers)
-        is_shuffled = (np.diff(numbers) <= 0).any() and not _counts_lines(text)
+        is_shuffled = (np.diff(numbers) <= 0).any() and not counts_lines(text)
         if is_shuffled and share > (0.9 if is_row_names(name) else 0.5):
             rows = _each_once(table, text, ids)
             is_index = is_row_names(name) or name in table.ignored
@@ -218,13 +219,6 @@ def _is_same(name: str, other: str) -> bool:
 def _stem(name: str) -> str:
     """What customer and Customer_ID share."""
     return re.sub(r"(?<=.)[_ .-]id$", "", folded(name))
-
-
-def _counts_lines(text: Texts) -> bool:
-    """Whether it is 0, 1, 2, ... or 1, 2, 3, ..., as pandas and R write. Joined frames start again at 0."""
-    numbers = row_numbers(text)
-    goes_on = (np.diff(numbers) == 1) | ((numbers[1:] == 0) & (numbers[:1] == 0))
-    return len(numbers) > 0 and numbers[0] in (0, 1) and bool(goes_on.all())
 
 
 def _is_own_numbering(table: Table, name: str) -> bool:

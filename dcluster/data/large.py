@@ -8,6 +8,7 @@ from typing import Any, Self
 from uuid import uuid4
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from dcluster.data.chunks import attempt, chunk_rows, raise_first
@@ -18,6 +19,8 @@ from dcluster.data.pieces import FramePiece, Piece, list_pieces, within_reach
 from dcluster.data.table import Table
 from dcluster.errors import InputError
 from dcluster.parallel import compute, share, spans
+
+MOST_CHECKED_IDS = 2**24
 
 
 @dataclass(frozen=True)
@@ -142,6 +145,14 @@ class LargeTable:
         found = some.each(partial(Chunk.take, rows=rows, columns=columns), "Sampling rows")
         return self.joined([table for tables in found for table in tables], rows)
 
+    def names_each_row(self, name: str) -> bool:
+        """Whether a column has a different value in each row. False for a table that is too long to check."""
+        if len(self) > MOST_CHECKED_IDS:
+            return False
+        hashes = np.concatenate(self.each(partial(_id_hashes, name), "Checking ids"))
+        hashes.sort()
+        return bool(hashes[0] and np.diff(hashes).all())
+
     def joined(self, tables: Sequence[pa.Table], rows: np.ndarray) -> Table:
         """Tables that hold those `rows` between them, in any one order, as one in the order of the rows."""
         try:
@@ -187,6 +198,12 @@ def rows_among(table: Table, first: int, rows: np.ndarray) -> pa.Table:
     """Those of the ascending `rows` that are in a table which begins at row `first`."""
     start, stop = rows.searchsorted([first, first + len(table)])
     return table.data.take(rows[start:stop] - first)
+
+
+def _id_hashes(name: str, chunk: Chunk) -> np.ndarray:
+    """0 for a missing id."""
+    ids = chunk_ids(name, chunk)
+    return pd.util.hash_array(ids, categorize=False) * (ids != "")
 
 
 def _apply(function: Callable[[Chunk], Any], chunk: Chunk, piece: Piece | FramePiece) -> Any:

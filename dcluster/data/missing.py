@@ -31,9 +31,13 @@ _POSITIVE = [
     *(nines // 9 * digit for nines in _NINES[1:] for digit in (7, 8)),
     *(999.25, 32767, 32768, 65535, 2**31 - 1, 2**31),  # of well logs, and the ends of integer types
 ]
-CODES = np.array(sorted({*_POSITIVE, *(-code for code in _POSITIVE), -9}), np.float64)
+_ROUNDED = [float(np.float32(code)) for code in _POSITIVE if code % 1]
+CODES = np.array(
+    sorted({-9, *(sign * code for code in (*_POSITIVE, *_ROUNDED) for sign in (1, -1))}), np.float64
+)
 """The numbers that are commonly written for a missing value."""
 
+_MOST_PRICES = 200
 _SHORT, _SHORT_DISTANCE = 100, 3  # A code of two digits could be chance, so it has to lie further out.
 
 
@@ -58,10 +62,17 @@ def real_range(numbers: np.ndarray, real: Sequence[float] = ()) -> tuple[float, 
     if low in CODES or high in CODES:
         others = numbers[~np.isin(numbers, CODES) & ~np.isnan(numbers)]
         if len(others):
-            kept = numbers[~is_code(numbers, others.min(), others.max())]
+            is_gap = is_code(numbers, others.min(), others.max())
+            kept = numbers[~(is_gap & (numbers < 0) if _are_prices(others) else is_gap)]
             low, high = np.nanmin(kept), np.nanmax(kept)
     present = [number for number in real if number in numbers]
     return float(min([low, *present])), float(max([high, *present]))
+
+
+def _are_prices(numbers: np.ndarray) -> bool:
+    """Whether most end in a 9, as 19.99 and 499 do. Beside those, 999 is a price too."""
+    distinct = np.unique(numbers)[:_MOST_PRICES]
+    return len(distinct) > 1 and sum(f"{each:.7g}".endswith("9") for each in distinct) > 0.7 * len(distinct)
 
 
 def as_values(given: Any) -> tuple[str, ...]:
@@ -115,15 +126,17 @@ def declaring(value: str) -> str:
 
 
 def numbers_among(values: Sequence[str]) -> list[float]:
-    return [float(value) for value in values if re.match(NUMBER, value)]
+    """Those that are numbers, also as a column of float32 holds them."""
+    numbers = [float(value) for value in values if re.match(NUMBER, value)]
+    return numbers + [float(np.float32(each)) for each in numbers if each % 1]
 
 
 def blanked(column: pa.ChunkedArray, values: Sequence[str]) -> pa.ChunkedArray:
     """The column with null for each of the `values`. Letter case does not matter, and 999.0 is 999."""
     if not (values and has_cells(column.type)):
         return column
-    if is_number(column.type):  # As text, a float32 has the digits that were meant.
-        numbers, is_gap = column.cast(pa.string()) if column.type == pa.float32() else column, False
+    if is_number(column.type):
+        numbers, is_gap = column, False
     else:
         text = as_text(column)
         numbers = pc.if_else(matches(text, NUMBER), text, None)

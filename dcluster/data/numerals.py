@@ -70,7 +70,7 @@ class _Column:
         It takes `fewest` different cells with the `mark`.
         """
         cells = self.text.unique()
-        wholes = cells.filter(matches(cells, r"^[-+]?\d{1,3}$"))
+        wholes = cells.filter(matches(cells, r"^[-+]?[1-9]\d{0,2}$"))
         marked = cells.filter(matches(cells, rf"^[-+]?\d+[{mark}]\d{{3}}$"))
         if not len(wholes) or len(marked) < fewest:
             return False

@@ -34,6 +34,8 @@ class Table:
     """How a text file or a sheet was read, whether that was set or found. None if its columns have types."""
     is_padded: bool = False
     """Whether spaces were dropped: before the cells of a text file, or around those of a sheet."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """The names that the file writes with other spaces or with line breaks, as it writes them."""
     usual: Layout = UNKNOWN
     """The layout of a like file, which settles what this one leaves open."""
     empty_row: tuple[int, str] | None = None

@@ -64,9 +64,9 @@ def chunked_table(table: LargeTable, settings: Source, used: Sequence[str] = ())
         if name:
             cells_of(table.head, name, role)
     nominal = [name for name, kind in roles.kinds.items() if kind == "nominal"]
-    roles = replace(
-        roles, table=telling_rows(table, roles.features, nominal), n_rows=len(table)
-    ).with_found_id()
+    roles = replace(roles, table=telling_rows(table, roles.features, nominal), n_rows=len(table))
+    if not roles.id and (found := roles.with_found_id().id) and table.names_each_row(found):
+        roles = replace(roles, id=found)
     encoder, _, fitting_notes, _, _ = fit_encoder(roles)
     width = len(encoder.feature_names)
     table = table.narrowed(width)

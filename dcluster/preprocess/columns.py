@@ -86,7 +86,7 @@ class Numeric(Scalar):
             found &= ~np.isin(numbers, numbers_among(real))
         if not (count := int(found.sum())):
             return numbers, []
-        code = np.format_float_positional(numbers[found][0], trim="-")
+        code = _written(numbers[found][0])
         text = (
             f"took {count:,} of the values of {self.name!r} for missing, since {code} is a code for that and "
             f"lies far from the others; if it is real, give {setting('not_missing', code)}"
@@ -234,7 +234,13 @@ def fit_numbers(name: str, numbers: np.ndarray, real: Sequence[str] = ()) -> Fit
     if np.isnan(numbers).all():
         return left_out(name, "is empty")
     column = Numeric(name, np.nan, *real_range(numbers, numbers_among(real)))
-    numbers, notes = column.without_codes(numbers, real)
+    coded, (numbers, notes) = numbers, column.without_codes(numbers, real)
+    if notes and notes[0].n_cells > np.count_nonzero(~np.isnan(numbers)):
+        code = _written(coded[np.isnan(numbers) & ~np.isnan(coded)][0])
+        raise InputError(
+            f"Most of column {name!r} is {code} or the like, which may be a code for missing values. "
+            f"If it is, give {declaring(code)}. If it is real, give --not-missing {code!r}."
+        )
     return Fitted(
         replace(column, median=float(np.median(numbers[~np.isnan(numbers)]))), numbers[:, None], notes
     )
@@ -329,6 +335,10 @@ def _not_a_number(table: Table, name: str, text: pa.ChunkedArray, remedy: str) -
     return Unsettled(
         f"{table.locate(row)}: {text[row].as_py()!r} in column {name!r} is not a number.", remedy
     )
+
+
+def _written(code: float) -> str:
+    return f"{code:.7g}" if code % 1 else f"{code:.0f}"
 
 
 def _spelling(value: str) -> object:

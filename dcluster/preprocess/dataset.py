@@ -63,6 +63,8 @@ class Dataset:
     """Whether its cells came without types."""
     is_padded: bool = False
     """Whether that file has spaces before its cells."""
+    headings: Mapping[str, str] = field(default_factory=dict)
+    """The names that it writes with other spaces, as it writes them."""
     notes: tuple[Note, ...] = ()
 
     @property

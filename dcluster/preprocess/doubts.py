@@ -15,7 +15,7 @@ from dcluster.preprocess.amounts import dates_left_out
 
 _LABEL_NAMES = ("class", "label", "target", "cluster")
 _LIKE_A_LABEL = r"(?i)(.*[_ ])?(class|label|target|cluster|species|outcome|category|group)(e?s)?"
-_LIKE_A_DATE = r"(?i)(.*[_ ])?(date|datetime|timestamp)([_ ].*)?"
+_LIKE_A_DATE = r"(?i)(?!.*[_ ]to[_ ]date$)(.*[_ ])?(date|datetime|timestamp)([_ ].*)?"
 _SERIAL_DATES = (18_264, 54_789)  # 1950 to 2049 in a spreadsheet
 _FEWEST_COUNTED = 10  # Fewer rows may rise in steps of one by chance.
 

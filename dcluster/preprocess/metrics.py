@@ -41,11 +41,14 @@ def resolve_metric(metric: Any, blocks: Blocks, *, is_sparse: bool = False) -> s
     return "cosine" if is_sparse or "vector" in kinds else "gower" if "nominal" in kinds else "euclidean"
 
 
+def looks_like_distances(X: Any) -> bool:
+    """Whether the features are a square, symmetric array with a zero diagonal."""
+    is_square = isinstance(X, np.ndarray) and X.ndim == 2 and len(X) == X.shape[1] >= _FEWEST_ROWS
+    return bool(is_square and X.dtype.kind in "iuf" and X.any() and distance_fault(X) is None)
+
+
 def warn_if_distances(X: Any, say: Callable[[str], None] = warn) -> None:
-    """Warn if the features are a square, symmetric matrix with a zero diagonal. Other types pass."""
-    if not (isinstance(X, np.ndarray) and X.ndim == 2 and len(X) == X.shape[1] >= _FEWEST_ROWS):
-        return
-    if X.dtype.kind in "iuf" and X.any() and distance_fault(X) is None:
+    if looks_like_distances(X):
         say(
             "The data is square and symmetric with a zero diagonal, like a matrix of distances, but is used "
             'as features. If it holds distances, give metric="precomputed" (--metric precomputed).'

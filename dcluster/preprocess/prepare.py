@@ -56,6 +56,7 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         layout=table.layout or UNKNOWN,
         is_text_file=table.layout is not None,
         is_padded=table.is_padded,
+        headings=table.headings,
         notes=(*roles.notes, *feature_notes, *class_notes),
     )
 

@@ -20,6 +20,7 @@ from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.preprocess.fitting import fit_matrix
+from dcluster.preprocess.metrics import looks_like_distances
 from dcluster.preprocess.subsets import take
 from dcluster.selection.answers import Answers
 from dcluster.selection.candidates import candidate_fits, given_fit, is_given
@@ -84,6 +85,11 @@ class Task:
         n_rows = len(dataset.X)
         if n_rows < MIN_ROWS:
             raise InputError(f"select takes at least {MIN_ROWS} rows, and the data has {n_rows:,}.")
+        if metric == "auto" and looks_like_distances(dataset.X):
+            raise InputError(
+                "The data is square and symmetric with a zero diagonal, like a matrix of distances. Give "
+                'metric="precomputed" (--metric precomputed) if it is one, or else another metric.'
+            )
         limits = Limits.of(n_rows, n_clusters, min_cluster_size, outliers)
         check_count("The seed", seed, least=0)
         check_count("The rank to pick", 1 if pick is None else pick)

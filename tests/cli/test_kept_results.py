@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import adjusted_rand_score as ari
 
 import dcluster
 from dcluster.store.folder import Folder
@@ -41,6 +42,22 @@ def test_answers_from_python_are_saved_at_once_and_every_later_use_has_them(run)
         assert "Constraints: 20 satisfied, 0 violated" in run("select", "data.csv", "--out", "o")[1]
 
 
+def test_answers_follow_their_rows_when_an_id_that_counts_them_is_numbered_anew(tmp_path):
+    def numbered(rows):
+        return TABLE.iloc[rows].assign(id=range(1, len(rows) + 1))
+
+    session = dcluster.Session(numbered(range(60)), out=tmp_path)
+    for a in range(12):
+        session.answer(a, a + 21 + a % 2, bool(a % 2 == 0))
+    rows = np.random.default_rng(0).permutation(np.arange(1, 60))
+    with pytest.warns(UserWarning, match="set aside 1 answer.*give it as --id"):
+        session = dcluster.Session(numbered(rows), out=tmp_path)
+    assert (session.result().satisfied, ari(GROUPS[rows], session.result().labels)) == (11, 1)
+    session.answer(0, 1, bool(rows[0] % 3 == rows[1] % 3))
+    found = dcluster.select(numbered(range(60)), out=tmp_path)
+    assert (found.satisfied, ari(GROUPS, found.labels)) == (13, 1)
+
+
 def test_labels_join_on_the_datas_own_ids(run):
     table = TABLE.assign(member_id=np.random.default_rng(0).permutation(60), kind=GROUPS)
     table.to_csv("data.csv", index=False)
@@ -62,12 +79,18 @@ def contents(folder):
             )
 
 
-def test_a_dropped_column_is_in_no_file_and_no_question_unless_it_is_shown(run, monkeypatch):
+@pytest.mark.parametrize("was_used", [False, True])
+def test_a_dropped_column_is_in_no_file_and_no_question_unless_it_is_shown(run, monkeypatch, was_used):
     secrets = {"tax_id": [f"secret{row}" for row in range(60)], "notes": "secret remarks on this person " * 2}
     TABLE.assign(**secrets).to_csv("data.csv", index=False)
     command = "select", "data.csv", "--drop", "tax_id", "--drop", "notes", "--out", "o", "--suggest", "3"
     monkeypatch.setattr("sys.stdin", io.StringIO("y\nq\n"))
-    said = [*run(*command), *run(*command, "--ask"), *run("assign", "o", "data.csv")]
+    if was_used:
+        run(*command[:2], *command[6:])
+        run(*command[:2], *command[6:], "--ask")
+        assert "secret" in Path("o/answers.csv").read_text()
+    said = [*run(*command, "--ask"), *run(*command), *run("assign", "o", "data.csv")]
+    assert len(pd.read_csv("o/answers.csv")) == 1
     assert said[::3] == [0, 0, 0]
     assert "secret" not in str(said)
     assert not any(b"secret" in content for content in contents("o"))

@@ -46,7 +46,16 @@ def test_plain_codes_and_marks_are_gaps(gaps, values, codes):
 
 
 @pytest.mark.parametrize(
-    "values", [[*AGES, 99], [*AGES, 1000], [199, 499, 799, 999], [-120, -99, 5, 40], [0, 0, 999], [99, 999]]
+    "values",
+    [
+        [*AGES, 99],
+        [*AGES, 1000],
+        [299, 499, 999],
+        [9.99, 19.99, 99.99],
+        [-120, -99, 5, 40],
+        [0, 0, 999],
+        [99, 999],
+    ],
 )
 def test_a_number_that_fits_its_column_or_is_no_code_is_real(gaps, values):
     assert gaps(values) == []
@@ -62,6 +71,18 @@ def test_a_user_says_what_is_a_gap_and_what_is_real(gaps):
         gaps([*AGES, "Refused"])
     with pytest.raises(InputError, match="no column 'age'"):
         gaps(cells, missing_values=["age=0"])
+
+
+def test_a_column_that_is_mostly_a_code_is_refused_until_the_user_decides(gaps):
+    with pytest.raises(InputError, match=r"Most of column 'c' is 999.*--missing '999'.*--not-missing '999'"):
+        gaps(cells := [*AGES, *[999] * 7])
+    assert (gaps(cells, missing_values=999), gaps(cells, not_missing=999)) == ([999] * 7, [])
+
+
+def test_a_code_is_known_when_float32_has_rounded_it():
+    frame = pd.DataFrame({"c": [*AGES, -999.9, 0.1]}, dtype=np.float32)
+    assert as_dataset(frame).filled["c"].tolist() == [6]
+    assert as_dataset(frame, missing=Missing.of(0.1, -999.9)).filled["c"].tolist() == [7]
 
 
 def test_the_note_names_the_code_and_the_way_back(write):

@@ -95,6 +95,9 @@ def test_a_doubtful_feature_is_used_with_a_word(write, name, cells, sign):
         ("agrees", ["no", "No", "no", "yes"], ["agrees=yes"]),
         ("region", ["EU", "NA", "APAC", ""], ["region=APAC", "region=EU", "region=NA", "region=(missing)"]),
         ("region", ["Asia", "NA", "Europe", "."], ["region=Asia", "region=Europe", "region=(missing)"]),
+        ("ok", ["TRUE", "NA", "FALSE", "NA"], ["ok=FALSE", "ok=TRUE", "ok=(missing)"]),
+        ("r", ["EMEA", "NA", "LATAM", "Other"], ["r=EMEA", "r=LATAM", "r=NA", "r=Other"]),
+        ("sales_to_date", [45293, 45306, 41000, 39000], ["sales_to_date"]),
         ("suffix", [".c", ".h"] * 2, ["suffix=.h"]),
     ],
 )
@@ -140,6 +143,14 @@ def test_the_one_column_that_is_plainly_the_id_is_used(write, columns, settings,
     dataset = load_dataset(DatasetSpec(path=path, **settings))
     assert (dataset.id_column, dataset.name_header) == (found, found or "row")
     assert not found or dataset.ids.tolist() == [*map(str, columns[found])]
+
+
+@pytest.mark.parametrize(("last", "found"), [(4999, "order_id"), (7, None)])
+def test_an_id_of_data_in_chunks_is_checked_in_all_rows(write, monkeypatch, last, found):
+    monkeypatch.setenv("DCLUSTER_LARGE_VALUES", "1")
+    monkeypatch.setattr("dcluster.preprocess.survey.MOST_VALUES", 1)
+    frame = pd.DataFrame({"order_id": [*range(4999), last], "x": [1.5, 2] * 2500})
+    assert load_dataset(DatasetSpec(path=write(frame.to_parquet(), "x.parquet"))).id_column == found
 
 
 def test_row_numbers_get_a_name_that_the_data_does_not_have(load):

@@ -46,6 +46,8 @@ def in_duckdb(sql, table):
         (["hut ", "hut"], ["barn  ", " tower"], {}),
         (["True"], ["False"], {}),
         (["TRUE"], ["FALSE", ""], {}),
+        (["Yes", "No"], [""], {}),
+        (["TRUE", "NA"], ["FALSE"], {}),
         (["NA"], ["EU", "APAC"], {}),
         (["NA", "", "n/a"], ["Europe"], {}),
         (["red", "Red", "RED"], ["Öl", "öl"], {}),
@@ -78,6 +80,14 @@ def test_a_file(tmp_path, first, second, settings):
 def test_a_dataframe(table):
     sql = sql_of(as_dataset(table))
     assert in_duckdb(sql, table) == in_sqlite(sql, table) == GROUPS.tolist()
+
+
+def test_a_heading_keeps_its_spaces_and_line_breaks(tmp_path):
+    table_of([1.5], [30]).rename(columns={"c": "net  weight\n(kg)"}).to_csv(
+        path := str(tmp_path / "t.csv"), index=False
+    )
+    sql = sql_of(read_dataset(path))
+    assert in_duckdb(sql, path) == in_sqlite(sql, pd.read_csv(path)) == GROUPS.tolist()
 
 
 def test_durations():

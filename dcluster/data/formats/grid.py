@@ -112,6 +112,9 @@ def as_table(grid: Grid, layout: Layout, usual: Layout, n_rows: int | None) -> T
         row_names=[*ignored][-1] if ignored else None,  # Each time that pandas saves, it adds one in front.
         may_start_with_units=is_data is None,
         layout=layout.but(header=has_header, units=bool(extra) or layout.units, empty_rows=empty_rows),
+        headings={
+            n: cell for n, cell in zip(names, head[0], strict=True) if cell != n == " ".join(cell.split())
+        },
         usual=usual,
         empty_row=empty_row,
     )

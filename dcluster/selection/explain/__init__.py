@@ -57,7 +57,10 @@ def cards_of(
     """
     rows, weights = _sample(labels, records.weights, sizes)
     columns, X = [*columns_of(records, rows, weights)], records.views.main[rows]
-    texts = [Words(name, records.text(name, rows)) for name in records.texts[:1]]
+    texts = [
+        Words(name, records.text(name, rows), records.dataset.headings.get(name))
+        for name in records.texts[:1]
+    ]
     is_about_text = bool(texts) and records.views.geometry.kind == "vectors"
     names, cards = _given_names(labels, groups), []
     for cluster in np.unique(labels[labels >= 0]).tolist():

@@ -40,9 +40,11 @@ def among(column: Categories, codes: Iterable[int]) -> Condition:
     return Condition(f"{column.name} {text}", lambda: column.cells.among(holds), holds)
 
 
-def mentions(column: str, words: list[str], texts: pa.ChunkedArray, holds: np.ndarray) -> Condition:
+def mentions(
+    column: str, heading: str, words: list[str], texts: pa.ChunkedArray, holds: np.ndarray
+) -> Condition:
     def sql() -> str:
-        return any_of([test for word in words for test in contains(column, word, texts)])
+        return any_of([test for word in words for test in contains(heading, word, texts)])
 
     listed = " or ".join(map(repr, words))
     return Condition(f"{column} contains {listed if len(words) == 1 else f'({listed})'}", sql, holds)

@@ -1,7 +1,7 @@
 """SQL for the table as its owner has it: with its own spellings, padding and marks for gaps.
 
 A text file has no types, so a database may hold its 007 or True as text, or as a number or a Boolean. These
-expressions hold for both, in DuckDB, SQLite and PostgreSQL.
+expressions hold for both, in DuckDB and SQLite.
 """
 
 import re
@@ -104,7 +104,9 @@ class Cells:
         elif all(re.match(NUMBER, cell) for cell in others):
             subject, values = name, [*map(literal, cells)]
         else:
-            values, marks = [*map(literal, cells), *marks], []
+            values = [*map(literal, cells)]
+            if not self.is_file:  # DuckDB loads a file's yes and no as Booleans, which no mark compares with.
+                values, marks = values + marks, []
             # Most programs load a file's NA as NULL, even if it is North America.
             has_gaps |= self.is_file and not self.is_gap.any() and any(c.lower() in BLANK for c in cells)
         tests = [*_is_in(subject, values), *_is_in(self._as_text(), marks)]

@@ -72,7 +72,7 @@ class Numbers:
     def sql(self) -> str:
         if self.unit == "date":
             return self.cells.as_date(self.day_first)
-        return identifier(self.name) if self.unit else self.cells.as_number()
+        return identifier(self.cells.name) if self.unit else self.cells.as_number()
 
     def written(self, value: float) -> str:
         if np.isnan(value):
@@ -150,7 +150,9 @@ def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Itera
             codes = column.codes(X).clip(max=len(column.categories) - 1)
             is_gap = (column.categories[-1] is None) & (codes == len(column.categories) - 1)
             is_gap |= np.isin(rows, records.views.blank)
-        cells = Cells(name, values, is_gap, dataset.is_text_file, dataset.is_padded)
+        cells = Cells(
+            dataset.headings.get(name, name), values, is_gap, dataset.is_text_file, dataset.is_padded
+        )
         if isinstance(column, Nominal):
             yield Categories(
                 name, np.where(is_gap, len(column.categories) - 1, codes), weights, cells, column.categories

@@ -22,7 +22,8 @@ _STOP_WORDS = [*ENGLISH_STOP_WORDS, "did", "does", "ll", "ve"]
 class Words:
     """The words of one column, but for English stop words."""
 
-    def __init__(self, name: str, texts: pa.ChunkedArray) -> None:
+    def __init__(self, name: str, texts: pa.ChunkedArray, heading: str | None = None) -> None:
+        self._heading = heading or name
         self.name, self._texts, lowered = name, texts, pc.utf8_lower(texts.fill_null(""))
         counter = CountVectorizer(binary=True, lowercase=False, stop_words=_STOP_WORDS, token_pattern=_TOKEN)
         try:
@@ -58,7 +59,7 @@ class Words:
             chosen.append(word)
             found = wider
         if chosen:
-            yield mentions(self.name, chosen, self._texts, found)
+            yield mentions(self.name, self._heading, chosen, self._texts, found)
 
 
 def _is_alike(a: str, b: str) -> bool:

@@ -66,7 +66,8 @@ def label_file(
         large = LargeTable.of_parquet(
             location, lambda every: set(every) - {*names, id_column, *filter(is_id_name, spare)}
         )
-        id_column = id_column or plain_id(large.head.data, spare)
+        if not id_column and (found := plain_id(large.head.data, spare)) and large.names_each_row(found):
+            id_column = found
         return Labelled(id_column or row_header(table.names), work.of_table(large, names, id_column), notes)
 
     kinds = zip(names, encoder.columns, strict=False)

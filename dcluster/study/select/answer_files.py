@@ -8,9 +8,10 @@ from dcluster.selection.answers import Answers
 from dcluster.selection.records import Records
 from dcluster.selection.sample import Sample
 from dcluster.store.written import OF_ANSWERS, Written, recorded
-from dcluster.study.select.files import to_csv
+from dcluster.study.select.files import ANSWERS, to_csv
 from dcluster.study.select.origins import read_origin, write_origin
 from dcluster.study.select.stored_answers import SUGGESTIONS, StoredAnswers
+from dcluster.warn import warn
 
 MOST_COLUMNS = 40  # of the rows in a file of suggestions
 
@@ -45,6 +46,25 @@ class AnswerFiles:
             write_origin(self.folder, name, origin)
             written.write(name, content)
         return self.shown(name)
+
+    def forget_dropped(self, answers: Answers) -> None:
+        """Clear earlier files of columns that are now dropped. One that the user changed is only named."""
+        encoder = self._stored.dataset.encoder
+        if not (hidden := {*(encoder.dropped if encoder else ())} - {self._records.dataset.id_column}):
+            return
+        if (origin := read_origin(self.folder, ANSWERS)) and origin.id_column in hidden:
+            self.save(answers)
+        hidden -= {*self._records.shown(MOST_COLUMNS)}
+        with recorded(self.folder, OF_ANSWERS) as written:
+            for name in filter(SUGGESTIONS.fullmatch, self.folder.names()):
+                header = (self.folder.read(name) or b"").decode(errors="replace").partition("\n")[0]
+                ids = (origin := read_origin(self.folder, name)) and origin.id_column
+                held = sorted(column for column in hidden if column == ids or f"{column} (a)" in header)
+                if held and written.is_intact(name):
+                    written.remove(name)
+                    write_origin(self.folder, name, None)
+                elif held:
+                    warn(f"{self.shown(name)} was changed by you, and still holds {held[0]!r}.")
 
     def stale_suggestions(self, answers: Answers) -> list[str]:
         """The paths of unanswered suggestions that were made for other data or other answers."""

@@ -21,7 +21,7 @@ from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
 from dcluster.preprocess import Dataset, as_dataset, read_dataset
 from dcluster.preprocess.chunked import is_large
-from dcluster.preprocess.metrics import check_metric, warn_if_distances
+from dcluster.preprocess.metrics import check_metric
 from dcluster.selection.answers import Answers
 from dcluster.selection.constraints import contradiction_warning
 from dcluster.selection.names import RowNames
@@ -327,7 +327,7 @@ class Session(BaseSession):
                 )
                 constraints = task.local(said).constraints
                 if is_first:
-                    _warn_of(task, constraints, names, metric)
+                    _warn_of(task, constraints, names)
                 fit_pool, keep = request.open(constraints)
                 return fit_pool(), keep
 
@@ -341,12 +341,10 @@ def _running(where: ClusterOptions, progress: Progress, dataset: Dataset) -> Ite
         yield
 
 
-def _warn_of(task: Task, constraints: ConstraintSet, names: RowNames, metric: str) -> None:
+def _warn_of(task: Task, constraints: ConstraintSet, names: RowNames) -> None:
     dataset = task.dataset
     if dataset.treatment:
         warn(f"X: {'; '.join(dataset.treatment)}.")
-    if metric != "precomputed":
-        warn_if_distances(dataset.X)
     if warning := contradiction_warning(constraints, len(dataset.X), names.within(task.sample).ids):
         warn(warning)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel, TypeAdapter, model_validator
 
-from dcluster.data.ids import find_ids, row_numbers
+from dcluster.data.ids import as_ids, counts_lines, find_ids, row_numbers
 from dcluster.preprocess import Dataset
 from dcluster.store.folder import Folder, checksum
 from dcluster.store.manifest import JOURNAL
@@ -17,6 +17,7 @@ from dcluster.study.select.row_keys import Key, find_keys
 FORMER = "was "
 """Goes before the name of a row that has left the data, once that name could mean another row."""
 
+_FIRST_IDS = 1000
 _FILE = f"{JOURNAL}/asked.json"
 
 
@@ -45,17 +46,26 @@ class Origin(BaseModel):
 
     def find(self, names: Collection[str], dataset: Dataset) -> dict[str, int]:
         """The present row of each name. One whose row has left the data is left out."""
-        names, rows = [*names], np.full(len(names), -1)
-        if not names:
+        if not (names := [*names]):
             return {}
-        if (ids := self._ids_in(dataset)) is not None:
-            rows = find_ids(ids, names)
-        elif is_numbered := self.id_column is None and self.is_of(dataset):
-            rows = np.where((numbers := row_numbers(names)) < len(dataset.X), numbers, -1)
-        found = {name: row for name, row in zip(names, rows.tolist(), strict=True) if row >= 0}
-        is_lost = ids is None and not is_numbered
-        sought = [name for name in names if name not in found and (is_lost or name.startswith(FORMER))]
-        return found | find_keys(dataset, {name: self.keys[name] for name in sought if name in self.keys})
+        ids, numbers = self._ids_in(dataset), row_numbers(names)
+        rows = np.where(numbers < len(dataset.X), numbers, -1) if ids is None else find_ids(ids, names)
+        likely, holds = dict(zip(names, rows.tolist(), strict=True)), self.names_hold(dataset)
+        found = {name: row for name, row in likely.items() if holds and row >= 0}
+        sought = [name for name in names if name not in found and (not holds or name.startswith(FORMER))]
+        return found | find_keys(
+            dataset, {name: self.keys[name] for name in sought if name in self.keys}, likely
+        )
+
+    def names_hold(self, dataset: Dataset) -> bool:
+        """Whether the names still mean the same rows.
+
+        Ids that only count the rows are numbered anew at each export, so they hold only if the user says so.
+        """
+        if (ids := self._ids_in(dataset)) is None:
+            return self.id_column is None and self.is_of(dataset)
+        is_named = self.id_column == id_column_of(dataset) and not dataset.is_id_found
+        return is_named or not self.keys or self.is_of(dataset) or not counts_lines(as_ids(ids[:_FIRST_IDS]))
 
     def is_of(self, dataset: Dataset) -> bool:
         return self.data == dataset.data_hash or (not self.keys and self.data == keyless_hash(dataset))
@@ -83,9 +93,10 @@ def read_origin(folder: Folder, name: str) -> Origin | None:
     return origin
 
 
-def write_origin(folder: Folder, name: str, origin: Origin) -> None:
-    if (origins := _read(folder)).get(name) != origin:
-        folder.write(_FILE, _BY_FILE.dump_json(origins | {name: origin}))
+def write_origin(folder: Folder, name: str, origin: Origin | None) -> None:
+    """With None, forget the file."""
+    if (origins := _read(folder)).pop(name, None) != origin:
+        folder.write(_FILE, _BY_FILE.dump_json(origins | ({name: origin} if origin else {})))
 
 
 def replacing(origin: Origin, former: Origin, content: bytes) -> Origin:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from dcluster.data.arrays import is_lazy
-from dcluster.data.ids import row_numbers
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.blocks import located
 from dcluster.preprocess.checksums import row_hashes
@@ -35,10 +34,10 @@ def keys_of(dataset: Dataset, columns: Sequence[str]) -> list[Key]:
     return [dict(zip(columns, row, strict=True)) for row in _hashes(dataset, columns).to_numpy().tolist()]
 
 
-def find_keys(dataset: Dataset, keys: Mapping[str, Key]) -> dict[str, int]:
+def find_keys(dataset: Dataset, keys: Mapping[str, Key], likely: Mapping[str, int]) -> dict[str, int]:
     """The row that has each key, by the key's name. A row that has left the data is left out.
 
-    A name may be the row's former number. Data in chunks is not searched, so there that number has to hold.
+    The `likely` rows are tried first. Data in chunks is not searched, so there they have to hold.
     """
     present, by_columns, found = _columns(dataset), defaultdict(list), dict[str, int]()
     for name, key in keys.items():
@@ -46,7 +45,7 @@ def find_keys(dataset: Dataset, keys: Mapping[str, Key]) -> dict[str, int]:
     for columns, names in by_columns.items():
         if columns:
             wanted = _joined(pd.DataFrame([[keys[name][each] for each in columns] for name in names]))
-            rows = _at_their_numbers(dataset, columns, wanted, row_numbers(names))
+            rows = _at_their_numbers(dataset, columns, wanted, np.array([likely[name] for name in names]))
             if (rows < 0).any() and not is_lazy(dataset.X):
                 rows = _anywhere(dataset, columns, wanted)
             found |= {name: row for name, row in zip(names, rows.tolist(), strict=True) if row >= 0}

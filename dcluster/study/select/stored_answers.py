@@ -187,6 +187,8 @@ class StoredAnswers:
                     "row numbers of other data. If the rows kept their order, move the file, and pass it as "
                     "--constraints with --match-by number"
                 )
+            elif origin.id_column in self.dataset.column_names and not origin.names_hold(self.dataset):
+                cause += f". If {origin.id_column!r} still names the same rows, give it as --id"
             answers = f"{n_set_aside:,} answer{'s' * (n_set_aside > 1)}"
             warn(f"{self.shown(name)}: set aside {answers} about {cause}.")
 
@@ -196,12 +198,14 @@ class StoredAnswers:
         names = sorted(
             {name for step in self._set_aside for own, _ in step for name in own}, key=len, reverse=True
         )
+        is_same_id = bool(names) and origin.id_column is not None and origin.id_column == former.id_column
+        ids_hold = is_same_id and former.names_hold(self.dataset)
         for name in names:
             if name in self._found:
                 new_names[name] = self._known[self._found[name]][0]
                 continue
-            new, is_still_its_id = name, origin.id_column is not None and origin.id_column == former.id_column
-            while new in new_names.values() or not (is_still_its_id or new.startswith(FORMER)):
+            new = name
+            while new in new_names.values() or not (ids_hold or new.startswith(FORMER)):
                 new = FORMER + new
             new_names[name] = new
             if name in former.keys:
