@@ -150,7 +150,7 @@ def test_precomputed_distances_give_shapes_and_place_new_rows_by_theirs():
 
 
 @pytest.mark.usefixtures("small_pool")
-def test_distances_that_are_passed_as_features_get_a_warning():
+def test_distances_that_are_passed_as_features_are_refused():
     with pytest.raises(dcluster.InputError, match='metric="precomputed"'):
         dcluster.select(cdist(RANDOM, RANDOM))
 
