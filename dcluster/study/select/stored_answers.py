@@ -13,6 +13,7 @@ import numpy as np
 
 from dcluster.data import ConstraintSet
 from dcluster.data.constraint_files import naming_column, read_answer_lines, read_pairs_and_groups
+from dcluster.data.locations import is_url
 from dcluster.errors import DamageError, RunError
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.subsets import take
@@ -58,8 +59,9 @@ class StoredAnswers:
     def added_to(self, given: Answers, paths: Sequence[str] = ()) -> Answers:
         """All that is known: what was `given`, the constraints files at `paths`, and the folder's answers."""
         suggestions = [*filter(SUGGESTIONS.fullmatch, self.folder.names())]
-        own = {self.folder.path(name) for name in (ANSWERS, *suggestions) if read_origin(self.folder, name)}
-        others = [path for path in paths if "?" in path or "@" in path or Folder(path).root not in own]
+        own = [name for name in (ANSWERS, *suggestions) if read_origin(self.folder, name)]
+        own_paths = {path for name in own for path in (self.folder.path(name), f"{self._out}/{name}")}
+        others = [path for path in paths if (path if is_url(path) else Folder(path).root) not in own_paths]
         read = [read_pairs_and_groups(path, self.dataset.rows()) for path in others]
         placed = (Answer((row,), group) for _, groups in read for row, group in groups)
         groups = Answers(given.n_rows, labelled=given.labelled).then(*placed).groups
@@ -108,7 +110,7 @@ class StoredAnswers:
 
     def origin_of(self, rows: Iterable[int], sample: Sample | None = None) -> Origin:
         """That of a file that is written now, and names those rows."""
-        rows = sorted(rows)
+        rows = sorted({*rows})
         if len(new := np.array([row for row in rows if row not in self._known], np.int64)):
             is_held = sample and np.isin(new, sample.rows).all()
             some = (
@@ -133,9 +135,9 @@ class StoredAnswers:
         names = {each for line in lines for each in line.names}
         origin = read_origin(self.folder, name) or self._guessed_origin(name, sorted(names))
         found = origin.find(names, self.dataset)
-        if MANIFEST in self.folder.names() and (lacking := found.keys() - origin.keys.keys()):
-            self.origin_of(found[each] for each in lacking)
-            keys = origin.keys | {each: self._known[found[each]][1] for each in lacking}
+        if found and MANIFEST in self.folder.names():  # The keys keep up with the data's columns and values.
+            self.origin_of(found.values())
+            keys = origin.keys | {each: self._known[row][1] for each, row in found.items()}
             data = self.dataset.data_hash if origin.is_of(self.dataset) else origin.data
             write_origin(self.folder, name, origin := origin.model_copy(update={"keys": keys, "data": data}))
         steps, set_aside = [], []
