@@ -1,6 +1,7 @@
 """A folder loses no answer, mixes no two results, names the right rows, and leaks no dropped column."""
 
 import io
+import threading
 import warnings
 import zipfile
 from pathlib import Path
@@ -114,7 +115,12 @@ def test_a_kill_while_choosing_again_leaves_no_files_of_two_results(tmp_path, mo
         seen.update(counts)
 
     def watched(change):
-        return lambda *arguments: (change(*arguments), look())[0]
+        def changed(*arguments, **options):
+            change(*arguments, **options)
+            if threading.current_thread() is threading.main_thread():  # Another one renews the lease.
+                look()
+
+        return changed
 
     for name in ("write", "move", "remove"):
         monkeypatch.setattr(Folder, name, watched(getattr(Folder, name)))
