@@ -131,7 +131,7 @@ def test_a_rating_that_failed_stops_the_choice_and_is_tried_again(one_worker, tm
 
 
 @pytest.mark.slow
-def test_answers_by_row_number_are_refused_once_the_data_has_changed(one_worker, tmp_path):
+def test_answers_by_row_number_follow_their_rows_once_the_data_has_changed(one_worker, tmp_path):
     command = "select", tmp_path / "data.csv", "--out", tmp_path / "picked", "--time-budget", 0.01
     command += "--scheduler", one_worker.scheduler.address
     pd.DataFrame(X, columns=["x", "y"]).to_csv(tmp_path / "data.csv", index=False)
@@ -139,7 +139,10 @@ def test_answers_by_row_number_are_refused_once_the_data_has_changed(one_worker,
     answers = (tmp_path / "picked/answers.csv").read_text()
     pd.DataFrame(X[::-1], columns=["x", "y"]).to_csv(tmp_path / "data.csv", index=False)
     done = runs.dcluster(*command)
-    assert (done.returncode, "names rows by number" in done.stderr) == (2, True)
+    assert done.returncode == 0, done.stderr
+    [[a, b]] = pd.read_csv(tmp_path / "picked/answers.csv")[["a", "b"]].to_numpy()
+    used = dcluster.open_results(tmp_path / "picked").query("select a, b from constraints")
+    assert used.to_numpy().tolist() == [[89 - b, 89 - a]]
     assert (tmp_path / "picked/answers.csv").read_text() == answers
 
 
