@@ -111,7 +111,7 @@ def test_workers_read_large_parquet_from_a_bucket_and_write_the_assignments_ther
     data, out, chunked = "s3://study/large.parquet", "s3://study/picked", {"DCLUSTER_LARGE_VALUES": "1000"}
     said = s3.run("dcluster", "select", data, "--out", out, "--workers", 2, **chunked).output
     assert "labelling all 210,000 rows\n" in said
-    query = "select count(*), count(distinct id % 2) from assignments group by cluster"
+    query = "select count(*), count(distinct row % 2) from assignments group by cluster"
     counted = s3.run("dcluster", "query", out, query, "--format", "csv").stdout
     assert counted.splitlines()[1:] == ["105000,1"] * 2
     said = s3.run("dcluster", "assign", out, data, "--out", "s3://study/new.parquet", **chunked).output
