@@ -19,14 +19,17 @@ _SHORTEST_WORD = 3  # Letter case may be all that tells shorter codes apart, suc
 
 def gaps_among(cells: Collection[str], real: Collection[str] = ()) -> list[str]:
     """Those of a column's distinct cells that are gaps. NA is none beside codes such as EU and APAC."""
+    blanks = [cell for cell in cells if cell.lower() in BLANK and cell not in real]
+    if not _NAMES_AMONG.keys() & blanks:
+        return blanks
     others = [cell for cell in cells if cell.lower() not in BLANK]
     is_truths = {*others} <= {"TRUE", "FALSE", "YES", "NO"}  # beside which R writes NA
-    names = [
-        name
-        for name, like in _NAMES_AMONG.items()
-        if not is_truths and 2 * sum(bool(re.fullmatch(like, cell)) for cell in others) > len(others)
-    ]
-    return [cell for cell in cells if cell.lower() in BLANK and cell not in (*names, *real)]
+
+    def is_name(cell: str) -> bool:
+        like = _NAMES_AMONG.get(cell)
+        return like is not None and 2 * sum(bool(re.fullmatch(like, each)) for each in others) > len(others)
+
+    return [cell for cell in blanks if is_truths or not is_name(cell)]
 
 
 def category_text(column: pa.ChunkedArray, real: Collection[str] = ()) -> pa.ChunkedArray:

@@ -30,7 +30,7 @@ def read_constraints(path: str | PathLike, data: DataRows) -> ConstraintSet:
 
     A pair whose link is blank has not been answered, and is passed over.
     """
-    return _pairs_and_groups(_read(str(path), data.layout), data)[0]
+    return read_pairs_and_groups(str(path), data)[0]
 
 
 class AnswerLine(NamedTuple):

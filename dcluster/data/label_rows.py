@@ -43,10 +43,10 @@ def match_rows(table: Table, data: DataRows) -> Match:
     """By id, by the columns that the data has too, by row number, or else in order. Each row has a line."""
     suspects = id_columns(table, data)
     named = [name for name in suspects if is_named_id(table, name, data)]
-    if data.match_by in ("order", "number"):
-        found = _by_number(
-            table, [*dict.fromkeys([*named, *suspects])] if data.match_by == "number" else [], data
-        )
+    if data.match_by == "order":
+        found = Match([], None, None)
+    elif data.match_by == "number":
+        found = _by_number(table, [*dict.fromkeys([*named, *suspects])], data)
     else:
         found = _by_id(table, suspects, data) or _by_shared(table, data) or _by_number(table, named, data)
     if (

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dcluster.data.categories import gaps_among, retyped
+from dcluster.data.categories import category_text, retyped
 from dcluster.data.columns import BLANK, NUMBER, as_text, parse_number
 from dcluster.data.noise import noise_among
 from dcluster.data.notes import Action, Note
@@ -77,12 +77,9 @@ def encode_labels(
     `noise` holds the `noise_names` of further labels that mean noise; None if the user said nothing of it.
     With `two_signs`, a column of just -1 and 1 has two classes, as is usual, and not one class and noise.
     """
-    text = as_text(column)
+    text, is_declared = category_text(column), pa.types.is_dictionary(column.type)
     distinct = text.unique().drop_null()
-    cells, is_declared = distinct.to_pylist(), pa.types.is_dictionary(column.type)
-    if not is_declared:  # A declared category is one, even if it is called NA.
-        gaps = gaps_among(cells)
-        distinct = pa.array(cells := [cell for cell in cells if cell not in gaps], text.type)
+    cells = distinct.to_pylist()
     ranks, names, notes = _encode(cells, repr(name), noise, two_signs=two_signs, as_written=is_declared)
     return ranks[pc.index_in(text, distinct).fill_null(-1).to_numpy()], names, notes
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.preprocess.blocks import Blocks, located
-from dcluster.preprocess.checksums import row_hashes
+from dcluster.preprocess.checksums import spaced_rows
 
 N_DRAWS = 8
 
@@ -39,7 +39,7 @@ class Donors:
         `usual` has each feature's median or mean.
         """
         count = min(len(X), int(np.clip(_MOST_VALUES // X.shape[1], _FEWEST_ROWS, _MOST_ROWS)))
-        rows = X[np.argsort(row_hashes(X))[np.arange(count) * len(X) // count]]
+        rows = spaced_rows(X, count)
         is_gap = np.isnan(rows)
         centred = np.where(is_gap, 0, rows - usual)
         variances = (centred**2).sum(axis=0) / np.maximum((~is_gap).sum(axis=0), 1)

@@ -18,7 +18,7 @@ from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
-from dcluster.preprocess.checksums import row_hashes
+from dcluster.preprocess.checksums import row_hashes, spaced_rows
 from dcluster.preprocess.fitting import fit_matrix
 from dcluster.preprocess.metrics import looks_like_distances
 from dcluster.preprocess.subsets import take
@@ -175,8 +175,8 @@ def _spread(dataset: Dataset, blank: np.ndarray) -> Dataset:
     """With a random other row in place of each `blank` one. At any one point, they would form a cluster."""
     if not 0 < len(blank) < len(dataset.X):
         return dataset
-    X, others = dataset.X.copy(), np.delete(dataset.X, blank, axis=0)
-    X[blank] = others[np.argsort(row_hashes(others))[np.arange(len(blank)) * len(others) // len(blank)]]
+    X = dataset.X.copy()
+    X[blank] = spaced_rows(np.delete(X, blank, axis=0), len(blank))
     return replace(dataset, X=X, data_hash=digest(dataset.data_hash, array_digest(X)))
 
 

@@ -62,10 +62,10 @@ def cards_of(
         for name in records.texts[:1]
     ]
     is_about_text = bool(texts) and records.views.geometry.kind == "vectors"
-    names, cards = _given_names(labels, groups), []
+    names, is_blank, cards = _given_names(labels, groups), np.isin(rows, records.views.blank), []
     for cluster in np.unique(labels[labels >= 0]).tolist():
         is_member = labels[rows] == cluster
-        target, is_known = Target(is_member, weights), is_member & ~np.isin(rows, records.views.blank)
+        target, is_known = Target(is_member, weights), is_member & ~is_blank
         shown = is_known if is_known.any() else is_member
         by_column = [[*each.traits(is_member)] for each in columns]
         leading = [max(each, key=_strength) for each in by_column]

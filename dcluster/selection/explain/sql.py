@@ -7,6 +7,7 @@ expressions hold for both, in DuckDB and SQLite.
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -112,7 +113,7 @@ class Cells:
         tests = [*_is_in(subject, values), *_is_in(self._as_text(), marks)]
         return any_of(tests + [f"{subject} IS NULL"] * has_gaps or ["FALSE"])
 
-    @property
+    @cached_property
     def _marks(self) -> list[str]:
         """What stands for a gap, besides null."""
         return [mark for mark in self._distinct(self.is_gap) if is_text(self.values.type) or mark != "nan"]

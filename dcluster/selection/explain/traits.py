@@ -45,11 +45,12 @@ class Trait(NamedTuple):
         """Its heading and its value in a table of clusters."""
         if self.category is not None:
             return f"% {self.column}={self.category}", 100 * self.value
+        heading = f"median {self.column}"
+        if self.unit == "date":
+            return heading, pd.to_datetime(self.value, unit="D")
         if self.unit in ("duration", "time"):
-            return f"median {self.column}", pd.to_timedelta(self.value, unit="s")
-        return f"median {self.column}", pd.to_datetime(
-            self.value, unit="D"
-        ) if self.unit == "date" else self.value
+            return heading, pd.to_timedelta(self.value, unit="s")
+        return heading, self.value
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,7 +137,7 @@ def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Itera
 
     Vectors and text are left out, and a column of 0 and 1 counts as categories.
     """
-    dataset = records.dataset
+    dataset, is_blank = records.dataset, np.isin(rows, records.views.blank)
     fitted = dataset.encoder.columns if dataset.encoder else [None] * len(dataset.blocks)
     for (block, span), column in zip(located(dataset.blocks), fitted, strict=True):
         if block.kind == "vector" or not records.is_readable(block.name):
@@ -149,7 +150,7 @@ def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Itera
         if isinstance(column, Nominal):
             codes = column.codes(X).clip(max=len(column.categories) - 1)
             is_gap = (column.categories[-1] is None) & (codes == len(column.categories) - 1)
-            is_gap |= np.isin(rows, records.views.blank)
+            is_gap |= is_blank
         cells = Cells(
             dataset.headings.get(name, name), values, is_gap, dataset.is_text_file, dataset.is_padded
         )

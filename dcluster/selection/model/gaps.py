@@ -6,6 +6,7 @@ import numpy as np
 
 from dcluster.parallel import spans
 from dcluster.preprocess import Encoder
+from dcluster.preprocess.vectors import gap_rows
 from dcluster.selection.model.certainty import favouring
 from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.views import BLOCK_ROWS
@@ -51,7 +52,8 @@ class GapLabeller:
         """The rows that donors fill, in blocks."""
         if not self.encoder.donors:
             return []
-        rows = np.flatnonzero(np.isnan(X).any(axis=1) & ~self.encoder.is_blank(X))
+        rows = gap_rows(X)
+        rows = rows[~self.encoder.is_blank(X[rows])]
         return [rows[start:stop] for start, stop in spans(len(rows), BLOCK_ROWS)]
 
     def _averaged(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:

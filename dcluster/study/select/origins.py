@@ -50,7 +50,7 @@ class Origin(BaseModel):
             return {}
         ids, numbers = self._ids_in(dataset), row_numbers(names)
         rows = np.where(numbers < len(dataset.X), numbers, -1) if ids is None else find_ids(ids, names)
-        likely, holds = dict(zip(names, rows.tolist(), strict=True)), self.names_hold(dataset)
+        likely, holds = dict(zip(names, rows.tolist(), strict=True)), self._hold_for(dataset, ids)
         found = {name: row for name, row in likely.items() if holds and row >= 0}
         sought = [name for name in names if name not in found and (not holds or name.startswith(FORMER))]
         return found | find_keys(
@@ -58,11 +58,12 @@ class Origin(BaseModel):
         )
 
     def names_hold(self, dataset: Dataset) -> bool:
-        """Whether the names still mean the same rows.
+        """Whether the names still mean the same rows."""
+        return self._hold_for(dataset, self._ids_in(dataset))
 
-        Ids that only count the rows are numbered anew at each export, so they hold only if the user says so.
-        """
-        if (ids := self._ids_in(dataset)) is None:
+    def _hold_for(self, dataset: Dataset, ids: Any) -> bool:
+        """Ids that only count the rows are numbered anew at each export: they hold only if they are named."""
+        if ids is None:
             return self.id_column is None and self.is_of(dataset)
         is_named = self.id_column == id_column_of(dataset) and not dataset.is_id_found
         return is_named or not self.keys or self.is_of(dataset) or not counts_lines(as_ids(ids[:_FIRST_IDS]))

@@ -110,6 +110,11 @@ class StoredAnswers:
 
     def origin_of(self, rows: Iterable[int], sample: Sample | None = None) -> Origin:
         """That of a file that is written now, and names those rows."""
+        keys = dict(self._named(rows, sample).values())
+        return Origin(data=self.dataset.data_hash, id_column=id_column_of(self.dataset), keys=keys)
+
+    def _named(self, rows: Iterable[int], sample: Sample | None = None) -> dict[int, tuple[str, Key]]:
+        """The name and the key of each of those rows. A row is read only once."""
         rows = sorted({*rows})
         if len(new := np.array([row for row in rows if row not in self._known], np.int64)):
             is_held = sample and np.isin(new, sample.rows).all()
@@ -122,8 +127,7 @@ class StoredAnswers:
             self._known |= zip(
                 new.tolist(), zip(names, keys_of(some, self._columns), strict=True), strict=True
             )
-        keys = dict(self._known[row] for row in rows)
-        return Origin(data=self.dataset.data_hash, id_column=id_column_of(self.dataset), keys=keys)
+        return {row: self._known[row] for row in rows}
 
     @cached_property
     def _columns(self) -> list[str]:
@@ -136,8 +140,8 @@ class StoredAnswers:
         origin = read_origin(self.folder, name) or self._guessed_origin(name, sorted(names))
         found = origin.find(names, self.dataset)
         if found and MANIFEST in self.folder.names():  # The keys keep up with the data's columns and values.
-            self.origin_of(found.values())
-            keys = origin.keys | {each: self._known[row][1] for each, row in found.items()}
+            named = self._named(found.values())
+            keys = origin.keys | {each: named[row][1] for each, row in found.items()}
             data = self.dataset.data_hash if origin.is_of(self.dataset) else origin.data
             write_origin(self.folder, name, origin := origin.model_copy(update={"keys": keys, "data": data}))
         steps, set_aside = [], []
