@@ -103,19 +103,29 @@ def respell(table: Table, names: Sequence[str], decimal: str | None) -> Table:
     proven = {mark for column in columns for mark in column.marks} | ({"."} if pointed else set())
     proven -= {"."} if _is_sheet(table) else set()
     cells, notes = dict(zip(table.names, table.data.columns, strict=True)), []
+    numerals = {}
     for column in columns:
         mark = _decimal_mark(table, column, decimal, proven)
         changed = column.fits[mark] & matches(column.text, f"[,{_OTHER[mark]}{_GAPS}{_MINUS}]")
         if changed.any():
-            plain = pc.replace_substring_regex(column.text, f"[{_OTHER[mark]}{_GAPS}]", "")
-            plain = pc.replace_substring(pc.replace_substring(plain, mark, "."), _MINUS, "-")
+            plain, numerals[column.name] = column.text, _replacements(column.text.filter(changed), mark)
+            for old, new in numerals[column.name].items():
+                plain = pc.replace_substring(plain, old, new)
             cells[column.name] = pc.if_else(changed, plain, column.text)
             row = int(np.argmax(changed))
             notes.append((mark, f"{column.text[row].as_py()!r} in {column.name!r} as {plain[row].as_py()}"))
     examples = dict(reversed(notes))
     said = (f"read numbers with a decimal {_NAMES[mark]}, such as {each}" for mark, each in examples.items())
     table = _with_mark(table, decimal or ("," if "," in examples else "." if "." in proven else None))
-    return replace(table, data=pa.table(cells), notes=(*table.notes, *said)) if notes else table
+    if not notes:
+        return table
+    return replace(table, data=pa.table(cells), notes=(*table.notes, *said)).written(numerals=numerals)
+
+
+def _replacements(cells: pa.ChunkedArray, mark: str) -> dict[str, str]:
+    """What makes plain numbers of those cells, if it is replaced in order."""
+    wanted = dict.fromkeys(_OTHER[mark] + _GAPS, "") | {mark: ".", _MINUS: "-"}
+    return {old: new for old, new in wanted.items() if old != new and matches(cells, f"[{old}]").any()}
 
 
 def _with_mark(table: Table, mark: str | None) -> Table:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,26 @@ import pyarrow as pa
 from dcluster.data.layout import UNKNOWN, Layout
 from dcluster.data.limits import check_shape
 from dcluster.errors import InputError
+
+
+@dataclass(frozen=True)
+class Writing:
+    """How a file differs from the table that was read from it. SQL has to go by the file.
+
+    Attributes:
+        is_padded: Whether spaces were dropped: before the cells of a text file, or around those of a sheet.
+        is_decomposed: Whether its accents are characters of their own, as in Unicode's form NFD.
+        headings: The names that it writes with other spaces or with line breaks, as it writes them.
+        numerals: For each column whose numbers were respelled, the characters that were replaced, in order.
+    """
+
+    is_padded: bool = False
+    is_decomposed: bool = False
+    headings: Mapping[str, str] = field(default_factory=dict)
+    numerals: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+
+AS_READ = Writing()
 
 
 @dataclass(frozen=True)
@@ -32,10 +53,7 @@ class Table:
     """Whether the first row may hold units that are not known by name."""
     layout: Layout | None = None
     """How a text file or a sheet was read, whether that was set or found. None if its columns have types."""
-    is_padded: bool = False
-    """Whether spaces were dropped: before the cells of a text file, or around those of a sheet."""
-    headings: Mapping[str, str] = field(default_factory=dict)
-    """The names that the file writes with other spaces or with line breaks, as it writes them."""
+    writing: Writing = AS_READ
     usual: Layout = UNKNOWN
     """The layout of a like file, which settles what this one leaves open."""
     empty_row: tuple[int, str] | None = None
@@ -58,6 +76,10 @@ class Table:
 
     def column(self, name: str) -> pa.ChunkedArray:
         return self.data.column(name)
+
+    def written(self, **changes: Any) -> "Table":
+        """With those fields of its `writing`."""
+        return replace(self, writing=replace(self.writing, **changes))
 
     def keep(self, mask: np.ndarray, *notes: str) -> "Table":
         """The rows where `mask` is true, which still know their place in the source."""
@@ -99,6 +121,6 @@ def join(tables: Sequence[Table], source: str) -> Table:
         data=data,
         locate=locate,
         notes=notes,
-        is_padded=any(table.is_padded for table in tables),
+        writing=replace(tables[0].writing, is_padded=any(table.writing.is_padded for table in tables)),
         empty_row=next(empty_rows, None),
     )

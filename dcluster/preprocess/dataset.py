@@ -14,6 +14,7 @@ from dcluster.data.ids import MatchBy, as_ids, can_hold_ids, row_header, row_num
 from dcluster.data.large import LargeTable, chunk_ids
 from dcluster.data.layout import UNKNOWN, Layout
 from dcluster.data.notes import Action, Note, abridged
+from dcluster.data.table import AS_READ, Writing
 from dcluster.preprocess.blocks import Blocks, located, numeric_blocks
 from dcluster.preprocess.encoder import Encoder
 
@@ -61,10 +62,8 @@ class Dataset:
     """How its file was read."""
     is_text_file: bool = False
     """Whether its cells came without types."""
-    is_padded: bool = False
-    """Whether that file has spaces before its cells."""
-    headings: Mapping[str, str] = field(default_factory=dict)
-    """The names that it writes with other spaces, as it writes them."""
+    writing: Writing = AS_READ
+    """How that file differs from its `table`."""
     notes: tuple[Note, ...] = ()
 
     @property

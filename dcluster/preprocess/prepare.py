@@ -55,8 +55,7 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         is_id_found=is_id_found,
         layout=table.layout or UNKNOWN,
         is_text_file=table.layout is not None,
-        is_padded=table.is_padded,
-        headings=table.headings,
+        writing=table.writing,
         notes=(*roles.notes, *feature_notes, *class_notes),
     )
 

@@ -150,4 +150,4 @@ def test_typed_formats_have_no_layout(write):
     ids=range(8),
 )
 def test_dropped_spaces_are_recorded(write, content, is_padded):
-    assert read_table(str(write(content))).is_padded == is_padded
+    assert read_table(str(write(content))).writing.is_padded == is_padded

@@ -90,6 +90,49 @@ def test_a_heading_keeps_its_spaces_and_line_breaks(tmp_path):
     assert in_duckdb(sql, path) == in_sqlite(sql, pd.read_csv(path)) == GROUPS.tolist()
 
 
+@pytest.mark.parametrize("heading", [" c", "c ", ' "c"'])
+def test_a_heading_keeps_the_spaces_around_it(tmp_path, heading):
+    rows = table_of([1.5], [30])[["noise", "c"]].to_csv(index=False, header=False)
+    (path := tmp_path / "t.csv").write_text(f"noise,{heading}\n{rows}")
+    sql, loaded = sql_of(read_dataset(path)), pd.read_csv(path)
+    assert in_duckdb(sql, loaded) == in_sqlite(sql, loaded) == GROUPS.tolist()
+
+
+@pytest.mark.parametrize("heading", [" c ", "net\nweight"])
+def test_a_heading_in_a_sheet(tmp_path, heading):
+    table = table_of([1.5], [30]).rename(columns={"c": heading})
+    table.to_excel(path := tmp_path / "t.xlsx", index=False)
+    assert in_sqlite(sql_of(read_dataset(path)), pd.read_excel(path)) == GROUPS.tolist()
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "marks"),
+    [
+        (["2,25", "2,31"], ["2,75", "2,9"], {"decimal": ","}),
+        (["950,5", "1.200,25"], ["11.000", "2.100.000,5"], {"decimal": ",", "thousands": "."}),
+        (["950.5", "1,200.25"], ["11,000", "2,100,000.5"], {"thousands": ","}),
+        (["950,5", "1 200,25"], ["11 000", "12 000,5"], {"decimal": ",", "thousands": " "}),
+        (["950.5", "1'200.25"], ["11'000", "12'000.5"], {"thousands": "'"}),
+        (["\N{MINUS SIGN}20.5", "\N{MINUS SIGN}30"], ["\N{MINUS SIGN}2.5", "4"], {}),
+    ],
+)
+def test_numbers_as_people_write_them(tmp_path, first, second, marks):
+    table_of(first, second)[["c"]].assign(n=np.arange(60) % 7).to_csv(
+        path := str(tmp_path / "t.csv"), index=False, sep=";"
+    )
+    sql = sql_of(read_dataset(path))
+    assert in_duckdb(sql, path) == GROUPS.tolist()
+    for loaded in (pd.read_csv(path, sep=";"), pd.read_csv(path, sep=";", **marks)):
+        assert in_duckdb(sql, loaded) == in_sqlite(sql, loaded) == GROUPS.tolist()
+
+
+def test_decomposed_accents(tmp_path):
+    table = table_of(["O\u0308l"], ["cre\u0300me"]).rename(columns={"c": "varie\u0301te\u0301"})
+    table.to_csv(path := str(tmp_path / "t.csv"), index=False)
+    sql = sql_of(read_dataset(path))
+    assert in_duckdb(sql, path) == in_sqlite(sql, pd.read_csv(path)) == GROUPS.tolist()
+
+
 def test_durations():
     table = table_of(pd.to_timedelta(["5min", "1h"]), pd.to_timedelta(["2D", "3D"]))
     assert in_duckdb(sql_of(as_dataset(table)), table) == GROUPS.tolist()

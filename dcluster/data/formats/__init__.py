@@ -111,7 +111,7 @@ def parse(
         return npy.parse(content, source)
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise InputError(f"{source} is an old or a password-protected Office file. Save it as xlsx or CSV.")
-    content, encoding, notes = as_utf8(content, source, layout.encoding, usual.encoding)
+    content, is_decomposed, encoding, notes = as_utf8(content, source, layout.encoding, usual.encoding)
     if split_name(source)[1] == ".arff" or re.match(rb"(?i)(\s|%[^\n]*\n)*+@(relation|attribute)\s", content):
         table = arff.parse(content.decode(), source)
     else:
@@ -119,7 +119,7 @@ def parse(
             if re.match(start, content):
                 raise InputError(f"{source} {fault}.")
         table = delimited.parse(content, source, layout.but(encoding=encoding), usual=usual, n_rows=n_rows)
-    return replace(table, notes=(*notes, *table.notes))
+    return replace(table, notes=(*notes, *table.notes)).written(is_decomposed=is_decomposed)
 
 
 @lru_cache(maxsize=1)

@@ -3,7 +3,6 @@
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -11,7 +10,7 @@ import pyarrow as pa
 
 from dcluster.data.footers import MOST_FOOTERS
 from dcluster.data.formats.cells import Rows, is_numeral, is_word
-from dcluster.data.formats.grid import Grid, as_table, text_columns
+from dcluster.data.formats.grid import Grid, as_table, headings_of, text_columns
 from dcluster.data.formats.lines import SPACE, Record, Text
 from dcluster.data.formats.quotes import refuse_joined_rows
 from dcluster.data.formats.separators import find_separator
@@ -63,7 +62,7 @@ def parse(
     )
     table = as_table(Grid(cells, spans[:, 0], source, "line", titles, footers), found, usual, n_rows)
     body = text._replace(skipped=end) if table.layout and table.layout.header else text
-    return replace(table, is_padded=body.is_padded())
+    return table.written(is_padded=body.is_padded(), headings=headings_of(table, text.first_cells()))
 
 
 def _below_comments(text: Text, layout: Layout) -> tuple[Text, str | None, str]:

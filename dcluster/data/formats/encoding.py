@@ -18,9 +18,10 @@ _WORDS_SHOWN = 3
 
 def as_utf8(
     content: bytes, source: str, given: str | None, usual: str | None = None
-) -> tuple[bytes, str | None, list[str]]:
-    """The text with composed accents, its encoding unless that was found to be Unicode, and any note.
+) -> tuple[bytes, bool, str | None, list[str]]:
+    """The text with composed accents, whether all were decomposed, its encoding, and any note.
 
+    The encoding is None if it was found to be Unicode.
     Text that is not Unicode is in the `usual` code page, or else in the Western or the Cyrillic one.
     """
     name = given or _detect(content, usual)
@@ -37,9 +38,11 @@ def as_utf8(
         line = content.count(b"\n", 0, error.start) + 1
         raise Unsettled(f"{source}, line {line}: the text is not {name}.", f"To read it, {remedy}.") from None
     content = unicodedata.normalize("NFC", text.lstrip("\ufeff")).encode()
+    is_decomposed = not unicodedata.is_normalized("NFC", text) and unicodedata.is_normalized("NFD", text)
     if given or name.lower() in _UNICODE or content.isascii():
-        return content, given, []
-    return content, name, [f"read the text as {name}, with {_examples(text)}; if that looks wrong, {remedy}"]
+        return content, is_decomposed, given, []
+    note = f"read the text as {name}, with {_examples(text)}; if that looks wrong, {remedy}"
+    return content, is_decomposed, name, [note]
 
 
 def _detect(content: bytes, usual: str | None) -> str:

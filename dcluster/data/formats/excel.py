@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from dcluster.data.columns import match_column
 from dcluster.data.formats.cells import LOOK_AHEAD
-from dcluster.data.formats.grid import Grid, as_table, text_columns
+from dcluster.data.formats.grid import Grid, as_table, headings_of, text_columns
 from dcluster.data.formats.titles import count_titles
 from dcluster.data.layout import UNKNOWN, Layout, Unsettled, setting
 from dcluster.data.limits import check_bytes, check_shape
@@ -45,10 +45,11 @@ def parse(
             load_workbook(io.BytesIO(content), read_only=not has_merged_cells, data_only=True)
         ) as book:
             sheet, notes = _sheet(book, layout.sheet, usual.sheet, source)
-            rows, width, last_padded = {}, 0, 0
-            for number, row, is_padded in _rows(sheet):
+            rows, padded, width = {}, {}, 0
+            for number, row, with_spaces in _rows(sheet):
                 if number > (layout.skip_rows or 0):
-                    last_padded = number if is_padded else last_padded
+                    if with_spaces:
+                        padded[number] = with_spaces
                     rows[number], width = row, max(width, len(row))
                     check_shape(source, len(rows), width)
     if not rows:
@@ -76,8 +77,9 @@ def parse(
     )
     grid = Grid(text_columns(cells, width), np.array(numbers), source, "row", titles)
     table = as_table(grid, found, usual, n_rows)
-    is_padded = last_padded >= top + bool(table.layout and table.layout.header)
-    return replace(table, notes=(*notes, *table.notes), is_padded=is_padded)
+    is_padded = max(padded, default=0) >= top + bool(table.layout and table.layout.header)
+    headings = headings_of(table, ((cell, cell) for cell in [*rows[top], *padded.get(top, ())]))
+    return replace(table, notes=(*notes, *table.notes)).written(is_padded=is_padded, headings=headings)
 
 
 def _prepared(content: bytes, source: str) -> tuple[bytes, bool]:
@@ -123,8 +125,8 @@ def _sheet(book: Any, wanted: str | None, usual: str | None, source: str) -> tup
     return book[(used or names)[0]], []
 
 
-def _rows(sheet: Any) -> Iterator[tuple[int, list[str], bool]]:
-    """The rows that hold anything, each with its number and whether spaces around its cells were dropped."""
+def _rows(sheet: Any) -> Iterator[tuple[int, list[str], list[str]]]:
+    """The rows that hold anything, each with its number and its cells that had spaces around them."""
     if sheet.parent.read_only:
         sheet.reset_dimensions()  # Some programs record them wrongly, which would cut the table short.
     for number, row in enumerate(sheet.iter_rows(), start=1):
@@ -132,7 +134,7 @@ def _rows(sheet: Any) -> Iterator[tuple[int, list[str], bool]]:
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield number, cells, any(type(c.value) is str and c.value != c.value.strip() for c in row)
+            yield number, cells, [c.value for c in row if type(c.value) is str and c.value != c.value.strip()]
 
 
 def _text(cell: Any) -> str:

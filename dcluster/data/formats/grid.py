@@ -1,7 +1,7 @@
 """From the cells of a text file or a sheet to a table with named columns."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,7 +52,7 @@ def as_table(grid: Grid, layout: Layout, usual: Layout, n_rows: int | None) -> T
     full = grid.take(filled)
     columns = (column.to_pylist() for column in full.cells[:LOOK_AHEAD].columns)
     head = [[cell.strip() for cell in row] for row in zip(*columns, strict=True)]
-    first = [" ".join(cell.split()) for cell in head[0]]
+    first = [*map(_name, head[0])]
     if layout.columns and len(layout.columns) != len(first):
         raise InputError(
             f"{grid.source} has {len(first)} columns, but `columns` names {len(layout.columns)}."
@@ -112,12 +112,19 @@ def as_table(grid: Grid, layout: Layout, usual: Layout, n_rows: int | None) -> T
         row_names=[*ignored][-1] if ignored else None,  # Each time that pandas saves, it adds one in front.
         may_start_with_units=is_data is None,
         layout=layout.but(header=has_header, units=bool(extra) or layout.units, empty_rows=empty_rows),
-        headings={
-            n: cell for n, cell in zip(names, head[0], strict=True) if cell != n == " ".join(cell.split())
-        },
         usual=usual,
         empty_row=empty_row,
     )
+
+
+def headings_of(table: Table, pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """`Writing.headings`, from each cell of the first row as it was read and as it is written."""
+    names = {*table.names}
+    return {name: written for cell, written in pairs if (name := _name(cell)) in names and written != name}
+
+
+def _name(heading: str) -> str:
+    return " ".join(heading.split())
 
 
 def _locator(source: str, unit: str, lines: np.ndarray) -> Callable[[int], str]:

@@ -40,12 +40,12 @@ class Text(NamedTuple):
             return (line.replace("\t", " ").strip(" \n") + "\n" for line in lines)
         return (line if line.strip(" \n") else "\n" for line in lines)
 
-    def reader(self, lines: Iterable[str], *, strict: bool = False) -> Any:
+    def reader(self, lines: Iterable[str], *, strict: bool = False, keeps_spaces: bool = False) -> Any:
         """A `csv` reader. Unless it is `strict`, a quote that is never closed takes in the rest."""
         return csv.reader(
             lines,
             delimiter=self.separator,
-            skipinitialspace=True,
+            skipinitialspace=not keeps_spaces or self.separator == SPACE,
             strict=strict,
             quoting=csv.QUOTE_MINIMAL if self.has_quotes else csv.QUOTE_NONE,
         )
@@ -68,6 +68,11 @@ class Text(NamedTuple):
         """The first records that hold anything, with their cells stripped."""
         stripped = ((start, end, [cell.strip() for cell in cells]) for start, end, cells in self.records())
         return [*islice((each for each in stripped if any(each[2]) or len(each[2]) == 1), LOOK_AHEAD)]
+
+    def first_cells(self) -> list[tuple[str, str]]:
+        """Each cell of the first row: as it is read, and with any spaces before it."""
+        read, written = (next(self.reader(self.lines(), keeps_spaces=each)) for each in (False, True))
+        return [*zip(read, written if len(written) == len(read) else read, strict=True)]
 
     def has_odd_quotes(self) -> bool:
         above = "".join(islice(self._replace(skipped=0).lines(), self.skipped))

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -57,10 +58,8 @@ def cards_of(
     """
     rows, weights = _sample(labels, records.weights, sizes)
     columns, X = [*columns_of(records, rows, weights)], records.views.main[rows]
-    texts = [
-        Words(name, records.text(name, rows), records.dataset.headings.get(name))
-        for name in records.texts[:1]
-    ]
+    writing = records.dataset.writing
+    texts = [Words(name, records.text(name, rows), writing.headings.get(name)) for name in records.texts[:1]]
     is_about_text = bool(texts) and records.views.geometry.kind == "vectors"
     names, is_blank, cards = _given_names(labels, groups), np.isin(rows, records.views.blank), []
     for cluster in np.unique(labels[labels >= 0]).tolist():
@@ -71,6 +70,7 @@ def cards_of(
         leading = [max(each, key=_strength) for each in by_column]
         order = sorted(range(len(columns)), key=lambda j: -abs(_strength(leading[j])))
         proposers = [proposer(columns[j]) for j in order[:_RULE_COLUMNS]]
+        rule = best_rule(target, [*proposers, *(each.propose for each in texts if is_about_text)])
         card = Card(
             cluster=cluster,
             name=names.get(cluster, ""),
@@ -81,7 +81,7 @@ def cards_of(
             marks=[leading[j] for j in order[:_MARKS] if _strength(leading[j]) >= _NOTABLE],
             key_words=[word for each in texts for word in each.key_words(target)],
             typical=rows[shown][central(X[shown], _TYPICAL)],
-            rule=best_rule(target, [*proposers, *(each.propose for each in texts if is_about_text)]),
+            rule=rule._replace(sql=normalize("NFD", rule.sql)) if rule and writing.is_decomposed else rule,
         )
         cards.append(card)
     return _named(cards, is_about_text)

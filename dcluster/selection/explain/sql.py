@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dcluster.data.columns import BLANK, NUMBER, is_number, is_text, matches
+from dcluster.data.table import AS_READ, Writing
 
 _TRUTHS = {"true": "1", "false": "0"}
 _NUMERIC_DATE = re.compile(r"(\d+)(\D)(\d+)\D(\d+)")
@@ -47,28 +48,41 @@ class Cells:
 
     Attributes:
         is_file: Whether they are from a text file or a sheet.
-        is_padded: Whether that had spaces before its cells.
+        writing: How that differs from the `values`.
     """
 
     name: str
     values: pa.ChunkedArray
     is_gap: np.ndarray
     is_file: bool = False
-    is_padded: bool = False
+    writing: Writing = AS_READ
+
+    @property
+    def column(self) -> str:
+        return identifier(self.writing.headings.get(self.name, self.name))
 
     def as_number(self) -> str:
         """The column as a number, which is NULL for a gap."""
         codes = [mark for mark in self._marks if re.match(NUMBER, mark)]
         words = [mark for mark in self._marks if mark not in codes]
-        sql = identifier(self.name)
-        if is_text(self.values.type) and (not self.is_file or any(words) or self._has(r"^\s*0\d")):
-            sql = f"CAST({_null_if(self._as_text(), map(literal, words))} AS DOUBLE PRECISION)"
+        sql, replaced = self.column, self.writing.numerals.get(self.name, {})
+        if is_text(self.values.type) and (
+            not self.is_file or any(words) or replaced or self._has(r"^\s*0\d")
+        ):
+            text = _null_if(self._as_text(), map(literal, words))
+            for old, new in replaced.items():
+                text = f"REPLACE({text}, {literal(old)}, {literal(new)})"
+            if "." in replaced:  # In a column that was loaded as numbers, it is the decimal point.
+                text = (
+                    f"CASE WHEN typeof({sql}) IN ('text', 'VARCHAR') THEN {text} ELSE {self._as_text()} END"
+                )
+            sql = f"CAST({text} AS DOUBLE PRECISION)"
         return _null_if(sql, codes)
 
     def as_date(self, day_first: bool | None) -> str:
         """The column in a form that compares with 2020-01-31."""
         if not is_text(self.values.type):
-            return identifier(self.name)
+            return self.column
         text, branches = self._as_text(), {}
         for found in filter(None, map(_NUMERIC_DATE.match, self._distinct(~self.is_gap))):
             order = (1, 3, 4) if len(found[1]) == 4 else (4, 3, 1) if day_first else (4, 1, 3)
@@ -81,7 +95,7 @@ class Cells:
                 )
                 branches[shape] = " || '-' || ".join(parts)
         if not branches:
-            return _null_if(text, map(literal, self._marks)) if self._marks else identifier(self.name)
+            return _null_if(text, map(literal, self._marks)) if self._marks else self.column
         longest_first = sorted(branches, key=lambda shape: (-len(shape), shape))
         whens = " ".join(
             f"WHEN {text} LIKE {literal(f'{each}%')} THEN {branches[each]}" for each in longest_first
@@ -90,7 +104,7 @@ class Cells:
 
     def among(self, rows: np.ndarray) -> str:
         """A test that holds for the cells of the marked rows, and for no others."""
-        cells, name = self._distinct(rows & ~self.is_gap), identifier(self.name)
+        cells, name = self._distinct(rows & ~self.is_gap), self.column
         others, has_gaps = self._distinct(~self.is_gap), bool((rows & self.is_gap).any())
         subject, marks = self._trimmed(name), [*map(literal, self._marks)] * has_gaps
         if pa.types.is_boolean(self.values.type):
@@ -126,10 +140,10 @@ class Cells:
         return bool(matches(self.values.cast(pa.large_string()), pattern).any())
 
     def _as_text(self) -> str:
-        return self._trimmed(f"CAST({identifier(self.name)} AS VARCHAR)")
+        return self._trimmed(f"CAST({self.column} AS VARCHAR)")
 
     def _trimmed(self, sql: str) -> str:
-        return f"TRIM({sql})" if self.is_padded or self._has("^ | $") else sql
+        return f"TRIM({sql})" if self.writing.is_padded or self._has("^ | $") else sql
 
     @staticmethod
     def _are_plain_numbers(cells: Sequence[str]) -> bool:

@@ -14,7 +14,7 @@ from dcluster.data.columns import has_cells
 from dcluster.preprocess.amounts import Amount, Date, Ordinal
 from dcluster.preprocess.blocks import located
 from dcluster.preprocess.columns import Nominal
-from dcluster.selection.explain.sql import Cells, identifier
+from dcluster.selection.explain.sql import Cells
 from dcluster.selection.records import Records
 
 MISSING = "(missing)"
@@ -73,7 +73,7 @@ class Numbers:
     def sql(self) -> str:
         if self.unit == "date":
             return self.cells.as_date(self.day_first)
-        return identifier(self.cells.name) if self.unit else self.cells.as_number()
+        return self.cells.column if self.unit else self.cells.as_number()
 
     def written(self, value: float) -> str:
         if np.isnan(value):
@@ -151,9 +151,7 @@ def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Itera
             codes = column.codes(X).clip(max=len(column.categories) - 1)
             is_gap = (column.categories[-1] is None) & (codes == len(column.categories) - 1)
             is_gap |= is_blank
-        cells = Cells(
-            dataset.headings.get(name, name), values, is_gap, dataset.is_text_file, dataset.is_padded
-        )
+        cells = Cells(name, values, is_gap, dataset.is_text_file, dataset.writing)
         if isinstance(column, Nominal):
             yield Categories(
                 name, np.where(is_gap, len(column.categories) - 1, codes), weights, cells, column.categories
