@@ -170,3 +170,30 @@ def test_suggestions_and_answers_with_the_users_notes_are_kept(tmp_path):
     for name in ("suggestions.csv", "set-aside/answers.csv"):
         assert pd.read_csv(tmp_path / "out" / name).note.tolist() == ["mine"]
     assert len(pd.read_csv(tmp_path / "out/answers.csv")) == 2
+
+
+@pytest.mark.parametrize(
+    ("large_values", "nominal", "released_hash"),
+    [
+        ("1000", [], "a656dfeaba705428f30b6c17"),
+        ("1000", ["store_id"], "816312f13b115d633872adb6"),
+        ("10", [], "973fb2372049acd8cf848363"),
+        ("10", ["store_id"], "c7e3001619c83198c72cbaad"),
+    ],
+)
+def test_answers_without_keys_know_their_data(tmp_path, monkeypatch, large_values, nominal, released_hash):
+    """The hashes are those that 0.1.0 gave this table, in memory and in chunks."""
+    monkeypatch.setenv("DCLUSTER_LARGE_VALUES", large_values)
+    i, path, out = np.arange(60), tmp_path / "data.parquet", Folder(tmp_path / "out")
+    x = np.where(i % 7, np.where(i % 11, i % 13 / 2, 999), np.nan)
+    table = pd.DataFrame({"x": x, "y": i * i % 17 / 4, "store_id": i % 4})
+    out.write("answers.csv", b"a,b,link\n3,5,must-link\n")
+    out.write("_journal/asked.json", f'{{"answers.csv": ["{released_hash}", null, null]}}'.encode())
+
+    def steps(table):
+        table.to_parquet(path, index=False)
+        return StoredAnswers(out.root, read_dataset(path, nominal=nominal), print).added_to(Answers(60)).steps
+
+    assert steps(table) == ((Answer((3, 5), True),),)
+    with pytest.warns(UserWarning, match="set aside 1 answer about row numbers of other data"):
+        assert steps(table[::-1]) == ()

@@ -11,7 +11,7 @@ from dcluster.data.ids import as_ids, counts_lines, find_ids, row_numbers
 from dcluster.preprocess import Dataset
 from dcluster.store.folder import Folder, checksum
 from dcluster.store.manifest import JOURNAL
-from dcluster.study.select.keyless import keyless_hash
+from dcluster.study.select.keyless import keyless_hashes
 from dcluster.study.select.row_keys import Key, find_keys
 
 FORMER = "was "
@@ -69,7 +69,12 @@ class Origin(BaseModel):
         return is_named or not self.keys or self.is_of(dataset) or not counts_lines(as_ids(ids[:_FIRST_IDS]))
 
     def is_of(self, dataset: Dataset) -> bool:
-        return self.data == dataset.data_hash or (not self.keys and self.data == keyless_hash(dataset))
+        return self.data == dataset.data_hash
+
+    def migrated(self, dataset: Dataset) -> "Origin":
+        """With the dataset's hash, if it has no keys and knows that data by an earlier one."""
+        is_earlier = not (self.keys or self.is_of(dataset)) and self.data in keyless_hashes(dataset)
+        return self.model_copy(update={"data": dataset.data_hash}) if is_earlier else self
 
     def _ids_in(self, dataset: Dataset) -> Any:
         """Without keys to go by, an id column that the user names is taken for the old one, renamed."""

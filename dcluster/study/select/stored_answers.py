@@ -138,12 +138,12 @@ class StoredAnswers:
         lines = read_answer_lines(f"{self._out}/{name}", self.dataset.layout)
         names = {each for line in lines for each in line.names}
         origin = read_origin(self.folder, name) or self._guessed_origin(name, sorted(names))
+        origin = origin.migrated(self.dataset)
         found = origin.find(names, self.dataset)
         if found and MANIFEST in self.folder.names():  # The keys keep up with the data's columns and values.
             named = self._named(found.values())
             keys = origin.keys | {each: named[row][1] for each, row in found.items()}
-            data = self.dataset.data_hash if origin.is_of(self.dataset) else origin.data
-            write_origin(self.folder, name, origin := origin.model_copy(update={"keys": keys, "data": data}))
+            write_origin(self.folder, name, origin := origin.model_copy(update={"keys": keys}))
         steps, set_aside = [], []
         for _, step in groupby(enumerate(lines), lambda each: each[1].step or each[0]):
             present, gone = [], []
