@@ -21,6 +21,7 @@ from dcluster.data.roles import cells_of, name_roles
 from dcluster.data.spec import Source
 from dcluster.errors import InputError
 from dcluster.parallel import compute
+from dcluster.preprocess.blanks import fill_chunk
 from dcluster.preprocess.checksums import checksums, matrix_digest
 from dcluster.preprocess.chunked_classes import list_classes
 from dcluster.preprocess.dataset import Dataset
@@ -136,7 +137,7 @@ def encode_chunk(encoder: Encoder, names: Sequence[str], chunk: Chunk) -> tuple[
 
 
 def _filled(encoder: Encoder, chunk: Chunk) -> np.ndarray:
-    return encoder.fill(_unfilled(encoder, chunk))
+    return fill_chunk(encoder, _unfilled(encoder, chunk), chunk.start)
 
 
 def _unfilled(encoder: Encoder, chunk: Chunk) -> np.ndarray:
@@ -145,7 +146,7 @@ def _unfilled(encoder: Encoder, chunk: Chunk) -> np.ndarray:
 
 def _check(encoder: Encoder, chunk: Chunk) -> tuple[np.ndarray, list[Note]]:
     matrix, notes = encode_chunk(encoder, [column.name for column in encoder.columns], chunk)
-    return checksums(encoder.fill(matrix), chunk.start), notes
+    return checksums(fill_chunk(encoder, matrix, chunk.start), chunk.start), notes
 
 
 def _check_block(block: np.ndarray, start: int) -> tuple[np.ndarray, list[np.ndarray]]:

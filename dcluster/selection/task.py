@@ -13,12 +13,13 @@ from dcluster.algorithms.rules import Rule
 from dcluster.algorithms.validation import check_count
 from dcluster.data.arrays import is_lazy
 from dcluster.errors import InputError, RunError
-from dcluster.hashing import array_digest, derive_seed, digest
+from dcluster.hashing import derive_seed
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
-from dcluster.preprocess.checksums import row_hashes, spaced_rows
+from dcluster.preprocess.blanks import spread_blanks
+from dcluster.preprocess.checksums import row_hashes
 from dcluster.preprocess.fitting import fit_matrix
 from dcluster.preprocess.metrics import looks_like_distances
 from dcluster.preprocess.subsets import take
@@ -104,7 +105,7 @@ class Task:
         if not np.ptp(dataset.X, axis=0).any():
             raise InputError("All rows are the same, so there is nothing to cluster.")
         encoder = dataset.encoder or fit_matrix(dataset.X, dataset.feature_names, None, is_named=True).encoder
-        dataset = _spread(dataset, blank := np.flatnonzero(encoder.is_blank(dataset.unfilled)))
+        dataset, blank = spread_blanks(dataset)
         if limits.fewest > 2:
             count = capped_count(limits.fewest, len(np.unique(row_hashes(dataset.X))))
             limits = replace(limits, counts=(count, count)) if count < limits.fewest else limits
@@ -169,15 +170,6 @@ class Task:
             n_pending=len(planned) - len(outcomes),
             n_failed=len(outcomes) - len(done),
         )
-
-
-def _spread(dataset: Dataset, blank: np.ndarray) -> Dataset:
-    """With a random other row in place of each `blank` one. At any one point, they would form a cluster."""
-    if not 0 < len(blank) < len(dataset.X):
-        return dataset
-    X = dataset.X.copy()
-    X[blank] = spaced_rows(np.delete(X, blank, axis=0), len(blank))
-    return replace(dataset, X=X, data_hash=digest(dataset.data_hash, array_digest(X)))
 
 
 def _checked(name: str, labels: np.ndarray) -> np.ndarray:

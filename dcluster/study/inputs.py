@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from dcluster.data import DatasetSpec
 from dcluster.data.arrays import is_lazy
@@ -15,6 +16,7 @@ from dcluster.data.notes import Note
 from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.errors import InputError
 from dcluster.preprocess import Dataset, apply_view, load_dataset
+from dcluster.preprocess.blanks import spread_blanks
 from dcluster.preprocess.subsets import take
 from dcluster.selection.geometry import Geometry
 from dcluster.selection.representations import REPRESENTATIONS
@@ -32,9 +34,14 @@ class Arrays(Views):
     """What units receive of a dataset. It is scaled where it is used, so that it travels once."""
 
     def __init__(
-        self, X: Any, y: Any, geometry: Geometry | None = None, made: Mapping[str, np.ndarray] | None = None
+        self,
+        X: Any,
+        y: Any,
+        geometry: Geometry | None = None,
+        made: Mapping[str, np.ndarray] | None = None,
+        blank: ArrayLike = (),
     ) -> None:
-        super().__init__(X, geometry)
+        super().__init__(X, geometry, blank)
         self.y, self._made = y, made or {}
 
     @property
@@ -52,7 +59,7 @@ class Arrays(Views):
 
     def all_views(self) -> Views:
         """Views that are all kept, to choose with."""
-        return Views(self.X, self.geometry) if self.geometry.kind == "numbers" else self
+        return Views(self.X, self.geometry, self.blank) if self.geometry.kind == "numbers" else self
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,8 @@ class Input:
     """Those of its `views` that are more than a scaling."""
     given: Mapping[str, np.ndarray] = field(default_factory=dict)
     """The labelings that were computed elsewhere."""
+    blank: ArrayLike = ()
+    """The rows that had nothing to go by."""
 
     @property
     def shared_sets(self) -> list[PlannedSet]:
@@ -125,7 +134,7 @@ class Input:
         return self.metric_in(view).identify(data_hash, scaling)
 
     def arrays(self) -> Arrays:
-        return Arrays(self.dataset.X, self.dataset.y, self.geometry, self._made_rows)
+        return Arrays(self.dataset.X, self.dataset.y, self.geometry, self._made_rows, self.blank)
 
     @property
     def _made_rows(self) -> dict[str, np.ndarray]:
@@ -165,13 +174,15 @@ def load_input(
             raise InputError("max_rows cannot sample a precomputed matrix, whose columns are its rows too.")
         dataset = load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks)
         given, notes = read_given(spec, dataset)
-        dataset = _for_select(dataset, job) if job.settings.select else dataset
+        dataset, blank = spread_blanks(_for_select(dataset, job) if job.settings.select else dataset)
         sets = _sets(spec, dataset, job)
         dataset = replace(dataset, table=None, large_table=None, notes=(*dataset.notes, *map(Note, notes)))
         metric = Metric.of(job.settings.metric or "euclidean", dataset)
         made = {view.name: view.make(dataset, metric, job.settings.seed) for view in job.transformers}
         views = job.settings.views_under(metric.name) | {name: name for name in made}
-        source = Input(dataset, spec.collection, sets, metric=metric, views=views, made=made, given=given)
+        source = Input(
+            dataset, spec.collection, sets, metric=metric, views=views, made=made, given=given, blank=blank
+        )
         if job.settings.select:
             source = replace(source, geometry=Geometry.of(dataset, job.settings.metric or "auto"))
         return source

@@ -27,6 +27,23 @@ def test_rows_with_a_gap_join_the_clusters_of_the_others(seed):
     assert (found.n_clusters, ari(groups, found.labels)) == (3, 1)
 
 
+@pytest.mark.parametrize("large_values", ["10000", "10"])
+def test_rows_of_only_gaps_make_no_cluster_in_a_job(
+    small_pool, one_worker, tmp_path, monkeypatch, large_values
+):
+    monkeypatch.setenv("DCLUSTER_LARGE_VALUES", large_values)
+    table, _ = blobs(0)
+    table.loc[:99] = np.nan
+    table.to_parquet(path := str(tmp_path / "t.parquet"))
+    job = {"datasets": [{"path": path}], "select": {}, "indices": [], "views": ["raw"]}
+    job |= {"algorithms": [{"name": "dbscan", "eps": 0.01, "min_samples": 20}]}
+    results = dcluster.run(job, out=tmp_path / "out", client=one_worker)
+    assert results.table("choices").n_clusters.tolist() == [3]
+    assert results.query(
+        "from fits where algorithm = 'dbscan' and params like '%0.01%'"
+    ).n_clusters.tolist() == [0]
+
+
 def test_one_row_of_codes_hides_no_cluster():
     X, y = load_wine(return_X_y=True)
     found = dcluster.select(np.vstack([X, np.full(13, -9999)]))
