@@ -8,7 +8,7 @@ import numpy as np
 from dcluster.data.notes import Action
 from dcluster.errors import InputError, suggest
 from dcluster.preprocess.blocks import Blocks, located
-from dcluster.preprocess.scalers import Affine
+from dcluster.preprocess.scalers import Affine, unit_rows
 from dcluster.warn import warn
 
 if TYPE_CHECKING:
@@ -103,14 +103,6 @@ def distance_fault(D: np.ndarray) -> str | None:
                 f"and {D[j, i]:g} in row {j}, column {i}"
             )
     return None
-
-
-def unit_rows(X: np.ndarray) -> np.ndarray:
-    """Each row at length 1, so that cosine distance is half the squared distance. A row of zeros stays."""
-    largest = np.maximum(X.max(axis=1, keepdims=True), -X.min(axis=1, keepdims=True))
-    rows = X / np.where(largest > 0, largest, 1)  # or the squares of tiny values would vanish
-    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1)[:, None]
-    return rows
 
 
 def directions(X: np.ndarray, widened: bool = False) -> np.ndarray:

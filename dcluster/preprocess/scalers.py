@@ -1,4 +1,4 @@
-"""Fitted scalings of a matrix, column by column."""
+"""Fitted scalings of a matrix."""
 
 from dataclasses import dataclass
 
@@ -47,3 +47,11 @@ class Ranks:
 
 
 Scaler = Affine | Ranks
+
+
+def unit_rows(X: np.ndarray) -> np.ndarray:
+    """Each row at length 1, so that cosine distance is half the squared distance. A row of zeros stays."""
+    largest = np.maximum(X.max(axis=1, keepdims=True), -X.min(axis=1, keepdims=True))
+    rows = X / np.where(largest > 0, largest, 1)  # or the squares of tiny values would vanish
+    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1)[:, None]
+    return rows

@@ -13,7 +13,7 @@ from dcluster.data.table import Table
 from dcluster.errors import InputError
 from dcluster.preprocess import sentences
 from dcluster.preprocess.columns import Fitted
-from dcluster.preprocess.metrics import unit_rows
+from dcluster.preprocess.scalers import unit_rows
 from dcluster.preprocess.svd import Svd
 from dcluster.preprocess.vectors import Embedded, present_means
 

@@ -13,11 +13,6 @@ _SCALE_SPREAD = 0.3  # of the logarithm of a good candidate's share of joined pa
 _PICKED = 1.5  # standard deviations, by which the typical candidate joins more pairs than it would at random
 
 
-def together_share(labelings: np.ndarray) -> np.ndarray:
-    """For each labeling, the share of all pairs of rows that it puts together."""
-    return np.array([((np.bincount(labels) / len(labels)) ** 2).sum() for labels in labelings])
-
-
 def log_evidence(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> np.ndarray:
     """The log marginal likelihood of the constraints under each candidate.
 

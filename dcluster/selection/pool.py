@@ -15,8 +15,8 @@ from dcluster.measures.external import ari, canonical
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.selection.candidates import is_given
 from dcluster.selection.fits import Fit
-from dcluster.selection.likelihood import together_share
 from dcluster.selection.limits import Limits
+from dcluster.selection.similarity import together_share
 from dcluster.selection.tempers import TEMPERS, Temper
 from dcluster.selection.views import Views
 

@@ -9,9 +9,10 @@ from dcluster.measures.external import ari
 from dcluster.selection.ensemble import Ensemble, FittedRows, Learned, Member, Pooled, member_labels
 from dcluster.selection.groups import KnownGroups
 from dcluster.selection.learners import LearnedCandidate, learn
-from dcluster.selection.likelihood import log_evidence, log_scale_fit, together_share
+from dcluster.selection.likelihood import log_evidence, log_scale_fit
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool
+from dcluster.selection.similarity import together_share
 from dcluster.selection.teaching import prior_weights
 
 _MOST_CONSTRAINTS = 1000

@@ -1,9 +1,14 @@
-"""The ARI between many clusterings at once."""
+"""Pair counts of many clusterings at once: the pairs that each joins, and the ARI between them."""
 
 import numpy as np
 
 from dcluster.jit import kernel
 from dcluster.parallel import map_threads
+
+
+def together_share(labelings: np.ndarray) -> np.ndarray:
+    """For each labeling, the share of all pairs of rows that it puts together."""
+    return np.array([((np.bincount(labels) / len(labels)) ** 2).sum() for labels in labelings])
 
 
 def mutual_ari(labelings: np.ndarray) -> np.ndarray:

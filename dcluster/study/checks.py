@@ -2,21 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from dcluster.errors import suggest
 from dcluster.preprocess.metrics import check_metric_views
 from dcluster.selection.candidates import GIVEN
+from dcluster.study.job import Job
 from dcluster.study.places import Place
 from dcluster.study.schema import Misplaced, at
-
-if TYPE_CHECKING:
-    from dcluster.study.job import Job
 
 MAX_CELLS = 2_000_000
 
 
-def check_job(job: "Job") -> None:
+def check_job(job: Job) -> None:
     _check_inputs(job)
     _check_metric(job)
     _check_askers(job)
@@ -31,13 +28,13 @@ def _repeated(names: Iterable[str]) -> str | None:
     return next((name for name, count in Counter(names).items() if count > 1), None)
 
 
-def _place(job: "Job", position: int) -> Place:
+def _place(job: Job, position: int) -> Place:
     """That of one of `job.entries`."""
     n_algorithms = len(job.settings.algorithms)
     return ("algorithms", position) if position < n_algorithms else ("strategies", position - n_algorithms)
 
 
-def _check_inputs(job: "Job") -> None:
+def _check_inputs(job: Job) -> None:
     plain = [entry for entry in job.entries if not (entry.algorithm.combines or entry.use_constraints)]
     available = {name for entry in plain for name in (entry.algorithm.name, entry.shown)}
     available |= {GIVEN for spec in job.datasets if spec.candidates}
@@ -52,7 +49,7 @@ def _check_inputs(job: "Job") -> None:
             raise Misplaced((*_place(job, position), "inputs"), message)
 
 
-def _check_metric(job: "Job") -> None:
+def _check_metric(job: Job) -> None:
     metric = job.settings.metric or "euclidean"
     with at("views"):
         check_metric_views(metric, job.settings.views_under(metric).values())
@@ -64,7 +61,7 @@ def _check_metric(job: "Job") -> None:
                 raise Misplaced((*_place(job, position), "metric"), message)
 
 
-def _check_askers(job: "Job") -> None:
+def _check_askers(job: Job) -> None:
     if name := _repeated(asker.label for asker in job.askers):
         raise Misplaced(("questions",), f"Two question strategies are named {name!r}. Give one a label.")
     for asker in job.askers:
@@ -75,7 +72,7 @@ def _check_askers(job: "Job") -> None:
             raise Misplaced(("questions",), f"This job has no view {asker.view!r} for {asker.label}. {hint}")
 
 
-def _check_size(job: "Job") -> None:
+def _check_size(job: Job) -> None:
     settings, sets = job.settings, 1
     if sampling := settings.constraints:
         sources = len(job.askers) + (not sampling.suggested)

@@ -1,36 +1,22 @@
-"""Finding a job, reading it, and checking all of it before any work."""
+"""A job: its settings, with all the code that they name."""
 
-import os
-import sys
-import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from importlib import invalidate_caches
 from itertools import chain
-from pathlib import Path
 from typing import Any, TypeVar
 
-from dcluster.data import DatasetSpec, expand, redact
-from dcluster.errors import InputError, suggest
-from dcluster.grid.modules import Modules, find_modules
+from dcluster.data import DatasetSpec
+from dcluster.grid.modules import Modules
 from dcluster.measures import indices
 from dcluster.measures.indices import Index
 from dcluster.study.askers import Asker, parse_askers
-from dcluster.study.checks import check_job
 from dcluster.study.entries import Entry, parse_entry, parse_strategy
 from dcluster.study.measures import Measure, resolve_measure
-from dcluster.study.places import describe, line_of
-from dcluster.study.schema import Include, Misplaced, Settings, at, validate
+from dcluster.study.schema import Settings, at
 from dcluster.study.sets import SUGGESTED
-from dcluster.study.shipped import shipped_jobs
 from dcluster.study.transformers import ViewEntry, parse_views
 
 T = TypeVar("T")
-
-MAX_JOB_BYTES = 2**22
-
-JobSource = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -97,34 +83,6 @@ class Job:
         )
 
 
-@dataclass(frozen=True)
-class _File:
-    name: str
-    shown: str
-    folder: Path
-    text: str
-    content: Mapping[str, Any]
-
-
-@contextmanager
-def open_job(source: JobSource) -> Iterator[Job]:
-    """The job in a file, a shipped job, or a mapping with a job file's keys.
-
-    During the block, modules beside the job file and in the working folder can be imported.
-    """
-    file = _read(source, Path())
-    folders = [*{str(file.folder): 0, os.getcwd(): 0}]
-    added = [folder for folder in folders if folder not in sys.path]
-    sys.path.extend(added)
-    invalidate_caches()
-    try:
-        with _placed(file):
-            job = _parse(file)
-        yield replace(job, modules=find_modules(job.own_modules - {"__main__"}, folders))
-    finally:
-        sys.path[:] = [entry for entry in sys.path if entry not in added]
-
-
 def _each(parse: Callable[[Mapping[str, Any]], T], settings: Settings, key: str) -> list[T]:
     """The tables in one of the job's lists, parsed."""
     parsed = []
@@ -133,87 +91,3 @@ def _each(parse: Callable[[Mapping[str, Any]], T], settings: Settings, key: str)
             with at(key, position):
                 parsed.append(parse(content))
     return parsed
-
-
-def _parse(file: _File) -> Job:
-    settings = validate(Settings, file.content)
-    job = Job(file.name, redact(file.text), settings, []).with_code()
-    job = replace(job, datasets=_datasets(file, settings, ()))
-    check_job(job)
-    return job
-
-
-def _datasets(file: _File, settings: Settings, including: tuple[str, ...]) -> list[DatasetSpec]:
-    specs = []
-    for position, content in enumerate(settings.datasets):
-        with at("datasets", position):
-            if "job" in content:
-                specs += _included(validate(Include, content), file, including)
-            else:
-                specs += expand(validate(DatasetSpec, content), file.folder)
-    return specs
-
-
-def _included(include: Include, parent: _File, including: tuple[str, ...]) -> list[DatasetSpec]:
-    with at("job"):
-        file = _read(include.job, parent.folder)
-        identity = str(file.folder / file.name)
-        if identity in including:
-            raise InputError(f"{file.shown} includes itself.")
-        with _placed(file):
-            specs = {
-                spec.name: spec
-                for spec in _datasets(file, validate(Settings, file.content), (*including, identity))
-            }
-    for name in include.only or ():
-        if name not in specs:
-            raise Misplaced(
-                ("only",), f"{include.job} has no dataset {name!r}. {suggest(name, map(str, specs))}"
-            )
-    changes = include.model_dump(include={"collection", "max_rows"}, exclude_none=True)
-    return [
-        validate(DatasetSpec, specs[name].model_dump(exclude_unset=True) | changes)
-        for name in include.only or specs
-    ]
-
-
-@contextmanager
-def _placed(file: _File) -> Iterator[None]:
-    try:
-        yield
-    except Misplaced as error:
-        line = line_of(file.text, error.place)
-        where = [file.shown, f"line {line}" if line else "", describe(error.place)]
-        raise InputError(redact(f"{', '.join(filter(None, where))}: {error}")) from None
-
-
-def _read(source: JobSource, base: Path) -> _File:
-    if isinstance(source, Mapping):
-        return _File("job", "The job", Path.cwd(), repr(dict(source)), source)
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"A job is a file, the name of a shipped job or a dict, not {type(source).__name__}."
-        )
-    shown = os.fspath(source)
-    path = base / os.path.expanduser(shown)
-    if not path.is_file():
-        if shown not in shipped_jobs():
-            near = [
-                *shipped_jobs(),
-                *(str(Path(shown).parent / file.name) for file in path.parent.glob("*.toml")),
-            ]
-            raise InputError(
-                f"{redact(shown)} is neither a job file nor a shipped job. {suggest(shown, near)}"
-            )
-        path = shipped_jobs()[shown]
-    try:
-        if path.stat().st_size > MAX_JOB_BYTES:
-            raise InputError(f"{shown} is over {MAX_JOB_BYTES >> 20} MiB, which is too large for a job file.")
-        text = path.read_text(encoding="utf-8-sig")
-        return _File(path.stem, shown, path.resolve().parent, text, tomllib.loads(text))
-    except OSError as error:
-        raise InputError(f"Cannot read {shown}: {error.strerror}.") from error
-    except UnicodeDecodeError:
-        raise InputError(f"{shown} is not UTF-8 text, as TOML has to be. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{shown} is not valid TOML: {error}.") from None

@@ -38,13 +38,22 @@ QUESTIONS = Kind(
 )
 MEASURE = Kind("measure", {})
 
+# Stored fits and constraint sets are keyed by these. Change one only when its function gives other results.
+_BUILTIN_VERSIONS = {
+    "agreement": "8d871577ff05490123af110a",
+    "cobs": "8d871577ff05490123af110a",
+    "medoid": "8d871577ff05490123af110a",
+    "cobras": "ff672375efd0c8af013f0391",
+    "suggested": "0415789599917169cc433083",
+}
+
 
 @dataclass(frozen=True)
 class Plugin:
     """A function, with what a job has to know about it.
 
     Attributes:
-        version: A hash of its source, so that an edit redoes its work.
+        version: For a user's function, a hash of its source, so that an edit redoes its work.
         wants: The offered arguments that it takes.
         defaults: Its other parameters, which a job can set.
     """
@@ -67,7 +76,8 @@ class Plugin:
             raise InputError(f"{name} is not a function, as a {kind.noun} has to be.")
         named = parameters(function)
         own = {each: default for each, default in named.items() if each not in kind.offered}
-        return cls(name, function, source_version(function), frozenset(named.keys() - own.keys()), own)
+        version = _BUILTIN_VERSIONS.get(name) or source_version(function)
+        return cls(name, function, version, frozenset(named.keys() - own.keys()), own)
 
     @property
     def summary(self) -> str:

@@ -23,7 +23,8 @@ from dcluster.store.journal import Journal, preview_journal
 from dcluster.study.doubts import doubts_after, doubts_before
 from dcluster.study.following import followed_journal
 from dcluster.study.inputs import Input, Unloadable, find_data_dir, load_input
-from dcluster.study.job import Job, JobSource, open_job
+from dcluster.study.job import Job
+from dcluster.study.job_files import JobSource, open_job
 from dcluster.study.ledger import Ledger
 from dcluster.study.numbering import numbered
 from dcluster.study.plan import Plan, planned_pools

@@ -23,7 +23,7 @@ from dcluster.algorithms.questions.oracle import Oracle
 from dcluster.data import sample_constraints
 from dcluster.measures.external import ari
 from dcluster.study.inputs import find_data_dir, load_input
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 
 KNOWN = 0.7
 ESTIMATORS = (COPKMeans, PCKMeans, MPCKMeans)

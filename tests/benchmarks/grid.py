@@ -161,7 +161,7 @@ def sandbox(folder):
     from dcluster.store.folder import Folder
     from dcluster.store.journal import preview_journal
     from dcluster.study.inputs import find_data_dir, load_input
-    from dcluster.study.job import open_job
+    from dcluster.study.job_files import open_job
     from dcluster.study.ledger import Ledger
     from dcluster.study.plan import Plan
     from dcluster.study.stages.fits import fit_units

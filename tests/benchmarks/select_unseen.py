@@ -18,7 +18,7 @@ from dcluster.algorithms.members import contingency
 from dcluster.analysis.statistics import mean_interval
 from dcluster.measures.external import ari
 from dcluster.study.inputs import find_data_dir, load_input
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 
 
 def measure(case):

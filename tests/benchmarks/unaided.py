@@ -29,7 +29,7 @@ from dcluster.preprocess import apply_view, load_dataset
 from dcluster.selection.rating.features import FEATURES
 from dcluster.selection.rating.hundreds import FINE
 from dcluster.selection.rating.network import WEIGHTS, Network, PairSample, sample_pairs
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 from tests.benchmarks.generated_shapes import scene
 
 N_SCENES = 180

@@ -19,11 +19,12 @@ from dcluster.selection.choose import choose
 from dcluster.selection.constraints import answered, fewest_wrong
 from dcluster.selection.corrections import propagate
 from dcluster.selection.fits import Fit, Method
-from dcluster.selection.likelihood import agreement, log_evidence, together_share
+from dcluster.selection.likelihood import agreement, log_evidence
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import Pool, RatedFits
 from dcluster.selection.posterior import Posterior
 from dcluster.selection.questions import Questions
+from dcluster.selection.similarity import together_share
 from dcluster.selection.views import Views
 from tests.algorithms.test_constrained import stripes
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from dcluster.study.inputs import load_input
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 from dcluster.study.plan import Plan
 
 

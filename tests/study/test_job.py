@@ -1,7 +1,7 @@
 import pytest
 
 from dcluster import InputError
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 from dcluster.study.shipped import shipped_jobs
 
 JOB = """\

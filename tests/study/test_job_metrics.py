@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 import dcluster
 from dcluster.algorithms import DBSCAN, Agglomerative
 from dcluster.study.inputs import load_input
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 from tests.distances.test_metrics import TABLE, Y, gower
 from tests.study.test_identity import cells, keys
 

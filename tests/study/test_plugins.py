@@ -18,7 +18,7 @@ import dcluster
 from dcluster.grid.progress import Progress
 from dcluster.study.doubts import doubts_before
 from dcluster.study.inputs import load_input
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 from dcluster.study.packages import own_versions
 from dcluster.study.workflow import dry_run
 from tests.support.runs import STRIPES

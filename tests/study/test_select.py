@@ -12,7 +12,7 @@ from dcluster.data.sampling import sample_rows
 from dcluster.grid.progress import Progress
 from dcluster.measures.external import ari
 from dcluster.selection.constraints import contradiction_warning, contradictions, from_labels
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 from dcluster.study.stages import rating
 from dcluster.study.stages.rating import Rate
 from dcluster.study.workflow import dry_run

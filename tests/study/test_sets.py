@@ -14,7 +14,7 @@ import dcluster
 from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal
 from dcluster.study.inputs import load_input
-from dcluster.study.job import open_job
+from dcluster.study.job_files import open_job
 from dcluster.study.ledger import Ledger
 from dcluster.study.numbering import numbered
 from dcluster.study.plan import Plan

@@ -6,8 +6,7 @@ import numpy as np
 
 from dcluster.algorithms.constrained.spaces import Projection, Space
 from dcluster.preprocess.blocks import located
-from dcluster.preprocess.metrics import unit_rows
-from dcluster.preprocess.scalers import Affine
+from dcluster.preprocess.scalers import Affine, unit_rows
 from dcluster.selection.geometry import LONG_VECTOR, Geometry
 from dcluster.selection.representations.tables import Subset, balanced
 
