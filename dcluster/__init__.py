@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     from dcluster.measures.overlap import cbo, rvalue
     from dcluster.selection.model import Model, load_model
     from dcluster.selection.result import Selection
+    from dcluster.session.api import Session, select
+    from dcluster.session.estimator import ClusterSelector
     from dcluster.store import Results, open_results
-    from dcluster.study.merge import merge
-    from dcluster.study.select.api import Session, select
-    from dcluster.study.select.estimator import ClusterSelector
+    from dcluster.study.merge.merge import merge
     from dcluster.study.workflow import run
 
 __all__ = [
@@ -45,22 +45,22 @@ __all__ = [
 # Imported on first use, so that `dcluster --help` does not wait for Dask and Numba.
 _HOMES = {
     "BudgetSpent": "dcluster.algorithms.questions.oracle",
-    "ClusterSelector": "dcluster.study.select.estimator",
+    "ClusterSelector": "dcluster.session.estimator",
     "Model": "dcluster.selection.model",
     "Oracle": "dcluster.algorithms.questions.oracle",
     "Results": "dcluster.store",
     "Selection": "dcluster.selection.result",
-    "Session": "dcluster.study.select.api",
+    "Session": "dcluster.session.api",
     "cbo": "dcluster.measures.overlap",
     "consensus": "dcluster.algorithms",
     "knn": "dcluster.distances",
     "load_model": "dcluster.selection.model",
-    "merge": "dcluster.study.merge",
+    "merge": "dcluster.study.merge.merge",
     "open_results": "dcluster.store",
     "run": "dcluster.study.workflow",
     "rvalue": "dcluster.measures.overlap",
     "score": "dcluster.measures.indices",
-    "select": "dcluster.study.select.api",
+    "select": "dcluster.session.api",
 }
 
 

@@ -10,7 +10,7 @@ import pytest
 from sklearn.datasets import load_wine
 
 from dcluster import open_results
-from dcluster.study.job_files import open_job
+from dcluster.study.job.files import open_job
 from tests.support.manual import BLOCK, NAMED, PAGES, TUTORIALS
 from tests.support.runs import dcluster
 

@@ -9,7 +9,7 @@ from typing import Any, Union, get_args, get_origin
 import pytest
 
 from dcluster.aliases import MetricName, RowName
-from dcluster.preprocess.metrics import METRICS
+from dcluster.preprocess.datasets.metrics import METRICS
 from tests.support.public import CALLABLES, NAMES, members, parameters
 from tests.support.runs import ROOT
 

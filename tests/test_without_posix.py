@@ -32,7 +32,7 @@ def status_of(*arguments):
 
 LIBRARY = """
 from dcluster import algorithms
-from dcluster.study.select import fitting
+from dcluster.session import fitting
 
 fitting.MOST_VALUES = 1  # a large table would get worker processes
 with pytest.warns(UserWarning, match="leave out cluto-graph"):

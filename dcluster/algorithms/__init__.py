@@ -7,24 +7,24 @@ from dcluster.algorithms.registry import registered
 
 if TYPE_CHECKING:
     from dcluster.algorithms.base import Member
-    from dcluster.algorithms.chameleon import Chameleon, Chameleon2, ChameleonMO
-    from dcluster.algorithms.cluto import ClutoGraph
-    from dcluster.algorithms.collaborative import Collaborative
+    from dcluster.algorithms.centroids.em import EM
+    from dcluster.algorithms.centroids.kmeans import KMeans
+    from dcluster.algorithms.centroids.kprototypes import KPrototypes
+    from dcluster.algorithms.centroids.latent_class import LatentClass
     from dcluster.algorithms.constrained.estimators import ConstrainedEM, PairwiseLogistic, ProjectedKMeans
-    from dcluster.algorithms.cure import CURE
-    from dcluster.algorithms.dbscan import DBSCAN
-    from dcluster.algorithms.em import EM
-    from dcluster.algorithms.ensemble import Consensus, consensus
-    from dcluster.algorithms.genie import Genie
-    from dcluster.algorithms.hierarchical import Agglomerative
-    from dcluster.algorithms.kmeans import KMeans
-    from dcluster.algorithms.kprototypes import KPrototypes
-    from dcluster.algorithms.latent_class import LatentClass
-    from dcluster.algorithms.law_topchy_jain import LawTopchyJain
-    from dcluster.algorithms.leiden import Leiden
-    from dcluster.algorithms.mock.estimator import MOCK
+    from dcluster.algorithms.density.dbscan import DBSCAN
+    from dcluster.algorithms.graphs.chameleon import Chameleon, Chameleon2, ChameleonMO
+    from dcluster.algorithms.graphs.cluto import ClutoGraph
+    from dcluster.algorithms.graphs.leiden import Leiden
+    from dcluster.algorithms.graphs.spectral import Spectral
+    from dcluster.algorithms.hierarchical.agglomerative import Agglomerative
+    from dcluster.algorithms.hierarchical.cure import CURE
+    from dcluster.algorithms.hierarchical.genie import Genie
+    from dcluster.algorithms.multiobjective.collaborative import Collaborative
+    from dcluster.algorithms.multiobjective.ensemble import Consensus, consensus
+    from dcluster.algorithms.multiobjective.law_topchy_jain import LawTopchyJain
+    from dcluster.algorithms.multiobjective.mock.estimator import MOCK
     from dcluster.algorithms.pairwise_kmeans import COPKMeans, MPCKMeans, PCKMeans
-    from dcluster.algorithms.spectral import Spectral
 
 __all__ = [
     "CURE",
@@ -61,7 +61,7 @@ _ESTIMATORS = {
     for module, _, class_name in (algorithm.estimator.partition(":") for algorithm in registered().values())
     if class_name in __all__ and module.startswith(f"{__name__}.")
 }
-_HOMES = _ESTIMATORS | {"Member": f"{__name__}.base", "consensus": f"{__name__}.ensemble"}
+_HOMES = _ESTIMATORS | {"Member": f"{__name__}.base", "consensus": f"{__name__}.multiobjective.ensemble"}
 
 
 def __getattr__(name: str) -> Any:

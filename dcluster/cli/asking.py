@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from dcluster.cli.output import print_text, printable
-from dcluster.selection.answers import Answer, Answers
+from dcluster.selection.answers.answers import Answer, Answers
 from dcluster.selection.task import FittedTask
 from dcluster.selection.trend import RECENT, Trends
-from dcluster.study.select.answer_files import AnswerFiles
+from dcluster.session.folder.answer_files import AnswerFiles
 
 _UNDO, _QUIT = object(), object()
 _COMMANDS = {"": None, "s": None, "skip": None, "u": _UNDO, "undo": _UNDO, "q": _QUIT, "quit": _QUIT}

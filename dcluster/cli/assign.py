@@ -45,8 +45,8 @@ def command(
     import numpy as np
 
     from dcluster.data import redact
-    from dcluster.data.missing import Missing
-    from dcluster.data.spec import parse_spec
+    from dcluster.data.cells.missing import Missing
+    from dcluster.data.sources.spec import parse_spec
     from dcluster.grid.chunks import ChunkCluster
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
@@ -54,7 +54,7 @@ def command(
     from dcluster.selection.model.batches import Remarks, Work
     from dcluster.selection.model.files import label_file
     from dcluster.selection.model.gaps import GapLabeller
-    from dcluster.study.select.files import assignment_columns
+    from dcluster.session.folder.files import assignment_columns
 
     if given := sorted({"nominal", "numeric"} & reading.keys()):
         print(f"Warning: --{given[0]} is ignored, since the model knows each column's type.", file=sys.stderr)
@@ -123,7 +123,7 @@ def _writing(written: "Written", name: str) -> Iterator[IO[bytes]]:
 
 
 def _write_csv(file: IO[bytes], tables: Iterator[dict[str, Any]]) -> None:
-    from dcluster.study.select.files import to_csv
+    from dcluster.session.folder.files import to_csv
 
     for number, columns in enumerate(tables):
         columns["certainty"] = columns["certainty"].round(4)

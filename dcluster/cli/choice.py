@@ -15,14 +15,14 @@ from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
 from dcluster.measures.external import ari, counted_scores
 from dcluster.preprocess import Dataset
-from dcluster.selection.candidates import GIVEN
-from dcluster.selection.choose import ENOUGH_CONSTRAINTS, confidence_word
+from dcluster.selection.choice.choose import ENOUGH_CONSTRAINTS, confidence_word
+from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.model import FILE_NAME
-from dcluster.selection.representations import REPRESENTATIONS
+from dcluster.selection.pool.candidates import GIVEN
 from dcluster.selection.result import Selection
-from dcluster.selection.sample import MOST_HELD
+from dcluster.selection.views.catalog import REPRESENTATIONS
+from dcluster.session.folder.files import ASSIGNMENTS, LABELS
 from dcluster.store.folder import Folder
-from dcluster.study.select.files import ASSIGNMENTS, LABELS
 
 _RUNNERS_UP, _SIZES, _VIOLATIONS = 5, 12, 5
 _FIELDS = (

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from dcluster.grid.chunks import ChunkCluster
     from dcluster.grid.progress import Progress
     from dcluster.preprocess import Dataset
-    from dcluster.selection.answers import Answers, Groups
-    from dcluster.study.select.answer_files import AnswerFiles
-    from dcluster.study.select.request import Request
+    from dcluster.selection.answers.answers import Answers, Groups
+    from dcluster.session.folder.answer_files import AnswerFiles
+    from dcluster.session.request import Request
 
 
 @dataclass(frozen=True)
@@ -124,12 +124,12 @@ def _prepare(
     started = time.monotonic()
 
     from dcluster.data import redact
-    from dcluster.preprocess.metrics import check_metric
-    from dcluster.selection.answers import Answers
+    from dcluster.preprocess.datasets.metrics import check_metric
+    from dcluster.selection.answers.answers import Answers
     from dcluster.selection.task import Task
-    from dcluster.study.select.answer_files import AnswerFiles
-    from dcluster.study.select.request import Request
-    from dcluster.study.select.stored_answers import StoredAnswers
+    from dcluster.session.folder.answer_files import AnswerFiles
+    from dcluster.session.folder.stored_answers import StoredAnswers
+    from dcluster.session.request import Request
 
     counts = _counts(given.n_clusters)
     weights = _weights(given.weight or [])
@@ -203,7 +203,7 @@ def _clusterings(
 def _read(data: str, given: Choosing, reading: options.Flags) -> tuple["Dataset", "Groups"]:
     """The dataset, and the groups that its column of labels gives."""
     from dcluster.preprocess import read_dataset
-    from dcluster.selection.sample import labelled_groups
+    from dcluster.selection.large.sample import labelled_groups
 
     if given.labels and given.target:
         raise InputError(

@@ -61,7 +61,7 @@ def _indices() -> Iterator[Row]:
 
 
 def _jobs() -> Iterator[Row]:
-    from dcluster.study.shipped import shipped_jobs
+    from dcluster.study.job.shipped import shipped_jobs
 
     for name, path in shipped_jobs().items():
         first_line = path.read_text(encoding="utf-8").partition("\n")[0]

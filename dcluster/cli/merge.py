@@ -12,7 +12,7 @@ def command(
     out: Annotated[str, Option("--out", metavar="DIR", help="A new folder, or a URL such as s3://...")],
 ) -> None:
     """Merge several runs into a new folder, and analyse them as one. Nothing is fitted."""
-    from dcluster.study.merge import merge
+    from dcluster.study.merge.merge import merge
 
     results = merge(folders, out=out)
     print_findings(results)

@@ -67,7 +67,7 @@ def command(
     from dcluster.grid.progress import Progress
     from dcluster.measures.overlap import overlaps, rvalue_of
     from dcluster.preprocess import apply_view, read_dataset
-    from dcluster.preprocess.metrics import check_metric_views
+    from dcluster.preprocess.datasets.metrics import check_metric_views
 
     check_metric_views(metric, [view])
     where = ClusterOptions(**cluster)

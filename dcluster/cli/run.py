@@ -39,7 +39,7 @@ def command(
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.study import workflow
-    from dcluster.study.job_files import open_job
+    from dcluster.study.job.files import open_job
 
     where = ClusterOptions(**cluster)
     with open_job(job) as parsed:

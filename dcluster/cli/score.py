@@ -64,7 +64,7 @@ def command(
     from dcluster.measures.indices.frame import score_frame
     from dcluster.measures.indices.sampled import SAMPLED_ABOVE
     from dcluster.preprocess import apply_view, read_dataset
-    from dcluster.preprocess.metrics import check_metric_views
+    from dcluster.preprocess.datasets.metrics import check_metric_views
 
     check_metric_views(metric, [view])
     sys.path.append(os.getcwd())  # for the user's own indices
@@ -100,8 +100,8 @@ def command(
 
 def _labelings(path: str, dataset: "Dataset", noise: list[str] | None) -> tuple[dict[str, Any], list[str]]:
     from dcluster.data import read_labelings
-    from dcluster.preprocess.chunked import is_large
-    from dcluster.preprocess.chunked_labelings import read_large_labelings
+    from dcluster.preprocess.datasets.chunked import is_large
+    from dcluster.preprocess.datasets.chunked_labelings import read_large_labelings
 
     rows = dataset.rows()
     if is_large(path) and (found := read_large_labelings(path, rows, noise)):

@@ -44,9 +44,9 @@ def command(
 
     from dcluster.cli.asking import Interview
     from dcluster.cli.choice import print_selection
-    from dcluster.selection.constraints import contradiction_warning
-    from dcluster.selection.names import RowNames
+    from dcluster.selection.answers.constraints import contradiction_warning
     from dcluster.selection.result import check_suggestions
+    from dcluster.selection.row_names import RowNames
 
     if suggest is not None:
         check_suggestions(suggest)

@@ -22,8 +22,8 @@ def command(
     from dcluster.data import redact
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
-    from dcluster.study.job_files import open_job
-    from dcluster.study.submission import submit
+    from dcluster.study.job.files import open_job
+    from dcluster.study.submit.submission import submit
     from dcluster.study.workflow import destination
 
     where = ClusterOptions(**cluster)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from dask import delayed
 
-from dcluster.data.chunks import Chunks
+from dcluster.data.large.chunks import Chunks
 from dcluster.distances.lists import Lists, make_keys
 from dcluster.distances.search import Index, search_from, search_within
 from dcluster.distances.tree import box_gaps

@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 
-from dcluster.data import arrays, as_matrix
-from dcluster.data.arrays import is_lazy
-from dcluster.data.chunks import Chunks
-from dcluster.data.frames import as_column, as_frame
-from dcluster.data.missing import UNDECLARED
-from dcluster.data.notes import Note
+from dcluster.data import as_matrix
+from dcluster.data.cells.missing import UNDECLARED
+from dcluster.data.large.chunks import Chunks
+from dcluster.data.tables import arrays
+from dcluster.data.tables.arrays import is_lazy
+from dcluster.data.tables.frames import as_column, as_frame
+from dcluster.data.tables.notes import Note
 from dcluster.distances.metric import Metric
 from dcluster.distances.rows import Rows, as_rows, read_rows
 from dcluster.distances.spaces import Space
 from dcluster.preprocess import Dataset, as_dataset
-from dcluster.preprocess.fitting import fit_matrix
-from dcluster.preprocess.metrics import check_metric, resolve_metric, warn_if_distances
+from dcluster.preprocess.columns.fitting import fit_matrix
+from dcluster.preprocess.datasets.metrics import check_metric, resolve_metric, warn_if_distances
 from dcluster.warn import warn
 
 

@@ -8,16 +8,16 @@ import numpy as np
 from scipy.sparse import issparse
 
 from dcluster.data import as_matrix
-from dcluster.data.arrays import is_lazy
-from dcluster.data.chunks import Chunks, attempt, raise_first, with_known_chunks
+from dcluster.data.large.chunks import Chunks, attempt, raise_first, with_known_chunks
+from dcluster.data.tables.arrays import is_lazy
 from dcluster.distances.spaces import Cosine, Manhattan, Precomputed
 from dcluster.distances.sparse import SparseRows
 from dcluster.errors import InputError
 from dcluster.hashing import digest
 from dcluster.parallel import compute
 from dcluster.preprocess import Dataset
-from dcluster.preprocess.blocks import Block, Blocks
-from dcluster.preprocess.metrics import (
+from dcluster.preprocess.columns.blocks import Block, Blocks
+from dcluster.preprocess.datasets.metrics import (
     as_distances,
     check_distance_table,
     directions,

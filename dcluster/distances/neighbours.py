@@ -7,7 +7,7 @@ import numpy as np
 import psutil
 
 from dcluster.aliases import Location, MetricName, TableLike
-from dcluster.data.chunks import Chunks
+from dcluster.data.large.chunks import Chunks
 from dcluster.distances.given import as_space
 from dcluster.distances.lists import Lists, make_keys, rows_of, tags_of
 from dcluster.distances.rows import Rows, as_rows, check_k

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from dcluster.data.chunks import Chunks
+from dcluster.data.large.chunks import Chunks
 from dcluster.distances.exact import distance_block
 from dcluster.distances.lanes import WIDTH
 from dcluster.distances.rows import Rows, as_rows, check_k, map_work

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from dcluster.data import as_matrix
-from dcluster.data.arrays import is_lazy
-from dcluster.data.chunks import Chunks
+from dcluster.data.large.chunks import Chunks
+from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError
 from dcluster.parallel import active_client, map_cluster, map_threads
 from dcluster.preprocess import Dataset, read_dataset

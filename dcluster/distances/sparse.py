@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dcluster.data.arrays import LARGEST_VALUE
+from dcluster.data.tables.arrays import LARGEST_VALUE
 from dcluster.distances.spaces import Positions, Space
 from dcluster.errors import InputError
 from dcluster.jit import inline, kernel

@@ -16,8 +16,8 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln
 
 from dcluster.data import NOISE
-from dcluster.data.arrays import is_lazy
-from dcluster.data.chunks import map_chunks
+from dcluster.data.large.chunks import map_chunks
+from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError
 from dcluster.jit import kernel
 

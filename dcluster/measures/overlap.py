@@ -10,9 +10,9 @@ import numpy as np
 
 from dcluster.aliases import Labels, Location, MetricName, Pairs, TableLike
 from dcluster.data import ConstraintSet, as_constraints, as_labels
-from dcluster.data.arrays import is_lazy
-from dcluster.data.chunks import lazy_labels
-from dcluster.data.labels import check_order
+from dcluster.data.labels.labels import check_order
+from dcluster.data.large.chunks import lazy_labels
+from dcluster.data.tables.arrays import is_lazy
 from dcluster.distances.blockwise import space_link_scores, space_radii
 from dcluster.distances.given import as_space
 from dcluster.distances.neighbours import count_other_class

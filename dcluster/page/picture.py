@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
-from dcluster.selection.alternatives import Alternative, Comparison
-from dcluster.selection.answers import Answer, Answers
-from dcluster.selection.choose import Choice, confidence_word
+from dcluster.selection.answers.answers import Answer, Answers
+from dcluster.selection.choice.choose import Choice, confidence_word
+from dcluster.selection.choice.renumbering import successor_numbers
 from dcluster.selection.explain import Card, cards_of
+from dcluster.selection.explain.alternatives import Alternative, Comparison
 from dcluster.selection.explain.sketch import CLEAR, Sketch, clarity, sketch_of
-from dcluster.selection.succession import successor_numbers
 from dcluster.selection.task import FittedTask
 from dcluster.selection.trend import Trend, Trends
 

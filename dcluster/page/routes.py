@@ -10,11 +10,11 @@ from dcluster.errors import InputError, RunError
 from dcluster.page.picture import Picture
 from dcluster.page.server import Routes
 from dcluster.page.visit import Visit, version_of
-from dcluster.selection.answers import Answer, Answers
+from dcluster.selection.answers.answers import Answer, Answers
 from dcluster.selection.edits import Edits
 from dcluster.selection.explain import Card, cards_of
 from dcluster.selection.model import FILE_NAME
-from dcluster.study.select.files import LABELS
+from dcluster.session.folder.files import LABELS
 
 Json = dict[str, Any]
 

@@ -7,12 +7,12 @@ from typing import Any
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import digest
 from dcluster.page.picture import Picture, Pictures
-from dcluster.selection.answers import Answers
-from dcluster.selection.names import RowNames
+from dcluster.selection.answers.answers import Answers
 from dcluster.selection.result import Selection
-from dcluster.selection.session import Keeper
+from dcluster.selection.row_names import RowNames
 from dcluster.selection.task import FittedTask, Task
-from dcluster.study.select.answer_files import AnswerFiles
+from dcluster.session.folder.answer_files import AnswerFiles
+from dcluster.session.session import Keeper
 
 _POLL_SECONDS, _GRACE_SECONDS = 20.0, 0.2
 

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from dcluster.algorithms.lloyd import kmeans
-from dcluster.data.sampling import sample_rows
+from dcluster.algorithms.centroids.lloyd import kmeans
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.errors import InputError
-from dcluster.selection.answers import Answer, Answers
+from dcluster.selection.answers.answers import Answer, Answers
 from dcluster.selection.explain import central
 
 _STAND_INS, _FEWEST, _IN_ALL = 6, 2, 240  # rows of a cluster, and of all clusters

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from dcluster.algorithms.validation import check_count, check_flag
+from dcluster.algorithms.common.validation import check_count, check_flag
 from dcluster.errors import InputError
 
 MOST_CLUSTERS = 500  # unless more are asked for

@@ -10,25 +10,25 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from dcluster.algorithms.common.validation import check_count
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
-from dcluster.algorithms.validation import check_count
 from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
 from dcluster.measures.overlap import Overlap, overlaps
-from dcluster.selection.all_rows import AllRows, Labelling, overlap_of_all
-from dcluster.selection.alternatives import Comparison
-from dcluster.selection.answers import Answers
-from dcluster.selection.choose import Choice, confidence_word
-from dcluster.selection.corrections import propagate
+from dcluster.selection.answers.answers import Answers
+from dcluster.selection.choice.choose import Choice, confidence_word
+from dcluster.selection.choice.corrections import propagate
+from dcluster.selection.choice.ranking import ranking_rows
 from dcluster.selection.explain import Card, as_frame, as_sql, cards_of
-from dcluster.selection.fits import fit_id
+from dcluster.selection.explain.alternatives import Comparison
+from dcluster.selection.explain.structure import Evidence, evidence_in
+from dcluster.selection.large.all_rows import AllRows, Labelling, overlap_of_all
+from dcluster.selection.large.profiles import Totals
 from dcluster.selection.model import Model
 from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import Labeller
-from dcluster.selection.names import RowNames
-from dcluster.selection.profiles import Totals
-from dcluster.selection.ranking import ranking_rows
-from dcluster.selection.structure import Evidence, evidence_in
+from dcluster.selection.pool.fits import fit_id
+from dcluster.selection.row_names import RowNames
 from dcluster.selection.task import FittedTask
 
 MOST_SUGGESTIONS = 1000

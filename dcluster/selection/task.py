@@ -8,33 +8,33 @@ from typing import Any, Self
 
 import numpy as np
 
-from dcluster.algorithms.copies import capped_count
-from dcluster.algorithms.rules import Rule
-from dcluster.algorithms.validation import check_count
-from dcluster.data.arrays import is_lazy
+from dcluster.algorithms.common.copies import capped_count
+from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.common.validation import check_count
+from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import derive_seed
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
-from dcluster.preprocess.blanks import spread_blanks
 from dcluster.preprocess.checksums import row_hashes
-from dcluster.preprocess.fitting import fit_matrix
-from dcluster.preprocess.metrics import looks_like_distances
-from dcluster.preprocess.subsets import take
-from dcluster.selection.answers import Answers
-from dcluster.selection.candidates import candidate_fits, given_fit, is_given
-from dcluster.selection.choose import Choice, choose
-from dcluster.selection.fits import Fit, Outcome, compact
-from dcluster.selection.geometry import Geometry
+from dcluster.preprocess.columns.fitting import fit_matrix
+from dcluster.preprocess.datasets.blanks import spread_blanks
+from dcluster.preprocess.datasets.metrics import looks_like_distances
+from dcluster.preprocess.datasets.subsets import take
+from dcluster.selection.answers.answers import Answers
+from dcluster.selection.choice.choose import Choice, choose
+from dcluster.selection.explain.records import Records
+from dcluster.selection.large.sample import Running, Sample, needs_sample
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import Pool, RatedFits
+from dcluster.selection.pool.candidates import candidate_fits, given_fit, is_given
+from dcluster.selection.pool.fits import Fit, Outcome, compact
+from dcluster.selection.pool.pool import Pool, RatedFits
+from dcluster.selection.pool.rating import rate
 from dcluster.selection.questions import Questions
-from dcluster.selection.rating import rate
-from dcluster.selection.records import Records
-from dcluster.selection.sample import Running, Sample, needs_sample
-from dcluster.selection.views import Views
+from dcluster.selection.views.geometry import Geometry
+from dcluster.selection.views.views import Views
 
 MIN_ROWS = 4
 _MOST_GIVEN_CLUSTERS = 2000

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcluster.selection.answers import Answers
-from dcluster.selection.succession import successor_numbers
+from dcluster.selection.answers.answers import Answers
+from dcluster.selection.choice.renumbering import successor_numbers
 from dcluster.selection.task import FittedTask
 
 RECENT = 10  # answers

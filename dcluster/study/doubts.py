@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from dcluster.algorithms.registry import fitting_method
-from dcluster.study.entries import Entry
-from dcluster.study.job import Job
-from dcluster.study.ledger import Ledger
-from dcluster.study.seeding import DREW
+from dcluster.study.inputs.ledger import Ledger
+from dcluster.study.job.entries import Entry
+from dcluster.study.job.job import Job
+from dcluster.study.job.seeding import DREW
 
 _CONSTRAINT_NAME = re.compile(r"(?i)[mc]ls?|.*(must|cannot|constraint|link|pairs).*")
 _SEED_NAMES = ("seed", "random_seed", "rng")

@@ -16,19 +16,19 @@ from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
 from dcluster.grid.units import Rows, Unit
 from dcluster.measures.indices.staged import EXPECTED_ARI, STABILITY
-from dcluster.selection.candidates import GIVEN
+from dcluster.selection.pool.candidates import GIVEN
 from dcluster.store import Results
 from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal, preview_journal
 from dcluster.study.doubts import doubts_after, doubts_before
 from dcluster.study.following import followed_journal
-from dcluster.study.inputs import Input, Unloadable, find_data_dir, load_input
-from dcluster.study.job import Job
-from dcluster.study.job_files import JobSource, open_job
-from dcluster.study.ledger import Ledger
-from dcluster.study.numbering import numbered
-from dcluster.study.plan import Plan, planned_pools
-from dcluster.study.records import (
+from dcluster.study.inputs.inputs import Input, Unloadable, find_data_dir, load_input
+from dcluster.study.inputs.ledger import Ledger
+from dcluster.study.inputs.numbering import numbered
+from dcluster.study.job.files import JobSource, open_job
+from dcluster.study.job.job import Job
+from dcluster.study.records.plan import Plan, planned_pools
+from dcluster.study.records.records import (
     conclude,
     record_derived,
     record_index_cells,

@@ -8,14 +8,14 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN
 
-from dcluster.algorithms.chameleon import cuts, noise
-from dcluster.algorithms.chameleon.graph import Graph, distinct_points
-from dcluster.algorithms.chameleon.leaves import Border, Cluster, grow_leaves
-from dcluster.algorithms.chameleon.merging import Rule, merge
-from dcluster.algorithms.chameleon.moves import fiduccia_mattheyses, kernighan_lin
-from dcluster.algorithms.chameleon.partition import BISECTIONS, partition
-from dcluster.algorithms.chameleon.queues import LimitedFronts, Pair, ParetoFront
-from dcluster.algorithms.chameleon.similarity import Published, Relative, Robust
+from dcluster.algorithms.graphs.chameleon import cuts, noise
+from dcluster.algorithms.graphs.chameleon.graph import Graph, distinct_points
+from dcluster.algorithms.graphs.chameleon.leaves import Border, Cluster, grow_leaves
+from dcluster.algorithms.graphs.chameleon.merging import Rule, merge
+from dcluster.algorithms.graphs.chameleon.moves import fiduccia_mattheyses, kernighan_lin
+from dcluster.algorithms.graphs.chameleon.partition import BISECTIONS, partition
+from dcluster.algorithms.graphs.chameleon.queues import LimitedFronts, Pair, ParetoFront
+from dcluster.algorithms.graphs.chameleon.similarity import Published, Relative, Robust
 
 FM = BISECTIONS["fm"]
 POINTS = np.random.default_rng(0).normal(size=(150, 2))

@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from dcluster import InputError
 from dcluster.algorithms import DBSCAN, Agglomerative, Collaborative, KMeans, Member
-from dcluster.algorithms.collaborative.negotiation import Negotiation, vote
-from dcluster.algorithms.collaborative.results import Workshop, similarity
+from dcluster.algorithms.multiobjective.collaborative.negotiation import Negotiation, vote
+from dcluster.algorithms.multiobjective.collaborative.results import Workshop, similarity
 from dcluster.data import sample_constraints
 from tests.algorithms.multiobjective_data import fitted_members
 

@@ -10,9 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from dcluster import InputError, consensus
 from dcluster.algorithms import Consensus, Member
-from dcluster.algorithms.ensemble import methods
-from dcluster.algorithms.ensemble.cuts import cut_graph, cut_hypergraph
-from dcluster.algorithms.members import stack_labelings
+from dcluster.algorithms.multiobjective.ensemble import methods
+from dcluster.algorithms.multiobjective.ensemble.cuts import cut_graph, cut_hypergraph
+from dcluster.algorithms.multiobjective.members import stack_labelings
 from tests.algorithms.multiobjective_data import noisy_copies
 
 METHODS = ["cspa", "hgpa", "mcla", "best"]

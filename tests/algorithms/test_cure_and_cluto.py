@@ -5,7 +5,7 @@ from sklearn.datasets import make_blobs, make_moons
 
 from dcluster import InputError
 from dcluster.algorithms import CURE, ClutoGraph
-from dcluster.algorithms.dendrogram import cut_linkage
+from dcluster.algorithms.hierarchical.dendrogram import cut_linkage
 from dcluster.measures.external import ari
 
 BLOBS, BLOB = make_blobs(600, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)

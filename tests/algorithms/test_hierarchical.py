@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from dcluster import InputError
 from dcluster.algorithms import DBSCAN, Agglomerative, Genie
-from dcluster.algorithms.mst import spanning_tree
+from dcluster.algorithms.hierarchical.mst import spanning_tree
 
 X, _ = make_blobs([60, 25, 10], cluster_std=[2, 1, 3], random_state=0)
 

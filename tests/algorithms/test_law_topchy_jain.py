@@ -10,8 +10,8 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
 from dcluster import InputError
 from dcluster.algorithms import Agglomerative, Genie, KMeans, LawTopchyJain, Member
-from dcluster.algorithms.law_topchy_jain import Selection, recovery, uncontested
-from dcluster.algorithms.members import refit
+from dcluster.algorithms.multiobjective.law_topchy_jain import Selection, recovery, uncontested
+from dcluster.algorithms.multiobjective.members import refit
 from tests.algorithms.multiobjective_data import fitted_members, kmeans_and_single_linkage, spirals_and_blobs
 
 

@@ -6,8 +6,8 @@ from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 
 from dcluster.algorithms import Leiden
-from dcluster.algorithms.fuzzy_graph import fuzzy_graph
-from dcluster.algorithms.leiden import communities
+from dcluster.algorithms.graphs.fuzzy_graph import fuzzy_graph
+from dcluster.algorithms.graphs.leiden import communities
 
 
 def modularity(W, labels, resolution=1.0):

@@ -3,7 +3,7 @@ import pytest
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 
-from dcluster.algorithms.lloyd import kmeans, lloyd
+from dcluster.algorithms.centroids.lloyd import kmeans, lloyd
 
 
 def assert_same(run, expected):

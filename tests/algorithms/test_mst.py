@@ -4,8 +4,8 @@ from scipy.cluster import hierarchy
 from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import cdist
 
-from dcluster.algorithms.dendrogram import components
-from dcluster.algorithms.mst import spanning_tree
+from dcluster.algorithms.hierarchical.dendrogram import components
+from dcluster.algorithms.hierarchical.mst import spanning_tree
 
 
 @pytest.mark.parametrize("features", [1, 2, 5, 14])

@@ -9,7 +9,7 @@ import pytest
 
 from dcluster import InputError, consensus
 from dcluster.algorithms import Chameleon2, ClutoGraph, partitioners
-from dcluster.algorithms.ensemble import cuts
+from dcluster.algorithms.multiobjective.ensemble import cuts
 from dcluster.preprocess import as_dataset
 from dcluster.selection.task import Task
 from tests.support.runs import ROOT

@@ -14,8 +14,8 @@ from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import minmax_scale
 
 from dcluster.algorithms import Spectral
-from dcluster.algorithms.spectral import embedding
-from dcluster.algorithms.spectral.graphs import Kernel, neighbour_graph
+from dcluster.algorithms.graphs.spectral import embedding
+from dcluster.algorithms.graphs.spectral.graphs import Kernel, neighbour_graph
 from dcluster.errors import InputError
 
 WINE, CANCER = minmax_scale(load_wine().data), minmax_scale(load_breast_cancer().data)

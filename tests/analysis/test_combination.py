@@ -7,7 +7,7 @@ from distributed import Client
 
 import dcluster
 from dcluster.analysis.combination import ANALYSIS
-from dcluster.study.job_files import open_job
+from dcluster.study.job.files import open_job
 from tests.analysis.grids import Stored, study
 
 INPUTS = ["kmeans", "ward"]

@@ -18,8 +18,8 @@ import dcluster
 from dcluster.data import sample_constraints
 from dcluster.measures.external import ari
 from dcluster.preprocess import as_dataset
-from dcluster.study.inputs import find_data_dir, load_input
-from dcluster.study.job_files import open_job
+from dcluster.study.inputs.inputs import find_data_dir, load_input
+from dcluster.study.job.files import open_job
 from tests.benchmarks import kinds_data
 
 WRONG, RANDOM_SETS = 0.1, 3

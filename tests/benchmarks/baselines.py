@@ -22,8 +22,8 @@ from dcluster.algorithms.questions.cobras import cobras
 from dcluster.algorithms.questions.oracle import Oracle
 from dcluster.data import sample_constraints
 from dcluster.measures.external import ari
-from dcluster.study.inputs import find_data_dir, load_input
-from dcluster.study.job_files import open_job
+from dcluster.study.inputs.inputs import find_data_dir, load_input
+from dcluster.study.job.files import open_job
 
 KNOWN = 0.7
 ESTIMATORS = (COPKMeans, PCKMeans, MPCKMeans)

@@ -160,10 +160,10 @@ def sandbox(folder):
     from dcluster.grid.sandbox import Data, Sandbox, Ticket
     from dcluster.store.folder import Folder
     from dcluster.store.journal import preview_journal
-    from dcluster.study.inputs import find_data_dir, load_input
-    from dcluster.study.job_files import open_job
-    from dcluster.study.ledger import Ledger
-    from dcluster.study.plan import Plan
+    from dcluster.study.inputs.inputs import find_data_dir, load_input
+    from dcluster.study.inputs.ledger import Ledger
+    from dcluster.study.job.files import open_job
+    from dcluster.study.records.plan import Plan
     from dcluster.study.stages.fits import fit_units
     from tests.benchmarks.grid import Clocked
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from dcluster.preprocess import read_dataset
-from dcluster.preprocess.subsets import subsample
+from dcluster.preprocess.datasets.subsets import subsample
 from tests.benchmarks.generated_tables import disguised, invented
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")

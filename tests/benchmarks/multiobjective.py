@@ -15,7 +15,7 @@ from dcluster import consensus
 from dcluster.algorithms import MOCK, KMeans, LawTopchyJain
 from dcluster.measures.external import ari, nmi
 from dcluster.preprocess import load_dataset
-from dcluster.study.job_files import open_job
+from dcluster.study.job.files import open_job
 from tests.algorithms.multiobjective_data import kmeans_and_single_linkage, noisy_copies, spirals_and_blobs
 
 

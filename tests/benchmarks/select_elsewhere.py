@@ -14,7 +14,7 @@ import pandas as pd
 
 import dcluster
 from dcluster.cli.summary import print_findings, print_state
-from dcluster.study.shipped import shipped_jobs
+from dcluster.study.job.shipped import shipped_jobs
 from tests.benchmarks.chameleon_suite import generate
 
 # All that overlap42 lacks, but for crx, which is australian again.

@@ -26,9 +26,9 @@ import dcluster
 from dcluster.data import sample_constraints
 from dcluster.distances.nearest import follow_nearest
 from dcluster.preprocess import as_dataset
-from dcluster.preprocess.blocks import located
-from dcluster.selection.choose import choose
-from dcluster.selection.rating import rate, stability
+from dcluster.preprocess.columns.blocks import located
+from dcluster.selection.choice.choose import choose
+from dcluster.selection.pool.rating import rate, stability
 from tests.benchmarks import kinds_data
 
 N_SETS, N_PAIRS = 5, 200

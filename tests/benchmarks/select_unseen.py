@@ -14,11 +14,11 @@ import numpy as np
 import pandas as pd
 
 import dcluster
-from dcluster.algorithms.members import contingency
+from dcluster.algorithms.multiobjective.members import contingency
 from dcluster.analysis.statistics import mean_interval
 from dcluster.measures.external import ari
-from dcluster.study.inputs import find_data_dir, load_input
-from dcluster.study.job_files import open_job
+from dcluster.study.inputs.inputs import find_data_dir, load_input
+from dcluster.study.job.files import open_job
 
 
 def measure(case):

@@ -26,10 +26,10 @@ from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import ari
 from dcluster.measures.indices import score_labelings
 from dcluster.preprocess import apply_view, load_dataset
-from dcluster.selection.rating.features import FEATURES
-from dcluster.selection.rating.hundreds import FINE
-from dcluster.selection.rating.network import WEIGHTS, Network, PairSample, sample_pairs
-from dcluster.study.job_files import open_job
+from dcluster.selection.pool.rating.features import FEATURES
+from dcluster.selection.pool.rating.hundreds import FINE
+from dcluster.selection.pool.rating.network import WEIGHTS, Network, PairSample, sample_pairs
+from dcluster.study.job.files import open_job
 from tests.benchmarks.generated_shapes import scene
 
 N_SCENES = 180

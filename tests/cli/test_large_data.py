@@ -11,10 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import metrics
 
 import dcluster
-from dcluster.data import chunks
+from dcluster.data.large import chunks
 from dcluster.measures.external import ari
-from dcluster.selection.all_rows import Labelling
-from dcluster.study.select import assignments, choice, kept
+from dcluster.selection.large.all_rows import Labelling
+from dcluster.session.folder import assignments, choice
+from dcluster.session.folder import results as kept
 from tests.page.visits import asking
 from tests.support.runs import wait_until
 from tests.support.tables import crowd

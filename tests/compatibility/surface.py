@@ -17,8 +17,8 @@ from dcluster.algorithms.registry import registered as algorithms
 from dcluster.cli import build_app
 from dcluster.data import DatasetSpec
 from dcluster.measures.indices import registered as indices
-from dcluster.study.schema import Include, Settings
-from dcluster.study.shipped import shipped_jobs
+from dcluster.study.job.schema import Include, Settings
+from dcluster.study.job.shipped import shipped_jobs
 
 
 def facts(results):

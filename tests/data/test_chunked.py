@@ -8,11 +8,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from dcluster import InputError
-from dcluster.data import chunks, pieces
-from dcluster.data.ids import find_ids
-from dcluster.preprocess import apply_view, as_dataset, read_dataset, survey
-from dcluster.preprocess.chunked import is_large
-from dcluster.preprocess.subsets import take
+from dcluster.data.labels.ids import find_ids
+from dcluster.data.large import chunks, pieces
+from dcluster.preprocess import apply_view, as_dataset, read_dataset
+from dcluster.preprocess.datasets import survey
+from dcluster.preprocess.datasets.chunked import is_large
+from dcluster.preprocess.datasets.subsets import take
 
 N = 900
 

@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from dcluster.data import DatasetSpec, download, redact
+from dcluster.data import DatasetSpec, redact
+from dcluster.data.files import download
 from dcluster.errors import InputError
 from dcluster.preprocess import load_dataset, read_dataset
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dcluster.data.formats import parse
-from dcluster.data.layout import Layout
+from dcluster.data.tables.layout import Layout
 
 WORDS = {
     "cp1252": ["Größe", "café", "São Paulo", "España", "Tromsø", "Preis in €", "m²", "°C", "été", "€", "£"],

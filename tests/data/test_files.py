@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from dcluster.data import DatasetSpec, expand
-from dcluster.data.columns import as_numbers
 from dcluster.data.formats import parse
+from dcluster.data.tables.columns import as_numbers
 from dcluster.errors import InputError
 from dcluster.preprocess import load_dataset, read_dataset
 

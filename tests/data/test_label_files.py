@@ -9,11 +9,11 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import dcluster
-from dcluster.algorithms.members import stack_labelings
+from dcluster.algorithms.multiobjective.members import stack_labelings
 from dcluster.data import DataRows, DatasetSpec, as_labels, read_constraints, read_labelings
 from dcluster.errors import InputError
 from dcluster.preprocess import load_dataset, read_dataset
-from dcluster.preprocess.chunked_labelings import read_large_labelings
+from dcluster.preprocess.datasets.chunked_labelings import read_large_labelings
 
 K = [0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2]
 MIXED = [7, 2, 11, 0, 5, 9, 3, 1, 10, 6, 8, 4]

@@ -12,12 +12,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dcluster.data import DataRows, DatasetSpec, limits, read_labelings
-from dcluster.data.columns import as_numbers
-from dcluster.data.footers import without_footers
+from dcluster.data import DataRows, DatasetSpec, read_labelings
+from dcluster.data.cells.numerals import respell
 from dcluster.data.formats import parse
-from dcluster.data.layout import Layout
-from dcluster.data.numerals import respell
+from dcluster.data.formats.footers import without_footers
+from dcluster.data.tables import limits
+from dcluster.data.tables.columns import as_numbers
+from dcluster.data.tables.layout import Layout
 from dcluster.errors import InputError
 from dcluster.preprocess import load_dataset, read_dataset
 

@@ -5,12 +5,12 @@ import io
 import pandas as pd
 import pytest
 
-from dcluster.data.columns import as_numbers
-from dcluster.data.companions import read_like
-from dcluster.data.footers import without_footers
+from dcluster.data.cells.numerals import respell
 from dcluster.data.formats import read_table
-from dcluster.data.layout import UNKNOWN, Layout
-from dcluster.data.numerals import respell
+from dcluster.data.formats.footers import without_footers
+from dcluster.data.labels.companions import read_like
+from dcluster.data.tables.columns import as_numbers
+from dcluster.data.tables.layout import UNKNOWN, Layout
 from dcluster.errors import InputError
 
 

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 
-from dcluster.data.missing import Missing
+from dcluster.data.cells.missing import Missing
 from dcluster.errors import InputError
 from dcluster.preprocess import as_dataset, read_dataset
-from dcluster.preprocess.donors import N_DRAWS
+from dcluster.preprocess.columns.donors import N_DRAWS
 
 AGES = [23, 31, 38, 44, 52, 60]
 

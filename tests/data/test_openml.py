@@ -4,7 +4,8 @@ import hashlib
 
 import pytest
 
-from dcluster.data import DatasetSpec, openml_source
+from dcluster.data import DatasetSpec
+from dcluster.data.sources import openml_source
 from dcluster.errors import InputError
 from dcluster.preprocess import load_dataset
 

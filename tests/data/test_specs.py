@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from sklearn.datasets import load_wine
 
 from dcluster.data import DatasetSpec, expand, read_constraints
-from dcluster.data.builtin import BUILTINS
+from dcluster.data.sources.builtin import BUILTINS
 from dcluster.errors import InputError
 from dcluster.preprocess import apply_view, load_dataset
 

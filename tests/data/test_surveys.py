@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from dcluster.data.formats import parse, read_table
-from dcluster.data.layout import Layout
+from dcluster.data.tables.layout import Layout
 from dcluster.errors import InputError
 from dcluster.preprocess import read_dataset
 

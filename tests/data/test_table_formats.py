@@ -27,13 +27,13 @@ from pyiceberg.types import DoubleType, LongType
 from pyroaring import BitMap
 
 import dcluster
-from dcluster.data import chunks, pieces
 from dcluster.data.formats import read_table
-from dcluster.data.label_files import read_labelings
-from dcluster.data.large import LargeTable
+from dcluster.data.labels.label_files import read_labelings
+from dcluster.data.large import chunks, pieces
+from dcluster.data.large.table import LargeTable
 from dcluster.errors import InputError
 from dcluster.preprocess import read_dataset
-from dcluster.preprocess.chunked import is_large
+from dcluster.preprocess.datasets.chunked import is_large
 
 MAPPED = {"delta.columnMapping.mode": "name"}
 KEYS = {

@@ -9,8 +9,9 @@ from sklearn.preprocessing import normalize
 
 import dcluster
 from dcluster import InputError
-from dcluster.data.spec import DatasetSpec, expand
-from dcluster.preprocess import as_dataset, read_dataset, sentences
+from dcluster.data.sources.spec import DatasetSpec, expand
+from dcluster.preprocess import as_dataset, read_dataset
+from dcluster.preprocess.columns import sentences
 from tests.support.texts import TEXTS, TOPICS
 
 

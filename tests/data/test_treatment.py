@@ -148,7 +148,7 @@ def test_the_one_column_that_is_plainly_the_id_is_used(write, columns, settings,
 @pytest.mark.parametrize(("last", "found"), [(4999, "order_id"), (7, None)])
 def test_an_id_of_data_in_chunks_is_checked_in_all_rows(write, monkeypatch, last, found):
     monkeypatch.setenv("DCLUSTER_LARGE_VALUES", "1")
-    monkeypatch.setattr("dcluster.preprocess.survey.MOST_VALUES", 1)
+    monkeypatch.setattr("dcluster.preprocess.datasets.survey.MOST_VALUES", 1)
     frame = pd.DataFrame({"order_id": [*range(4999), last], "x": [1.5, 2] * 2500})
     assert load_dataset(DatasetSpec(path=write(frame.to_parquet(), "x.parquet"))).id_column == found
 

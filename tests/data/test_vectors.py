@@ -8,8 +8,9 @@ from scipy.spatial.distance import pdist
 from sklearn.preprocessing import normalize
 
 from dcluster import InputError
-from dcluster.preprocess import as_dataset, read_dataset, svd
-from dcluster.preprocess.blocks import Block
+from dcluster.preprocess import as_dataset, read_dataset
+from dcluster.preprocess.columns import svd
+from dcluster.preprocess.columns.blocks import Block
 
 V = np.random.default_rng(0).integers(-9, 9, (12, 3)) / 4
 SPARK = pa.struct(

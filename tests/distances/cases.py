@@ -4,7 +4,7 @@ import dask.array as da
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from dcluster.data import chunks
+from dcluster.data.large import chunks
 from dcluster.distances import cells, radius, rows
 
 KINDS = {

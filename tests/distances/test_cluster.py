@@ -9,7 +9,8 @@ from distributed import Client, futures_of, get_task_stream, wait
 from numpy.testing import assert_array_equal
 
 from dcluster import InputError, cbo, knn, rvalue
-from dcluster.data import pieces, sample_constraints
+from dcluster.data import sample_constraints
+from dcluster.data.large import pieces
 from dcluster.distances import rows
 from dcluster.parallel import active_client, map_cluster, map_threads, reporting, share, thread_count
 from dcluster.preprocess import read_dataset

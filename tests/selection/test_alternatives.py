@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 import dcluster
 from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
-from dcluster.selection.choose import choose
+from dcluster.selection.choice.choose import choose
 from dcluster.selection.limits import Limits
 from tests.selection.test_choice import pool_of
 from tests.support.runs import dcluster as command

@@ -10,22 +10,22 @@ from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.algorithms.constrained.models import one_hot
 from dcluster.algorithms.registry import resolve
 from dcluster.data import ConstraintSet, sample_constraints
-from dcluster.data.sampling import sample_rows
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import ari
-from dcluster.selection.answers import Answer, Answers
-from dcluster.selection.blend import Blend, best_blend
-from dcluster.selection.choose import choose
-from dcluster.selection.constraints import answered, fewest_wrong
-from dcluster.selection.corrections import propagate
-from dcluster.selection.fits import Fit, Method
-from dcluster.selection.likelihood import agreement, log_evidence
+from dcluster.selection.answers.answers import Answer, Answers
+from dcluster.selection.answers.constraints import answered, fewest_wrong
+from dcluster.selection.choice.blend import Blend, best_blend
+from dcluster.selection.choice.choose import choose
+from dcluster.selection.choice.corrections import propagate
+from dcluster.selection.choice.likelihood import agreement, log_evidence
+from dcluster.selection.choice.posterior import Posterior
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import Pool, RatedFits
-from dcluster.selection.posterior import Posterior
+from dcluster.selection.pool.fits import Fit, Method
+from dcluster.selection.pool.pool import Pool, RatedFits
+from dcluster.selection.pool.similarity import together_share
 from dcluster.selection.questions import Questions
-from dcluster.selection.similarity import together_share
-from dcluster.selection.views import Views
+from dcluster.selection.views.views import Views
 from tests.algorithms.test_constrained import stripes
 
 NONE = ConstraintSet([], [])

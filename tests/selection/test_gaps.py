@@ -7,7 +7,7 @@ from sklearn.datasets import load_wine
 from sklearn.metrics import adjusted_rand_score as ari
 
 import dcluster
-from dcluster.selection import sample
+from dcluster.selection.large import sample
 
 pytestmark = pytest.mark.filterwarnings("ignore:X. ")
 

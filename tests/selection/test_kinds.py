@@ -14,13 +14,13 @@ from sklearn.metrics import homogeneity_score, mutual_info_score, silhouette_sco
 import dcluster
 from dcluster.errors import InputError
 from dcluster.preprocess import as_dataset
-from dcluster.selection.columns import DiscreteColumns
-from dcluster.selection.geometry import Geometry
-from dcluster.selection.rating.compression import Compression
-from dcluster.selection.rating.hundreds import squared_silhouette
-from dcluster.selection.similarity import mutual_ari
+from dcluster.selection.pool.rating.compression import Compression
+from dcluster.selection.pool.rating.hundreds import squared_silhouette
+from dcluster.selection.pool.similarity import mutual_ari
 from dcluster.selection.task import Task
-from dcluster.selection.views import Views
+from dcluster.selection.views.columns import DiscreteColumns
+from dcluster.selection.views.geometry import Geometry
+from dcluster.selection.views.views import Views
 from tests.support.tables import embeddings, hints, sales
 
 pytestmark = pytest.mark.filterwarnings("ignore:X. ")
@@ -178,7 +178,7 @@ def test_a_hundred_clusters_of_vectors_are_found_and_cannot_links_do_not_coarsen
 @pytest.mark.usefixtures("small_pool")
 def test_a_hundred_plain_clusters_of_numbers_are_found(monkeypatch):
     lines = [("ward", 2000, {"n_clusters": (8, 15, 25, 40, 60, 72, 86, 104, 125)})]
-    monkeypatch.setattr("dcluster.selection.grids._hundreds", lambda: lines)
+    monkeypatch.setattr("dcluster.selection.pool.grids._hundreds", lambda: lines)
     X, y = make_blobs(1100, 6, centers=100, center_box=(-30, 30), random_state=0)
     assert ari(y, dcluster.select(X).labels) > 0.95
 

@@ -8,9 +8,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 import dcluster
 from dcluster.data import ConstraintSet
 from dcluster.errors import InputError, RunError
-from dcluster.selection.choose import choose
+from dcluster.selection.choice.choose import choose
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import RatedFits
+from dcluster.selection.pool.pool import RatedFits
 from tests.selection.test_choice import NONE, pool_of
 from tests.support.tables import hints
 

@@ -12,7 +12,7 @@ import dcluster
 from dcluster.preprocess import as_dataset, read_dataset
 from dcluster.selection.model import archive
 from dcluster.selection.task import Task
-from dcluster.study.select.earlier import _contents
+from dcluster.session.folder.earlier import _contents
 from tests.support.texts import TEXTS, TOPICS
 
 pytestmark = [

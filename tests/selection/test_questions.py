@@ -16,11 +16,11 @@ from dcluster.algorithms.constrained.logistic import fit_classes
 from dcluster.algorithms.constrained.models import one_hot
 from dcluster.data import ConstraintSet
 from dcluster.measures.external import ari
-from dcluster.selection.answers import Answer, Answers
-from dcluster.selection.choose import choose
-from dcluster.selection.constraints import answered
-from dcluster.selection.dividing import divided
-from dcluster.selection.groups import KnownGroups
+from dcluster.selection.answers.answers import Answer, Answers
+from dcluster.selection.answers.constraints import answered
+from dcluster.selection.answers.correlation_clustering import divided
+from dcluster.selection.answers.groups import KnownGroups
+from dcluster.selection.choice.choose import choose
 from dcluster.selection.limits import Limits
 from dcluster.selection.questions import Questions
 from tests.selection.test_choice import pool_of

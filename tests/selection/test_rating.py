@@ -6,8 +6,8 @@ from sklearn import cluster, datasets
 from sklearn.preprocessing import minmax_scale
 
 from dcluster.measures.external import ari
-from dcluster.selection.rating import expected_ari, network
-from dcluster.selection.rating.features import FEATURES
+from dcluster.selection.pool.rating import expected_ari, network
+from dcluster.selection.pool.rating.features import FEATURES
 from tests.benchmarks import unaided
 
 

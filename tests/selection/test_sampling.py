@@ -11,9 +11,9 @@ import dcluster
 from dcluster.algorithms.registry import resolve
 from dcluster.measures.external import ari
 from dcluster.preprocess import as_dataset
-from dcluster.selection.fits import Fit, Method
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import RatedFits
+from dcluster.selection.pool.fits import Fit, Method
+from dcluster.selection.pool.pool import RatedFits
 from dcluster.selection.task import Task
 from tests.support.tables import crowd, hints
 

@@ -8,8 +8,8 @@ from threadpoolctl import threadpool_limits
 
 from dcluster.algorithms import KMeans
 from dcluster.errors import InputError
-from dcluster.preprocess.blocks import Block, numeric_blocks
-from dcluster.selection.structure import Evidence, find_evidence
+from dcluster.preprocess.columns.blocks import Block, numeric_blocks
+from dcluster.selection.explain.structure import Evidence, find_evidence
 from tests.benchmarks import structure as families
 
 

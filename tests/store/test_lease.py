@@ -21,7 +21,7 @@ from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal
 from dcluster.store.lock import LEASE, Claim, InUseError, Lease, locked
 from dcluster.study.following import followed_journal
-from dcluster.study.submission import Driver
+from dcluster.study.submit.submission import Driver
 from tests.support.runs import wait_until
 
 # As the first release writes it, here for a run that was killed on another machine.

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_iris
 
-from dcluster.study.inputs import load_input
-from dcluster.study.job_files import open_job
-from dcluster.study.plan import Plan
+from dcluster.study.inputs.inputs import load_input
+from dcluster.study.job.files import open_job
+from dcluster.study.records.plan import Plan
 
 
 def cells(job):

@@ -1,8 +1,8 @@
 import pytest
 
 from dcluster import InputError
-from dcluster.study.job_files import open_job
-from dcluster.study.shipped import shipped_jobs
+from dcluster.study.job.files import open_job
+from dcluster.study.job.shipped import shipped_jobs
 
 JOB = """\
 seed = 1

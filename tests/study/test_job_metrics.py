@@ -11,8 +11,8 @@ from sklearn.preprocessing import normalize
 
 import dcluster
 from dcluster.algorithms import DBSCAN, Agglomerative
-from dcluster.study.inputs import load_input
-from dcluster.study.job_files import open_job
+from dcluster.study.inputs.inputs import load_input
+from dcluster.study.job.files import open_job
 from tests.distances.test_metrics import TABLE, Y, gower
 from tests.study.test_identity import cells, keys
 
@@ -24,8 +24,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:X. encoded")
 
 @pytest.fixture(autouse=True)
 def no_analyses(monkeypatch):
-    monkeypatch.setattr("dcluster.study.records.analyses", dict)
-    monkeypatch.setattr("dcluster.study.records._report", lambda *_: None)
+    monkeypatch.setattr("dcluster.study.records.records.analyses", dict)
+    monkeypatch.setattr("dcluster.study.records.records._report", lambda *_: None)
 
 
 @pytest.fixture

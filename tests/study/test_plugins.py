@@ -17,9 +17,9 @@ from sklearn.preprocessing import scale
 import dcluster
 from dcluster.grid.progress import Progress
 from dcluster.study.doubts import doubts_before
-from dcluster.study.inputs import load_input
-from dcluster.study.job_files import open_job
-from dcluster.study.packages import own_versions
+from dcluster.study.inputs.inputs import load_input
+from dcluster.study.job.files import open_job
+from dcluster.study.records.packages import own_versions
 from dcluster.study.workflow import dry_run
 from tests.support.runs import STRIPES
 

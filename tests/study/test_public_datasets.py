@@ -6,7 +6,7 @@ import pytest
 import dcluster
 from dcluster.data import DataRows, read_constraints
 from dcluster.preprocess import apply_view, load_dataset, read_dataset
-from dcluster.study.job_files import open_job
+from dcluster.study.job.files import open_job
 
 pytestmark = pytest.mark.datasets
 

@@ -13,12 +13,12 @@ from sklearn.datasets import load_iris
 import dcluster
 from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal
-from dcluster.study.inputs import load_input
-from dcluster.study.job_files import open_job
-from dcluster.study.ledger import Ledger
-from dcluster.study.numbering import numbered
-from dcluster.study.plan import Plan
-from dcluster.study.records import record_plan
+from dcluster.study.inputs.inputs import load_input
+from dcluster.study.inputs.ledger import Ledger
+from dcluster.study.inputs.numbering import numbered
+from dcluster.study.job.files import open_job
+from dcluster.study.records.plan import Plan
+from dcluster.study.records.records import record_plan
 from tests.support.runs import ROOT, STRIPES
 
 OBEDIENT = "tests.support.estimators:Obedient"

@@ -13,7 +13,7 @@ from sklearn.preprocessing import minmax_scale
 import dcluster
 from dcluster.hashing import derive_seed
 from dcluster.measures.stability import stability, subsamples
-from dcluster.selection.rating import expected_ari
+from dcluster.selection.pool.rating import expected_ari
 from tests.report.pages import Report
 from tests.support.runs import STRIPES, assert_same_tables
 

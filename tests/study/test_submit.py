@@ -12,8 +12,8 @@ from dcluster import InputError, RunError, open_results, run
 from dcluster.data import DatasetSpec
 from dcluster.store.activity import cancel
 from dcluster.store.folder import Folder
-from dcluster.study import attachments
-from dcluster.study.attachments import Attachments
+from dcluster.study.submit import attachments
+from dcluster.study.submit.attachments import Attachments
 from tests.support.runs import (
     DCLUSTER,
     STRIPES,

@@ -36,14 +36,14 @@ def _spectral_bytes(rows: int, features: int, params: Params) -> float:
 ALGORITHMS = [
     Algorithm(
         name="kmeans",
-        estimator="dcluster.algorithms.kmeans:KMeans",
+        estimator="dcluster.algorithms.centroids.kmeans:KMeans",
         summary="k-means, the best of several k-means++ starts.",
         randomized=True,
         seconds=_kmeans_seconds,
     ),
     Algorithm(
         name="em",
-        estimator="dcluster.algorithms.em:EM",
+        estimator="dcluster.algorithms.centroids.em:EM",
         summary="A Gaussian mixture fitted by expectation-maximisation.",
         randomized=True,
         seconds=_em_seconds,
@@ -51,7 +51,7 @@ ALGORITHMS = [
     ),
     Algorithm(
         name="spectral",
-        estimator="dcluster.algorithms.spectral:Spectral",
+        estimator="dcluster.algorithms.graphs.spectral:Spectral",
         version=2,
         summary="Normalised spectral clustering on a neighbour graph or a Gaussian kernel.",
         cut_parameters=("n_clusters",),

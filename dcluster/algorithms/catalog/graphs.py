@@ -14,7 +14,7 @@ def _leiden_bytes(rows: int, features: int, params: Params) -> float:
 ALGORITHMS = [
     Algorithm(
         name="leiden",
-        estimator="dcluster.algorithms.leiden:Leiden",
+        estimator="dcluster.algorithms.graphs.leiden:Leiden",
         summary="Communities of high modularity in a neighbour graph, by the Leiden algorithm.",
         cut_parameters=("n_clusters", "resolution"),
         randomized=True,

@@ -18,7 +18,7 @@ def _bytes(rows: int, features: int, params: Params) -> float:
 ALGORITHMS = [
     Algorithm(
         name="kprototypes",
-        estimator="dcluster.algorithms.kprototypes:KPrototypes",
+        estimator="dcluster.algorithms.centroids.kprototypes:KPrototypes",
         summary="k-prototypes: k-means on the numbers, with a cost for each category that differs.",
         version=2,
         randomized=True,
@@ -27,7 +27,7 @@ ALGORITHMS = [
     ),
     Algorithm(
         name="latent-class",
-        estimator="dcluster.algorithms.latent_class:LatentClass",
+        estimator="dcluster.algorithms.centroids.latent_class:LatentClass",
         summary="A mixture of independent Gaussian numbers and multinomial categories.",
         version=2,
         randomized=True,

@@ -27,7 +27,7 @@ def _collaboration_seconds(rows: int, features: int, params: Params) -> float:
 def _ensemble(name: str, method: str, summary: str) -> Algorithm:
     return Algorithm(
         name=name,
-        estimator="dcluster.algorithms.ensemble:Consensus",
+        estimator="dcluster.algorithms.multiobjective.ensemble:Consensus",
         summary=summary,
         fixed={"method": method},
         randomized=True,
@@ -40,7 +40,7 @@ def _ensemble(name: str, method: str, summary: str) -> Algorithm:
 ALGORITHMS = [
     Algorithm(
         name="mock",
-        estimator="dcluster.algorithms.mock.estimator:MOCK",
+        estimator="dcluster.algorithms.multiobjective.mock.estimator:MOCK",
         summary="MOCK: evolves a front of compact and connected clusterings, and picks one by control runs.",
         cut_parameters=("n_clusters", "rank"),
         randomized=True,
@@ -52,7 +52,7 @@ ALGORITHMS = [
     _ensemble("consensus", "best", "Whichever of CSPA, HGPA and MCLA has the highest NMI with its inputs."),
     Algorithm(
         name="law-topchy-jain",
-        estimator="dcluster.algorithms.law_topchy_jain:LawTopchyJain",
+        estimator="dcluster.algorithms.multiobjective.law_topchy_jain:LawTopchyJain",
         version=2,
         summary="Selects the single clusters, from any of its inputs, that are stable under resampling.",
         randomized=True,
@@ -61,7 +61,7 @@ ALGORITHMS = [
     ),
     Algorithm(
         name="collaborative",
-        estimator="dcluster.algorithms.collaborative:Collaborative",
+        estimator="dcluster.algorithms.multiobjective.collaborative:Collaborative",
         version=2,
         summary="Its inputs split and merge clusters until they agree, guided by constraints, then vote.",
         randomized=True,

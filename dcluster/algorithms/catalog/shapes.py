@@ -48,7 +48,7 @@ def _hdbscan_seconds(rows: int, features: int, params: Params) -> float:
 def _dense_linkage(name: str, summary: str) -> Algorithm:
     return Algorithm(
         name=name,
-        estimator="dcluster.algorithms.hierarchical:Agglomerative",
+        estimator="dcluster.algorithms.hierarchical.agglomerative:Agglomerative",
         summary=summary,
         fixed={"linkage": name} | ({"metric": "euclidean"} if name == "ward" else {}),
         metrics=() if name == "ward" else ANY_METRIC,
@@ -61,7 +61,7 @@ def _dense_linkage(name: str, summary: str) -> Algorithm:
 def _chameleon(name: str, estimator: str, summary: str, seconds_per_row: float) -> Algorithm:
     return Algorithm(
         name=name,
-        estimator=f"dcluster.algorithms.chameleon:{estimator}",
+        estimator=f"dcluster.algorithms.graphs.chameleon:{estimator}",
         summary=summary,
         cut_parameters=("n_clusters",),
         seconds=partial(_graph_seconds, per_row=seconds_per_row),
@@ -77,14 +77,14 @@ ALGORITHMS = [
     _chameleon("chameleon-mo", "ChameleonMO", "Chameleon that merges only Pareto-optimal pairs.", 6e-5),
     Algorithm(
         name="cure",
-        estimator="dcluster.algorithms.cure:CURE",
+        estimator="dcluster.algorithms.hierarchical.cure:CURE",
         summary="Merges clusters by their closest representatives, which are shrunk towards the centroid.",
         randomized=True,
         seconds=_cure_seconds,
     ),
     Algorithm(
         name="cluto-graph",
-        estimator="dcluster.algorithms.cluto:ClutoGraph",
+        estimator="dcluster.algorithms.graphs.cluto:ClutoGraph",
         summary="Bisects the mutual-neighbour graph, then merges: an approximation of CLUTO's graph method.",
         partitioner="pymetis",
         seconds=partial(_graph_seconds, per_row=5e-5),
@@ -92,14 +92,14 @@ ALGORITHMS = [
     ),
     Algorithm(
         name="genie",
-        estimator="dcluster.algorithms.genie:Genie",
+        estimator="dcluster.algorithms.hierarchical.genie:Genie",
         summary="Single linkage that keeps the Gini index of the cluster sizes under a threshold.",
         cut_parameters=("n_clusters",),
         seconds=_neighbour_seconds,
     ),
     Algorithm(
         name="single",
-        estimator="dcluster.algorithms.hierarchical:Agglomerative",
+        estimator="dcluster.algorithms.hierarchical.agglomerative:Agglomerative",
         summary="Single linkage, read off the minimum spanning tree.",
         fixed={"linkage": "single"},
         cut_parameters=("n_clusters",),
@@ -112,14 +112,14 @@ ALGORITHMS = [
     _dense_linkage("ward", "Ward's linkage: merges by the smallest rise in squared error."),
     Algorithm(
         name="dbscan",
-        estimator="dcluster.algorithms.dbscan:DBSCAN",
+        estimator="dcluster.algorithms.density.dbscan:DBSCAN",
         summary="DBSCAN, with its radius at a quantile of the neighbour distances.",
         metrics=ANY_METRIC,
         seconds=_neighbour_seconds,
     ),
     Algorithm(
         name="hdbscan",
-        estimator="dcluster.algorithms.hdbscan:HDBSCAN",
+        estimator="dcluster.algorithms.density.hdbscan:HDBSCAN",
         summary="HDBSCAN: the most stable clusters over all of DBSCAN's radii.",
         fixed={"copy": True},
         metrics=WITHOUT_COORDINATES,

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dcluster.algorithms.constrained.spaces import Space
-from dcluster.algorithms.far_rows import SWAMPS_VARIANCES, FarRows
+from dcluster.algorithms.common.far_rows import SWAMPS_VARIANCES, FarRows
+from dcluster.algorithms.spaces import Space
 from dcluster.warn import warn
 
 _SAFE_RADIUS = 1e9

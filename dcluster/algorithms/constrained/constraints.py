@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from dcluster.algorithms.dendrogram import components
+from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.data import ConstraintSet
 
 MISTAKES = 0.05  # the share of constraints that the learners take to be wrong; they hardly depend on it

@@ -6,19 +6,19 @@ from typing import Literal, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.copies import first_rows, labels_if_too_few_in
+from dcluster.algorithms.common.validation import check_choice, check_count, check_new_rows, check_rows
 from dcluster.algorithms.constrained.bounds import bounded_space
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.algorithms.constrained.logistic import fit_logistic, imitate
 from dcluster.algorithms.constrained.mixture import fit_mixture
 from dcluster.algorithms.constrained.models import Linear, SoftClusters, one_hot, take_fits
 from dcluster.algorithms.constrained.projection import fit_projected, learn_directions
-from dcluster.algorithms.constrained.spaces import Space
-from dcluster.algorithms.copies import first_rows, labels_if_too_few_in
-from dcluster.algorithms.validation import check_choice, check_count, check_new_rows, check_rows
+from dcluster.algorithms.spaces import Space
 from dcluster.aliases import MatrixLike, Pairs
 from dcluster.data import as_constraints
-from dcluster.data.sampling import sample_rows
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.parallel import spans
 
 _SAMPLE_ROWS, _BLOCK_ROWS, _MOST_FEATURES, _STARTS = 2000, 10_000, 50, 4

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcluster.algorithms.dendrogram import components
+from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.algorithms.pairwise_kmeans.closure import ConstraintGraph
 from dcluster.jit import inline, kernel
 

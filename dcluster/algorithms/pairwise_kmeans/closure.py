@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from dcluster.algorithms.dendrogram import components
+from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.data import ConstraintSet
 
 _MOST_INFERRED = 20_000

@@ -7,13 +7,9 @@ from typing import Literal, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.clusterer import Clusterer
-from dcluster.algorithms.copies import labels_if_too_few_in
-from dcluster.algorithms.pairwise_kmeans.closure import ConstraintGraph
-from dcluster.algorithms.pairwise_kmeans.objectives import FixedPenalty, LearnedMetric, Objective, nearest
-from dcluster.algorithms.pairwise_kmeans.search import search
-from dcluster.algorithms.pairwise_kmeans.starts import starts
-from dcluster.algorithms.validation import (
+from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.copies import labels_if_too_few_in
+from dcluster.algorithms.common.validation import (
     check_choice,
     check_count,
     check_flag,
@@ -21,6 +17,10 @@ from dcluster.algorithms.validation import (
     check_number,
     check_rows,
 )
+from dcluster.algorithms.pairwise_kmeans.closure import ConstraintGraph
+from dcluster.algorithms.pairwise_kmeans.objectives import FixedPenalty, LearnedMetric, Objective, nearest
+from dcluster.algorithms.pairwise_kmeans.search import search
+from dcluster.algorithms.pairwise_kmeans.starts import starts
 from dcluster.aliases import MatrixLike, Pairs
 from dcluster.data import as_constraints
 from dcluster.errors import InputError

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
-from dcluster.algorithms.lloyd import kmeans
+from dcluster.algorithms.centroids.lloyd import kmeans
 from dcluster.algorithms.questions.oracle import BudgetSpent, Oracle
 
 _STARTS = 10

@@ -13,13 +13,13 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, TextIO
 
-from dcluster.data.download import download
+from dcluster.data.files.download import download
+from dcluster.data.files.locations import STDIN, filesystem, is_http, is_url, reading, redact, split_name
 from dcluster.data.formats import arff, delimited, excel, npy, parquet, parquet_folders
 from dcluster.data.formats.encoding import as_utf8
-from dcluster.data.layout import UNKNOWN, Layout
-from dcluster.data.limits import check_bytes, read_within_limit
-from dcluster.data.locations import STDIN, filesystem, is_http, is_url, reading, redact, split_name
-from dcluster.data.table import Table, join
+from dcluster.data.tables.layout import UNKNOWN, Layout
+from dcluster.data.tables.limits import check_bytes, read_within_limit
+from dcluster.data.tables.table import Table, join
 from dcluster.errors import InputError, suggest
 
 SUFFIXES = (".csv", ".tsv", ".arff", ".parquet", ".pq", ".npy", ".xlsx")

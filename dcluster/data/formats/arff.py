@@ -12,9 +12,9 @@ from typing import Literal
 
 import pyarrow as pa
 
-from dcluster.data.layout import setting
-from dcluster.data.limits import MAX_CELLS
-from dcluster.data.table import Table
+from dcluster.data.tables.layout import setting
+from dcluster.data.tables.limits import MAX_CELLS
+from dcluster.data.tables.table import Table
 from dcluster.errors import InputError
 
 _WORD = r"""[^\x00- ,{}'"%]+"""

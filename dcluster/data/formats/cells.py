@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from dcluster.data.columns import MISSING, NUMBER
-from dcluster.data.numerals import NUMERAL
+from dcluster.data.cells.numerals import NUMERAL
+from dcluster.data.tables.columns import MISSING, NUMBER
 
 LOOK_AHEAD = 60
 """The number of rows from which the layout is worked out."""

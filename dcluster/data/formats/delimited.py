@@ -8,16 +8,16 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from dcluster.data.footers import MOST_FOOTERS
 from dcluster.data.formats.cells import Rows, is_numeral, is_word
+from dcluster.data.formats.footers import MOST_FOOTERS
 from dcluster.data.formats.grid import Grid, as_table, headings_of, text_columns
 from dcluster.data.formats.lines import SPACE, Record, Text
 from dcluster.data.formats.quotes import refuse_joined_rows
 from dcluster.data.formats.separators import find_separator
 from dcluster.data.formats.titles import count_titles
-from dcluster.data.layout import UNKNOWN, Layout, Unsettled, setting
-from dcluster.data.limits import check_shape
-from dcluster.data.table import Table
+from dcluster.data.tables.layout import UNKNOWN, Layout, Unsettled, setting
+from dcluster.data.tables.limits import check_shape
+from dcluster.data.tables.table import Table
 from dcluster.errors import InputError
 
 _SEP_LINE = re.compile(r'(?i)"?sep=([ -~\t])"?[,;\t]*\n')

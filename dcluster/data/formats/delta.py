@@ -11,9 +11,9 @@ import pyarrow as pa
 from deltalake import DeltaTable
 from fsspec import AbstractFileSystem
 
+from dcluster.data.files.locations import natural_order
 from dcluster.data.formats.parquet_folders import within
 from dcluster.data.formats.parquet_parts import Columns, Part, names_of
-from dcluster.data.locations import natural_order
 
 
 def read_log(fs: AbstractFileSystem, root: str, found: list[str]) -> tuple[Columns, list[Part]]:

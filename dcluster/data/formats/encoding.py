@@ -7,7 +7,7 @@ from itertools import islice
 
 import chardet
 
-from dcluster.data.layout import Unsettled, setting
+from dcluster.data.tables.layout import Unsettled, setting
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32")
 _WESTERN, _CYRILLIC = "Windows-1252", "Windows-1251"

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dcluster.data.columns import match_column
 from dcluster.data.formats.cells import LOOK_AHEAD
 from dcluster.data.formats.grid import Grid, as_table, headings_of, text_columns
 from dcluster.data.formats.titles import count_titles
-from dcluster.data.layout import UNKNOWN, Layout, Unsettled, setting
-from dcluster.data.limits import check_bytes, check_shape
-from dcluster.data.table import Table
+from dcluster.data.tables.columns import match_column
+from dcluster.data.tables.layout import UNKNOWN, Layout, Unsettled, setting
+from dcluster.data.tables.limits import check_bytes, check_shape
+from dcluster.data.tables.table import Table
 from dcluster.errors import InputError, suggest
 
 _STRICT = b"http://purl.oclc.org/ooxml/"

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from dcluster.data.columns import as_text, is_id_name, is_present, matches
 from dcluster.data.formats.cells import LOOK_AHEAD, Rows, is_numeral, is_whole
 from dcluster.data.formats.headings import are_row_names, is_header
 from dcluster.data.formats.subheadings import count_subheadings
-from dcluster.data.layout import Layout, Unsettled, setting
-from dcluster.data.table import Table
+from dcluster.data.tables.columns import as_text, is_id_name, is_present, matches
+from dcluster.data.tables.layout import Layout, Unsettled, setting
+from dcluster.data.tables.table import Table
 from dcluster.errors import InputError
 
 

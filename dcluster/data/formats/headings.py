@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dcluster.data.columns import as_text
 from dcluster.data.formats.cells import Rows, is_categorical, is_numeral, is_numeric, is_whole, is_word, shape
 from dcluster.data.formats.subheadings import count_survey_rows
+from dcluster.data.tables.columns import as_text
 
 _FEWEST_ROWS = 5  # Fewer do not show a column's range.
 _FAR = 3  # times a column's range

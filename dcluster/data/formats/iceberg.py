@@ -21,9 +21,9 @@ from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.table.puffin import PuffinFile
 from pyiceberg.transforms import IdentityTransform
 
+from dcluster.data.files.locations import natural_order
 from dcluster.data.formats.parquet_folders import METADATA, within
 from dcluster.data.formats.parquet_parts import FIELD_ID, Columns, Part, names_of
-from dcluster.data.locations import natural_order
 from dcluster.errors import InputError
 
 

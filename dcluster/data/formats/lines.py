@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from dcluster.data.formats.cells import LOOK_AHEAD
-from dcluster.data.layout import Unsettled, setting
+from dcluster.data.tables.layout import Unsettled, setting
 
 SPACE = " "
 """The separator that stands for any run of spaces and tabs."""

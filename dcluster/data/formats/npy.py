@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike
 
-from dcluster.data.limits import check_shape
-from dcluster.data.table import Table, by_row
+from dcluster.data.tables.limits import check_shape
+from dcluster.data.tables.table import Table, by_row
 from dcluster.errors import InputError
 
 MAGIC = b"\x93NUMPY"

@@ -11,12 +11,12 @@ import pyarrow.dataset
 import pyarrow.parquet
 from fsspec import AbstractFileSystem
 
+from dcluster.data.files.locations import filesystem, redact
 from dcluster.data.formats import parquet_folders as folders
 from dcluster.data.formats.parquet_parts import FIELD_ID, Columns, Part, Parts
-from dcluster.data.layout import setting
-from dcluster.data.limits import check_shape
-from dcluster.data.locations import filesystem, redact
-from dcluster.data.table import Table, by_row
+from dcluster.data.tables.layout import setting
+from dcluster.data.tables.limits import check_shape
+from dcluster.data.tables.table import Table, by_row
 from dcluster.errors import InputError
 
 _UNNAMED = ("__index_level_", "__null_dask_index")

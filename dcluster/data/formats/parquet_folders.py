@@ -10,7 +10,7 @@ from contextlib import suppress
 
 from fsspec import AbstractFileSystem
 
-from dcluster.data.locations import natural_order
+from dcluster.data.files.locations import natural_order
 from dcluster.errors import InputError
 
 DELTA, ICEBERG, HUDI = "a Delta Lake table", "an Iceberg table", "a Hudi table"

@@ -6,7 +6,7 @@ import numpy as np
 
 from dcluster.data.formats.cells import Rows, is_numeral, is_numeric, is_word
 from dcluster.data.formats.lines import Text
-from dcluster.data.layout import Unsettled, setting
+from dcluster.data.tables.layout import Unsettled, setting
 
 _MOST_CHECKED = 1_000
 

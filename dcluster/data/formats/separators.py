@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from itertools import islice
 
+from dcluster.data.cells.numerals import pattern
 from dcluster.data.formats.cells import LOOK_AHEAD, Rows, is_categorical, is_numeral, is_word
 from dcluster.data.formats.lines import SPACE, Text
-from dcluster.data.layout import Layout, Unsettled, setting
-from dcluster.data.numerals import pattern
+from dcluster.data.tables.layout import Layout, Unsettled, setting
 
 _SEPARATORS = ("\t", ";", ",", "|")  # A comma comes late, because it also occurs within numbers and names.
 _UNCUT = "\t"  # for lines that are one value each

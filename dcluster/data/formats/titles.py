@@ -6,7 +6,7 @@ from itertools import zip_longest
 
 from dcluster.data.formats.cells import Rows, is_numeral, is_numeric, is_phrase, is_word, shape
 from dcluster.data.formats.headings import is_series_above
-from dcluster.data.layout import Unsettled, setting
+from dcluster.data.tables.layout import Unsettled, setting
 
 
 def count_titles(rows: Rows, lines: Sequence[int], source: str) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from dcluster.data import NOISE
-from dcluster.data.chunks import map_chunks
+from dcluster.data.large.chunks import map_chunks
 from dcluster.distances.nearest import nearest_rows
 from dcluster.measures.indices.partition import Moments, Partition, Rows
 from dcluster.measures.indices.scatter import Scatter, SummedScatter

@@ -8,9 +8,9 @@ import pandas as pd
 
 from dcluster.aliases import Labelings, Labels, Location, MetricName, TableLike
 from dcluster.data import NOISE, as_labels, as_matrix
-from dcluster.data.arrays import is_lazy
-from dcluster.data.chunks import lazy_labels, with_known_chunks
-from dcluster.data.labels import check_order, named_labelings
+from dcluster.data.labels.labels import check_order, named_labelings
+from dcluster.data.large.chunks import lazy_labels, with_known_chunks
+from dcluster.data.tables.arrays import is_lazy
 from dcluster.distances.given import read_given
 from dcluster.distances.metric import Metric
 from dcluster.errors import InputError

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import stdtrit
 
 from dcluster.data import NOISE, as_matrix
-from dcluster.data.arrays import LARGEST_VALUE, is_lazy
-from dcluster.data.chunks import Chunks, take_rows
-from dcluster.data.sampling import sample_rows
+from dcluster.data.large.chunks import Chunks, take_rows
+from dcluster.data.tables.arrays import LARGEST_VALUE, is_lazy
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.metric import Metric
 from dcluster.measures.indices.base import Index
 from dcluster.measures.indices.chunked import Completion, summed_partitions

@@ -12,7 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from dcluster.data import NOISE
-from dcluster.data.arrays import LARGEST_VALUE, is_lazy
+from dcluster.data.tables.arrays import LARGEST_VALUE, is_lazy
 from dcluster.distances.spaces import ALL, Cosine, Points, Space, between
 from dcluster.errors import InputError
 from dcluster.measures.external import canonical

@@ -11,7 +11,7 @@ from dcluster.report.scatter import Picture, match, sheet
 from dcluster.report.sections.chosen import Chosen
 from dcluster.report.source import Source
 from dcluster.report.wording import count, parameters
-from dcluster.selection.choose import confidence_word
+from dcluster.selection.choice.choose import confidence_word
 
 MOST_RANKED = 10
 

@@ -8,13 +8,13 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from dcluster.data.sampling import sample_rows
-from dcluster.selection.answers import Groups
+from dcluster.data.tables.sampling import sample_rows
+from dcluster.selection.answers.answers import Groups
+from dcluster.selection.explain.records import Records
 from dcluster.selection.explain.rules import Rule, Target, best_rule, proposer
 from dcluster.selection.explain.sql import case
 from dcluster.selection.explain.traits import MISSING, Trait, columns_of
 from dcluster.selection.explain.words import Words
-from dcluster.selection.records import Records
 
 MOST_ROWS = 20_000  # that are looked at, besides some of each cluster
 

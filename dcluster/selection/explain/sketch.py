@@ -6,12 +6,12 @@ import numpy as np
 from scipy.linalg import eigh
 
 from dcluster.algorithms.constrained.models import one_hot
-from dcluster.algorithms.constrained.spaces import Space
-from dcluster.algorithms.fuzzy_graph import fuzzy_graph
+from dcluster.algorithms.graphs.fuzzy_graph import fuzzy_graph
+from dcluster.algorithms.spaces import Space
 from dcluster.distances.nearest import NearestRows
 from dcluster.parallel import one_native_thread
-from dcluster.selection.choose import Choice
-from dcluster.selection.representations.layout import lay_out
+from dcluster.selection.choice.choose import Choice
+from dcluster.selection.views.layout import lay_out
 
 _AXES, _NEIGHBOURS = 30, 10
 _CROWD = 10  # clusters. A projection of more squeezes most of them into a corner.

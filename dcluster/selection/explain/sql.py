@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dcluster.data.columns import BLANK, NUMBER, is_number, is_text, matches
-from dcluster.data.table import AS_READ, Writing
+from dcluster.data.tables.columns import BLANK, NUMBER, is_number, is_text, matches
+from dcluster.data.tables.table import AS_READ, Writing
 
 _TRUTHS = {"true": "1", "false": "0"}
 _NUMERIC_DATE = re.compile(r"(\d+)(\D)(\d+)\D(\d+)")

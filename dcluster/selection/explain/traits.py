@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 from scipy.stats import rankdata
 
-from dcluster.data.columns import has_cells
-from dcluster.preprocess.amounts import Amount, Date, Ordinal
-from dcluster.preprocess.blocks import located
-from dcluster.preprocess.columns import Nominal
+from dcluster.data.tables.columns import has_cells
+from dcluster.preprocess.columns.amounts import Amount, Date, Ordinal
+from dcluster.preprocess.columns.blocks import located
+from dcluster.preprocess.columns.columns import Nominal
+from dcluster.selection.explain.records import Records
 from dcluster.selection.explain.sql import Cells
-from dcluster.selection.records import Records
 
 MISSING = "(missing)"
 

@@ -15,14 +15,16 @@ from typing import IO, Any
 
 import numpy as np
 
-from dcluster.algorithms import rules
-from dcluster.algorithms.constrained import forest, models, spaces
-from dcluster.data import missing
+from dcluster.algorithms import spaces
+from dcluster.algorithms.common import rules
+from dcluster.algorithms.constrained import forest, models
+from dcluster.data.cells import missing
 from dcluster.errors import InputError
-from dcluster.preprocess import amounts, columns, donors, encoder, scalers, svd, texts, vectors
-from dcluster.selection import blend, clustering, ensemble, islands, outliers
+from dcluster.preprocess.columns import amounts, columns, donors, encoder, svd, texts, vectors
+from dcluster.preprocess.scaling import scalers
+from dcluster.selection.choice import blend, clustering, ensemble, outliers
 from dcluster.selection.model import candidates, certainty, labeller
-from dcluster.selection.representations import coordinates, neighbourhoods, principal, tables
+from dcluster.selection.views import coordinates, islands, neighbourhoods, principal, tables
 from dcluster.version import __version__
 
 FORMAT, VERSION = "dcluster model", 4

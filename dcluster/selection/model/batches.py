@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dcluster.data.chunks import Chunks, attempt, raise_first
-from dcluster.data.large import Chunk, LargeTable, chunk_ids, partition_sizes
-from dcluster.data.notes import Note, abridged, added_up
+from dcluster.data.large.chunks import Chunks, attempt, raise_first
+from dcluster.data.large.table import Chunk, LargeTable, chunk_ids, partition_sizes
+from dcluster.data.tables.notes import Note, abridged, added_up
 from dcluster.errors import InputError
 from dcluster.parallel import in_turn, share
 from dcluster.preprocess import Encoder
-from dcluster.preprocess.chunked import encode_chunk
+from dcluster.preprocess.datasets.chunked import encode_chunk
 from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import MANY_FAR, Labeller
 

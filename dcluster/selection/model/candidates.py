@@ -7,13 +7,13 @@ from typing import Self
 
 import numpy as np
 
-from dcluster.algorithms.rules import Rule
-from dcluster.data.sampling import sample_rows
+from dcluster.algorithms.common.rules import Rule
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
-from dcluster.selection.ensemble import Rows
-from dcluster.selection.fits import Recipe
-from dcluster.selection.pool import SAMPLE_ROWS, Pool
-from dcluster.selection.views import Transformer
+from dcluster.selection.choice.ensemble import Rows
+from dcluster.selection.pool.fits import Recipe
+from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.views.views import Transformer
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from dcluster.data.sampling import sample_rows
-from dcluster.selection.choose import Choice
-from dcluster.selection.corrections import sharpened
-from dcluster.selection.ensemble import Ensemble, FittedRows, Pooled, Rows, VoteTransfer
+from dcluster.data.tables.sampling import sample_rows
+from dcluster.selection.choice.choose import Choice
+from dcluster.selection.choice.corrections import sharpened
+from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Pooled, Rows, VoteTransfer
 from dcluster.selection.model.candidates import Candidates
-from dcluster.selection.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
 
 _NEIGHBOURS = 8
 

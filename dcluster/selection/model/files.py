@@ -3,20 +3,20 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from dcluster.data.columns import find_column, is_id_name, match_column
-from dcluster.data.companions import read_like
-from dcluster.data.footers import without_footers
+from dcluster.data.cells.numerals import respell
+from dcluster.data.files.locations import reading, redact
+from dcluster.data.formats.footers import without_footers
 from dcluster.data.formats.parquet import as_table, open_parts
-from dcluster.data.ids import as_ids, plain_id, row_header
-from dcluster.data.large import LargeTable
-from dcluster.data.layout import UNKNOWN, Layout
-from dcluster.data.locations import reading, redact
-from dcluster.data.numerals import respell
-from dcluster.data.roles import cells_of, read_ids
-from dcluster.data.table import Table
+from dcluster.data.labels.companions import read_like
+from dcluster.data.labels.ids import as_ids, plain_id, row_header
+from dcluster.data.large.table import LargeTable
+from dcluster.data.sources.roles import cells_of, read_ids
+from dcluster.data.tables.columns import find_column, is_id_name, match_column
+from dcluster.data.tables.layout import UNKNOWN, Layout
+from dcluster.data.tables.table import Table
 from dcluster.errors import InputError
-from dcluster.preprocess.chunked import is_large
-from dcluster.preprocess.columns import Numeric
+from dcluster.preprocess.columns.columns import Numeric
+from dcluster.preprocess.datasets.chunked import is_large
 from dcluster.selection.model.batches import Batch, Work
 
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from dcluster.parallel import spans
 from dcluster.preprocess import Encoder
-from dcluster.preprocess.vectors import gap_rows
+from dcluster.preprocess.columns.vectors import gap_rows
 from dcluster.selection.model.certainty import favouring
 from dcluster.selection.model.labeller import Labeller
-from dcluster.selection.views import BLOCK_ROWS
+from dcluster.selection.views.views import BLOCK_ROWS
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,18 +7,18 @@ from typing import Self
 import numpy as np
 from scipy.special import bdtrc
 
-from dcluster.algorithms.rules import Rule
-from dcluster.data.sampling import sample_rows
+from dcluster.algorithms.common.rules import Rule
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
 from dcluster.parallel import map_threads, one_native_thread, spans
-from dcluster.selection.choose import Choice
-from dcluster.selection.clustering import Clustering
-from dcluster.selection.corrections import sharpened
+from dcluster.selection.choice.choose import Choice
+from dcluster.selection.choice.clustering import Clustering
+from dcluster.selection.choice.corrections import sharpened
+from dcluster.selection.choice.outliers import Fence
 from dcluster.selection.model.candidates import Candidates, NewRows
 from dcluster.selection.model.certainty import Probabilities, favouring
-from dcluster.selection.outliers import Fence
-from dcluster.selection.pool import SAMPLE_ROWS, Pool
-from dcluster.selection.views import BLOCK_ROWS
+from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.views.views import BLOCK_ROWS
 
 _REACH = 1.5  # times the distance within which 95% of the sampled rows have another
 _CHECKED_ROWS = 5000

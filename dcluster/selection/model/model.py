@@ -13,12 +13,12 @@ import pandas as pd
 
 from dcluster.aliases import Location, TableLike
 from dcluster.data import redact
-from dcluster.data.arrays import is_lazy
-from dcluster.data.layout import UNKNOWN, Layout
-from dcluster.data.locations import filesystem, is_url, reading
+from dcluster.data.files.locations import filesystem, is_url, reading
+from dcluster.data.tables.arrays import is_lazy
+from dcluster.data.tables.layout import UNKNOWN, Layout
 from dcluster.errors import InputError, RunError
 from dcluster.preprocess import Encoder
-from dcluster.preprocess.texts import SentenceText, TfidfText
+from dcluster.preprocess.columns.texts import SentenceText, TfidfText
 from dcluster.selection.model import archive
 from dcluster.selection.model.batches import Remarks, Work
 from dcluster.selection.model.files import label_file

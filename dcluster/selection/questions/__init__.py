@@ -8,14 +8,14 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from dcluster.data.sampling import sample_rows
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.parallel import one_native_thread
-from dcluster.selection.answers import Answer, Answers
-from dcluster.selection.groups import MOST_DISPUTED, MOST_GROUPS
-from dcluster.selection.learners import MANY_CLUSTERS
+from dcluster.selection.answers.answers import Answer, Answers
+from dcluster.selection.answers.groups import MOST_DISPUTED, MOST_GROUPS
+from dcluster.selection.choice.learners import MANY_CLUSTERS
+from dcluster.selection.choice.posterior import Posterior
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import SAMPLE_ROWS, Pool
-from dcluster.selection.posterior import Posterior
+from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
 from dcluster.selection.questions.committee import disputed_pairs
 from dcluster.selection.questions.comparisons import Comparisons
 from dcluster.selection.questions.cuts import inner_rows, insideness, telling_pair

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcluster.algorithms.dendrogram import components
+from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.data import ConstraintSet
-from dcluster.data.sampling import sample_rows
-from dcluster.selection.ensemble import Ensemble, FittedRows
-from dcluster.selection.pool import Pool
-from dcluster.selection.posterior import Posterior
+from dcluster.data.tables.sampling import sample_rows
+from dcluster.selection.choice.ensemble import Ensemble, FittedRows
+from dcluster.selection.choice.posterior import Posterior
+from dcluster.selection.pool.pool import Pool
 
 _PAIRS, _PARTNERS, _COMMITTEE = 2000, 500, 80
 _TYPICAL = 0.4  # the share of each cluster's rows that others are compared with

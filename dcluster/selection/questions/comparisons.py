@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from dcluster.selection.groups import KnownGroups
+from dcluster.selection.answers.groups import KnownGroups
 
 _MISTAKES, _PER_CONTRADICTION, _MOST_MISTAKES = 0.05, 0.03, 0.15
 _DEDUCED = 0.75  # A row that is apart from all groups but one is not compared with that one, if this sure.

@@ -4,7 +4,7 @@ import numpy as np
 
 from dcluster.data import ConstraintSet
 from dcluster.distances.nearest import NearestRows
-from dcluster.selection.pool import Pool
+from dcluster.selection.pool.pool import Pool
 from dcluster.selection.questions.committee import Pairs, open_pairs
 
 _DRAWN, _NEIGHBOURS = 600, 8

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import softmax
 
 from dcluster.algorithms.constrained.models import one_hot
-from dcluster.data.sampling import sample_rows
-from dcluster.selection.ensemble import FittedRows
-from dcluster.selection.features import VIEWS, Spaces, feature_spaces
-from dcluster.selection.groups import KnownGroups
-from dcluster.selection.pool import Pool
-from dcluster.selection.teaching import lessons_in, prior_weights
+from dcluster.data.tables.sampling import sample_rows
+from dcluster.selection.answers.groups import KnownGroups
+from dcluster.selection.choice.classifiers import lessons_in, prior_weights
+from dcluster.selection.choice.ensemble import FittedRows
+from dcluster.selection.choice.features import VIEWS, Spaces, feature_spaces
+from dcluster.selection.pool.pool import Pool
 
 _SAMPLE_ROWS, _FOLDS, _VOTERS = 500, 5, 40
 _MOST_ROWS, _MOST_JUDGED = 400, 2000  # to learn from, and to guess. Further rows are believed.

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dcluster.algorithms.common.validation import check_count
 from dcluster.algorithms.questions.oracle import Oracle
-from dcluster.algorithms.validation import check_count
 
 
 def suggested(oracle: Oracle, suggest: Callable[[int], np.ndarray], batch: int = 1) -> None:

@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dcluster.data import ConstraintSet
-from dcluster.data.constraints import NO_CONSTRAINTS
+from dcluster.data.labels.constraints import NO_CONSTRAINTS
 from dcluster.errors import RunError
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import digest
-from dcluster.selection.choose import VERSION, Choice, choose
-from dcluster.selection.fits import Outcome, fit_id
+from dcluster.selection.choice.choose import VERSION, Choice, choose
+from dcluster.selection.choice.ranking import ranking_rows
+from dcluster.selection.large.profiles import Totals
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import Pool, RatedFits
-from dcluster.selection.profiles import Totals
-from dcluster.selection.ranking import ranking_rows
+from dcluster.selection.pool.fits import Outcome, fit_id
+from dcluster.selection.pool.pool import Pool, RatedFits
 from dcluster.selection.result import Selection
-from dcluster.study.inputs import Arrays
-from dcluster.study.ledger import Ledger
+from dcluster.study.inputs.inputs import Arrays
+from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.fits import failed_outcome_rows, outcome_rows
 from dcluster.study.stages.rating import PlannedPool, rated_pools, rating_cell
 

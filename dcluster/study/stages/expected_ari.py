@@ -15,18 +15,18 @@ from dcluster.measures.indices.scoring import degeneracy
 from dcluster.measures.indices.staged import EXPECTED_ARI
 from dcluster.measures.indices.undefined import Undefined
 from dcluster.parallel import spans
-from dcluster.selection import rating
-from dcluster.selection.candidates import GIVEN
-from dcluster.selection.rating.hundreds import coarse_fits
-from dcluster.selection.rating.network import MAX_ROWS
-from dcluster.study.inputs import Arrays, Input
-from dcluster.study.ledger import Ledger
+from dcluster.selection.pool import rating
+from dcluster.selection.pool.candidates import GIVEN
+from dcluster.selection.pool.rating.hundreds import coarse_fits
+from dcluster.selection.pool.rating.network import MAX_ROWS
+from dcluster.study.inputs.inputs import Arrays, Input
+from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.index_cells import Labelled
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 from dcluster.study.stages.scores import BATCH_LABELINGS, measure
 
 if TYPE_CHECKING:
-    from dcluster.study.cells import Cell
+    from dcluster.study.inputs.cells import Cell
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,15 +17,15 @@ from dcluster.grid.clock import Stopwatch
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import array_digest, digest
 from dcluster.measures.external import canonical
-from dcluster.selection.candidates import GIVEN
-from dcluster.selection.fits import Fit, Outcome, Recipe, estimates
-from dcluster.study.inputs import Arrays, Input
-from dcluster.study.ledger import Ledger
-from dcluster.study.seeding import DREW, has_drawn, seed_generators
+from dcluster.selection.pool.candidates import GIVEN
+from dcluster.selection.pool.fits import Fit, Outcome, Recipe, estimates
+from dcluster.study.inputs.inputs import Arrays, Input
+from dcluster.study.inputs.ledger import Ledger
+from dcluster.study.job.seeding import DREW, has_drawn, seed_generators
 from dcluster.study.stages.scores import external_rows
 
 if TYPE_CHECKING:
-    from dcluster.study.cells import Cell
+    from dcluster.study.inputs.cells import Cell
 
 TRUTH = "truth"
 OUTCOME_COLUMNS = ("status", "message", "seconds", "warnings", "details")

@@ -12,16 +12,16 @@ from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import array_digest, derive_seed, digest
 from dcluster.measures.gap import N_REFERENCES, gap
 from dcluster.measures.indices import Index
-from dcluster.selection.candidates import GIVEN
-from dcluster.selection.fits import Recipe, estimates
-from dcluster.study.inputs import Arrays
-from dcluster.study.ledger import Ledger
+from dcluster.selection.pool.candidates import GIVEN
+from dcluster.selection.pool.fits import Recipe, estimates
+from dcluster.study.inputs.inputs import Arrays
+from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.fits import seed_globally
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 from dcluster.study.stages.scores import measure
 
 if TYPE_CHECKING:
-    from dcluster.study.cells import Cell
+    from dcluster.study.inputs.cells import Cell
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,9 +11,9 @@ import numpy as np
 
 from dcluster.data import redact
 from dcluster.grid.units import Failure, Rows, Unit
-from dcluster.study.inputs import Arrays, Input
-from dcluster.study.ledger import Ledger
-from dcluster.study.measures import ALWAYS, Measure
+from dcluster.study.inputs.inputs import Arrays, Input
+from dcluster.study.inputs.ledger import Ledger
+from dcluster.study.job.measures import ALWAYS, Measure
 from dcluster.study.stages.scores import Batch, batches, number
 
 # A fit that used constraints is measured only on the rows that its own set holds out.

@@ -10,12 +10,12 @@ from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import digest
 from dcluster.measures.meta_features import NAMES, meta_features
 from dcluster.measures.overlap import Overlap, overlaps, rvalue_of
-from dcluster.study.inputs import Arrays, Input
-from dcluster.study.ledger import Ledger
+from dcluster.study.inputs.inputs import Arrays, Input
+from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.scores import number
 
 if TYPE_CHECKING:
-    from dcluster.study.schema import OverlapSettings
+    from dcluster.study.job.schema import OverlapSettings
 
 Spaces = Sequence[tuple[Input, str]]
 

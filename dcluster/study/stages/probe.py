@@ -10,9 +10,9 @@ from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.measures import indices
 
 if TYPE_CHECKING:
-    from dcluster.study.job import Job
-    from dcluster.study.measures import Measure
-    from dcluster.study.plugins import Plugin
+    from dcluster.study.job.job import Job
+    from dcluster.study.job.measures import Measure
+    from dcluster.study.job.plugins import Plugin
 
 
 @dataclass(frozen=True, kw_only=True)

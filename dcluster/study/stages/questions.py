@@ -14,22 +14,22 @@ from dcluster.errors import RunError
 from dcluster.grid.clock import Stopwatch
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import digest
-from dcluster.selection.answers import Answers
-from dcluster.selection.choose import VERSION
-from dcluster.selection.fits import Outcome, checked_labels, fit_id
+from dcluster.selection.answers.answers import Answers
+from dcluster.selection.choice.choose import VERSION
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import Pool, RatedFits
+from dcluster.selection.pool.fits import Outcome, checked_labels, fit_id
+from dcluster.selection.pool.pool import Pool, RatedFits
 from dcluster.selection.questions import Questions
-from dcluster.study.askers import Asker
-from dcluster.study.inputs import Arrays, Input
-from dcluster.study.ledger import Ledger
-from dcluster.study.seeding import seed_generators
-from dcluster.study.sets import FILE, Draw, OwnFit, PlannedSet, draws
+from dcluster.study.inputs.inputs import Arrays, Input
+from dcluster.study.inputs.ledger import Ledger
+from dcluster.study.job.askers import Asker
+from dcluster.study.job.seeding import seed_generators
+from dcluster.study.job.sets import FILE, Draw, OwnFit, PlannedSet, draws
 from dcluster.study.stages.fits import failed_outcome_rows, outcome_rows, place_row, recorded_warnings
 from dcluster.study.stages.rating import PlannedPool, rated_pools, rating_cell
 
 if TYPE_CHECKING:
-    from dcluster.study.job import Job
+    from dcluster.study.job.job import Job
 
 
 class _Wanted(NamedTuple):

@@ -8,15 +8,15 @@ import numpy as np
 from dcluster.errors import RunError
 from dcluster.grid.units import Failure, Rows, Unit
 from dcluster.hashing import digest
-from dcluster.selection import rating
-from dcluster.selection.candidates import candidate_fits
-from dcluster.selection.fits import Fit
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool import RatedFits
-from dcluster.study.cells import Cell
-from dcluster.study.inputs import Arrays, Input
-from dcluster.study.ledger import Ledger
-from dcluster.study.schema import SelectSettings
+from dcluster.selection.pool import rating
+from dcluster.selection.pool.candidates import candidate_fits
+from dcluster.selection.pool.fits import Fit
+from dcluster.selection.pool.pool import RatedFits
+from dcluster.study.inputs.cells import Cell
+from dcluster.study.inputs.inputs import Arrays, Input
+from dcluster.study.inputs.ledger import Ledger
+from dcluster.study.job.schema import SelectSettings
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 
 

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from dcluster.algorithms.rules import Rule
-from dcluster.data.chunks import map_chunks, take_rows
-from dcluster.data.sampling import sample_rows
+from dcluster.algorithms.common.rules import Rule
+from dcluster.data.large.chunks import map_chunks, take_rows
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
 from dcluster.grid.units import Rows, Unit
 from dcluster.measures.external import canonical
 from dcluster.parallel import one_native_thread, spans
 from dcluster.preprocess import fit_view
-from dcluster.preprocess.scalers import Scaler
-from dcluster.selection.fits import Outcome, compact
-from dcluster.study.inputs import Arrays, Input
+from dcluster.preprocess.scaling.scalers import Scaler
+from dcluster.selection.pool.fits import Outcome, compact
+from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.stages.fits import FitGroup, outcome_rows
 
 _FITTED = "fitted on a sample"  # stands among the tables of `Rows`, and never reaches the journal

@@ -17,8 +17,8 @@ from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import REASONS, external_scores
 from dcluster.measures.indices.scoring import gather
 from dcluster.measures.indices.staged import STAGED
-from dcluster.study.inputs import Arrays, Input
-from dcluster.study.ledger import BATCH_VALUES, Ledger
+from dcluster.study.inputs.inputs import Arrays, Input
+from dcluster.study.inputs.ledger import BATCH_VALUES, Ledger
 
 BATCH_LABELINGS = 1000
 

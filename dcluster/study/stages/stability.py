@@ -15,17 +15,17 @@ from dcluster.measures.indices.scoring import degeneracy
 from dcluster.measures.indices.staged import STABILITY
 from dcluster.measures.indices.undefined import Undefined
 from dcluster.measures.stability import N_SUBSAMPLES, stability, subsamples
-from dcluster.selection.candidates import GIVEN
-from dcluster.selection.fits import Recipe, estimates
-from dcluster.study.inputs import Arrays
-from dcluster.study.ledger import Ledger
+from dcluster.selection.pool.candidates import GIVEN
+from dcluster.selection.pool.fits import Recipe, estimates
+from dcluster.study.inputs.inputs import Arrays
+from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.fits import seed_globally
 from dcluster.study.stages.index_cells import Labelled
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 from dcluster.study.stages.scores import measure
 
 if TYPE_CHECKING:
-    from dcluster.study.cells import Cell
+    from dcluster.study.inputs.cells import Cell
 
 
 class _Subsample(NamedTuple):

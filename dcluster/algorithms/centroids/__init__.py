@@ -1,0 +1,1 @@
+"""k-means, k-prototypes and mixture models."""

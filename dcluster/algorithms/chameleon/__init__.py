@@ -1,5 +1,0 @@
-"""Chameleon: a neighbour graph is cut into small leaves, which merge into a tree."""
-
-from dcluster.algorithms.chameleon.estimators import Chameleon, Chameleon2, ChameleonMO
-
-__all__ = ["Chameleon", "Chameleon2", "ChameleonMO"]

@@ -1,5 +1,0 @@
-"""Collaborative clustering (Forestier, Gançarski and Wemmert 2010)."""
-
-from dcluster.algorithms.collaborative.estimator import Collaborative
-
-__all__ = ["Collaborative"]

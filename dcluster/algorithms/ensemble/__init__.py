@@ -1,5 +1,0 @@
-"""Cluster ensembles (Strehl and Ghosh 2002): one clustering from the labels of many."""
-
-from dcluster.algorithms.ensemble.estimator import Consensus, consensus
-
-__all__ = ["Consensus", "consensus"]

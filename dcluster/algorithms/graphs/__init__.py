@@ -1,0 +1,1 @@
+"""Clustering of a neighbour graph."""

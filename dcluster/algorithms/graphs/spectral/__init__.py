@@ -1,0 +1,5 @@
+"""Spectral clustering."""
+
+from dcluster.algorithms.graphs.spectral.estimator import Spectral
+
+__all__ = ["Spectral"]

@@ -1,0 +1,1 @@
+"""Agglomerative clustering, and the trees that it builds."""

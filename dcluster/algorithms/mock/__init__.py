@@ -1,5 +1,0 @@
-"""MOCK: multi-objective clustering with automatic determination of the number of clusters."""
-
-from dcluster.algorithms.mock.estimator import MOCK
-
-__all__ = ["MOCK"]

@@ -1,0 +1,1 @@
+"""Methods that optimise several objectives, or combine several clusterings."""

@@ -1,0 +1,1 @@
+"""Where files are: paths, URLs, patterns and downloads."""

@@ -1,0 +1,1 @@
+"""Classes, clusterings and constraints, and the files that hold them."""

@@ -1,0 +1,1 @@
+"""Tables and matrices that no process holds whole."""

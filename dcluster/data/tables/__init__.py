@@ -1,0 +1,1 @@
+"""The table that every reader returns, and the arrays and DataFrames that callers pass."""

@@ -1,0 +1,1 @@
+"""The scalings of a matrix, in memory and in chunks."""

@@ -1,0 +1,138 @@
+"""All that a user has said about the rows: what came with the data, and the answers since."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from dcluster.data import NOISE, ConstraintSet
+from dcluster.data.labels.constraints import NO_CONSTRAINTS
+from dcluster.data.tables.columns import folded
+from dcluster.errors import InputError
+from dcluster.measures.external import canonical
+from dcluster.selection.answers.constraints import from_labels, merged
+from dcluster.selection.answers.groups import KnownGroups
+
+Groups = Mapping[Hashable, np.ndarray]
+"""Rows, by the name of their group."""
+
+
+class Answer(NamedTuple):
+    """Whether two rows belong together, or the name of one row's group. None stands for "unsure".
+
+    The rows are positions, the lower first.
+    """
+
+    rows: tuple[int, ...]
+    value: Any
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """It never changes, so threads can share it. The latest word on a pair or a row stands.
+
+    Attributes:
+        given: The constraints that came with the data.
+        labelled: The rows whose class came with the data.
+        steps: What was answered since. One step is what `undone` takes back.
+    """
+
+    n_rows: int
+    given: ConstraintSet = NO_CONSTRAINTS
+    labelled: Groups = field(default_factory=dict)
+    steps: tuple[tuple[Answer, ...], ...] = ()
+
+    def then(self, *answers: Answer) -> Self:
+        """With one more step."""
+        return replace(self, steps=(*self.steps, answers))
+
+    def undone(self, count: int = 1) -> Self:
+        """Without the last steps."""
+        if not self.steps:
+            raise InputError("There is no answer to undo.")
+        return replace(self, steps=self.steps[:-count])
+
+    @cached_property
+    def standing(self) -> dict[tuple[int, ...], Any]:
+        """The latest answer about each pair or row, in the order in which they were first answered."""
+        return {rows: value for step in self.steps for rows, value in step}
+
+    def unsure(self, n_rows: int) -> list[tuple[int, ...]]:
+        """The single rows, or the pairs, that were passed over."""
+        return [rows for rows, value in self.standing.items() if value is None and len(rows) == n_rows]
+
+    @cached_property
+    def groups(self) -> Groups:
+        """The labelled and the placed rows. Groups are in the order in which they were first named."""
+        placed = {rows[0]: name for rows, name in self.standing.items() if len(rows) == 1}
+        named: dict[Hashable, list[int]] = defaultdict(list)
+        for row, name in placed.items():
+            named[name].append(row)
+        groups = {name: np.setdiff1d(rows, [*placed]) for name, rows in self.labelled.items()}
+        for name, rows in named.items():
+            groups[name] = np.union1d(groups.get(name, rows), rows)
+        return {name: rows for name, rows in groups.items() if name is not None and len(rows)}
+
+    @cached_property
+    def pairs(self) -> ConstraintSet:
+        """The pairs that were given or answered."""
+        said = {rows: same for rows, same in self.standing.items() if len(rows) == 2}
+        must, cannot = (np.array([rows for rows in said if said[rows] is same]) for same in (True, False))
+        given, answered = self.given, ConstraintSet(must, cannot)
+        kept = ConstraintSet(
+            self._without(given.must_link, answered.cannot_link),
+            self._without(given.cannot_link, answered.must_link),
+        )
+        return merged([kept, answered])
+
+    @cached_property
+    def constraints(self) -> ConstraintSet:
+        """`pairs`, and those that `groups` imply. Neither the names nor the order of answers matter."""
+        if not self.groups:
+            return self.pairs
+        y = np.full(self.n_rows, NOISE)
+        for number, rows in enumerate(self.groups.values()):
+            y[rows] = number
+        return merged([self.pairs, from_labels(canonical(y))])
+
+    @cached_property
+    def known_groups(self) -> KnownGroups:
+        """`groups` in their order, and then any that only the pairs show."""
+        return KnownGroups.of(self.constraints, self.groups.values())
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Those that anything was said about, in order."""
+        answered = np.array([row for rows in self.standing for row in rows], np.int64)
+        given = self.given.must_link.ravel(), self.given.cannot_link.ravel()
+        return np.unique(np.concatenate([answered, *given, *self.labelled.values()]))
+
+    def renumbered(self, number: Callable[[Any], np.ndarray], n_rows: int) -> "Answers":
+        """About the same rows under other numbers, which are in the same order."""
+        steps = (
+            tuple(Answer(tuple(number(rows).tolist()), value) for rows, value in step) for step in self.steps
+        )
+        given = ConstraintSet(number(self.given.must_link), number(self.given.cannot_link))
+        return Answers(n_rows, given, {name: number(rows) for name, rows in self.labelled.items()}, (*steps,))
+
+    def group_called(self, name: str) -> Hashable:
+        """The group of that name, however it is typed; or else the name, for a new one."""
+        return next((each for each in self.groups if folded(str(each)) == folded(name)), name)
+
+    def says_the_same(self, other: "Answers") -> bool:
+        """Whether both have the same constraints, and the same names for them."""
+        names, others = ({name: rows[0] for name, rows in each.groups.items()} for each in (self, other))
+        return names == others and self.constraints.digest == other.constraints.digest
+
+    def _without(self, pairs: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return pairs[~np.isin(pairs @ [self.n_rows, 1], others @ [self.n_rows, 1])]
+
+
+def groups_of(y: np.ndarray, names: list[Any]) -> Groups:
+    """The rows of each class, from their positions in `names`. -1 is no class."""
+    order = np.argsort(y, kind="stable")
+    ends = np.searchsorted(y[order], np.arange(len(names) + 1))
+    return {name: order[start:stop] for name, start, stop in zip(names, ends, ends[1:], strict=False)}

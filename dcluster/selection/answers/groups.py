@@ -1,0 +1,134 @@
+"""The groups of rows that constraints show to be together, and apart from each other."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from dcluster.algorithms.hierarchical.dendrogram import components
+from dcluster.data import ConstraintSet
+from dcluster.selection.answers.correlation_clustering import divided
+
+MOST_GROUPS = 300  # that are learned as classes
+MOST_DISPUTED = 2000  # constraints. A larger chain with a contradiction is taken to join nothing.
+
+
+@dataclass(frozen=True, eq=False)
+class KnownGroups:
+    """Must-links join rows into *chains*. The *groups* are chains of which every two have a cannot-link.
+
+    Attributes:
+        rows: The constrained rows, in order. All other arrays are over these.
+        chains: Each row's chain. The groups are the first `n_groups`.
+        links: (rows, rows), 1 for a must-link and -1 for a cannot-link.
+    """
+
+    rows: np.ndarray
+    chains: np.ndarray
+    n_groups: int
+    links: csr_array
+
+    @classmethod
+    def of(cls, constraints: ConstraintSet, named: Iterable[np.ndarray] = ()) -> Self:
+        """The rows of each of the `named` groups stay together, and these groups come first."""
+        pairs, named = np.vstack([constraints.must_link, constraints.cannot_link]), [*named]
+        rows = np.unique(np.concatenate([pairs.ravel(), *named]))
+        ends = rows.searchsorted(pairs)
+        signs = np.where(np.arange(len(pairs)) < len(constraints.must_link), 1, -1)
+        links = csr_array((np.tile(signs, 2), (ends.T.ravel(), ends.T[::-1].ravel())), (len(rows),) * 2)
+        chains = _chains(ends, signs, links)
+        for number, members in enumerate(named):
+            chains[rows.searchsorted(members)] = -1 - number
+        firsts = [rows.searchsorted(members[0]) for members in named]
+        chains = _adopted(chains, links) if named else chains
+        chains = np.unique(chains, return_inverse=True)[1]
+        groups = _mutually_apart(chains, links, chains[firsts].tolist())
+        order = np.append(groups, np.setdiff1d(chains, groups)).astype(np.intp)
+        return cls(rows, order.argsort()[chains], len(groups), links)
+
+    @cached_property
+    def support(self) -> np.ndarray:
+        """(rows, groups): a row's must-links with a group's rows, less its cannot-links."""
+        return (self.links @ _members(self.chains)[:, : self.n_groups]).toarray()
+
+    @cached_property
+    def chain_support(self) -> np.ndarray:
+        """(chains, groups), likewise."""
+        members = _members(self.chains)
+        return (members.T @ self.links @ members[:, : self.n_groups]).toarray()
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Each chain's number of rows."""
+        return np.bincount(self.chains)
+
+    @cached_property
+    def classes(self) -> np.ndarray:
+        """Each row's group: its own, or the only one that its chain is not apart from. Otherwise -1."""
+        if self.n_groups < 2:
+            return np.where(self.chains < self.n_groups, self.chains, -1)
+        is_open = self.chain_support >= 0
+        found = np.where(is_open.sum(axis=1) == 1, is_open.argmax(axis=1), -1)
+        found[: self.n_groups] = np.arange(self.n_groups)
+        return found[self.chains]
+
+    @cached_property
+    def contradicted(self) -> np.ndarray:
+        """The pairs of the data's rows whose link the chains break."""
+        links = self.links.tocoo()
+        is_broken = (self.chains[links.row] == self.chains[links.col]) != (links.data > 0)
+        return self.rows[np.column_stack([links.row, links.col])[is_broken & (links.row < links.col)]]
+
+    @property
+    def coverage(self) -> float:
+        """The share of the constrained rows that have a group."""
+        return float(np.mean(self.classes >= 0)) if len(self.rows) else 0.0
+
+    @property
+    def completeness(self) -> float:
+        """The chance that one more row would belong to one of the groups, by Good and Turing's estimate."""
+        sizes = np.bincount(self.classes[self.classes >= 0])
+        return float(1 - (np.count_nonzero(sizes == 1) + 0.5) / (sizes.sum() + 0.5))
+
+
+def _members(chains: np.ndarray) -> csr_array:
+    shape = len(chains), chains.max(initial=-1) + 1
+    return csr_array((np.ones(len(chains), int), (np.arange(len(chains)), chains)), shape)
+
+
+def _chains(ends: np.ndarray, signs: np.ndarray, links: csr_array) -> np.ndarray:
+    """The components of the must-links. One that holds a cannot-link is divided so as to break few links."""
+    chains = components(ends[signs > 0], links.shape[0]).astype(np.intp)
+    first, second = chains[ends.T]
+    for chain in np.unique(first[(first == second) & (signs < 0)]):
+        rows = np.flatnonzero(chains == chain)
+        parts = np.arange(len(rows))
+        if np.count_nonzero(is_inside := (first == chain) & (second == chain)) <= MOST_DISPUTED:
+            parts = divided(rows.searchsorted(ends[is_inside]), signs[is_inside])
+        chains[rows] = chains.max() + 1 + parts
+    return chains
+
+
+def _adopted(chains: np.ndarray, links: csr_array) -> np.ndarray:
+    """Each other chain joins the named group, numbered below 0, that its links most favour, if any."""
+    names, numbers = np.unique(chains, return_inverse=True)
+    members = _members(numbers)
+    pull = (members.T @ links @ members[:, : np.count_nonzero(names < 0)]).toarray()
+    return np.where((pull.max(axis=1) > 0) & (names >= 0), names[pull.argmax(axis=1)], names)[numbers]
+
+
+def _mutually_apart(chains: np.ndarray, links: csr_array, groups: list[int]) -> list[int]:
+    """Add to `groups`, in turn, the chain with most rows and links that is apart from all of them."""
+    members = _members(chains)
+    between = (members.T @ links @ members).tocsr()
+    merits = np.bincount(chains) + np.bincount(chains, np.diff(links.indptr)) / (links.nnz + 1)
+    is_apart = (between[groups].toarray() < 0).all(axis=0)
+    is_apart[groups] = False
+    while is_apart.any():
+        groups.append(best := int(np.where(is_apart, merits, -1).argmax()))
+        is_apart &= between[[best]].toarray()[0] < 0
+        is_apart[best] = False
+    return groups

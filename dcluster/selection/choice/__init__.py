@@ -1,0 +1,1 @@
+"""From the pool and the constraints to one clustering."""

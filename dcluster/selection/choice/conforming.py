@@ -1,0 +1,106 @@
+"""Bringing a clustering within the limits: crumbs join their neighbours, and wide clusters are cut in two."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from dcluster.algorithms.spaces import Centring, Space
+from dcluster.data.tables.sampling import sample_rows
+from dcluster.errors import RunError
+from dcluster.selection.choice.clustering import Absorption, Clustering, Isolation, Split
+from dcluster.selection.choice.ensemble import FittedRows
+from dcluster.selection.limits import Limits
+from dcluster.selection.pool.pool import Pool
+
+_AXIS_ROWS = 5000
+
+
+class Conformed(NamedTuple):
+    """A clustering within the limits, the labels that it gives, and which rows came from crumbs."""
+
+    clustering: Clustering
+    labels: np.ndarray
+    was_crumb: np.ndarray
+
+
+def conform(
+    clustering: Clustering,
+    labels: np.ndarray,
+    pool: Pool,
+    limits: Limits,
+    spared: np.ndarray,
+    islands: np.ndarray,
+) -> Conformed:
+    """Unless a least size was given, a cluster with one of the `spared` rows is no crumb.
+
+    `islands` has each row's island or -1. Each becomes a cluster, as far as the limits leave room.
+    """
+    is_ordinary, before, labels = islands < 0, labels, labels.copy()
+    sizes = np.bincount(labels[is_ordinary], minlength=labels.max() + 1)
+    doomed = np.union1d(_surplus(sizes, limits, labels[spared]), labels[sizes[labels] == 0])
+    if len(doomed):
+        kept = np.flatnonzero(~np.isin(labels, doomed))
+        kept = np.union1d(
+            np.intersect1d(kept, pool.sample), kept[np.unique(labels[kept], return_index=True)[1]]
+        )
+        absorption = Absorption(doomed, pool.views.geometry.view, pool.views.main[kept], labels[kept])
+        absorption.apply(labels, FittedRows(pool, np.arange(pool.n_rows)))
+        clustering = replace(clustering, absorption=absorption)
+    if (balls := pool.views.geometry.islands) and not is_ordinary.all():
+        room = limits.counts and limits.counts[1] - len(np.unique(labels))
+        standing, clusters = np.unique(islands[~is_ordinary])[:room], np.full(len(balls.radii), -1)
+        clusters[standing] = clustering.n_slots + np.arange(len(standing))
+        isolation = Isolation(balls, clusters)
+        isolation.apply(labels, FittedRows(pool, np.arange(pool.n_rows)))
+        clustering = replace(clustering, isolation=isolation)
+    for _ in range(len(np.unique(labels)), limits.fewest + limits.for_islands):
+        clustering = _split_widest(clustering, labels, pool, limits)
+    crumbs = doomed[sizes[doomed] < limits.smallest(sizes)]
+    return Conformed(clustering, labels, np.isin(before, crumbs) & is_ordinary)
+
+
+def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> np.ndarray:
+    """`corrected`, but for the moves that left too few clusters, or too small a one."""
+    while True:
+        sizes = np.bincount(corrected, minlength=placed.max() + 1)
+        is_short = (sizes < (limits.min_size or 1)) & (
+            (sizes > 0) | (np.count_nonzero(sizes) < limits.fewest + limits.for_islands)
+        )
+        if not (returning := is_short[placed] & (corrected != placed)).any():
+            return corrected
+        corrected = np.where(returning, placed, corrected)
+
+
+def _surplus(sizes: np.ndarray, limits: Limits, spared: np.ndarray) -> np.ndarray:
+    """The clusters that are too small or too many. By default, a crumb stays if it is the second."""
+    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+    stays = sizes[order] >= limits.smallest(sizes)
+    stays[0] = True
+    if limits.min_size is None:
+        stays |= np.isin(order, spared)
+        stays[np.flatnonzero(~stays)[: max(0, 2 - stays.sum())]] = True
+    if limits.counts:
+        stays &= stays.cumsum() <= limits.counts[1]
+    return np.sort(order[~stays])
+
+
+def _split_widest(clustering: Clustering, labels: np.ndarray, pool: Pool, limits: Limits) -> Clustering:
+    """Cut the widest cluster across its longest axis. `labels` change in place."""
+    X, least = pool.views.main, limits.min_size or 1
+    members = [np.flatnonzero(labels == cluster) for cluster in np.unique(labels)]
+    if not (members := [rows for rows in members if len(rows) >= 2 * least]):
+        raise RunError(
+            f"No clustering was found with {limits.fewest + limits.for_islands:,} clusters of at least "
+            f"{least:,} rows. Allow smaller clusters, or fewer."
+        )
+    rows = max(members, key=lambda rows: (len(rows) * X[rows].var(axis=0).sum(), len(rows)))
+    axis = Space().principal(X[rows[sample_rows(len(rows), _AXIS_ROWS)]], 1)
+    along = axis.transform(X[rows])[:, 0]
+    order, n_below = np.argsort(along, kind="stable"), np.count_nonzero(along < 0)
+    count = np.clip(n_below, least, len(rows) - least)  # even if the rows are all equal
+    if count != n_below:
+        axis = axis.then(Centring(along[order[count - 1 : count + 1]].mean(keepdims=True), 1.0))
+    split = Split(int(labels[rows[0]]), clustering.n_slots, axis, pool.views.geometry.view)
+    labels[rows[order[:count]]] = split.new
+    return replace(clustering, splits=(*clustering.splits, split))

@@ -1,0 +1,123 @@
+"""All candidates, pooled and learned, weighed by the constraints."""
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from dcluster.algorithms.constrained.constraints import WeightedConstraints
+from dcluster.data import ConstraintSet
+from dcluster.measures.external import ari
+from dcluster.selection.answers.groups import KnownGroups
+from dcluster.selection.choice.classifiers import prior_weights
+from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Learned, Member, Pooled, member_labels
+from dcluster.selection.choice.learners import LearnedCandidate, learn
+from dcluster.selection.choice.likelihood import log_evidence, log_scale_fit
+from dcluster.selection.limits import Limits
+from dcluster.selection.pool.pool import Pool
+from dcluster.selection.pool.similarity import together_share
+
+_MOST_CONSTRAINTS = 1000
+_DECISIVE = 12.0  # of log evidence. A candidate that trails by more pays for the rest in full.
+_CONVINCING = 0.5  # a rating
+_REFUTING = 0.3  # the share of the constraints that a candidate violates
+_MOST_VOTERS = 8000
+_TAUGHT_ODDS = 8.0  # of the classifiers against the pool, if the groups tell all
+_TAUGHT_POWER = 6  # how fast those fall with the rows that are in no group, or alone in one
+_NEGLIGIBLE = 1e-3  # of the leader's weight
+
+
+class Posterior:
+    """How likely each candidate is, given the constraints. The pool's come first, then the learned ones.
+
+    Attributes:
+        constraints: Those that teach and judge the candidates: all, or a sample of very many.
+        sample: The rows on which clusterings are compared.
+        sampled: (candidates, sample), their labels there.
+        together: (candidates, constraints), the probability that a constraint's rows share a cluster. For a
+            learned candidate it is that of a fit which did not see the constraint.
+        scores: The log evidence of each.
+        weights: A tempered posterior.
+        is_convinced: Whether the data plainly has clusters, which the constraints do not refute.
+    """
+
+    def __init__(
+        self,
+        pool: Pool,
+        constraints: ConstraintSet,
+        *,
+        limits: Limits,
+        seed: int,
+        groups: KnownGroups | None = None,
+        learns: bool = True,
+    ) -> None:
+        self.constraints = weighted = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
+        self.sample, self.sampled = FittedRows(pool, pool.sample), pool.labels[:, pool.sample]
+        self.together = weighted.together(pool.labels)
+        self.scores, shares = log_evidence(self.together, pool.shares, weighted), pool.shares
+        self.learned, self._features = (
+            learn(pool, self.scores, weighted, groups, limits, seed) if learns else ([], {})
+        )
+        self._members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
+        if self.learned:
+            self._members += [each.member for each in self.learned]
+            sampled = np.array([member_labels(e.member, self._features, self.sample) for e in self.learned])
+            held_out = np.array([each.held_out for each in self.learned])
+            self.sampled, self.together = (
+                np.vstack([self.sampled, sampled]),
+                np.vstack([self.together, held_out]),
+            )
+            shares = np.append(shares, own := together_share(sampled))
+            self.scores = np.append(self.scores, log_evidence(held_out, own, weighted))
+        convincing = _convincing(pool, weighted)
+        self.is_convinced = len(convincing) > 0
+        priors = pool.log_prior - logsumexp(pool.log_prior), _learned_prior(pool, convincing, self.sampled)
+        logs = self.scores / pool.temper.temperature + np.concatenate(priors)
+        if groups:
+            logs[len(pool.labels) :] += _taught_prior(self.learned, groups)
+        logs -= (self.scores.max() - self.scores - _DECISIVE).clip(min=0)
+        if pool.temper.minds_scale and not weighted.must.all():
+            logs += log_scale_fit(self.together, shares, weighted)
+        self.weights = softmax(logs)
+
+    def ensemble(self, weights: np.ndarray, size: int) -> Ensemble:
+        """The candidates of most weight, at most `size`."""
+        best = np.argsort(-weights, kind="stable")[:size]
+        best = best[weights[best] > _NEGLIGIBLE * weights.max()]
+        n_voters = np.cumsum([np.prod(self._members[i].shape) for i in best])
+        best = best[: max(1, np.count_nonzero(n_voters <= _MOST_VOTERS))]
+        members = tuple(self._members[i] for i in best)
+        used = {m.features: self._features[m.features] for m in members if isinstance(m, Learned)}
+        return Ensemble(members, weights[best] / weights[best].sum(), used)
+
+
+def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
+    """Some of the best rated candidates, if their rating is high and the constraints do not refute the first.
+
+    The plainest clusters, such as those of a nominal column, need not be the ones that the user means.
+    """
+    best = np.argsort(-pool.expected, kind="stable")[:40:4]
+    violated = np.count_nonzero(constraints.together(pool.labels[best[:1]]) != constraints.must)
+    return best[(pool.expected[best] > _CONVINCING) & (violated <= _REFUTING * len(constraints))]
+
+
+def _taught_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
+    """What a classifier of the groups gains over the other learned candidates, if the groups tell all."""
+    is_taught, gains = np.array([each.is_taught for each in learned]), np.zeros(len(learned))
+    shares = prior_weights([e.params["features"] for e in learned if e.is_taught])
+    gains[is_taught] = np.log(
+        _TAUGHT_ODDS * (groups.coverage * groups.completeness) ** _TAUGHT_POWER * shares * len(learned) + 1e-3
+    )
+    return gains
+
+
+def _learned_prior(pool: Pool, convincing: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+    """Together they are as likely as the pool, unless they depart from clusters that the data plainly has.
+
+    Constraints do not always show that: suggested pairs leave out what all of the pool agrees on.
+    """
+    learned = sampled[len(pool.labels) :]
+    ratings = [
+        max([_CONVINCING, *(pool.expected[i] * ari(sampled[i], labels) for i in convincing)])
+        for labels in learned
+    ]
+    shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - np.array(ratings)
+    return -pool.temper.conviction * shortfalls - np.log(max(len(learned), 1))

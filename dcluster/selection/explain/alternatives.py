@@ -1,0 +1,152 @@
+"""Other right answers: candidates that really differ from the result, and what sets each apart."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from dcluster.algorithms.multiobjective.members import contingency
+from dcluster.errors import RunError
+from dcluster.measures.external import ari
+from dcluster.selection.choice.choose import Choice
+from dcluster.selection.explain.restating import restated_column
+from dcluster.selection.pool.rating.compression import Compression
+from dcluster.selection.views.columns import DiscreteColumns
+
+MOST_ALTERNATIVES = 5
+
+_DIFFERENT = 0.6  # two clusterings with a lower ARI really differ
+_LARGEST_SHARE = 0.9  # of the rows in one cluster
+_NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
+_NOTABLE, _SETTLED = 0.15, 0.9  # of a column's entropy
+_NAMED, _LISTED = 3, 12  # columns, and clusters
+
+
+class Alternative(NamedTuple):
+    """A candidate's rank, its clusters without crumbs, how it differs, and all rows' labels."""
+
+    rank: int
+    n_clusters: int
+    difference: str
+    labels: np.ndarray
+
+
+class Comparison:
+    """A choice beside the table's columns and the other candidates, on the pool's sample."""
+
+    def __init__(self, choice: Choice) -> None:
+        self._chooser, pool = choice.chooser, choice.chooser.pool
+        self._labels = choice.nearest[pool.sample]
+        blocks = () if pool.views.geometry.metric == "precomputed" else pool.views.geometry.blocks
+        self._columns = DiscreteColumns.of(pool.views.X[pool.sample], blocks)
+        self._has_others = len(pool.views.geometry.blocks) > 1
+
+    @cached_property
+    def restated(self) -> str | None:
+        """The column whose values alone tell each row's cluster, if there is one."""
+        return self._restated(self._labels)
+
+    @cached_property
+    def alternatives(self) -> list[Alternative]:
+        """The best candidates that differ from the result and from each other.
+
+        If the result restates a column, the first is the best one that does not.
+        """
+        taken = [self._labels]
+        found: list[Alternative] = []
+        for rank, raw in self._contenders():
+            if len(found) == MOST_ALTERNATIVES:
+                break
+            if not _is_new(raw, taken) or (whole := self._within_limits(rank)) is None:
+                continue
+            if _is_new(labels := whole[self._chooser.pool.sample], taken):
+                taken.append(labels)
+                found.append(Alternative(rank, len(np.unique(labels)), self._difference(labels), whole))
+        return found
+
+    @property
+    def has_free(self) -> bool:
+        """Whether the first alternative restates no column."""
+        sampled, order = self._chooser.posterior.sampled, self._chooser.order
+        return any(self._restated(sampled[order[each.rank - 1]]) is None for each in self.alternatives[:1])
+
+    def _within_limits(self, rank: int) -> np.ndarray | None:
+        """What picking a candidate would give; None if it cannot be brought within the limits."""
+        try:
+            return self._chooser.placed(rank).labels
+        except RunError:
+            return None
+
+    def _contenders(self) -> Iterator[tuple[int, np.ndarray]]:
+        limits, sampled = self._chooser.limits, self._chooser.posterior.sampled
+        is_whole = len(self._labels) == self._chooser.pool.n_rows
+        ranked = [
+            (rank, labels)
+            for rank, labels in enumerate(sampled[self._chooser.order], 1)
+            if limits.n_sizeable(labels) >= limits.fewest or not is_whole
+        ]
+        if self.restated is not None and (free := [e for e in ranked if self._is_free(e[1])]):
+            yield free[0] if len(self._chooser.constraints) else max(free, key=self._merit_otherwise())
+        yield from ranked
+
+    def _is_free(self, labels: np.ndarray) -> bool:
+        return _is_new(labels, [self._labels]) and self._restated(labels) is None
+
+    def _merit_otherwise(self) -> Callable[[tuple[int, np.ndarray]], float]:
+        """How well a ranked candidate describes the columns that the result does not settle."""
+        views, sample = self._chooser.pool.views, self._chooser.pool.sample
+        is_open = self._columns.explained(self._labels) < _SETTLED
+        columns = replace(self._columns, weights=self._columns.weights * is_open)
+        coder = Compression.of(columns, views.scaler("balanced").transform(views.X[sample]))
+        return lambda candidate: coder.saving(candidate[1])
+
+    def _restated(self, labels: np.ndarray) -> str | None:
+        return restated_column(self._columns, labels) if self._has_others else None
+
+    def _difference(self, labels: np.ndarray) -> str:
+        own, theirs = (self._chooser.limits.n_sizeable(each) for each in (self._labels, labels))
+        gains, by = self._columns.explained(labels) - self._columns.explained(self._labels), "by"
+        if theirs < own and _purity(self._labels, labels) >= _NESTED:
+            joined = [each for each in _members(self._labels, labels) if len(each) > 1]
+            listed = ", ".join("+".join(map(str, each)) for each in joined)
+            text = f"Coarser: joins {listed if 0 < sum(map(len, joined)) <= _LISTED else 'related clusters'}"
+            gains, by = -gains, "ignoring"
+        elif theirs > own and _purity(labels, self._labels) >= _NESTED:
+            split = [str(c) for c, each in enumerate(_members(labels, self._labels)) if len(each) > 1]
+            text = f"Finer: splits {', '.join(split) if 0 < len(split) <= _LISTED else 'many clusters'}"
+        else:
+            size = " more coarsely" if theirs < own / 1.5 else " more finely" if theirs > own * 1.5 else ""
+            kept = min(_purity(labels, self._labels), _purity(self._labels, labels))
+            text = f"Regroups the rows{size}" if size else f"Regroups {1 - kept:.0%} of the rows"
+        if (column := self._restated(labels)) is not None:
+            return f"{text}, by {column!r} alone."
+        notable = [
+            j
+            for j in np.argsort(-gains, kind="stable")[:_NAMED]
+            if gains[j] >= max(_NOTABLE, gains.max() / 2)
+        ]
+        names = dict.fromkeys(repr(self._columns.names[j]) for j in notable)
+        return f"{text}, {by} {', '.join(names)}." if names else f"{text}."
+
+
+def _is_new(labels: np.ndarray, taken: list[np.ndarray]) -> bool:
+    is_balanced = np.bincount(labels).max() <= _LARGEST_SHARE * len(labels)
+    return is_balanced and all(ari(labels, each) < _DIFFERENT for each in taken)
+
+
+def _table(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
+    return contingency(fine, coarse, (int(fine.max()) + 1, int(coarse.max()) + 1))
+
+
+def _members(fine: np.ndarray, coarse: np.ndarray) -> list[list[int]]:
+    """For each `coarse` cluster, the `fine` ones that lie mostly in it."""
+    table = _table(fine, coarse)
+    homes = np.where(table.any(axis=1), table.argmax(axis=1), -1)
+    return [np.flatnonzero(homes == cluster).tolist() for cluster in range(table.shape[1])]
+
+
+def _purity(fine: np.ndarray, coarse: np.ndarray) -> float:
+    """The share of the rows that are in the commonest `coarse` cluster of their `fine` one."""
+    return float(_table(fine, coarse).max(axis=1).sum() / len(fine))

@@ -1,0 +1,41 @@
+"""Whether a chosen clustering shows more than data with no clusters would."""
+
+import numpy as np
+
+from dcluster.data.tables.sampling import sample_rows
+from dcluster.preprocess import apply_view
+from dcluster.preprocess.columns.blocks import Block
+from dcluster.selection.explain.structure.evidence import Evidence, find_evidence
+from dcluster.selection.views.tables import Taming
+from dcluster.selection.views.views import Views
+
+__all__ = ["Evidence", "evidence_in", "find_evidence"]
+
+_TAMED_ROWS = 5000
+
+
+def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evidence | None:
+    """`find_evidence` for a clustering that was found in `view`.
+
+    Smoothing, layouts and clipping make clumps of their own, and ranks close gaps, so they are not used.
+    """
+    geometry = views.geometry
+    if geometry.kind in ("numbers", "mixed") or (geometry.kind == "distances" and geometry.has_categories):
+        X = views.view(view if view in ("raw", "minmax") else "standard")
+        blocks = [each for block in geometry.blocks for each in _as_columns(block)]
+    else:
+        X = views.main
+        is_unit = geometry.metric == "cosine"
+        blocks = [Block("", "vector", X.shape[1])] if is_unit else [Block("", "numeric")] * X.shape[1]
+    found = find_evidence(X, labels, tuple(blocks), seed)
+    if found is None and geometry.kind in ("numbers", "mixed") and views.is_skewed:
+        rows = sample_rows(len(X), _TAMED_ROWS)
+        X = views.view("minmax")[rows]
+        return find_evidence(
+            apply_view(Taming.of(X).transform(X), "standard"), labels[rows], tuple(blocks), seed
+        )
+    return found
+
+
+def _as_columns(block: Block) -> list[Block]:
+    return [Block(block.name, "numeric")] * block.width if block.kind == "vector" else [block]

@@ -1,0 +1,107 @@
+"""The clusterings that `select` chooses among. They depend on the kind of data, never on constraints."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from dcluster.algorithms.base import Algorithm
+from dcluster.algorithms.partitioners import why_missing
+from dcluster.algorithms.registry import resolve
+from dcluster.hashing import array_digest
+from dcluster.preprocess.checksums import row_hashes
+from dcluster.selection.limits import Limits
+from dcluster.selection.pool.fits import Fit, Method
+from dcluster.selection.pool.grids import grids
+from dcluster.selection.views.views import Views
+from dcluster.warn import warn
+
+GIVEN = "given"
+GIVEN_METHOD = Method(
+    algorithm=Algorithm(name=GIVEN, estimator="", summary="A clustering that was given.", reads_rows=False),
+    estimator=object,
+    defaults={},
+)
+
+_ROWS_PER_CLUSTER, _ROWS_PER_ONE_OF_HUNDREDS = 4, 8
+_COUNTS_IN_A_RANGE = 8
+_ENOUGH_ROWS = 20_000  # to tell that there are plenty of distinct ones
+
+
+def candidate_fits(views: Views, data_hash: str, limits: Limits, seed: int) -> list[Fit]:
+    """The fits to make, each once, by view and key."""
+    found: dict[tuple[str, str], Fit] = {}
+    identity = views.geometry.identify(data_hash)
+    for view, method, axes in _feasible(views, limits):
+        for values in product(
+            *(axis if isinstance(axis, list | tuple) else [axis] for axis in axes.values())
+        ):
+            fit = Fit.of(method, dict(zip(axes, values, strict=True)), view, identity, seed=seed)
+            found.setdefault((view, fit.key), fit)
+    return _installed([found[place] for place in sorted(found)])
+
+
+def given_fit(name: str, labels: np.ndarray, views: Views, data_hash: str) -> Fit:
+    """Stands for a clustering that the user made."""
+    geometry = views.geometry
+    identity, content = geometry.identify(data_hash), array_digest(labels)
+    return Fit.of(GIVEN_METHOD, {"name": name}, geometry.view, identity, seed=0, members_hash=content)
+
+
+def is_given(fit: Fit) -> bool:
+    return fit.method.algorithm.name == GIVEN
+
+
+def is_essential(fit: Fit) -> bool:
+    """Whether it is one of the few quick fits that are made whatever the time budget."""
+    return fit.method.algorithm.name == "kmeans" and fit.view in (
+        "standard",
+        "balanced",
+        "embedded",
+        "coordinates",
+    )
+
+
+def _installed(fits: list[Fit]) -> list[Fit]:
+    """Those whose partitioner is there, with a warning for each algorithm that is left out."""
+    for name, package in {
+        fit.method.algorithm.name: fit.method.algorithm.partitioner for fit in fits
+    }.items():
+        if package and (problem := why_missing(package)):
+            warn(f"The candidates leave out {name}. It {problem}")
+            fits = [fit for fit in fits if fit.method.algorithm.name != name]
+    return fits
+
+
+def _feasible(views: Views, limits: Limits) -> Iterator[tuple[str, Method, dict[str, Any]]]:
+    n_rows, n_features = views.shape if views.geometry.kind == "distances" else views.X.shape
+    n_distinct = _n_distinct(views.X)
+    for view, lines in grids(views.geometry, n_rows, n_features, has_count=bool(limits.counts)).items():
+        for name, most_rows, axes in lines:
+            if "n_clusters" in axes:
+                axes = axes | {"n_clusters": _counts(axes["n_clusters"], limits, n_rows, n_distinct)}
+            if "min_cluster_size" in axes:
+                sizes = np.atleast_1d(axes["min_cluster_size"]).tolist()
+                axes = axes | {"min_cluster_size": [size for size in sizes if 2 * size <= n_rows]}
+            most_rows = max(most_rows, 10 * (limits.counts[1] if limits.counts else 0))
+            yield view, Method.of(resolve(name), most_rows if n_rows > most_rows else None), axes
+
+
+def _counts(usual: Sequence[int], limits: Limits, n_rows: int, n_distinct: int) -> list[int]:
+    """The numbers of clusters that one line tries."""
+    if limits.counts is None:
+        most = max(2, min(n_distinct, n_rows // max(_ROWS_PER_CLUSTER, limits.min_size or 0)))
+        return [k for k in usual if k <= most and (k <= 50 or k * _ROWS_PER_ONE_OF_HUNDREDS <= n_distinct)]
+    fewest, most = limits.fewest, max(limits.fewest, min(limits.most(n_rows), n_distinct))
+    spread = np.geomspace(fewest, most, _COUNTS_IN_A_RANGE).round().astype(int).tolist()
+    own = [k for k in usual if fewest <= k <= most]
+    return sorted({*spread, *own} if len(own) < _COUNTS_IN_A_RANGE else {*own, fewest, most})
+
+
+def _n_distinct(X: Any) -> int:
+    """The number of distinct rows, or of all rows if the first ones differ plenty."""
+    head = np.asarray(X[: _ENOUGH_ROWS * 20 // max(20, X.shape[1]) + 1000])
+    if (count := len(np.unique(row_hashes(head)))) >= min(len(X), 500) or not isinstance(X, np.ndarray):
+        return len(X)
+    return count if len(head) == len(X) else len(np.unique(row_hashes(X)))

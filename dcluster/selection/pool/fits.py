@@ -1,0 +1,259 @@
+"""One fit of one algorithm: what identifies it, how it is made, and what comes of it."""
+
+import inspect
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from dcluster.algorithms.base import Algorithm
+from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.registry import accepts, load_estimator, parameters
+from dcluster.data import redact
+from dcluster.distances.metric import EUCLIDEAN, Metric
+from dcluster.hashing import derive_seed, digest
+from dcluster.measures.external import canonical
+from dcluster.selection.views.views import Views
+
+MOST_CHARACTERS = 2000  # of a fit's warnings, or of its error
+
+
+@dataclass(frozen=True, kw_only=True)
+class Method:
+    """An algorithm whose estimator is imported.
+
+    Attributes:
+        defaults: The parameters that can be set, with their defaults.
+        sample: Fit on this many rows, and place the others as new rows.
+    """
+
+    algorithm: Algorithm
+    estimator: type
+    defaults: Mapping[str, Any]
+    sample: int | None = None
+
+    @staticmethod
+    def of(algorithm: Algorithm, sample: int | None = None) -> "Method":
+        estimator = load_estimator(algorithm.estimator)
+        free = {name: value for name, value in parameters(estimator).items() if name not in algorithm.fixed}
+        return Method(algorithm=algorithm, estimator=estimator, defaults=free, sample=sample)
+
+    @property
+    def has_rule(self) -> bool:
+        """Whether a fit can place new rows by itself. Otherwise they follow their nearest fitted row."""
+        return hasattr(self.estimator, "predict")
+
+    def told_of(self, metric: Metric) -> dict[str, str]:
+        """The argument that has the estimator measure `metric.coordinates` as the metric does, if any."""
+        name = "manhattan" if metric.name == "gower" else metric.name
+        return {"metric": name} if name in self.algorithm.metrics else {}
+
+    def runs_under(self, metric: Metric) -> bool:
+        return metric.has_coordinates or not self.algorithm.reads_rows or bool(self.told_of(metric))
+
+    def changed(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        """The parameters that differ from the defaults. Spelling out a default makes no other fit."""
+
+        def is_default(name: str, value: Any) -> bool:
+            default = self.defaults.get(name, inspect.Parameter.empty)
+            alike = type(default) is type(value) or (type(default) is float and type(value) is int)
+            return alike and bool(default == value)
+
+        return {name: value for name, value in sorted(params.items()) if not is_default(name, value)}
+
+    def draws_seed(self, params: Mapping[str, Any]) -> bool:
+        """Whether a fit is random, and its parameters hold no seed."""
+        return self.algorithm.randomized and self.seed_in(params) is None
+
+    def seed_in(self, params: Mapping[str, Any]) -> int | None:
+        seed = params.get(self.algorithm.seed_argument)
+        return seed if type(seed) is int else None
+
+
+@dataclass(slots=True, kw_only=True)
+class Fit:
+    """A method with its parameters, on a view of a dataset.
+
+    Attributes:
+        params: Those that were set.
+        changed: Those of them that differ from the estimator's defaults.
+        group: Identifies what the cuts of one tree or embedding share.
+        key: Identifies the fit. It holds no name, no position in a job, and nothing of the true labels.
+    """
+
+    method: Method
+    view: str
+    params: dict[str, Any]
+    changed: dict[str, Any]
+    seed: int | None
+    group: str
+    key: str
+    metric: Metric = EUCLIDEAN
+
+    @classmethod
+    def of(
+        cls,
+        method: Method,
+        params: dict[str, Any],
+        view: str,
+        data_hash: str,
+        *,
+        seed: int,
+        draw: int = 0,
+        constraints_hash: str | None = None,
+        members_hash: str | None = None,
+        metric: Metric = EUCLIDEAN,
+        **more: Any,
+    ) -> Self:
+        """The fit with that content. Its own seed derives from the content, `seed` and `draw`."""
+        algorithm, changed = method.algorithm, method.changed(params)
+        shared = {name: value for name, value in changed.items() if name not in algorithm.cut_parameters}
+        content: list[object] = [
+            metric.identify(data_hash, view),
+            algorithm.name,
+            shared,
+            constraints_hash,
+            members_hash,
+        ]
+        content += [method.sample] if method.sample else []
+        own = derive_seed(seed, draw, content) if method.draws_seed(params) else method.seed_in(params)
+        placing = ["predict"] if method.sample and method.has_rule else []
+        group = digest(content, algorithm.version, own, *placing)
+        key = digest(group, changed)
+        return cls(
+            method=method,
+            view=view,
+            params=params,
+            changed=changed,
+            seed=own,
+            group=group,
+            key=key,
+            metric=metric,
+            **more,
+        )
+
+    def arguments(self) -> dict[str, Any]:
+        """What its estimator is constructed with."""
+        name = self.method.algorithm.seed_argument
+        takes_seed = name in self.method.defaults or name != "random_state"  # or else it draws globally
+        seeded = {name: self.seed} if self.seed is not None and takes_seed else {}
+        return {**self.changed, **self.method.algorithm.fixed, **self.method.told_of(self.metric), **seeded}
+
+
+def fit_id(dataset: str, constraint_set: int | str | None, key: str, *names: str) -> str:
+    """What the result tables call a fit. `names` tell apart entries and views of a job that share it."""
+    return digest(dataset, constraint_set, key, *names)
+
+
+def estimates(group: Sequence[Fit], n_rows: int, n_features: int) -> tuple[float, float]:
+    """The seconds and the bytes that the fits of one group need."""
+    method = group[0].method
+    given = method.sample or n_rows, n_features, {**method.defaults, **group[0].arguments()}
+    try:
+        seconds = max(0.0, method.algorithm.seconds(*given)) + 2e-6 * n_rows * (len(group) - 1)
+        return seconds, method.algorithm.memory(*given)
+    except (TypeError, ValueError, ArithmeticError):  # a senseless parameter, which the fit will name
+        return 0.0, 0.0
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make the labels of a group: fits that differ at most in how a tree or an embedding is cut."""
+
+    estimator: type
+    arguments: Mapping[str, Any]
+    cuts: list[Mapping[str, Any]] | None
+    """Each fit's cut parameters; None for one fit of an estimator that has none."""
+    view: str
+    sample: int | None
+    metric: Metric = EUCLIDEAN
+    seed: int | None = None
+
+    @classmethod
+    def of(cls, group: Sequence[Fit]) -> Self:
+        method, arguments = group[0].method, group[0].arguments()
+        names = method.algorithm.cut_parameters
+        cuts = [{name: fit.params.get(name, method.defaults[name]) for name in names} for fit in group]
+        shared = {name: arguments[name] for name in arguments if name not in names}
+        view, metric, seed = group[0].view, group[0].metric, group[0].seed
+        return cls(method.estimator, shared, [*cuts] if names else None, view, method.sample, metric, seed)
+
+    def rows(self, views: Views) -> np.ndarray:
+        """What the estimator is fitted on."""
+        return self.metric.coordinates(views.fitted(self.view, self.sample))
+
+    def start(self, X: np.ndarray) -> Any:
+        """A new estimator, with what its cuts share."""
+        estimator = self.estimator(**self.arguments)
+        return estimator if self.cuts is None else estimator.prepare(X.copy())
+
+    def finish(self, estimator: Any, X: np.ndarray, index: int, **extras: Any) -> np.ndarray:
+        """The canonical labels that one fit gives the rows that it sees."""
+        if self.cuts is not None:
+            labels = estimator.set_params(**self.cuts[index]).cut()
+        elif hasattr(estimator, "fit_predict") and (not extras or accepts(estimator.fit_predict, extras)):
+            labels = estimator.fit_predict(X.copy(), **extras)
+        else:
+            estimator.fit(X.copy(), **extras)
+            labels = estimator.labels_
+        return checked_labels(labels, len(X))
+
+    def label(self, estimator: Any, views: Views, index: int, **extras: Any) -> np.ndarray:
+        """The canonical labels of all rows."""
+        labels = self.finish(estimator, self.rows(views), index, **extras)
+        if self.sample is None:
+            return labels
+        if hasattr(estimator, "rule_"):
+            return canonical(estimator.rule_.predict(views.view(self.view)))
+        return canonical(labels[views.nearest(self.view, self.sample)])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    """A fit's canonical labels, or why it has none.
+
+    Attributes:
+        status: "ok", "failed", "crashed", "timeout" or "skipped".
+        details: The estimator's `details_`, as JSON.
+        rule: The estimator's `rule_`, if it has one and was fitted in this process.
+    """
+
+    status: str = "ok"
+    labels: np.ndarray | None = None
+    message: str | None = None
+    seconds: float | None = None
+    warnings: str | None = None
+    details: str | None = None
+    rule: Rule | None = None
+
+    @classmethod
+    def of(cls, estimator: Any, labels: np.ndarray, seconds: float, warnings: Sequence[str]) -> Self:
+        details = getattr(estimator, "details_", None)
+        return cls(
+            labels=compact(labels),
+            seconds=seconds,
+            warnings=redact("\n".join(dict.fromkeys(warnings))[:MOST_CHARACTERS]) or None,
+            details=None if details is None else json.dumps(details, default=_plain, sort_keys=True),
+            rule=getattr(estimator, "rule_", None),
+        )
+
+
+def checked_labels(given: Any, n_rows: int) -> np.ndarray:
+    """What an estimator returned, as canonical labels."""
+    labels = np.asarray(given)
+    if labels.shape != (n_rows,):
+        raise ValueError(f"the estimator gave labels of shape {labels.shape} for {n_rows:,} rows")
+    if labels.dtype.kind in "fO" and any(label is None or label != label for label in labels):
+        raise ValueError("the estimator left some rows without a label; noise is -1")
+    return canonical(labels)
+
+
+def compact(labels: np.ndarray) -> np.ndarray:
+    """The labels in the smallest integer type that holds them."""
+    return labels.astype(np.min_scalar_type(-int(labels.max(initial=0)) - 1))
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -1,0 +1,152 @@
+"""The pool: the clusterings that were made without constraints, and that can be chosen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from dcluster.data.tables.sampling import sample_rows
+from dcluster.distances.nearest import follow_nearest, nearest_rows
+from dcluster.errors import RunError
+from dcluster.hashing import array_digest
+from dcluster.measures.external import ari, canonical
+from dcluster.preprocess.checksums import row_hashes
+from dcluster.selection.limits import Limits
+from dcluster.selection.pool.candidates import is_given
+from dcluster.selection.pool.fits import Fit
+from dcluster.selection.pool.similarity import together_share
+from dcluster.selection.pool.tempers import TEMPERS, Temper
+from dcluster.selection.views.views import Views
+
+SAMPLE_ROWS = 2000
+
+_ROUGH_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12)
+_AS_GOOD, _SAME = 0.01, 0.95  # a difference in expected ARI, and an ARI between two fits
+
+
+@dataclass(frozen=True, eq=False)
+class RatedFits:
+    """Fits with their labels, (fits, rows), and the ARI that each can expect without constraints."""
+
+    fits: Sequence[Fit]
+    labels: np.ndarray
+    expected: np.ndarray
+
+    def eligible(self, limits: Limits) -> "RatedFits":
+        """One fit for each labeling whose number of clusters is within the limits. The best rated lead.
+
+        Crumbs do not count as clusters, unless that leaves no fit. Those that the user gave all stay.
+        """
+        fewest, most = limits.fewest, limits.most(self.labels.shape[1])
+        counts = self.labels.max(axis=1).astype(int) + 1
+        sizeable = np.array([limits.n_sizeable(labels) for labels in self.labels], int)
+        is_own = np.array([is_given(fit) for fit in self.fits], bool)
+        is_fit = (fewest <= counts) & (counts <= most)
+        if (
+            limits.params().keys() - {"outliers"}
+            and (is_sound := (fewest <= sizeable) & (sizeable <= most)).any()
+        ):
+            is_fit = is_sound
+        expected = self.expected * [limits.substance(labels) for labels in self.labels]
+        distinct: dict[str, int] = {}
+        for i in np.argsort(-expected, kind="stable"):
+            if is_fit[i] or is_own[i]:
+                distinct.setdefault(self.fits[i].key if is_own[i] else array_digest(self.labels[i]), i)
+        if not (kept := list(distinct.values())):
+            wanted = limits.exact or (f"{fewest} to {most}" if limits.counts else "two or more")
+            raise RunError(
+                f"No clustering could be chosen: no fit of the pool succeeded with {wanted} clusters."
+            )
+        if (twin := self._twin_with_rule(kept, expected)) is not None:
+            expected[twin] = expected[kept[0]]
+            kept.insert(0, kept.pop(kept.index(twin)))
+        return RatedFits([self.fits[i] for i in kept], self.labels[kept], expected[kept])
+
+    def _twin_with_rule(self, ranked: list[int], expected: np.ndarray) -> int | None:
+        """A fit that repeats what the leader found in its sample, and has a rule for the other rows.
+
+        Without one they get their nearest sampled row's label, which frays the borders and is slow.
+        """
+        leader, n_rows = self.fits[ranked[0]].method, self.labels.shape[1]
+        if leader.has_rule or leader.sample is None or 2 * leader.sample > n_rows:
+            return None
+        own, seen = self.labels[ranked[0]], sample_rows(n_rows, leader.sample)
+        seen = seen[own[seen] >= 0]
+        for i in ranked:
+            labels, is_as_good = self.labels[i], expected[i] >= expected[ranked[0]] - _AS_GOOD
+            is_rival = is_as_good and self.fits[i].method.has_rule and labels.max() == own.max()
+            if is_rival and ari(own[seen], labels[seen]) >= _SAME:
+                return i
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class Pool(RatedFits):
+    """Rated fits whose labels are those that a model would give: no row is noise, and equal rows agree."""
+
+    views: Views
+
+    @classmethod
+    def of(cls, rated: RatedFits, views: Views) -> Self:
+        labels, first_equal = rated.labels.copy(), _first_equal(views.X)
+        for fit, own in zip(rated.fits, labels, strict=True):
+            if (own < 0).any():
+                own[:] = _without_noise(own, views, fit.view, fit.method.sample)
+            if first_equal is not None and (alike := canonical(own[first_equal])).max() == own.max():
+                own[:] = alike
+        return cls(rated.fits, labels, rated.expected, views)
+
+    @classmethod
+    def rough(cls, views: Views) -> Self:
+        """Cells around random rows, with no fits. They are made in no time, to ask questions by."""
+        X, rng = views.main, np.random.default_rng(0)
+        distinct = np.unique(X[views.sample(SAMPLE_ROWS)], axis=0)
+        counts = [min(count, len(distinct)) for count in _ROUGH_COUNTS]
+        labels = [canonical(nearest_rows(X, rng.choice(distinct, count, replace=False))) for count in counts]
+        return cls([], np.array(labels), np.zeros(len(labels)), views)
+
+    @property
+    def n_rows(self) -> int:
+        return self.labels.shape[1]
+
+    @property
+    def temper(self) -> Temper:
+        return TEMPERS[self.views.geometry.kind]
+
+    @property
+    def log_prior(self) -> np.ndarray:
+        """How likely each candidate is before any constraint."""
+        return self.expected / self.temper.prior_scale
+
+    @cached_property
+    def n_clusters(self) -> np.ndarray:
+        """Each candidate's number of clusters."""
+        return self.labels.max(axis=1).astype(int) + 1
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """The share of all pairs of rows that each candidate puts together."""
+        return together_share(self.labels[:, self.sample])
+
+    @cached_property
+    def sample(self) -> np.ndarray:
+        """The rows on which clusterings are compared: random ones, and one of each cluster that they miss."""
+        rows = sample_rows(self.n_rows, SAMPLE_ROWS)
+        for labels, count in zip(self.labels, self.n_clusters, strict=True):
+            for missed in np.flatnonzero(np.bincount(labels[rows], minlength=count) == 0):
+                rows = np.union1d(rows, [np.argmax(labels == missed)])
+        return rows
+
+
+def _without_noise(labels: np.ndarray, views: Views, view: str, size: int | None) -> np.ndarray:
+    """Each noise row that the fit saw joins the nearest one that has a cluster. Unseen rows follow."""
+    filled = follow_nearest(views.fitted(view, size), labels[views.sample(size)])
+    return canonical(filled if size is None else filled[views.nearest(view, size)])
+
+
+def _first_equal(X: np.ndarray) -> np.ndarray | None:
+    """For each row, the first one with its values; None if no two are equal."""
+    _, first, position = np.unique(row_hashes(X), return_index=True, return_inverse=True)
+    return first[position] if len(first) < len(X) else None

@@ -1,0 +1,50 @@
+"""Rating a pool of clusterings with no labels and no constraints.
+
+No single index does this well. For numeric tables a small network estimates, for some pairs of rows, the
+chance that they share a class; a clustering's score is its adjusted Rand index against those chances.
+`python -m tests.benchmarks.unaided` trains the network and measures it on datasets that it did not see.
+Categories make valleys that mean nothing, and embeddings have none, so those are rated by `stability`.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dcluster.hashing import derive_seed
+from dcluster.selection.limits import Limits
+from dcluster.selection.pool.fits import Fit
+from dcluster.selection.pool.rating.hundreds import coarse_fits, plain_hundreds
+from dcluster.selection.pool.rating.network import expected_ari
+from dcluster.selection.pool.rating.stability import stable_merit
+from dcluster.selection.views.views import Views
+
+VERSION = 4  # raise it with any change to the features or the network: stored ratings are then redone
+
+_PLAIN, _CLEARLY = 0.6, 0.1  # a rating, and its lead over another
+
+__all__ = ["VERSION", "expected_ari", "rate"]
+
+
+def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np.ndarray:
+    """The ARI that each fit's labels can expect, roughly, or 0 where that is undefined."""
+    geometry = views.geometry
+    if geometry.kind in ("vectors", "mixed") or geometry.has_categories:
+        return np.nan_to_num(stable_merit(views, fits, labels))
+    witnesses = coarse_fits(fits, labels)
+    if not witnesses.all() and (expected := plain_hundreds(views, fits, labels)) is not None:
+        return expected
+    algorithms = [fit.method.algorithm.name for fit in fits]
+
+    def by_network(X: np.ndarray) -> np.ndarray:
+        return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed), witnesses=witnesses))
+
+    if geometry.kind == "distances":
+        return by_network(views.main)
+    expected = by_network(views.view("minmax"))
+    if not views.is_skewed:
+        return expected
+    # A long tail squeezes all other rows together. Tails often mean something too, so they are tamed only
+    # where that shows plain clusters.
+    tamed, substance = by_network(views.view("balanced")), [Limits().substance(each) for each in labels]
+    is_plainer = (tamed * substance).max() > max(_PLAIN, (expected * substance).max() + _CLEARLY)
+    return tamed if is_plainer else expected

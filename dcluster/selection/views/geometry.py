@@ -1,0 +1,137 @@
+"""What kind of data a dataset is, which decides the views, the candidates and the rating."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from dcluster.data.tables.arrays import is_lazy
+from dcluster.data.tables.columns import find_column
+from dcluster.data.tables.sampling import sample_rows
+from dcluster.errors import InputError
+from dcluster.hashing import digest
+from dcluster.preprocess import Dataset
+from dcluster.preprocess.columns.blocks import Block, Blocks
+from dcluster.preprocess.datasets.metrics import check_distance_table, check_metric
+from dcluster.selection.views.islands import Islands
+
+Kind = Literal["numbers", "mixed", "vectors", "distances"]
+
+LONG_VECTOR = 16  # features; a shorter list is a few numbers, such as a position
+MOST_WEIGHT = 1e6
+
+_WIDE = 100  # more columns than this, on one scale, are taken for a vector
+_WIDE_AND_SIGNED = 96  # and so many, if each has values of both signs
+_ONE_SCALE = 20  # the widest columns' range, as a multiple of the median one
+_CHECKED_ROWS = 2000
+_MAIN_VIEWS = {"numbers": "standard", "mixed": "balanced", "vectors": "principal", "distances": "coordinates"}
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """How the rows of a dataset are compared.
+
+    Attributes:
+        kind: "numbers" for a numeric table, "mixed" if it has categories or weights, "vectors" for
+            embeddings, pixels and text, and "distances" for any other data under a metric that was named.
+        metric: Never "auto".
+        blocks: The columns with their weights. Those of a wide array are one vector.
+        islands: The small, distant groups, if the rows are a sample that has some.
+    """
+
+    kind: Kind = "numbers"
+    metric: str = "euclidean"
+    blocks: Blocks = ()
+    islands: Islands | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, metric: str = "auto", weights: Mapping[str, Any] | None = None) -> Self:
+        """Check the metric and the weights against the data, and settle "auto". Chunks are just numbers."""
+        X, blocks = dataset.X, _weighted(dataset.blocks, weights or {})
+        is_plain = all(block.kind == "numeric" for block in blocks) and not weights
+        if check_metric(metric) == "precomputed":
+            if weights:
+                raise InputError("Precomputed distances have no columns to weigh.")
+            check_distance_table(dataset)
+        if is_lazy(X):
+            return cls(blocks=blocks)
+        if metric in ("manhattan", "gower", "precomputed"):
+            return cls("distances", metric, blocks)
+
+        sample = X[sample_rows(len(X), _CHECKED_ROWS)]
+        if is_plain and X.shape[1] >= LONG_VECTOR and (metric == "cosine" or _is_one_vector(sample)):
+            blocks = (Block("all columns", "vector", X.shape[1]),)
+        if any(block.kind == "vector" and block.width >= LONG_VECTOR for block in blocks):
+            return cls("vectors", "cosine" if metric == "auto" else metric, blocks)
+        is_direction = len(blocks) == 1 and blocks[0].kind == "vector" and _has_unit_rows(sample)
+        if metric == "cosine" or (metric == "auto" and is_direction):
+            return cls("distances", "cosine", blocks)
+        is_mixed = weights or any(block.kind == "nominal" for block in blocks)
+        return cls("mixed" if is_mixed else "numbers", "euclidean", blocks)
+
+    @property
+    def view(self) -> str:
+        """The view in which rows are near or far. It keeps the data's shape, unlike a smoothed one."""
+        return _MAIN_VIEWS[self.kind]
+
+    @property
+    def shown(self) -> str:
+        """The view in which overlap is measured and the result is drawn."""
+        return "minmax" if self.kind in ("numbers", "mixed") and not self.is_weighted else self.view
+
+    @property
+    def has_categories(self) -> bool:
+        return any(block.kind == "nominal" for block in self.blocks)
+
+    @property
+    def is_weighted(self) -> bool:
+        return any(block.weight != 1 for block in self.blocks)
+
+    def summary(self) -> str | None:
+        """A sentence on how the rows were compared, unless they are a plain table of numbers."""
+        if self.kind == "mixed":
+            return f"The data was taken as a {'mixed' if self.has_categories else 'weighted'} table."
+        if self.kind == "vectors":
+            return f"The data was taken as vectors, under the {self.metric} metric."
+        return f"Rows were compared by {self.metric} distances." if self.kind == "distances" else None
+
+    def per_feature(self, values: list[float]) -> np.ndarray:
+        """A value for each block, repeated for each of its features."""
+        return np.repeat(values, [block.width for block in self.blocks])
+
+    def identify(self, data_hash: str) -> str:
+        """The hash of the data as its views see it. A numeric table's views depend on nothing else."""
+        if self.kind == "numbers":
+            return data_hash
+        return digest(data_hash, self.kind, self.metric, [block[1:] for block in self.blocks])
+
+
+def _weighted(blocks: Blocks, weights: Mapping[str, Any]) -> Blocks:
+    names, by_name = [block.name for block in blocks], {}
+    for name, weight in weights.items():
+        is_number = isinstance(weight, Real) and not isinstance(weight, bool)
+        if not (is_number and 1 / MOST_WEIGHT <= weight <= MOST_WEIGHT):
+            advice = " To leave a column out, drop it." if is_number and weight == 0 else ""
+            raise InputError(
+                f"The weight of {name!r} must be a number from {1 / MOST_WEIGHT:f} to {MOST_WEIGHT:,.0f}, "
+                f"not {weight!r}.{advice}"
+            )
+        by_name[find_column(str(name), names, "The weights")] = float(weight)
+    return tuple(block._replace(weight=by_name.get(block.name, 1.0)) for block in blocks)
+
+
+def _is_one_vector(X: np.ndarray) -> bool:
+    """Whether the columns look like an embedding or pixels, and not like measurements in their own units."""
+    ranges = np.ptp(X, axis=0)
+    is_signed = bool((X.min(axis=0) < 0).all() and (X.max(axis=0) > 0).all())
+    if len(ranges) < (_WIDE_AND_SIGNED if is_signed else _WIDE + 1) or not ranges.any():
+        return _has_unit_rows(X)
+    typical, widest = np.quantile(ranges[ranges > 0], [0.5, 0.99])
+    return bool(widest <= _ONE_SCALE * typical)
+
+
+def _has_unit_rows(X: np.ndarray) -> bool:
+    return all(math.isclose(length, 1, rel_tol=0.01) or length == 0 for length in np.linalg.norm(X, axis=1))

@@ -1,0 +1,1 @@
+"""`Session`, its results folder, and `select` and `ClusterSelector`, which call it."""

@@ -1,0 +1,96 @@
+"""Where a session's fits run: on threads of this process, or on the grid."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from dcluster.grid.lazy import LazyGrid
+from dcluster.grid.options import ClusterOptions
+from dcluster.grid.progress import Progress
+from dcluster.grid.units import Rows
+from dcluster.platforms import is_posix
+from dcluster.preprocess import Dataset
+from dcluster.selection.pool.candidates import is_essential
+from dcluster.selection.pool.fits import Fit, Outcome, compact, estimates
+from dcluster.selection.pool.threads import fit_on_threads
+from dcluster.selection.views.catalog import REPRESENTATIONS
+from dcluster.selection.views.views import Views
+
+# Past these, fits get worker processes, where one that runs out of memory or time costs only itself.
+# Windows has only the threads.
+MOST_VALUES, MOST_BYTES, MOST_SECONDS = 2**24, 2**30, 120.0
+_TIMEOUT = 600.0
+
+Take = Callable[[Fit, Outcome], None]
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """How to make a dataset's fits. Past the `deadline`, on the `time.monotonic` clock, few are begun."""
+
+    dataset: Dataset
+    where: ClusterOptions
+    progress: Progress
+    deadline: float = math.inf
+
+    def __call__(self, fits: Sequence[Fit], views: Views, sink: Take = lambda *_: None) -> dict[str, Outcome]:
+        """The outcomes by key. `sink` gets each as it arrives."""
+        outcomes, by_group = {}, defaultdict(list)
+
+        def take(fit: Fit, outcome: Outcome) -> None:
+            outcomes[fit.key] = outcome
+            sink(fit, outcome)
+
+        for fit in fits:
+            by_group[fit.group].append(fit)
+        if groups := list(by_group.values()):
+            seconds, memory = zip(*(estimates(group, *views.shape) for group in groups), strict=True)
+            is_large = (
+                math.prod(views.shape) > MOST_VALUES
+                or max(memory) > MOST_BYTES
+                or max(seconds) > MOST_SECONDS
+            )
+            if (is_large and is_posix()) or self.where.is_asked_for:
+                self._on_grid(groups, views, take)
+            else:
+                self._on_threads(groups, seconds, views, take)
+        return outcomes
+
+    def _on_threads(
+        self, groups: list[list[Fit]], seconds: Sequence[float], views: Views, take: Take
+    ) -> None:
+        for name in sorted({group[0].view for group in groups} & REPRESENTATIONS.keys()):
+            views.view(name)  # on all threads, and not once on each
+        costs = {
+            fit.key: cost / len(group) for group, cost in zip(groups, seconds, strict=True) for fit in group
+        }
+        with self.progress.stage("fits", len(costs), sum(seconds)) as advance:
+
+            def count(fit: Fit, outcome: Outcome) -> None:
+                take(fit, outcome)
+                advance(1, costs[fit.key], outcome.labels is None)
+
+            fit_on_threads(groups, views, count, deadline=self.deadline)
+
+    def _on_grid(self, groups: list[list[Fit]], views: Views, take: Take) -> None:
+        from dcluster.study.inputs.inputs import Input
+        from dcluster.study.stages.fits import OUTCOME_COLUMNS, FitGroup
+
+        source = Input(self.dataset.without_target(), None, [], geometry=views.geometry)
+        fits = {fit.key: fit for group in groups for fit in group}
+
+        def sink(rows: Rows) -> None:
+            labels = {row["labeling"]: compact(row["labels"]) for row in rows.get("labelings", ())}
+            for row in rows.get("outcomes", ()):
+                said = {name: row[name] for name in OUTCOME_COLUMNS}
+                take(fits[row["cell"]], Outcome(labels=labels.get(row.get("labeling")), **said))
+
+        def run(stage: str, some: list[list[Fit]], deadline: float) -> None:
+            units = (FitGroup.of({fit.key: fit for fit in group}, source, _TIMEOUT) for group in some)
+            grid.run(stage, units, lambda _: source.shared(), deadline=deadline)
+
+        first = [group for group in groups if self.deadline < math.inf and is_essential(group[0])]
+        with LazyGrid(self.where, sink, self.progress) as grid:
+            run("essential fits", first, math.inf)
+            run("fits", [group for group in groups if group not in first], self.deadline)

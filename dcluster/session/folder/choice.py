@@ -1,0 +1,73 @@
+"""Storing `select`'s choice as a job's would be, with its overlap and its scores."""
+
+from collections.abc import Iterable, Set
+
+from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.hashing import array_digest, digest
+from dcluster.measures.external import counted_scores
+from dcluster.selection.large.all_rows import AllRows
+from dcluster.selection.large.sample import MOST_HELD
+from dcluster.selection.pool.fits import Outcome
+from dcluster.selection.result import Selection
+from dcluster.store.journal import Journal
+from dcluster.study.inputs.inputs import Input
+from dcluster.study.inputs.ledger import Ledger
+from dcluster.study.records.plan import Plan
+from dcluster.study.records.records import record_derived
+from dcluster.study.stages.choices import choice_cells, choice_rows
+from dcluster.study.stages.fits import outcome_rows
+from dcluster.study.stages.overlap import cbo_cell, cbo_row, overlap_units
+from dcluster.study.stages.scores import Agreements, agreement_units, external_units, score_rows
+
+
+def store_choice(ledger: Ledger, plan: Plan, selection: Selection, fitted: Set[str]) -> None:
+    """`fitted` are the keys of the fits that it was chosen from."""
+    journal, labelings, choice, [pool] = ledger.journal, ledger.labelings(), selection._choice, plan.pools
+    source = pool.source
+    [wanted] = choice_cells(pool, {key: labelings[key] for key in fitted & labelings.keys()})
+    wanted = wanted._replace(
+        cell=digest(wanted.cell, array_digest(choice.labels), selection._fitted.task.pick)
+    )
+    if wanted.cell not in labelings:
+        journal.add(choice_rows(wanted, choice.chooser.pool, choice, selection))
+    if all_rows := selection._all_rows:
+        journal.add(_from_all_rows(wanted.cell, source, selection, all_rows))
+    elif wanted.cell not in labelings:
+        outcome = Outcome(labels=choice.labels, seconds=choice.seconds)
+        journal.add(outcome_rows(wanted.cell, outcome, source.dataset.target_hash, source.dataset.y))
+    journal.flush()
+    record_derived(journal, [(wanted.fit_id, wanted.cell)])
+    overlaps = overlap_units(ledger, plan.spaces, plan.job.settings.overlap)
+    units = [*overlaps, *agreement_units(ledger, plan.inputs), *external_units(ledger, plan.inputs)]
+    _run_here(units, source, journal)
+
+
+def _from_all_rows(cell: str, source: Input, selection: Selection, all_rows: AllRows) -> Rows:
+    """What the stages would take from the sample. Up to a limit, the choice keeps the labels of all rows."""
+    choice, n_rows, target = selection._choice, all_rows.sample.n_rows, source.dataset.target_hash
+    labels = selection.labels if n_rows <= MOST_HELD else choice.labels
+    rows = dict(outcome_rows(cell, Outcome(labels=labels, seconds=choice.seconds)))
+    [outcome] = rows["outcomes"]
+    outcome["noise_share"] = selection._totals.sizes[-1] / n_rows
+    if target:
+        scores = counted_scores(all_rows.labelled.matches)
+        rows["external_values"] = score_rows(target, outcome["labeling"], scores)
+    for constraints in (each.constraints for each in source.sets):
+        rows |= Agreements(
+            labelings=[outcome["labeling"]], labels=choice.labels[None], sets=[constraints]
+        ).step(None, 0)
+        key = cbo_cell(source, source.view_for("minmax"), constraints, "auto")
+        rows["cbo_values"] = [cbo_row(key, selection._overlap)]
+    return rows
+
+
+def _run_here(units: Iterable[Unit], source: Input, journal: Journal) -> None:
+    """Run units of one step that are too quick to be worth a cluster."""
+    arrays = source.arrays()
+    for unit in units:
+        try:
+            rows = unit.step(unit.prepare(arrays), 0)
+        except Exception as error:
+            rows = unit.failed(0, Failure("failed", f"{type(error).__name__}: {error}"))
+        journal.add(rows)
+    journal.flush()

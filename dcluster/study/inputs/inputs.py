@@ -1,0 +1,213 @@
+"""A job's datasets, loaded, with their constraint sets."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dcluster.data import DatasetSpec
+from dcluster.data.tables.arrays import is_lazy
+from dcluster.data.tables.limits import MAX_CELLS
+from dcluster.data.tables.notes import Note
+from dcluster.distances.metric import EUCLIDEAN, Metric
+from dcluster.errors import InputError
+from dcluster.preprocess import Dataset, apply_view, load_dataset
+from dcluster.preprocess.datasets.blanks import spread_blanks
+from dcluster.preprocess.datasets.subsets import take
+from dcluster.selection.large.sample import Sample
+from dcluster.selection.views.catalog import REPRESENTATIONS
+from dcluster.selection.views.geometry import Geometry
+from dcluster.selection.views.views import Views
+from dcluster.study.inputs.given import read_given
+from dcluster.study.job.sets import PlannedSet, file_sets, random_sets
+from dcluster.study.job.transformers import MadeView
+
+if TYPE_CHECKING:
+    from dcluster.study.job.job import Job
+
+
+class Arrays(Views):
+    """What units receive of a dataset. It is scaled where it is used, so that it travels once."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        geometry: Geometry | None = None,
+        made: Mapping[str, np.ndarray] | None = None,
+        blank: ArrayLike = (),
+    ) -> None:
+        super().__init__(X, geometry, blank)
+        self.y, self._made = y, made or {}
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.X.nbytes) + sum(rows.nbytes for rows in self._made.values())
+
+    def view(self, name: str) -> Any:
+        """Of the views that only scale, just the last is kept. `X` may be a Dask array for those."""
+        if name in self._made:
+            return self._made[name]
+        if name not in self._views and name not in REPRESENTATIONS:
+            self._views = {each: rows for each, rows in self._views.items() if each in REPRESENTATIONS}
+            self._views[name] = apply_view(self.unscaled, name)
+        return super().view(name)
+
+    def all_views(self) -> Views:
+        """Views that are all kept, to choose with."""
+        return Views(self.X, self.geometry, self.blank) if self.geometry.kind == "numbers" else self
+
+
+@dataclass(frozen=True)
+class Input:
+    """A loaded dataset."""
+
+    dataset: Dataset
+    collection: str | None
+    sets: list[PlannedSet]
+    metric: Metric = EUCLIDEAN
+    views: Mapping[str, str] = field(default_factory=dict)
+    """What each of the job's views stands for here: under some metrics, the default one is raw."""
+    geometry: Geometry = field(default_factory=Geometry)
+    """How `select` compares its rows."""
+    sample: Sample | None = None
+    """Where its rows are from, if `select` drew them from a larger dataset."""
+    made: Mapping[str, MadeView] = field(default_factory=dict)
+    """Those of its `views` that are more than a scaling."""
+    given: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """The labelings that were computed elsewhere."""
+    blank: ArrayLike = ()
+    """The rows that had nothing to go by."""
+
+    @property
+    def shared_sets(self) -> list[PlannedSet]:
+        """Those that algorithms and strategies get."""
+        return [each for each in self.sets if each.own_fit is None]
+
+    def numbers(self, rows: np.ndarray) -> np.ndarray:
+        """What the result tables call some rows: their numbers in the user's data."""
+        return self.sample.rows[rows] if self.sample else rows
+
+    @property
+    def name(self) -> str:
+        return self.dataset.name
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it is a Dask array, which the workers read and the client never holds."""
+        return not isinstance(self.dataset.X, np.ndarray)
+
+    @property
+    def memory(self) -> float:
+        """The bytes that a worker needs to hand it to a unit: its own copy, the sandbox's, and a view."""
+        return 3.0 * (self.dataset.X.nbytes + sum(rows.nbytes for rows in self._made_rows.values()))
+
+    def view_for(self, view: str) -> str:
+        return self.views.get(view, view)
+
+    def fault_in(self, view: str) -> str | None:
+        """Why it has no rows in a view, if it has none."""
+        return self.made[view].fault if view in self.made else None
+
+    def shape_in(self, view: str) -> tuple[int, int]:
+        n_rows, n_features = self._made_rows.get(view, self.dataset.X).shape
+        return n_rows, n_features
+
+    def content_in(self, view: str) -> tuple[str, str]:
+        """A hash of some rows, and the scaling that puts them into the view."""
+        return (self.made[view].data_hash, "raw") if view in self.made else (self.dataset.data_hash, view)
+
+    def metric_in(self, view: str) -> Metric:
+        """What scores a view's clusterings: the job's metric, unless only the pool of select has the view."""
+        if view in self.made:
+            return self.made[view].metric
+        return self.metric if view in self.views.values() and view not in REPRESENTATIONS else EUCLIDEAN
+
+    def space(self, view: str) -> str:
+        """Identifies the points of one view, and their distances."""
+        data_hash, scaling = self.content_in(view)
+        data_hash = self.geometry.identify(data_hash) if view in REPRESENTATIONS else data_hash
+        return self.metric_in(view).identify(data_hash, scaling)
+
+    def arrays(self) -> Arrays:
+        return Arrays(self.dataset.X, self.dataset.y, self.geometry, self._made_rows, self.blank)
+
+    @property
+    def _made_rows(self) -> dict[str, np.ndarray]:
+        return {name: view.X for name, view in self.made.items() if view.X is not None}
+
+    def shared(self) -> object:
+        """`arrays`, for the grid. A large dataset is put together on the worker that needs it whole."""
+        if not self.is_large:
+            return self.arrays()
+        import dask
+
+        return dask.delayed(Arrays)(self.dataset.X, self.dataset.y)
+
+
+@dataclass(frozen=True)
+class Unloadable:
+    """A dataset that the run goes on without."""
+
+    name: str
+    collection: str | None
+    message: str
+
+
+def find_data_dir(data_dir: str | os.PathLike[str] | None) -> Path | None:
+    """The folder to search before any download: the one given, or else DCLUSTER_DATA_DIR."""
+    chosen = data_dir or os.environ.get("DCLUSTER_DATA_DIR")
+    if chosen and not Path(chosen).expanduser().is_dir():
+        raise InputError(f"The data folder {chosen} does not exist.")
+    return Path(chosen).expanduser() if chosen else None
+
+
+def load_input(
+    spec: DatasetSpec, job: "Job", data_dir: Path | None, before_chunks: Callable[[], object] = lambda: None
+) -> Input | Unloadable:
+    try:
+        if spec.max_rows and job.settings.metric == "precomputed":
+            raise InputError("max_rows cannot sample a precomputed matrix, whose columns are its rows too.")
+        dataset = load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks)
+        given, notes = read_given(spec, dataset)
+        dataset, blank = spread_blanks(_for_select(dataset, job) if job.settings.select else dataset)
+        sets = _sets(spec, dataset, job)
+        dataset = replace(dataset, table=None, large_table=None, notes=(*dataset.notes, *map(Note, notes)))
+        metric = Metric.of(job.settings.metric or "euclidean", dataset)
+        made = {view.name: view.make(dataset, metric, job.settings.seed) for view in job.transformers}
+        views = job.settings.views_under(metric.name) | {name: name for name in made}
+        source = Input(
+            dataset, spec.collection, sets, metric=metric, views=views, made=made, given=given, blank=blank
+        )
+        if job.settings.select:
+            source = replace(source, geometry=Geometry.of(dataset, job.settings.metric or "auto"))
+        return source
+    except InputError as error:
+        return Unloadable(str(spec.name), spec.collection, str(error))
+
+
+def _for_select(dataset: Dataset, job: "Job") -> Dataset:
+    """The views of categories, vectors and other metrics need all rows in memory."""
+    is_plain = all(block.kind == "numeric" for block in dataset.blocks)
+    if not is_lazy(dataset.X) or (is_plain and job.settings.metric in (None, "auto", "euclidean")):
+        return dataset
+    if dataset.X.size > MAX_CELLS:
+        raise InputError(
+            f"In a job, select needs this data in memory, where the limit is {MAX_CELLS:,} values. "
+            "Set max_rows, or use `dcluster select`."
+        )
+    return take(dataset, np.arange(len(dataset.X)))
+
+
+def _sets(spec: DatasetSpec, dataset: Dataset, job: "Job") -> list[PlannedSet]:
+    """Those that need no questions. They are numbered once the folder and all other sets are known."""
+    sampling = job.settings.constraints
+    if files := spec.constraint_files():
+        return [*file_sets(dataset, files, holds_out=bool(sampling and sampling.held_out))]
+    if sampling is None or sampling.suggested or dataset.y is None:
+        return []
+    return [*random_sets(dataset, sampling, job.settings.seed)]

@@ -1,0 +1,152 @@
+"""An `[[algorithms]]` or `[[strategies]]` entry: a method, and the axes of its parameter grid."""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from dcluster.algorithms.base import Algorithm
+from dcluster.algorithms.registry import accepts, fitting_method, resolve
+from dcluster.errors import InputError, suggest
+from dcluster.selection.pool.fits import Method
+from dcluster.study.job.axes import Axes, From, read_axes, read_label, read_name
+from dcluster.study.job.plugins import Plugin
+from dcluster.study.job.schema import at
+from dcluster.study.job.strategies import strategy_method
+
+_KEYWORDS = ("name", "inputs", "use_constraints")
+_DECLARATIONS = ("constraint_arguments", "randomized", "seed_argument")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry(Method):
+    """A validated entry.
+
+    Attributes:
+        label: None if it goes by its algorithm's name.
+        inputs: The algorithms or labels whose fits it combines; None means all.
+        keywords: The keys that the job gives it besides parameters.
+        plugin: Its function, if it is a selection strategy.
+    """
+
+    axes: Axes
+    label: str | None
+    inputs: frozenset[str] | None
+    use_constraints: bool
+    keywords: frozenset[str]
+    plugin: Plugin | None = None
+
+    @property
+    def shown(self) -> str:
+        return self.label or self.algorithm.name
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.axes.values()))
+
+    @property
+    def wants_classes(self) -> bool:
+        return any(From.CLASSES in values for values in self.axes.values())
+
+    def points(self, n_classes: int | None) -> Iterator[tuple[dict[str, Any], bool]]:
+        """Each combination of parameters, and whether it is free of the true labels."""
+        for values in itertools.product(*self.axes.values()):
+            label_free = From.CLASSES not in values
+            if label_free or n_classes:
+                filled = (n_classes if value is From.CLASSES else value for value in values)
+                yield dict(zip(self.axes, filled, strict=True)), label_free
+
+
+def parse_entry(content: Mapping[str, Any]) -> Entry:
+    """Check an algorithm's entry against its estimator's constructor."""
+    name = read_name(content, "algorithm", "em")
+    with at("name"):
+        method = Method.of(resolve(name))
+    return _entry(content, method, None)
+
+
+def parse_strategy(content: Mapping[str, Any]) -> Entry:
+    """Check a selection strategy's entry against its function."""
+    name = read_name(content, "strategy", "cobs")
+    with at("name"):
+        method, plugin = strategy_method(name)
+    return _entry(content, method, plugin)
+
+
+def _entry(content: Mapping[str, Any], method: Method, plugin: Plugin | None) -> Entry:
+    """An estimator's own parameter wins over `label` and the declarations, should it have such a name."""
+    is_own = ":" in method.algorithm.name
+    optional = ["label", *(() if not is_own else ["randomized"] if plugin else _DECLARATIONS)]
+    keys = {*_KEYWORDS, *(key for key in optional if key not in method.defaults)}
+    said = {key: value for key, value in content.items() if key in keys}
+    algorithm = _declared(method, said)
+    offered = [*optional, *["inputs"] * algorithm.combines, *["use_constraints"] * algorithm.uses_constraints]
+    params = {key: value for key, value in content.items() if key not in keys}
+    function = plugin.function if plugin else method.estimator
+    axes = read_axes(params, algorithm.name, function, method.defaults, offered)
+    with at("inputs"):
+        inputs = _inputs(said.get("inputs"), algorithm)
+    with at("use_constraints"):
+        use_constraints = _flag(said.get("use_constraints", algorithm.uses_constraints))
+        if use_constraints and not algorithm.uses_constraints:
+            hint = ' If it does, name its arguments: constraint_arguments = ["ml", "cl"].'
+            raise InputError(f"{algorithm.name} cannot use constraints.{hint * (is_own and not plugin)}")
+    label = read_label(said)
+    return Entry(
+        **vars(replace(method, algorithm=algorithm)),
+        axes=axes,
+        label=None if label == algorithm.name else label,
+        inputs=inputs,
+        use_constraints=use_constraints,
+        keywords=frozenset(said),
+        plugin=plugin,
+    )
+
+
+def _declared(method: Method, said: Mapping[str, Any]) -> Algorithm:
+    """The algorithm, with what the job says about it."""
+    algorithm = method.algorithm
+    if (names := said.get("constraint_arguments")) is not None:
+        with at("constraint_arguments"):
+            pair = _constraint_arguments(names, method)
+        algorithm = replace(algorithm, uses_constraints=True, constraint_arguments=pair)
+    if (name := said.get("seed_argument")) is not None:
+        with at("seed_argument"):
+            if not isinstance(name, str) or not accepts(method.estimator, [name]):
+                hint = suggest(str(name), method.defaults)
+                raise InputError(f"{algorithm.name} has no parameter {name!r}. {hint}")
+        algorithm = replace(algorithm, randomized=True, seed_argument=name)
+    with at("randomized"):
+        return replace(algorithm, randomized=_flag(said.get("randomized", algorithm.randomized)))
+
+
+def _constraint_arguments(names: Any, method: Method) -> tuple[str, str]:
+    match names:
+        case [str(must), str(cannot)] if must != cannot:
+            fit = fitting_method(method.estimator)
+            if not accepts(fit, names):
+                raise InputError(
+                    f"The {fit.__name__} of {method.algorithm.name} does not take {must} and {cannot}."
+                )
+            return must, cannot
+    raise InputError(
+        'It must name the arguments for the must-links and the cannot-links, such as ["ml", "cl"].'
+    )
+
+
+def _flag(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise InputError("It must be true or false.")
+    return value
+
+
+def _inputs(given: Any, algorithm: Algorithm) -> frozenset[str] | None:
+    if given is None:
+        return None
+    if not algorithm.combines:
+        raise InputError(f"{algorithm.name} does not combine clusterings, so it takes no inputs.")
+    names = [given] if isinstance(given, str) else given
+    if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
+        raise InputError('It must list algorithms of this job, such as ["kmeans", "em"].')
+    return frozenset(names)

@@ -1,0 +1,119 @@
+"""What a run writes besides its cells: the plan, where the results came from, and the analyses."""
+
+import gc
+import json
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+import pyarrow as pa
+
+from dcluster.analysis import analyses
+from dcluster.errors import RunError
+from dcluster.grid.versions import versions
+from dcluster.hashing import digest, table_digest
+from dcluster.store import Results
+from dcluster.store.journal import Journal
+from dcluster.store.layout import JOB
+from dcluster.store.manifest import JOURNAL
+from dcluster.store.publish import publish_analyses, publish_grid
+from dcluster.store.tables import TABLES
+from dcluster.store.written import OF_REPORT, Written
+from dcluster.study.job.job import Job
+from dcluster.study.records.packages import own_versions
+from dcluster.study.records.plan import Plan
+from dcluster.study.records.plan_tables import as_table, plan_tables
+from dcluster.version import __version__
+
+_REPORTED = f"{JOURNAL}/reported"  # a hash of what the report was made from
+
+
+def table_names() -> list[str]:
+    """The names that a finished run takes in its folder."""
+    return ["report", "report.html", *TABLES, *_analysis_schemas()]
+
+
+def record_run(journal: Journal, job: Job) -> None:
+    earlier = journal.query("from journal.runs order by run").cast(JOB["runs"])
+    row = {
+        "run": len(earlier) + 1,
+        "started": datetime.now(UTC),
+        "job_name": job.name,
+        "job": job.text,
+        "versions": json.dumps(versions() | own_versions(job)),
+    }
+    journal.replace(
+        {"runs": pa.concat_tables([earlier, pa.Table.from_pylist([row], JOB["runs"])])}, finished=False
+    )
+
+
+def record_plan(journal: Journal, plan: Plan) -> None:
+    """Make the plan the store's current one. If it is already, what was published stays valid."""
+    tables = plan_tables(plan)
+    fingerprint = digest(
+        {name: table_digest(table) for name, table in tables.items()},
+        {name: analysis.version for name, analysis in analyses().items()},
+        plan.job.settings.seed,
+        __version__,
+    )
+    if fingerprint != journal.manifest.plan:
+        empty = {name: schema.empty_table() for name, schema in _analysis_schemas().items()}
+        empty |= {name: JOB[name].empty_table() for name in ("derived_cells", "index_cells")}
+        journal.replace(tables | empty, plan=fingerprint, published={}, finished=False)
+
+
+def record_derived(journal: Journal, cells: Iterable[tuple[str, str]]) -> None:
+    """Store the keys, by `fit_id`, that could not be known when the plan was recorded."""
+    rows = [{"fit_id": fit_id, "cell": cell} for fit_id, cell in sorted(cells)]
+    if rows and rows != journal.query("from journal.derived_cells order by all").to_pylist():
+        journal.replace({"derived_cells": as_table(rows, JOB["derived_cells"])}, published={}, finished=False)
+
+
+def record_index_cells(journal: Journal, rows: Iterable[dict[str, Any]]) -> None:
+    """Store the keys of the indices that have a stage of their own. They depend on which fits succeeded."""
+    table = as_table(rows, JOB["index_cells"]).sort_by([("fit_id", "ascending"), ("name", "ascending")])
+    if not table.equals(journal.query("from journal.index_cells order by all").cast(table.schema)):
+        journal.replace({"index_cells": table}, published={}, finished=False)
+
+
+def conclude(journal: Journal, results: Results, job: Job, more: Mapping[str, pa.Table] = {}) -> None:
+    """Publish the grid's tables, the analyses and the report that are not up to date, and `more` tables."""
+    gc.collect()  # Dask's records of the tasks: the client's memory peaks from here on
+    journal.compact()
+    publish_grid(journal)
+    tables = dict(more)
+    for name, analysis in analyses().items():
+        if analysis.schemas.keys() <= journal.manifest.published.keys():
+            continue
+        try:
+            frames = analysis.compute(results, job.settings.seed)
+            for table, schema in analysis.schemas.items():
+                made = table in frames and len(frames[table])
+                tables[table] = (
+                    pa.Table.from_pandas(frames[table], schema, False) if made else schema.empty_table()
+                )
+        except RunError:
+            raise
+        except Exception as error:
+            raise RunError(f"The {name} analysis failed: {type(error).__name__}: {error}.") from error
+    publish_analyses(journal, tables)
+    _report(journal, results, job, more)
+
+
+def _report(journal: Journal, results: Results, job: Job, more: Mapping[str, pa.Table]) -> None:
+    folder, parts = journal.folder, journal.manifest.parts
+    sources = {name: files for name, files in parts.items() if name not in ("runs", "assigned")}
+    described = table_digest(more["descriptions"]) if more else None
+    stamp = digest(sources, described, job.name, job.text, versions(), folder.shown).encode()
+    written = Written(folder, OF_REPORT)
+    if folder.read(_REPORTED) != stamp or not all(
+        map(written.is_intact, {"report.html", *written.checksums})
+    ):
+        from dcluster.report import write_report  # Matplotlib takes a while
+
+        write_report(results, folder)
+        folder.write(_REPORTED, stamp)
+
+
+def _analysis_schemas() -> dict[str, pa.Schema]:
+    return {name: schema for analysis in analyses().values() for name, schema in analysis.schemas.items()}

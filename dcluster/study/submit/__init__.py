@@ -1,0 +1,1 @@
+"""Running a job's driver on the cluster."""

@@ -1,0 +1,138 @@
+"""`submit`: a job whose driver runs on the cluster, so that the client can go."""
+
+import math
+import sys
+import time
+import uuid
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from distributed import Client
+
+from dcluster.aliases import Location
+from dcluster.errors import InputError, RunError
+from dcluster.grid.cluster import connect
+from dcluster.grid.hosting import launch
+from dcluster.grid.modules import importable
+from dcluster.grid.monitor import Monitor
+from dcluster.grid.options import ClusterOptions
+from dcluster.grid.progress import Progress
+from dcluster.store.activity import STOPPED, SUBMITTED, live_claim
+from dcluster.store.folder import Folder
+from dcluster.store.journal import open_journal
+from dcluster.store.lock import InUseError, LostError, in_use
+from dcluster.study.following import announce_wait, followed_journal
+from dcluster.study.inputs.inputs import find_data_dir
+from dcluster.study.job.job import Job
+from dcluster.study.records.records import table_names
+from dcluster.study.sharing import unseen_files, why_not_shared
+from dcluster.study.submit.attachments import Attachments
+from dcluster.study.workflow import run_in
+
+_START_SECONDS = 120.0  # for the driver to get a thread, and for an earlier driver to let go of the folder
+
+
+def submit(
+    job: Job,
+    out: Location,
+    where: ClusterOptions,
+    *,
+    data_dir: Location | None,
+    retry_failed: bool,
+    progress: Progress,
+) -> None:
+    """Hand a job to a cluster, and return once its driver has started there."""
+    if not (where.client or where.is_remote):
+        raise InputError(
+            "submit needs a cluster that stays up: give --scheduler or --scheduler-file. "
+            "To compute on this machine, use `dcluster run`."
+        )
+    folder, search = Folder(out), find_data_dir(data_dir)
+    search = search and search.resolve()
+    if claim := live_claim(folder):
+        raise in_use(folder, claim.holder)
+    with connect(where) as client, closing(Monitor(client, where.wait)) as monitor:
+        monitor.wait_for_worker()
+        progress.say(f"cluster: {monitor}")
+        if fault := why_not_shared(client, folder):
+            raise InputError(
+                f"{fault} A submitted job writes its results from the cluster, so --out must be a folder or "
+                "bucket that this machine and every worker can write. `dcluster run` needs none."
+            )
+        attachments = Attachments.of(job.datasets, search, partial(unseen_files, client))
+        if count := len(attachments.files):
+            progress.say(f"sending {count:,} file{'s' * (count > 1)} that the cluster does not see")
+        bare = job.without_code()
+        driver = Driver(bare, folder.location, search, retry_failed, attachments, uuid.uuid4().hex.encode())
+        announce_wait(folder, progress)
+        with open_journal(folder, table_names()) as journal:
+            journal.commit(finished=False)
+            folder.remove(STOPPED)
+            folder.write(SUBMITTED, driver.token)
+        running, deadline = launch(client, driver), time.monotonic() + _START_SECONDS
+        while not (running.done() or live_claim(folder) or time.monotonic() > deadline):
+            monitor.refresh()
+            time.sleep(0.2)
+        if running.done() and (failure := running.exception() or running.result()):
+            folder.remove(SUBMITTED)
+            raise RunError(f"The job could not run on the cluster. {failure}")
+
+
+@dataclass(frozen=True)
+class Driver:
+    """Runs a job on the cluster, for as long as the results folder names its `token`.
+
+    Attributes:
+        job: Without its code, which can be imported only once its modules are in place.
+    """
+
+    job: Job
+    out: str
+    data_dir: Path | None
+    retry_failed: bool
+    attachments: Attachments
+    token: bytes
+
+    def __call__(self, client: Client) -> None:
+        folder = Folder(self.out)
+        try:
+            with importable(self.job.modules, ".") as search:
+                sys.path[:] = search
+                self._run(client, folder)
+        except KeyboardInterrupt:  # its worker is going, and Dask starts it again elsewhere
+            folder.remove(STOPPED)
+            raise
+        except LostError as error:  # the folder's notes are the new holder's
+            sys.exit(str(error))
+        except Exception as error:
+            is_known = isinstance(error, InputError | RunError)
+            self._end(folder, cause := str(error) if is_known else f"{type(error).__name__}: {error}")
+            sys.exit(cause)
+        self._end(folder, None)
+
+    def _run(self, client: Client, folder: Folder) -> None:
+        datasets, data_dir = self.attachments.unpack(Path.cwd(), self.job.datasets, self.data_dir)
+        job, progress = replace(self.job, datasets=datasets).with_code(), Progress(silent=True)
+        where, deadline = ClusterOptions(client=client, wait=math.inf), time.monotonic() + _START_SECONDS
+        while self._is_wanted(folder):
+            try:
+                with followed_journal(folder, table_names(), progress) as journal:
+                    if self._is_wanted(folder):  # `cancel` may have come just before the lease
+                        run_in(journal, job, where, find_data_dir(data_dir), self.retry_failed, progress)
+                return
+            except InUseError:
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(1)
+
+    def _is_wanted(self, folder: Folder) -> bool:
+        return folder.read(SUBMITTED) == self.token
+
+    def _end(self, folder: Folder, cause: str | None) -> None:
+        with suppress(RunError):
+            if self._is_wanted(folder):
+                if cause:
+                    folder.write(STOPPED, cause.encode(errors="replace"))
+                folder.remove(SUBMITTED)
