@@ -1,4 +1,4 @@
-"""The types of public arguments.
+"""The types of public arguments, and one that several packages share.
 
 Tables are described by what they can do, so that the checks hold with or without stubs for pandas and SciPy.
 """
@@ -54,3 +54,6 @@ RowName: TypeAlias = int | Any
 
 MetricName: TypeAlias = Literal["auto", "euclidean", "cosine", "manhattan", "gower", "precomputed"]
 EstimatorMetric: TypeAlias = Literal["euclidean", "cosine", "manhattan", "precomputed"]
+
+TableRows: TypeAlias = Mapping[str, Sequence[dict[str, Any]]]
+"""Rows for the journal's tables, by the table's name. A column that a row lacks is null."""

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dcluster.cli import options
-from dcluster.cli.choosing import Choosing, prepared, with_choosing
+from dcluster.cli.choosing import SelectFlags, prepared, with_choosing
 
 
 @options.with_reading
@@ -23,7 +23,7 @@ def command(
     browser: Annotated[bool, Option(help="Whether to open the page, and at the end the report.")] = True,
     style: options.Format = options.Style.TABLE,
     *,
-    choosing: Choosing,
+    choosing: SelectFlags,
     cluster: options.Flags,
     reading: options.Flags,
 ) -> None:

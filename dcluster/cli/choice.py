@@ -20,7 +20,7 @@ from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.model import FILE_NAME
 from dcluster.selection.pool.candidates import GIVEN
 from dcluster.selection.result import Selection
-from dcluster.selection.views.catalog import REPRESENTATIONS
+from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.session.folder.files import ASSIGNMENTS, LABELS
 from dcluster.store.folder import Folder
 
@@ -97,7 +97,7 @@ def _chosen(selection: Selection) -> Iterator[str]:
     if selection._fitted.task.limits.outliers:
         yield f"Outliers, with the label -1: {selection._totals.sizes[-1]:,}."
     if treatment := selection._fitted.pool.views.geometry.summary():
-        meaning = REPRESENTATIONS.get(selection.view)
+        meaning = VIEW_RECIPES.get(selection.view)
         yield treatment + (f" The {selection.view} view has {meaning.summary}." if meaning else "")
     if selection.n_reassigned is not None:
         about = "about " * bool(selection._all_rows and selection.n_reassigned)

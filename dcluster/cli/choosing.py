@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Choosing:
+class SelectFlags:
     """Each field is an option."""
 
     constraints: Annotated[
@@ -91,11 +91,11 @@ class Choosing:
 
 def with_choosing(command: options.Command) -> options.Command:
     """Give a command those options, right after DATA. It gets them as `choosing`."""
-    added = inspect.signature(Choosing).parameters
+    added = inspect.signature(SelectFlags).parameters
 
     @wraps(command)
     def flagged(**arguments: Any) -> None:
-        choosing = Choosing(**{name: arguments.pop(name) for name in added})
+        choosing = SelectFlags(**{name: arguments.pop(name) for name in added})
         command(**arguments, choosing=choosing)
 
     data, *own = (each for each in inspect.signature(command).parameters.values() if each.name != "choosing")
@@ -105,7 +105,7 @@ def with_choosing(command: options.Command) -> options.Command:
 
 @contextmanager
 def prepared(
-    data: str, given: Choosing, cluster: options.Flags, reading: options.Flags
+    data: str, given: SelectFlags, cluster: options.Flags, reading: options.Flags
 ) -> Iterator[tuple["Request", "Answers", "AnswerFiles"]]:
     """A block for the whole command. Large data keeps its cluster until the end."""
     from dcluster.grid.chunks import ChunkCluster
@@ -118,7 +118,7 @@ def prepared(
 
 
 def _prepare(
-    data: str, given: Choosing, cluster: "ChunkCluster", progress: "Progress", reading: options.Flags
+    data: str, given: SelectFlags, cluster: "ChunkCluster", progress: "Progress", reading: options.Flags
 ) -> tuple["Request", "Answers", "AnswerFiles"]:
     """Read and check everything: the data, the constraints, and the answers that --out holds."""
     started = time.monotonic()
@@ -200,7 +200,7 @@ def _clusterings(
     return {str(name): labels.to_numpy() for name, labels in labelings.items()}
 
 
-def _read(data: str, given: Choosing, reading: options.Flags) -> tuple["Dataset", "Groups"]:
+def _read(data: str, given: SelectFlags, reading: options.Flags) -> tuple["Dataset", "Groups"]:
     """The dataset, and the groups that its column of labels gives."""
     from dcluster.preprocess import read_dataset
     from dcluster.selection.large.sample import labelled_groups

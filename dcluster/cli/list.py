@@ -12,28 +12,28 @@ from dcluster.cli.output import print_frame
 Row = dict[str, str]
 
 
-class Kind(StrEnum):
+class Listing(StrEnum):
     ALGORITHMS = "algorithms"
     INDICES = "indices"
     JOBS = "jobs"
 
 
 def command(
-    kind: Annotated[Kind, Argument(help="What to list.")], style: options.Format = options.Style.TABLE
+    kind: Annotated[Listing, Argument(help="What to list.")], style: options.Format = options.Style.TABLE
 ) -> None:
     """List the algorithms, the validity indices or the shipped jobs."""
     import pandas as pd
 
-    rows = {Kind.ALGORITHMS: _algorithms, Kind.INDICES: _indices, Kind.JOBS: _jobs}[kind]()
+    rows = {Listing.ALGORITHMS: _algorithms, Listing.INDICES: _indices, Listing.JOBS: _jobs}[kind]()
     frame = pd.DataFrame(rows)
     print_frame(frame.drop(columns=_DETAILS[kind]) if style is options.Style.TABLE else frame, style)
 
 
 # Too wide for a terminal; CSV and JSON have them.
 _DETAILS = {
-    Kind.ALGORITHMS: ["parameters"],
-    Kind.INDICES: ["cost", "source", "undefined"],
-    Kind.JOBS: ["file"],
+    Listing.ALGORITHMS: ["parameters"],
+    Listing.INDICES: ["cost", "source", "undefined"],
+    Listing.JOBS: ["file"],
 }
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dcluster.cli import options
-from dcluster.cli.choosing import Choosing, prepared, with_choosing
+from dcluster.cli.choosing import SelectFlags, prepared, with_choosing
 from dcluster.errors import InputError
 
 QUESTIONS = 25
@@ -30,7 +30,7 @@ def command(
     ] = False,
     style: options.Format = options.Style.TABLE,
     *,
-    choosing: Choosing,
+    choosing: SelectFlags,
     cluster: options.Flags,
     reading: options.Flags,
 ) -> None:

@@ -16,7 +16,7 @@ from dcluster.data.tables.arrays import is_lazy
 from dcluster.data.tables.frames import as_column, as_frame
 from dcluster.data.tables.notes import Note
 from dcluster.distances.metric import Metric
-from dcluster.distances.rows import Rows, as_rows, read_rows
+from dcluster.distances.rows import Matrix, as_rows, read_rows
 from dcluster.distances.spaces import Space
 from dcluster.preprocess import Dataset, as_dataset
 from dcluster.preprocess.columns.fitting import fit_matrix
@@ -24,7 +24,7 @@ from dcluster.preprocess.datasets.metrics import check_metric, resolve_metric, w
 from dcluster.warn import warn
 
 
-def as_space(X: Any, metric: str = "euclidean") -> Rows | Space:
+def as_space(X: Any, metric: str = "euclidean") -> Matrix | Space:
     """Anything that `read_given` takes, as Euclidean rows or as a space. One that is either stays."""
     if not isinstance(X, Space | Chunks):
         matrix, resolved = read_given(X, metric)

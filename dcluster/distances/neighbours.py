@@ -10,7 +10,7 @@ from dcluster.aliases import Location, MetricName, TableLike
 from dcluster.data.large.chunks import Chunks
 from dcluster.distances.given import as_space
 from dcluster.distances.lists import Lists, make_keys, rows_of, tags_of
-from dcluster.distances.rows import Rows, as_rows, check_k
+from dcluster.distances.rows import Matrix, as_rows, check_k
 from dcluster.distances.search import search_within
 from dcluster.distances.spaces import ALL, Cosine, Points, Space, between, chord_to_cosine
 from dcluster.errors import InputError
@@ -78,7 +78,7 @@ def find_neighbours(X: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
     return whole.distances, whole.keys
 
 
-def count_other_class(X: Rows | Space, classes: Any, k: int) -> np.ndarray:
+def count_other_class(X: Matrix | Space, classes: Any, k: int) -> np.ndarray:
     """How many rows have 0, 1, ..., k of their k nearest neighbours in another class.
 
     `classes` is a NumPy or Dask array of int32. For chunked rows, no neighbour list leaves the workers.

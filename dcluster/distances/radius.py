@@ -15,7 +15,7 @@ import numpy as np
 from dcluster.data.large.chunks import Chunks
 from dcluster.distances.exact import distance_block
 from dcluster.distances.lanes import WIDTH
-from dcluster.distances.rows import Rows, as_rows, check_k, map_work
+from dcluster.distances.rows import Matrix, as_rows, check_k, map_work
 from dcluster.distances.tally import Brackets, Tally, merge, tally
 from dcluster.errors import InputError, RunError
 from dcluster.parallel import spans, thread_count
@@ -34,7 +34,7 @@ def kth_radius(X: Any, rows: Any, k: int) -> np.ndarray:
     return points_and_radii(as_rows(X), rows, k)[1]
 
 
-def points_and_radii(X: Rows, rows: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
+def points_and_radii(X: Matrix, rows: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
     """`X[rows]`, and their `kth_radius`."""
     n, d = X.shape
     k, rows = check_k(k, n), np.asarray(rows)

@@ -16,7 +16,7 @@ from dcluster.preprocess import Dataset, read_dataset
 from dcluster.warn import warn
 
 T = TypeVar("T")
-Rows = np.ndarray | Chunks
+Matrix = np.ndarray | Chunks
 
 SMALL_VALUES = 2**21  # A matrix of no more values than this is handled as one chunk.
 
@@ -24,7 +24,7 @@ _CLUSTER_PAIRS = 2e9  # about a second of work
 _THREAD_PAIRS = 2e5
 
 
-def as_rows(X: Any) -> Rows:
+def as_rows(X: Any) -> Matrix:
     """An array, table, Dask collection or path as a checked matrix, or as chunks if it is large.
 
     A large array in memory goes to the workers of the active client, if there is one.

@@ -6,10 +6,11 @@ from contextlib import ExitStack
 from itertools import chain
 from typing import TYPE_CHECKING
 
+from dcluster.aliases import TableRows
 from dcluster.grid.modules import Modules
 from dcluster.grid.options import ClusterOptions
 from dcluster.grid.progress import Progress
-from dcluster.grid.units import Rows, Unit
+from dcluster.grid.units import Unit
 
 if TYPE_CHECKING:
     from dcluster.grid.runner import Grid
@@ -23,7 +24,7 @@ class LazyGrid(ExitStack):
     def __init__(
         self,
         where: ClusterOptions,
-        sink: Callable[[Rows], None],
+        sink: Callable[[TableRows], None],
         progress: Progress,
         probe: Unit | None = None,
         modules: Sequence[Modules] = (),

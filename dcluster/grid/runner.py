@@ -16,14 +16,15 @@ import dask
 from dask.delayed import Delayed, delayed
 from distributed import Client, Future, KilledWorker
 
+from dcluster.aliases import TableRows
 from dcluster.errors import InputError, RunError
 from dcluster.grid.bags import Bags, Partition, Result
 from dcluster.grid.modules import Modules
 from dcluster.grid.monitor import Monitor
 from dcluster.grid.partitions import balance, cost, waves
 from dcluster.grid.progress import Advance, Progress
-from dcluster.grid.sandbox import Data, Ticket
-from dcluster.grid.units import Failure, Rows, Unit, too_large
+from dcluster.grid.sandbox import Data, PickledUnit
+from dcluster.grid.units import Failure, Unit, too_large
 from dcluster.grid.versions import versions
 from dcluster.grid.worker import Outcome, Setup, end_run
 from dcluster.interrupts import uninterrupted
@@ -37,7 +38,7 @@ INPUT_SHARE = 0.15  # of a worker's memory, for the inputs of one wave: a worker
 @contextmanager
 def open_grid(
     client: Client,
-    sink: Callable[[Rows], None],
+    sink: Callable[[TableRows], None],
     progress: Progress,
     *,
     probe: Unit | None,
@@ -55,7 +56,7 @@ def open_grid(
     with closing(Monitor(client, wait)) as monitor:
         monitor.wait_for_worker(progress.note)
         progress.say(f"cluster: {monitor}")
-        setup = send(client, Setup(versions(), Ticket.of(probe) if probe else None, modules), "setup")
+        setup = send(client, Setup(versions(), PickledUnit.of(probe) if probe else None, modules), "setup")
         # By name: a nanny pickles the configuration when it restarts its worker.
         with (
             client.as_current(),
@@ -73,7 +74,7 @@ class Grid:
         client: Client,
         monitor: Monitor,
         setup: Future,
-        sink: Callable[[Rows], None],
+        sink: Callable[[TableRows], None],
         progress: Progress,
     ) -> None:
         self._client, self._monitor, self._setup = client, monitor, setup

@@ -41,10 +41,10 @@ ONE_THREAD = dict.fromkeys(
 
 
 @dataclass(frozen=True)
-class Ticket:
+class PickledUnit:
     """A pickled unit and its limits. Only the child unpickles it, so only the child imports a job's code."""
 
-    unit: bytes
+    content: bytes
     steps: int
     timeout: float
     memory: float
@@ -82,29 +82,29 @@ class Sandbox:
         self.memory = 0
 
     def run(
-        self, ticket: Ticket, data: Data | None, supervise: Callable[[int], str | None]
+        self, unit: PickledUnit, data: Data | None, supervise: Callable[[int], str | None]
     ) -> Iterator[bytes | Failure]:
         """The pickled rows, or the failure, of each step."""
         done = 0
-        while done < ticket.steps:
+        while done < unit.steps:
             prepared = False
             try:
-                self._send(ticket, done, data)
+                self._send(unit, done, data)
                 kind, value = self._receive(GRACE_SECONDS, supervise)
                 if kind == "loaded":
-                    kind, value = self._receive(ticket.timeout, supervise)
+                    kind, value = self._receive(unit.timeout, supervise)
                 else:
                     self._data_name = None
                 if kind == "failed":
-                    yield from [value] * (ticket.steps - done)
+                    yield from [value] * (unit.steps - done)
                     return
                 prepared = True
-                while done < ticket.steps:
-                    yield self._receive(ticket.timeout, supervise)[1]
+                while done < unit.steps:
+                    yield self._receive(unit.timeout, supervise)[1]
                     done += 1
             except _Lost as lost:
                 self.stop()
-                affected = 1 if prepared else ticket.steps - done
+                affected = 1 if prepared else unit.steps - done
                 yield from [lost.failure] * affected
                 done += affected
 
@@ -154,14 +154,14 @@ class Sandbox:
         self._readable.register(self._pipe, select.POLLIN)
         self._pipe.send([*map(os.path.abspath, search_path)])
 
-    def _send(self, ticket: Ticket, first_step: int, data: Data | None) -> None:
+    def _send(self, unit: PickledUnit, first_step: int, data: Data | None) -> None:
         if self._child is None or self._child.poll() is not None:
             self.stop()
             self._start()
         self._output.truncate(0)
         new = data if data is not None and data.name != self._data_name else None
         try:
-            self._pipe.send((ticket.unit, first_step, new is not None))
+            self._pipe.send((unit.content, first_step, new is not None))
             if new is not None:
                 self._pipe.send_bytes(new.content)
                 self._data_name = new.name

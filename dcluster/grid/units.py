@@ -1,11 +1,10 @@
 """What the grid runs."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-Rows = Mapping[str, Sequence[dict[str, Any]]]
+from dcluster.aliases import TableRows
 
 
 @dataclass(frozen=True)
@@ -50,11 +49,11 @@ class Unit(ABC):
         return data
 
     @abstractmethod
-    def step(self, prepared: Any, index: int) -> Rows:
+    def step(self, prepared: Any, index: int) -> TableRows:
         """The results of one step."""
 
     @abstractmethod
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         """The rows that account for a step that gave none. It runs on the client."""
 
 

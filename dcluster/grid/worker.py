@@ -18,7 +18,7 @@ from distributed import Status, get_worker
 from dcluster.errors import RunError
 from dcluster.grid.modules import Modules
 from dcluster.grid.preflight import compare_versions
-from dcluster.grid.sandbox import Data, Sandbox, Ticket
+from dcluster.grid.sandbox import Data, PickledUnit, Sandbox
 from dcluster.grid.units import Failure, Unit, in_gib, too_large
 from dcluster.grid.versions import Versions, reporter
 
@@ -38,7 +38,7 @@ class Setup:
     """
 
     versions: Versions
-    probe: Ticket | None
+    probe: PickledUnit | None
     modules: Sequence[Modules]
 
 
@@ -109,7 +109,7 @@ _POOL = _Pool()
 
 def pack_units(units: list[Unit]) -> bytes:
     """A partition for `run_partition`. Its units are much alike, and the scheduler holds a whole stage's."""
-    return zlib.compress(pickle.dumps([*map(Ticket.of, units)]), 1)
+    return zlib.compress(pickle.dumps([*map(PickledUnit.of, units)]), 1)
 
 
 def run_partition(units: bytes, data: Data | None, setup: Setup, run: str) -> list[list[Outcome]]:
@@ -142,11 +142,11 @@ def run_partition(units: bytes, data: Data | None, setup: Setup, run: str) -> li
                 _check(f"The worker at {worker.address}", setup, sandbox, supervise)
                 _POOL.checked.add(run)
             deadline = time.monotonic() + SLICE_SECONDS
-            for ticket in pickle.loads(zlib.decompress(units)):
+            for unit in pickle.loads(zlib.decompress(units)):
                 if run in _POOL.ended or (results and time.monotonic() > deadline):
                     break
                 results.append([])
-                results[-1].extend(_run_unit(sandbox, ticket, data, limit, supervise))
+                results[-1].extend(_run_unit(sandbox, unit, data, limit, supervise))
                 if sandbox.memory > limit / worker.state.nthreads / 2:
                     sandbox.stop()  # what this unit left behind must not be charged to the next
     except _Abandoned:
@@ -155,11 +155,15 @@ def run_partition(units: bytes, data: Data | None, setup: Setup, run: str) -> li
 
 
 def _run_unit(
-    sandbox: Sandbox, ticket: Ticket, data: Data | None, limit: float, supervise: Callable[[int], str | None]
+    sandbox: Sandbox,
+    unit: PickledUnit,
+    data: Data | None,
+    limit: float,
+    supervise: Callable[[int], str | None],
 ) -> Iterator[Outcome]:
-    if skipped := too_large(ticket.memory, limit):
-        return iter([skipped] * ticket.steps)
-    return sandbox.run(ticket, data, supervise)
+    if skipped := too_large(unit.memory, limit):
+        return iter([skipped] * unit.steps)
+    return sandbox.run(unit, data, supervise)
 
 
 def _check(who: str, setup: Setup, sandbox: Sandbox, supervise: Callable[[int], str | None]) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from dcluster.data import NOISE
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.noise import completions
-from dcluster.measures.indices.partition import Partition, Rows
+from dcluster.measures.indices.partition import Partition, SharedData
 from dcluster.parallel import map_threads
 
 N_REFERENCES = 10
@@ -23,7 +23,7 @@ def gap(X: np.ndarray, labels: np.ndarray, refit: Refit, seed: int) -> tuple[flo
     and `refit` clusters each as `X` was clustered. One cluster has a gap too: it is what more clusters have
     to beat. Both results are NaN if every row is noise, or if W is 0.
     """
-    rows, labels = Rows(np.require(X, np.float64, ["C", "W"])), canonical(labels)
+    rows, labels = SharedData(np.require(X, np.float64, ["C", "W"])), canonical(labels)
     if labels.max() == NOISE:
         return math.nan, math.nan
     within = max(Partition(rows, full).within_squares for full in completions(rows, [labels], map_threads)[0])
@@ -40,7 +40,7 @@ def expected_log_within(X: np.ndarray, refit: Refit, seed: int) -> tuple[float, 
     for at in range(N_REFERENCES):
         reference = random.uniform(low, high, X.shape)
         labels = canonical(canonical(refit(reference)) + 1)
-        within[at] = Partition(Rows(reference), labels).within_squares
+        within[at] = Partition(SharedData(reference), labels).within_squares
     if not within.all():
         return math.nan, math.nan
     logs = np.log(within)

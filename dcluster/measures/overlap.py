@@ -18,7 +18,7 @@ from dcluster.distances.given import as_space
 from dcluster.distances.neighbours import count_other_class
 from dcluster.distances.pairs import LinkScores, link_scores
 from dcluster.distances.radius import points_and_radii
-from dcluster.distances.rows import Rows, as_rows, check_count, check_k, read_rows
+from dcluster.distances.rows import Matrix, as_rows, check_count, check_k, read_rows
 from dcluster.distances.spaces import Cosine, Space
 from dcluster.errors import InputError
 
@@ -123,7 +123,7 @@ def overlaps(X: Any, sets: Sequence[ConstraintSet], k: int | None = None) -> lis
     return results
 
 
-def _link_scorer(rows: Rows | Space, ends: np.ndarray, k: int) -> Callable[..., LinkScores]:
+def _link_scorer(rows: Matrix | Space, ends: np.ndarray, k: int) -> Callable[..., LinkScores]:
     """Find the radii of the sorted rows `ends`. The result scores must-links and cannot-links among them."""
     if isinstance(rows, Space) and not isinstance(rows, Cosine):
         by_row = np.zeros(len(rows))

@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from dcluster.aliases import TableRows
 from dcluster.grid.lazy import LazyGrid
 from dcluster.grid.options import ClusterOptions
 from dcluster.grid.progress import Progress
-from dcluster.grid.units import Rows
 from dcluster.platforms import is_posix
 from dcluster.preprocess import Dataset
 from dcluster.selection.pool.candidates import is_essential
 from dcluster.selection.pool.fits import Fit, Outcome, compact, estimates
 from dcluster.selection.pool.threads import fit_on_threads
-from dcluster.selection.views.catalog import REPRESENTATIONS
+from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.selection.views.views import Views
 
 # Past these, fits get worker processes, where one that runs out of memory or time costs only itself.
@@ -60,7 +60,7 @@ class Fitting:
     def _on_threads(
         self, groups: list[list[Fit]], seconds: Sequence[float], views: Views, take: Take
     ) -> None:
-        for name in sorted({group[0].view for group in groups} & REPRESENTATIONS.keys()):
+        for name in sorted({group[0].view for group in groups} & VIEW_RECIPES.keys()):
             views.view(name)  # on all threads, and not once on each
         costs = {
             fit.key: cost / len(group) for group, cost in zip(groups, seconds, strict=True) for fit in group
@@ -80,7 +80,7 @@ class Fitting:
         source = Input(self.dataset.without_target(), None, [], geometry=views.geometry)
         fits = {fit.key: fit for group in groups for fit in group}
 
-        def sink(rows: Rows) -> None:
+        def sink(rows: TableRows) -> None:
             labels = {row["labeling"]: compact(row["labels"]) for row in rows.get("labelings", ())}
             for row in rows.get("outcomes", ()):
                 said = {name: row[name] for name in OUTCOME_COLUMNS}

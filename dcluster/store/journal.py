@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyConnection
 
+from dcluster.aliases import TableRows
 from dcluster.errors import InputError, RunError
 from dcluster.interrupts import uninterrupted
 from dcluster.store import layout, sql
@@ -24,8 +25,7 @@ from dcluster.store.parts import open_part, with_spare, write_part
 from dcluster.store.repair import repaired
 
 Row = dict[str, Any]
-Rows = Mapping[str, Sequence[Row]]
-"""Rows for the journal's work tables, by table. A column that a row lacks is null."""
+
 
 COMMIT_SECONDS = 1.0
 PART_BYTES = 64 * 2**20
@@ -78,7 +78,7 @@ class Journal:
                 raise RunError(f"{file} in {self.folder.shown} is damaged. {WAY_ON}") from error
         return found
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: TableRows) -> None:
         """Take rows that belong together. They are committed together, soon."""
         with uninterrupted():
             for table, new in rows.items():

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dcluster.aliases import Location
+from dcluster.aliases import Location, TableRows
 from dcluster.errors import RunError
 from dcluster.grid.lazy import LazyGrid
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
-from dcluster.grid.units import Rows, Unit
+from dcluster.grid.units import Unit
 from dcluster.measures.indices.staged import EXPECTED_ARI, STABILITY
 from dcluster.selection.pool.candidates import GIVEN
 from dcluster.store import Results
@@ -155,7 +155,7 @@ def run_in(
     """`run`, into a folder that is held."""
     sampled = SampledFits()
 
-    def sink(rows: Rows) -> None:
+    def sink(rows: TableRows) -> None:
         journal.add(sampled.without_fitted(rows))
 
     with LazyGrid(where, sink, progress, probe_for(job), job.modules) as grid, progress.chunks():

@@ -157,7 +157,7 @@ class Clocked(Unit):
 
 def sandbox(folder):
     """The time outside the fits, for overlap42's grid on at most 300 rows. It needs DCLUSTER_DATA_DIR."""
-    from dcluster.grid.sandbox import Data, Sandbox, Ticket
+    from dcluster.grid.sandbox import Data, PickledUnit, Sandbox
     from dcluster.store.folder import Folder
     from dcluster.store.journal import preview_journal
     from dcluster.study.inputs.inputs import find_data_dir, load_input
@@ -172,7 +172,7 @@ def sandbox(folder):
         plan = Plan.of(job, [load_input(spec, job, find_data_dir(None)) for spec in job.datasets])
     units = list(fit_units(Ledger(preview_journal(Folder(folder))), plan.cells, 600))
     data = {name: Data(name, pickle.dumps(source.arrays())) for name, source in plan.inputs.items()}
-    tickets = [(Ticket.of(Clocked(inner=u)), data[u.data]) for u in units]
+    tickets = [(PickledUnit.of(Clocked(inner=u)), data[u.data]) for u in units]
     box = Sandbox()
     began = time.perf_counter()
     outcomes = [outcome for ticket in tickets for outcome in box.run(*ticket, lambda memory: None)]

@@ -79,9 +79,9 @@ def test_bad_input_is_one_line_and_status_2(arguments, message, tmp_path):
     ("kind", "name"), [("algorithms", "spectral"), ("indices", "dunn"), ("jobs", "overlap42")]
 )
 def test_lists(kind, name, capsys):
-    from dcluster.cli.list import Kind, command
+    from dcluster.cli.list import Listing, command
 
-    command(Kind(kind), Style.JSON)
+    command(Listing(kind), Style.JSON)
     rows = json.loads(capsys.readouterr().out)
     assert name in [row["name"] for row in rows]
     assert all(row["summary"] for row in rows)

@@ -13,7 +13,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import dcluster
-from dcluster.cli.choosing import Choosing, prepared
+from dcluster.cli.choosing import SelectFlags, prepared
 from dcluster.measures.external import ari
 from dcluster.page.routes import Replies
 from dcluster.page.server import serving
@@ -29,7 +29,7 @@ X, Y = make_blobs(120, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 def visiting(folder, *, may_fit=None):
     """With `may_fit`, the fits wait for that event."""
     pd.DataFrame(X, columns=["x", "y"]).to_csv(folder / "data.csv", index=False)
-    with prepared(str(folder / "data.csv"), Choosing(out=str(folder / "out")), {}, {}) as given:
+    with prepared(str(folder / "data.csv"), SelectFlags(out=str(folder / "out")), {}, {}) as given:
         yield from _visit(*given, may_fit)
 
 

@@ -9,7 +9,7 @@ from dcluster.data.tables.columns import MISSING, NUMBER
 LOOK_AHEAD = 60
 """The number of rows from which the layout is worked out."""
 
-Rows = Sequence[Sequence[str]]
+CellRows = Sequence[Sequence[str]]
 
 _IS_NUMBER = re.compile(f"{NUMBER}|{NUMERAL}").match
 

@@ -8,7 +8,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from dcluster.data.formats.cells import Rows, is_numeral, is_word
+from dcluster.data.formats.cells import CellRows, is_numeral, is_word
 from dcluster.data.formats.footers import MOST_FOOTERS
 from dcluster.data.formats.grid import Grid, as_table, headings_of, text_columns
 from dcluster.data.formats.lines import SPACE, Record, Text
@@ -86,7 +86,7 @@ def _commented_names(comment: str, separator: str, first: Sequence[str]) -> list
     return names if fit else []
 
 
-def _squared(first: list[str], below: Rows, separator: str, *, quoted: bool) -> list[str]:
+def _squared(first: list[str], below: CellRows, separator: str, *, quoted: bool) -> list[str]:
     """The first row, mended if it lacks or adds a closing separator, or omits R's column of row names."""
     width = len(below[0] if below else first)
     if len(first) > width and not any(first[width:]):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from dcluster.data.formats.cells import LOOK_AHEAD, Rows, is_numeral, is_whole
+from dcluster.data.formats.cells import LOOK_AHEAD, CellRows, is_numeral, is_whole
 from dcluster.data.formats.headings import are_row_names, is_header
 from dcluster.data.formats.subheadings import count_subheadings
 from dcluster.data.tables.columns import as_text, is_id_name, is_present, matches
@@ -156,7 +156,7 @@ def _filled_rows(cells: pa.Table) -> np.ndarray:
     return np.flatnonzero(is_filled)
 
 
-def _has_header(grid: Grid, head: Rows, usual: Layout, has_full_count: bool | None) -> bool:
+def _has_header(grid: Grid, head: CellRows, usual: Layout, has_full_count: bool | None) -> bool:
     found = is_header(head, grid.cells, has_full_count)
     if found is None and usual.header is None:
         shown = ", ".join(repr(cell[:40]) for cell in head[0][:4]) + ", ..." * (len(head[0]) > 4)

@@ -9,7 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dcluster.data.formats.cells import Rows, is_categorical, is_numeral, is_numeric, is_whole, is_word, shape
+from dcluster.data.formats.cells import (
+    CellRows,
+    is_categorical,
+    is_numeral,
+    is_numeric,
+    is_whole,
+    is_word,
+    shape,
+)
 from dcluster.data.formats.subheadings import count_survey_rows
 from dcluster.data.tables.columns import as_text
 
@@ -32,7 +40,7 @@ class _Number(NamedTuple):
     """How likely a row of data is to have it."""
 
 
-def is_header(rows: Rows, cells: pa.Table, has_full_count: bool | None) -> bool | None:
+def is_header(rows: CellRows, cells: pa.Table, has_full_count: bool | None) -> bool | None:
     """Whether the first of `rows` is a header, or None if it may be either.
 
     `cells` has all rows. `has_full_count` says whether their number is right with that row, if it is known.
@@ -74,13 +82,13 @@ def are_row_names(column: Sequence[str]) -> bool:
     return len({*column}) == len(column) > 0 and all(is_name)
 
 
-def is_series_above(rows: Rows) -> bool:
+def is_series_above(rows: CellRows) -> bool:
     """Whether the numbers of the first row form a series, as those of no other row do."""
     series = (_series([_value(cell) for cell in row if is_numeral(cell)]) for row in rows)
     return (first := next(series)) is not None and first not in series
 
 
-def _are_names(numbers: list[_Number], rows: Rows, *, has_words: bool) -> bool | None:
+def _are_names(numbers: list[_Number], rows: CellRows, *, has_words: bool) -> bool | None:
     """Whether the numbers in the first row name the columns, or None if they may."""
     texts, has_range = [number.text for number in numbers], len(rows) > _FEWEST_ROWS
     is_odd = any(number.is_outside or number.has_other_form for number in numbers)

@@ -4,14 +4,14 @@ import csv
 
 import numpy as np
 
-from dcluster.data.formats.cells import Rows, is_numeral, is_numeric, is_word
+from dcluster.data.formats.cells import CellRows, is_numeral, is_numeric, is_word
 from dcluster.data.formats.lines import Text
 from dcluster.data.tables.layout import Unsettled, setting
 
 _MOST_CHECKED = 1_000
 
 
-def refuse_joined_rows(text: Text, spans: np.ndarray, head: Rows, width: int) -> None:
+def refuse_joined_rows(text: Text, spans: np.ndarray, head: CellRows, width: int) -> None:
     """Raise `Unsettled` if most rows of several lines could be a row to a line.
 
     `spans` has the first and last line of each row, and `head` the first rows below any header.

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import islice
 
 from dcluster.data.cells.numerals import pattern
-from dcluster.data.formats.cells import LOOK_AHEAD, Rows, is_categorical, is_numeral, is_word
+from dcluster.data.formats.cells import LOOK_AHEAD, CellRows, is_categorical, is_numeral, is_word
 from dcluster.data.formats.lines import SPACE, Text
 from dcluster.data.tables.layout import Layout, Unsettled, setting
 
@@ -51,7 +51,7 @@ def _evenest(text: Text, usual: str | None) -> str:
     return max(counts, key=counts.__getitem__, default=",")
 
 
-def _is_prose(rows: Rows, width: int) -> bool:
+def _is_prose(rows: CellRows, width: int) -> bool:
     """Whether lines that were cut at spaces are sentences, or a few names such as 'Type 1 B'."""
     top = list(map(len, rows)).index(width)
     lines, words = rows[top:], [word for line in rows[top:] for word in line]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from dcluster.data.formats.cells import Rows, is_categorical, is_numeral, is_numeric, is_phrase, is_word
+from dcluster.data.formats.cells import CellRows, is_categorical, is_numeral, is_numeric, is_phrase, is_word
 
 _MOST_ROWS = 4
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""").match  # Qualtrics' last row of headings
@@ -21,7 +21,7 @@ _IS_UNIT = re.compile(
 ).fullmatch
 
 
-def count_survey_rows(rows: Rows) -> int:
+def count_survey_rows(rows: CellRows) -> int:
     """How many rows below the first bear the marks of a survey's export."""
     for count, row in enumerate(rows[1:3], start=1):
         if any(map(_IMPORT_ID, row)):
@@ -40,7 +40,7 @@ def count_survey_rows(rows: Rows) -> int:
     return int(all(map(is_word, row)) and any(echoes) and _lacks_values(row, rows[2:]))
 
 
-def count_subheadings(rows: Rows, given: bool | None, usual: bool | None) -> tuple[int, bool | None]:
+def count_subheadings(rows: CellRows, given: bool | None, usual: bool | None) -> tuple[int, bool | None]:
     """How many rows below the header, `rows[0]`, are headings too; and whether the next one holds data.
 
     That is None if nothing shows. `given` and `usual` are values of the setting `units`.
@@ -76,13 +76,13 @@ def _letters(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.casefold())
 
 
-def _lacks_values(row: Sequence[str], below: Rows) -> bool:
+def _lacks_values(row: Sequence[str], below: CellRows) -> bool:
     """Whether a row has no number, nor any word of the rows below it."""
     columns = zip(row, *below, strict=True)
     return not any(is_numeral(cell) or (cell and cell in column) for cell, *column in columns)
 
 
-def _are_units(row: Sequence[str], below: Rows, words: list[str]) -> bool:
+def _are_units(row: Sequence[str], below: CellRows, words: list[str]) -> bool:
     """Whether a row plainly has units. `words` are those that it has above columns of numbers.
 
     Units that are not known by name differ from each other, as words for a missing value do not, and their
@@ -96,19 +96,19 @@ def _are_units(row: Sequence[str], below: Rows, words: list[str]) -> bool:
     return len(words) > 1 and (is_blank or is_nameless or are_known)
 
 
-def _are_questions(row: Sequence[str], below: Rows, words: list[str]) -> bool:
+def _are_questions(row: Sequence[str], below: CellRows, words: list[str]) -> bool:
     """Whether a full row has different phrases above the numbers, or question marks above categories."""
     phrases = {word for word in words if is_phrase(word) and not re.match(_NO_VALUE, word.lower())}
     asked = {cell for cell in _above_categories(row, below) if cell.endswith("?")}
     return all(map(is_word, row)) and len(phrases | asked) > 1 and 2 * len(phrases) >= len(words)
 
 
-def _may_be_questions(row: Sequence[str], below: Rows) -> bool:
+def _may_be_questions(row: Sequence[str], below: CellRows) -> bool:
     """Whether a full row has several phrases, each longer than any of the categories below it."""
     return all(map(is_word, row)) and len(_above_categories(row, below)) > 1
 
 
-def _above_categories(row: Sequence[str], below: Rows) -> list[str]:
+def _above_categories(row: Sequence[str], below: CellRows) -> list[str]:
     return [
         cell
         for cell, *column in zip(row, *below, strict=True)

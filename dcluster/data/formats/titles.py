@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import zip_longest
 
-from dcluster.data.formats.cells import Rows, is_numeral, is_numeric, is_phrase, is_word, shape
+from dcluster.data.formats.cells import CellRows, is_numeral, is_numeric, is_phrase, is_word, shape
 from dcluster.data.formats.headings import is_series_above
 from dcluster.data.tables.layout import Unsettled, setting
 
 
-def count_titles(rows: Rows, lines: Sequence[int], source: str) -> int:
+def count_titles(rows: CellRows, lines: Sequence[int], source: str) -> int:
     """How many of the first rows stand above the table. Raises `Unsettled` if one may belong to it.
 
     The rows' cells are stripped, and none of the rows is empty. `lines` has the number of each.
@@ -54,12 +54,12 @@ def _choice(lines: Sequence[int], top: int) -> str:
     )
 
 
-def _is_data(row: Sequence[str], below: Rows) -> bool:
+def _is_data(row: Sequence[str], below: CellRows) -> bool:
     """Whether a row has numbers, and they are no series of years or the like."""
     return any(map(is_numeral, row)) and not (len(row) > 2 and row[0] and is_series_above([row, *below]))
 
 
-def _has_codes_below(row: Sequence[str], below: Rows) -> bool:
+def _has_codes_below(row: Sequence[str], below: CellRows) -> bool:
     """Whether a survey's questions stand above their short names, such as Q1, and those above numbers."""
     if len(below) < 2 or len({len(row), len({*below[0]}), *map(len, below)}) > 1:
         return False
@@ -68,7 +68,7 @@ def _has_codes_below(row: Sequence[str], below: Rows) -> bool:
     return all(map(is_word, below[0])) and len(short) > max(1, len(asked) / 2)
 
 
-def _may_name_columns(row: Sequence[str], below: Rows) -> bool:
+def _may_name_columns(row: Sequence[str], below: CellRows) -> bool:
     """Whether a short row has plain words above all columns but those that are mostly empty."""
     is_busy = [2 * sum(map(bool, column)) > len(below) for column in zip_longest(*below)]
     is_named = [bool(cell) and not re.search(r"[\d:]", cell) for cell in row]

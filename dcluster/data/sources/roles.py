@@ -23,7 +23,7 @@ from dcluster.data.tables.notes import Note
 from dcluster.data.tables.table import Table
 from dcluster.errors import InputError
 
-Kind = Literal["numeric", "nominal", "text"]
+ColumnType = Literal["numeric", "nominal", "text"]
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Roles:
 
     table: Table
     features: Sequence[str]
-    kinds: Mapping[str, Kind] = field(default_factory=dict)
+    kinds: Mapping[str, ColumnType] = field(default_factory=dict)
     target: str | None = None
     id: str | None = None
     notes: Sequence[Note] = ()
@@ -104,7 +104,7 @@ def name_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Role
     ignored = [column for column in table.ignored if column not in placed]
     no_features = {target, id_column, *dropped, *ignored}
     columns = [column for column in table.names if column not in no_features]
-    kinds: dict[str, Kind] = dict.fromkeys(columns if settings.numeric == "all" else numeric, "numeric")
+    kinds: dict[str, ColumnType] = dict.fromkeys(columns if settings.numeric == "all" else numeric, "numeric")
     kinds |= dict.fromkeys(nominal, "nominal")
     kinds |= dict.fromkeys(texts, "text")
 

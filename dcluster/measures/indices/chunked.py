@@ -11,7 +11,7 @@ from scipy.sparse import csc_array
 from dcluster.data import NOISE
 from dcluster.data.large.chunks import map_chunks
 from dcluster.distances.nearest import nearest_rows
-from dcluster.measures.indices.partition import Moments, Partition, Rows
+from dcluster.measures.indices.partition import Moments, Partition, SharedData
 from dcluster.measures.indices.scatter import Scatter, SummedScatter
 from dcluster.measures.indices.undefined import Undefined
 from dcluster.parallel import one_native_thread
@@ -47,7 +47,9 @@ class Completion:
 class SummedPartition(Partition):
     """Of the rows, it has just the first, from which centroids are measured."""
 
-    def __init__(self, rows: Rows, sizes: np.ndarray, moments: Moments, matrices: np.ndarray | None) -> None:
+    def __init__(
+        self, rows: SharedData, sizes: np.ndarray, moments: Moments, matrices: np.ndarray | None
+    ) -> None:
         self.rows, self.sizes, self.moments, self._matrices = rows, sizes, moments, matrices
         self.n_rows, (self.n_clusters, self.n_features) = int(sizes.sum()), moments.centroids.shape
 
@@ -68,7 +70,7 @@ def summed_partitions(
         replace(each, centres=each.centres + total / np.maximum(n, 1)[:, None])
         for each, n, total in zip(completions, sizes, sums, strict=True)
     ]
-    rows, found = Rows(first[None]), []
+    rows, found = SharedData(first[None]), []
     spreads = _added(_spread, (means, scatter), X, labelings, "Finding spreads")
     for start, each, n, squares, deviations, matrices in zip(
         completions, means, sizes, *spreads, strict=True

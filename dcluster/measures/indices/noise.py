@@ -11,14 +11,14 @@ import numpy as np
 from dcluster.data import NOISE
 from dcluster.distances.spaces import ALL, Points, between
 from dcluster.measures.external import canonical
-from dcluster.measures.indices.partition import Rows
+from dcluster.measures.indices.partition import SharedData
 from dcluster.parallel import spans
 
 _BLOCK_SIZE = 1 << 20
 
 
 def completions(
-    rows: Rows, labelings: list[np.ndarray], spread: Callable[..., list]
+    rows: SharedData, labelings: list[np.ndarray], spread: Callable[..., list]
 ) -> list[list[np.ndarray]]:
     """For each labeling, its completions in canonical form: itself alone if it has no noise."""
     noisy = [at for at, labels in enumerate(labelings) if labels.min() == NOISE]
@@ -30,7 +30,7 @@ def completions(
     return found
 
 
-def _absorb_noise(rows: Rows, labelings: np.ndarray, spread: Callable[..., list]) -> np.ndarray:
+def _absorb_noise(rows: SharedData, labelings: np.ndarray, spread: Callable[..., list]) -> np.ndarray:
     """Give each noise row the label of its nearest clustered row; of equally near ones, the first."""
     absorbed = labelings.copy()
     for neighbor in rows.neighbors.T:

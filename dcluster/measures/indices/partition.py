@@ -32,7 +32,7 @@ class Moments(NamedTuple):
     deviations: np.ndarray  # (clusters,): the distances to the centroid
 
 
-class Rows:
+class SharedData:
     """The data, and what its partitions share."""
 
     def __init__(self, points: Points) -> None:
@@ -81,7 +81,7 @@ class Partition:
     ranks: RankSummary
     dbcv: float
 
-    def __init__(self, rows: Rows, labels: np.ndarray) -> None:
+    def __init__(self, rows: SharedData, labels: np.ndarray) -> None:
         self.rows, self.labels = rows, labels
         self.n_rows, self.n_features = rows.points.shape
         self.sizes = np.bincount(self.labels)

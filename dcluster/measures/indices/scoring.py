@@ -21,7 +21,7 @@ from dcluster.measures.indices.density import dbcv
 from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.noise import completions
 from dcluster.measures.indices.pairs import PAIR_NEEDS, summarize_pairs
-from dcluster.measures.indices.partition import Partition, Rows
+from dcluster.measures.indices.partition import Partition, SharedData
 from dcluster.measures.indices.ranks import SAMPLED_PAIRS, is_sampled, summarize_ranks
 from dcluster.measures.indices.registry import resolve
 from dcluster.measures.indices.undefined import ALL_EQUAL, NEEDS_DENSE, TOO_CLOSE
@@ -85,7 +85,7 @@ def blank_scores(*shape: int) -> Scores:
 
 
 def _score(X: Points, labelings: np.ndarray, indices: list[Index]) -> Scores:
-    scores, rows = blank_scores(len(labelings), len(indices)), Rows(X)
+    scores, rows = blank_scores(len(labelings), len(indices)), SharedData(X)
     names = [index.name for index in indices]
     slow = estimate_seconds(names, X.shape[0], X.shape[1], len(labelings)) > _WORTH_A_CLUSTER
     spread = map_cluster if slow else map_threads
@@ -181,7 +181,7 @@ def degeneracy_of(n_clusters: int, n_noise: int, n_rows: int) -> str | None:
 
 
 def _score_partitions(
-    rows: Rows, labelings: list[np.ndarray], indices: list[Index], spread: Callable[..., list]
+    rows: SharedData, labelings: list[np.ndarray], indices: list[Index], spread: Callable[..., list]
 ) -> list[list[_Outcome]]:
     needs = _needs(indices)
     passes: dict[str, list] = {}

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from dcluster.data.cells.categories import categories, category_text, twins
 from dcluster.data.cells.dates import DATE_OR_TIME
 from dcluster.data.cells.missing import declaring, is_code, numbers_among, real_range
-from dcluster.data.sources.roles import Kind
+from dcluster.data.sources.roles import ColumnType
 from dcluster.data.tables.arrays import LARGEST_VALUE
 from dcluster.data.tables.columns import (
     BLANK,
@@ -192,7 +192,7 @@ class Fitted(NamedTuple):
 
 
 def fit_column(
-    table: Table, name: str, kind: Kind | None, real: Sequence[str] = (), *, insist: bool = False
+    table: Table, name: str, kind: ColumnType | None, real: Sequence[str] = (), *, insist: bool = False
 ) -> Fitted | Note:
     """The transformer of numbers or categories, or why a column has none.
 
@@ -307,7 +307,7 @@ def _text_hint(column: pa.ChunkedArray, name: str) -> str:
     return f"; to use it, give {setting('text', name)}" if is_phrases else ""
 
 
-def readable(table: Table, name: str, kind: Kind) -> pa.ChunkedArray:
+def readable(table: Table, name: str, kind: ColumnType) -> pa.ChunkedArray:
     """A column that must hold text, numbers or categories."""
     column = table.column(name)
     if column.null_count == len(column):

@@ -11,7 +11,7 @@ import pandas as pd
 from dcluster.data.cells.missing import UNDECLARED, Missing
 from dcluster.data.large.chunks import with_known_chunks
 from dcluster.data.large.table import LargeTable, partition_sizes
-from dcluster.data.sources.roles import Kind, Roles, read_classes, read_ids
+from dcluster.data.sources.roles import ColumnType, Roles, read_classes, read_ids
 from dcluster.data.sources.spec import Source
 from dcluster.data.tables.arrays import as_sparse, copy_matrix, is_lazy, is_sparse
 from dcluster.data.tables.columns import find_column
@@ -182,7 +182,9 @@ def _of_frame(
     table = frame_table(frame)
     if not len(table):
         raise InputError(f"X must have rows and columns, but its shape is {frame.shape}.")
-    kinds: dict[str, Kind] = {find_column(name, table.names, "X: numeric"): "numeric" for name in numeric}
+    kinds: dict[str, ColumnType] = {
+        find_column(name, table.names, "X: numeric"): "numeric" for name in numeric
+    }
     kinds |= {find_column(name, table.names, "X: text"): "text" for name in text}
     used = [find_column(name, table.names, "X") for name in used]
     roles = Roles(table, table.names, kinds, used=used, text_model=text_model, unit=unit, missing=missing)

@@ -8,7 +8,7 @@ import pandas as pd
 from dcluster.report import drawing
 from dcluster.report.document import Block, Chart, Finding, Paragraph, Table
 from dcluster.report.scatter import Picture, match, sheet
-from dcluster.report.sections.chosen import Chosen
+from dcluster.report.sections.chosen import StoredChoice
 from dcluster.report.source import Source
 from dcluster.report.wording import count, parameters
 from dcluster.selection.choice.choose import confidence_word
@@ -17,7 +17,7 @@ MOST_RANKED = 10
 
 
 def answers(source: Source) -> Iterator[Block]:
-    chosen = Chosen(source)
+    chosen = StoredChoice(source)
     choice, violated, moved = chosen.choice, chosen.violated, ""
     total = 0 if pd.isna(choice.constraint_set) else int(choice.satisfied + choice.violated)
     if not total:
@@ -50,7 +50,7 @@ def alternatives(source: Source) -> Iterator[Block]:
     table = others.assign(clusters=others.n_offered.astype(int))[["rank", "clusters", "difference"]]
     caption = "They differ from the choice and from each other. To take one, run again with --pick RANK."
     yield Table("alternatives", "Other clusterings", caption, table)
-    if "alternatives" in (points := Chosen(source).points):
+    if "alternatives" in (points := StoredChoice(source).points):
         pictures = [
             Picture(
                 points,
@@ -70,7 +70,7 @@ def method(source: Source) -> Iterator[Block]:
     fit = f"{choice.algorithm} ({parameters(choice.params) or 'defaults'}) on the {choice['view']} view"
     origin = f"is {fit}" if choice.method == "single" else f"combines the best candidates, led by {fit}"
     yield Paragraph(f"The result {origin}, and was picked from {count(choice.n_candidates, 'candidate')}.")
-    if len(sample := Chosen(source).sample):
+    if len(sample := StoredChoice(source).sample):
         yield Paragraph(
             f"The choice was made on a sample of {count(len(sample), 'row')}, which also gives the medians, "
             "the rules and the pictures. The clusters' sizes and the CBO are those of all rows."

@@ -28,7 +28,7 @@ def is_selection(source: Source) -> bool:
     return len(source.query("from profiles limit 1")) > 0
 
 
-class Chosen:
+class StoredChoice:
     """The one choice of some results."""
 
     def __init__(self, source: Source) -> None:

@@ -11,7 +11,7 @@ from dcluster.report import drawing
 from dcluster.report.document import Block, Chart, Code, Finding, Table
 from dcluster.report.drawing import INK
 from dcluster.report.scatter import look
-from dcluster.report.sections.chosen import Chosen
+from dcluster.report.sections.chosen import StoredChoice
 from dcluster.report.source import Source
 from dcluster.report.wording import count, listing, shorten
 from dcluster.selection.explain.sketch import METHODS
@@ -24,7 +24,7 @@ MOST_LINES = 200
 
 
 def build(source: Source) -> Iterator[Block]:
-    chosen = Chosen(source)
+    chosen = StoredChoice(source)
     yield from _findings(chosen)
     yield _overview(chosen.clusters)
     yield _picture(chosen)
@@ -40,7 +40,7 @@ def build(source: Source) -> Iterator[Block]:
         yield from _rules(ruled)
 
 
-def _findings(chosen: Chosen) -> Iterator[Finding]:
+def _findings(chosen: StoredChoice) -> Iterator[Finding]:
     clusters, choice = chosen.clusters.sort_values("n_rows", ascending=False, kind="stable"), chosen.choice
     sizes = clusters.n_rows
     rows = listing(map("{:,}".format, sizes), 6) if len(sizes) <= 6 else f"{sizes.min():,} to {sizes.max():,}"
@@ -79,14 +79,14 @@ def _overview(clusters: pd.DataFrame) -> Table:
     )
 
 
-def _strength(chosen: Chosen) -> pd.Index:
+def _strength(chosen: StoredChoice) -> pd.Index:
     """The traits' labels, from the one in which the clusters differ most."""
     sizes = chosen.traits.cluster.map(chosen.clusters.set_index("cluster").n_rows)
     between = (sizes * chosen.traits.effect**2).groupby(chosen.traits.label, sort=False).sum()
     return between.sort_values(ascending=False, kind="stable").index
 
 
-def _picture(chosen: Chosen) -> Chart:
+def _picture(chosen: StoredChoice) -> Chart:
     points, violated = chosen.points, chosen.violated
     figure, (axes,) = drawing.panels(height=5.6)
     xy, labels = points[["x", "y"]].to_numpy(), points.cluster.to_numpy()
@@ -127,7 +127,7 @@ def _picture(chosen: Chosen) -> Chart:
     return Chart("choice", "The chosen clustering", caption, figure)
 
 
-def _heat_map(chosen: Chosen) -> Chart:
+def _heat_map(chosen: StoredChoice) -> Chart:
     largest = chosen.clusters.nlargest(MOST_NAMED, "n_rows").sort_values("cluster")
     labels, traits = _strength(chosen), chosen.traits.drop_duplicates(["label", "cluster"])
     effects, texts = (

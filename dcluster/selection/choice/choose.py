@@ -23,7 +23,7 @@ from dcluster.selection.choice.conforming import Conformed, conform, within_limi
 from dcluster.selection.choice.corrections import Trust, correct
 from dcluster.selection.choice.ensemble import FittedRows, Pooled, VoteTransfer
 from dcluster.selection.choice.likelihood import agreement
-from dcluster.selection.choice.outliers import Fence
+from dcluster.selection.choice.outliers import OutlierRule
 from dcluster.selection.choice.posterior import Posterior
 from dcluster.selection.choice.regrouping import regrouped
 from dcluster.selection.limits import Limits
@@ -60,7 +60,7 @@ class Choice:
     nearest: np.ndarray
     is_outlier: np.ndarray
     clustering: Clustering
-    fence: Fence | None
+    fence: OutlierRule | None
     numbers: np.ndarray
     trust: Trust
     rank: int
@@ -231,7 +231,9 @@ class Chooser:
     def _choice(self, placed: Conformed, labels: np.ndarray, trust: Trust, rank: int) -> Choice:
         posterior, fence, is_outlier = self.posterior, None, np.zeros(len(labels), bool)
         if self.limits.outliers:
-            fence = Fence.of(self.pool, labels, placed.was_crumb, self.limits.smallest(np.bincount(labels)))
+            fence = OutlierRule.of(
+                self.pool, labels, placed.was_crumb, self.limits.smallest(np.bincount(labels))
+            )
             is_outlier = fence.excludes(self.pool.views.main, labels)
             is_outlier[np.concatenate([self.constraints.must_link.ravel(), *self._named])] = False
         numbers = np.full(placed.clustering.n_slots, -1, np.int32)

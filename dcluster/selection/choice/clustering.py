@@ -8,7 +8,7 @@ import numpy as np
 from dcluster.algorithms.spaces import Space
 from dcluster.distances.nearest import NearestRows
 from dcluster.selection.choice.blend import Blend
-from dcluster.selection.choice.ensemble import Ensemble, Rows, member_labels
+from dcluster.selection.choice.ensemble import Ensemble, RowBatch, member_labels
 from dcluster.selection.views.islands import Islands
 
 
@@ -37,7 +37,7 @@ class Absorption:
     rows: np.ndarray
     labels: np.ndarray
 
-    def apply(self, labels: np.ndarray, rows: Rows) -> None:
+    def apply(self, labels: np.ndarray, rows: RowBatch) -> None:
         if (leaving := np.isin(labels, self.clusters)).any():
             labels[leaving] = self.labels[self._search.nearest(rows.view(self.view)[leaving])]
 
@@ -53,11 +53,11 @@ class Isolation:
     islands: Islands
     clusters: np.ndarray
 
-    def of_rows(self, rows: Rows) -> np.ndarray:
+    def of_rows(self, rows: RowBatch) -> np.ndarray:
         """Each row's cluster, or -1 if it stays where it is."""
         return np.append(self.clusters, -1)[self.islands.of_rows(rows.encoded())]
 
-    def apply(self, labels: np.ndarray, rows: Rows) -> None:
+    def apply(self, labels: np.ndarray, rows: RowBatch) -> None:
         np.copyto(labels, found := self.of_rows(rows), where=found >= 0)
 
 
@@ -87,7 +87,7 @@ class Clustering:
         """Whether other candidates than the leader have a say."""
         return bool(self.blend or self.regrouping)
 
-    def place(self, rows: Rows, memberships: np.ndarray | None = None) -> np.ndarray:
+    def place(self, rows: RowBatch, memberships: np.ndarray | None = None) -> np.ndarray:
         """Each row's cluster. Give the ensemble's `memberships` of the rows if they are at hand."""
         ensemble = self.ensemble
         if memberships is None:

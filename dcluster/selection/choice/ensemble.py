@@ -24,7 +24,7 @@ class Features:
     candidates: tuple[int, ...] = ()
 
 
-class Rows(ABC):
+class RowBatch(ABC):
     """Some rows, fitted or new, as candidates see them."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Rows(ABC):
         return self._features[features]
 
 
-class FittedRows(Rows):
+class FittedRows(RowBatch):
     """Rows of a pool's dataset, by their positions."""
 
     def __init__(self, pool: Pool, positions: np.ndarray) -> None:
@@ -101,7 +101,7 @@ class Learned:
 Member = Pooled | Learned
 
 
-def member_labels(member: Member, features: Mapping[str, Features], rows: Rows) -> np.ndarray:
+def member_labels(member: Member, features: Mapping[str, Features], rows: RowBatch) -> np.ndarray:
     """Each row's cluster under one candidate."""
     if isinstance(member, Pooled):
         return rows.labels(member.candidate)
@@ -139,7 +139,7 @@ class Ensemble:
         own = {member.candidate for member in self.members if isinstance(member, Pooled)}
         return own.union(*(features.candidates for features in self.features.values()))
 
-    def fits(self, rows: Rows) -> Iterator[np.ndarray]:
+    def fits(self, rows: RowBatch) -> Iterator[np.ndarray]:
         """Each member's memberships, (fits, clusters, rows)."""
         for member in self.members:
             if isinstance(member, Pooled):
@@ -147,7 +147,7 @@ class Ensemble:
             else:
                 yield member.model.memberships(rows.features(self.features[member.features]))
 
-    def memberships(self, rows: Rows) -> np.ndarray:
+    def memberships(self, rows: RowBatch) -> np.ndarray:
         """(voters, rows)."""
         return np.vstack([each.reshape(-1, each.shape[2]) for each in self.fits(rows)])
 

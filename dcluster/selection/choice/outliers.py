@@ -15,7 +15,7 @@ _LEAST_RANGE = 0.1  # of the logarithm, for a cluster that is as even as a grid
 
 
 @dataclass(frozen=True, eq=False)
-class Fence:
+class OutlierRule:
     """A row is an outlier if the `count`-th nearest of some `rows` is beyond its cluster's `reach`.
 
     The reach is Tukey's fence on the logarithm of that distance, so a sparse cluster reaches further.

@@ -10,7 +10,7 @@ import numpy as np
 from dcluster.algorithms.common.rules import Rule
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
-from dcluster.selection.choice.ensemble import Rows
+from dcluster.selection.choice.ensemble import RowBatch
 from dcluster.selection.pool.fits import Recipe
 from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
 from dcluster.selection.views.views import Transformer
@@ -77,7 +77,7 @@ class Candidates:
         return {}
 
 
-class NewRows(Rows):
+class NewRows(RowBatch):
     """Any encoded rows. Each view, search and labeling of them is computed once."""
 
     def __init__(self, candidates: Candidates, X: np.ndarray) -> None:

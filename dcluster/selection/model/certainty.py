@@ -8,7 +8,7 @@ import numpy as np
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.corrections import sharpened
-from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Pooled, Rows, VoteTransfer
+from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Pooled, RowBatch, VoteTransfer
 from dcluster.selection.model.candidates import Candidates
 from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
 
@@ -26,7 +26,7 @@ class Smoothing:
     view: str
     memberships: np.ndarray
 
-    def smooth(self, own: np.ndarray, rows: Rows, candidates: Candidates) -> np.ndarray:
+    def smooth(self, own: np.ndarray, rows: RowBatch, candidates: Candidates) -> np.ndarray:
         count = int(np.clip(self.memberships.shape[1] // (4 * len(self.memberships)), 1, _NEIGHBOURS))
         distances, neighbours = candidates.search(self.view, SAMPLE_ROWS).neighbours(
             rows.view(self.view), count
@@ -57,7 +57,7 @@ class Probabilities:
         return cls(transfer, choice.trust.sharpness, smoothing)
 
     def of_rows(
-        self, rows: Rows, memberships: np.ndarray, ensemble: Ensemble, candidates: Candidates
+        self, rows: RowBatch, memberships: np.ndarray, ensemble: Ensemble, candidates: Candidates
     ) -> np.ndarray:
         """(clusters, rows), from the ensemble's memberships."""
         total = self.transfer.matrix @ memberships

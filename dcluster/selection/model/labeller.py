@@ -14,7 +14,7 @@ from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.clustering import Clustering
 from dcluster.selection.choice.corrections import sharpened
-from dcluster.selection.choice.outliers import Fence
+from dcluster.selection.choice.outliers import OutlierRule
 from dcluster.selection.model.candidates import Candidates, NewRows
 from dcluster.selection.model.certainty import Probabilities, favouring
 from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
@@ -41,7 +41,7 @@ class Labeller:
     probabilities: Probabilities
     reach: float
     view: str = "standard"
-    fence: Fence | None = None
+    fence: OutlierRule | None = None
 
     @classmethod
     @one_native_thread()

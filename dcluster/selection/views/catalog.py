@@ -12,7 +12,7 @@ from dcluster.selection.views.geometry import Geometry
 GRAPH_ROWS = 10_000
 
 
-class Representation(NamedTuple):
+class ViewRecipe(NamedTuple):
     """How to make a view.
 
     Attributes:
@@ -28,23 +28,23 @@ class Representation(NamedTuple):
     summary: str
 
 
-REPRESENTATIONS = {
-    "balanced": Representation(
+VIEW_RECIPES = {
+    "balanced": ViewRecipe(
         "raw", tables.balanced, 50_000, "all columns on one scale, with skewed amounts tamed"
     ),
-    "ranked": Representation("raw", tables.ranked, 50_000, "all columns on one scale, with numbers as ranks"),
-    "numbers": Representation("balanced", tables.numbers, 1, "the numeric columns alone, tamed"),
-    "categories": Representation(
+    "ranked": ViewRecipe("raw", tables.ranked, 50_000, "all columns on one scale, with numbers as ranks"),
+    "numbers": ViewRecipe("balanced", tables.numbers, 1, "the numeric columns alone, tamed"),
+    "categories": ViewRecipe(
         "balanced", tables.categories, 1, "each nominal column at three times its weight"
     ),
-    "principal": Representation("raw", principal.principal, GRAPH_ROWS, "the vectors' principal components"),
-    "smoothed": Representation(
+    "principal": ViewRecipe("raw", principal.principal, GRAPH_ROWS, "the vectors' principal components"),
+    "smoothed": ViewRecipe(
         "principal", neighbourhoods.smoothed, GRAPH_ROWS, "each vector averaged with its neighbours"
     ),
-    "embedded": Representation(
+    "embedded": ViewRecipe(
         "principal", neighbourhoods.embedded, GRAPH_ROWS, "a UMAP-like layout of the neighbour graph"
     ),
-    "coordinates": Representation(
+    "coordinates": ViewRecipe(
         "raw", coordinates.coordinates, 50_000, "points whose distances follow the metric's"
     ),
 }

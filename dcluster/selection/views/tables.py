@@ -19,7 +19,7 @@ _FARTHEST = 3.0  # likewise
 
 
 @dataclass(frozen=True, eq=False)
-class Taming:
+class AsinhScaler:
     """asinh((x - origin) / knee) for some `columns`: linear up to the knee, and logarithmic past it."""
 
     columns: np.ndarray
@@ -27,7 +27,7 @@ class Taming:
     knees: np.ndarray
 
     @classmethod
-    def of(cls, X: np.ndarray) -> "Taming":
+    def of(cls, X: np.ndarray) -> "AsinhScaler":
         """For the skewed columns of a min-max view, with the knees that leave the least skew."""
         skews = _skews(X)
         columns = np.flatnonzero((np.abs(skews) > _SKEWED) & ~_is_binary(X))
@@ -50,7 +50,7 @@ def has_long_tails(X: np.ndarray) -> bool:
 def balanced(X: np.ndarray, geometry: Geometry) -> Space:
     """Numbers are tamed, standardised and clipped. A column with two values is treated as nominal."""
     minmax = fit_view(X, "minmax")
-    taming = Taming.of(unit := minmax.transform(X))
+    taming = AsinhScaler.of(unit := minmax.transform(X))
     tamed, is_binary = taming.transform(unit), _is_binary(unit)
     standard = Affine.identity(X.shape[1]).then(tamed.mean(axis=0), np.where(is_binary, 1, tamed.std(axis=0)))
     return Space((minmax, taming, standard, Clip(_FARTHEST), _scaling(_shares(geometry, is_binary))))

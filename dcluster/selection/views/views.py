@@ -13,7 +13,7 @@ from dcluster.preprocess import fit_view
 from dcluster.preprocess.columns.blocks import numeric_blocks
 from dcluster.preprocess.scaling.chunked_views import QUANTILE_ROWS
 from dcluster.preprocess.scaling.scalers import Scaler
-from dcluster.selection.views.catalog import REPRESENTATIONS
+from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.tables import has_long_tails
 
@@ -60,7 +60,7 @@ class Views:
 
     def scaler(self, name: str) -> Transformer:
         """What puts any encoded rows into a view."""
-        if name in REPRESENTATIONS and (base := REPRESENTATIONS[name].base) != "raw":
+        if name in VIEW_RECIPES and (base := VIEW_RECIPES[name].base) != "raw":
             return Space((self.scaler(base), self._step(name)))
         return Space((islands, self._step(name))) if (islands := self.geometry.islands) else self._step(name)
 
@@ -87,7 +87,7 @@ class Views:
         """From the view's base to the view."""
         if name in self._steps:
             return self._steps[name]
-        if recipe := REPRESENTATIONS.get(name):
+        if recipe := VIEW_RECIPES.get(name):
             rows = self._base(name)[self.sample(recipe.most_rows)]
             with one_native_thread():
                 self._steps[name] = recipe.fit(rows, self.geometry)
@@ -98,12 +98,12 @@ class Views:
         return self._steps[name]
 
     def _base(self, name: str) -> np.ndarray:
-        return self.unscaled if (base := REPRESENTATIONS[name].base) == "raw" else self.view(base)
+        return self.unscaled if (base := VIEW_RECIPES[name].base) == "raw" else self.view(base)
 
     def _mapped(self, name: str) -> np.ndarray:
         """Rows are mapped in the blocks that a model uses, so that both round alike."""
         step = self._step(name)
-        if name not in REPRESENTATIONS:
+        if name not in VIEW_RECIPES:
             return step.transform(self.unscaled)
         base = self._base(name)
         with one_native_thread():

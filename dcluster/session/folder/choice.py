@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Set
 
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.aliases import TableRows
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import array_digest, digest
 from dcluster.measures.external import counted_scores
 from dcluster.selection.large.all_rows import AllRows
@@ -42,7 +43,7 @@ def store_choice(ledger: Ledger, plan: Plan, selection: Selection, fitted: Set[s
     _run_here(units, source, journal)
 
 
-def _from_all_rows(cell: str, source: Input, selection: Selection, all_rows: AllRows) -> Rows:
+def _from_all_rows(cell: str, source: Input, selection: Selection, all_rows: AllRows) -> TableRows:
     """What the stages would take from the sample. Up to a limit, the choice keeps the labels of all rows."""
     choice, n_rows, target = selection._choice, all_rows.sample.n_rows, source.dataset.target_hash
     labels = selection.labels if n_rows <= MOST_HELD else choice.labels

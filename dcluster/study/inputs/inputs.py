@@ -19,7 +19,7 @@ from dcluster.preprocess import Dataset, apply_view, load_dataset
 from dcluster.preprocess.datasets.blanks import spread_blanks
 from dcluster.preprocess.datasets.subsets import take
 from dcluster.selection.large.sample import Sample
-from dcluster.selection.views.catalog import REPRESENTATIONS
+from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.views import Views
 from dcluster.study.inputs.given import read_given
@@ -52,8 +52,8 @@ class Arrays(Views):
         """Of the views that only scale, just the last is kept. `X` may be a Dask array for those."""
         if name in self._made:
             return self._made[name]
-        if name not in self._views and name not in REPRESENTATIONS:
-            self._views = {each: rows for each, rows in self._views.items() if each in REPRESENTATIONS}
+        if name not in self._views and name not in VIEW_RECIPES:
+            self._views = {each: rows for each, rows in self._views.items() if each in VIEW_RECIPES}
             self._views[name] = apply_view(self.unscaled, name)
         return super().view(name)
 
@@ -125,12 +125,12 @@ class Input:
         """What scores a view's clusterings: the job's metric, unless only the pool of select has the view."""
         if view in self.made:
             return self.made[view].metric
-        return self.metric if view in self.views.values() and view not in REPRESENTATIONS else EUCLIDEAN
+        return self.metric if view in self.views.values() and view not in VIEW_RECIPES else EUCLIDEAN
 
     def space(self, view: str) -> str:
         """Identifies the points of one view, and their distances."""
         data_hash, scaling = self.content_in(view)
-        data_hash = self.geometry.identify(data_hash) if view in REPRESENTATIONS else data_hash
+        data_hash = self.geometry.identify(data_hash) if view in VIEW_RECIPES else data_hash
         return self.metric_in(view).identify(data_hash, scaling)
 
     def arrays(self) -> Arrays:

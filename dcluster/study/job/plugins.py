@@ -10,7 +10,7 @@ from dcluster.errors import InputError, suggest
 
 
 @dataclass(frozen=True)
-class Kind:
+class PluginType:
     """A kind of plug-in.
 
     Attributes:
@@ -23,12 +23,12 @@ class Kind:
     offered: tuple[str, ...] = ()
 
 
-STRATEGY = Kind(
+STRATEGY = PluginType(
     "selection strategy",
     {name: f"dcluster.selection.choice.strategies:{name}" for name in ("agreement", "cobs", "medoid")},
     ("X", "labelings", "fits", "must_link", "cannot_link", "random_state"),
 )
-QUESTIONS = Kind(
+QUESTIONS = PluginType(
     "question strategy",
     {
         "cobras": "dcluster.algorithms.questions.cobras:cobras",
@@ -36,7 +36,7 @@ QUESTIONS = Kind(
     },
     ("X", "oracle", "suggest", "random_state"),
 )
-MEASURE = Kind("measure", {})
+MEASURE = PluginType("measure", {})
 
 # Stored fits and constraint sets are keyed by these. Change one only when its function gives other results.
 _BUILTIN_VERSIONS = {
@@ -65,7 +65,7 @@ class Plugin:
     defaults: Mapping[str, Any]
 
     @classmethod
-    def load(cls, name: str, kind: Kind) -> "Plugin":
+    def load(cls, name: str, kind: PluginType) -> "Plugin":
         if name not in kind.builtin and ":" not in name:
             raise InputError(
                 f"There is no {kind.noun} {name!r}. {suggest(name, kind.builtin)} "

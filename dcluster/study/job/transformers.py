@@ -17,7 +17,7 @@ from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, apply_view
 from dcluster.preprocess.datasets.metrics import METRICS, as_distances
 from dcluster.preprocess.scaling.views import VIEWS, check_view
-from dcluster.selection.views.catalog import REPRESENTATIONS
+from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.study.job.axes import listed, plain_points, read_axes, read_label, read_name, variant_name
 from dcluster.study.job.schema import at
 from dcluster.study.job.seeding import globally_seeded
@@ -123,7 +123,7 @@ def parse_views(content: Mapping[str, Any]) -> list[ViewEntry]:
         shown = variant_name(
             label or name.rpartition(":")[2], settings, listed(params) if label else settings
         )
-        if shown in (*VIEWS, *REPRESENTATIONS):
+        if shown in (*VIEWS, *VIEW_RECIPES):
             with at("label" if label else "name"):
                 raise InputError(f"dcluster has a view {shown!r} of its own. Give this one another label.")
         entries.append(ViewEntry(shown, None if maker is None else name, maker, point, base, metric))

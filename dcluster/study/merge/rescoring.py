@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from dcluster.aliases import TableRows
 from dcluster.data import ConstraintSet
 from dcluster.data.labels.constraints import NO_CONSTRAINTS
-from dcluster.grid.units import Rows
 from dcluster.store.layout import JOB
 from dcluster.study.inputs.ledger import BATCH_VALUES, Ledger
 from dcluster.study.job.measures import ALWAYS, BUILTIN, measure_rows
@@ -78,7 +78,9 @@ def _with_labels(ledger: Ledger, query: str) -> Iterator[tuple[dict[str, np.ndar
                 yield labels, whole
 
 
-def _agreements(ledger: Ledger, labels: dict[str, np.ndarray], cases: list[dict[str, Any]]) -> Iterator[Rows]:
+def _agreements(
+    ledger: Ledger, labels: dict[str, np.ndarray], cases: list[dict[str, Any]]
+) -> Iterator[TableRows]:
     query = (
         "select constraint_set, a, b, link = 'must-link' as must from journal.constraints where dataset = ?"
     )

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dcluster.aliases import TableRows
 from dcluster.data import ConstraintSet
 from dcluster.data.labels.constraints import NO_CONSTRAINTS
 from dcluster.errors import RunError
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import digest
 from dcluster.selection.choice.choose import VERSION, Choice, choose
 from dcluster.selection.choice.ranking import ranking_rows
@@ -80,7 +81,7 @@ def profiled_features(pools: Sequence[PlannedPool]) -> Iterator[dict[str, Any]]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choose(Unit):
+class ChoiceUnit(Unit):
     """Some choices from one pool, or the reason why none can be made."""
 
     choices: list[ChoiceCell]
@@ -98,17 +99,19 @@ class Choose(Unit):
             raise self.rated
         return data.y, Pool.of(self.rated, data.all_views())
 
-    def step(self, prepared: tuple[np.ndarray | None, Pool], index: int) -> Rows:
+    def step(self, prepared: tuple[np.ndarray | None, Pool], index: int) -> TableRows:
         (y, pool), wanted = prepared, self.choices[index]
         choice = choose(pool, wanted.constraints, limits=self.limits, seed=self.seed)
         outcome = Outcome(labels=choice.labels, seconds=choice.seconds)
         return {**outcome_rows(wanted.cell, outcome, self.target, y), **choice_rows(wanted, pool, choice)}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return failed_outcome_rows(self.choices[index].cell, failure)
 
 
-def choice_rows(wanted: ChoiceCell, pool: Pool, choice: Choice, selection: Selection | None = None) -> Rows:
+def choice_rows(
+    wanted: ChoiceCell, pool: Pool, choice: Choice, selection: Selection | None = None
+) -> TableRows:
     """What is stored of a choice besides its outcome. Only a `selection` has been checked and compared."""
     summary = {
         name: getattr(choice, name) for name in ("method", "n_moved", "confidence", "mistakes", "rank")
@@ -142,7 +145,7 @@ def choice_units(ledger: Ledger, pools: Sequence[PlannedPool], timeout: float) -
         for start in range(0, len(to_do[source.name]), SETS_PER_UNIT):
             some = to_do[source.name][start : start + SETS_PER_UNIT]
             most = max(len(each.constraints) for each in some)
-            yield Choose(
+            yield ChoiceUnit(
                 data=source.name,
                 seconds=len(some) * (1 + 2e-5 * len(source.dataset.X) + 3e-5 * most),
                 memory=pool.memory(nbytes) + BYTES_PER_CONSTRAINT * most,

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from dcluster.aliases import TableRows
 from dcluster.distances.metric import Metric
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import derive_seed, digest
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.measures.indices.staged import EXPECTED_ARI
@@ -45,7 +46,7 @@ class RateLabelings(Unit):
     metric: Metric
     seed: int
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         X, labels = self.metric.coordinates(prepared.view(self.view)), self.labels.astype(np.int32)
         is_witness = np.arange(len(labels)) < len(self.algorithms)
         algorithms = self.algorithms + [""] * len(self.cells)
@@ -60,7 +61,7 @@ class RateLabelings(Unit):
             for cell, value, own in cases
         )
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return _joined(failed_value_rows(cell, EXPECTED_ARI.name, failure) for cell in self.cells)
 
 
@@ -133,5 +134,5 @@ def _is_witness(cell: "Cell") -> bool:
     return cell.label_free and cell.constraint_set is None and not is_given
 
 
-def _joined(parts: Iterable[Rows]) -> Rows:
+def _joined(parts: Iterable[TableRows]) -> TableRows:
     return {"cell_values": [row for part in parts for row in part["cell_values"]]}

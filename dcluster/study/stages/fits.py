@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from dcluster.algorithms.base import Member
+from dcluster.aliases import TableRows
 from dcluster.data import redact
 from dcluster.grid.clock import Stopwatch
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import array_digest, digest
 from dcluster.measures.external import canonical
 from dcluster.selection.pool.candidates import GIVEN
@@ -79,7 +80,7 @@ class FitGroup(Unit):
             estimator = self.recipe.start(X)
         return _Started(data, estimator, heard, stopwatch.seconds())
 
-    def step(self, prepared: _Started, index: int) -> Rows:
+    def step(self, prepared: _Started, index: int) -> TableRows:
         stopwatch = Stopwatch()
         with recorded_warnings() as heard, self._seeded():
             labels = self.recipe.label(prepared.estimator, prepared.arrays, index, **self._extras())
@@ -87,10 +88,10 @@ class FitGroup(Unit):
         outcome = Outcome.of(prepared.estimator, labels, seconds, prepared.warnings + heard)
         return self.rows_of(self.cells[index], outcome, prepared.arrays.y)
 
-    def rows_of(self, cell: str, outcome: Outcome, y: np.ndarray | None) -> Rows:
+    def rows_of(self, cell: str, outcome: Outcome, y: np.ndarray | None) -> TableRows:
         return outcome_rows(cell, outcome, self.target, y)
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return failed_outcome_rows(self.cells[index], failure)
 
     @contextmanager
@@ -123,13 +124,13 @@ class Unsuited(Unit):
     status: str
     reason: str
 
-    def step(self, prepared: None, index: int) -> Rows:
+    def step(self, prepared: None, index: int) -> TableRows:
         outcomes = [
             outcome_rows(cell, Outcome(status=self.status, message=self.reason)) for cell in self.cells
         ]
         return {"outcomes": [row for rows in outcomes for row in rows["outcomes"]]}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return self.step(None, index)
 
 
@@ -138,7 +139,9 @@ def seed_globally(recipe: Recipe) -> None:
     seed_generators(recipe.seed or 0)
 
 
-def outcome_rows(cell: str, outcome: Outcome, target: str | None = None, y: np.ndarray | None = None) -> Rows:
+def outcome_rows(
+    cell: str, outcome: Outcome, target: str | None = None, y: np.ndarray | None = None
+) -> TableRows:
     """The rows of a cell that has this outcome."""
     row = {"cell": cell} | {name: getattr(outcome, name) for name in OUTCOME_COLUMNS}
     if outcome.labels is None:
@@ -153,7 +156,7 @@ def outcome_rows(cell: str, outcome: Outcome, target: str | None = None, y: np.n
     }
 
 
-def failed_outcome_rows(cell: str, failure: Failure) -> Rows:
+def failed_outcome_rows(cell: str, failure: Failure) -> TableRows:
     outcome = Outcome(status=failure.status, message=redact(failure.message), seconds=failure.seconds)
     return outcome_rows(cell, outcome)
 
@@ -190,7 +193,7 @@ def truth_plan_row(source: Input, view: str) -> dict[str, Any]:
     }
 
 
-def truth_rows(ledger: Ledger, sources: Sequence[Input]) -> Iterator[Rows]:
+def truth_rows(ledger: Ledger, sources: Sequence[Input]) -> Iterator[TableRows]:
     """The true partitions that are not stored."""
     settled = ledger.settled_cells("outcomes") if sources else set()
     for source in sources:
@@ -199,7 +202,7 @@ def truth_rows(ledger: Ledger, sources: Sequence[Input]) -> Iterator[Rows]:
             yield outcome_rows(cell, Outcome(labels=canonical(y), seconds=0.0), source.dataset.target_hash, y)
 
 
-def given_rows(ledger: Ledger, cells: Sequence["Cell"]) -> Iterator[Rows]:
+def given_rows(ledger: Ledger, cells: Sequence["Cell"]) -> Iterator[TableRows]:
     """The given labelings among the cells that are not stored."""
     given = [cell for cell in cells if cell.role == GIVEN]
     settled = ledger.settled_cells("outcomes") if given else set()

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.aliases import TableRows
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import array_digest, derive_seed, digest
 from dcluster.measures.gap import N_REFERENCES, gap
 from dcluster.measures.indices import Index
@@ -40,7 +41,7 @@ class Gap(Unit):
     def prepare(self, data: Arrays) -> tuple[np.ndarray, dict[str, Any]]:
         return self.recipe.rows(data), {}
 
-    def step(self, prepared: tuple[np.ndarray, dict[str, Any]], index: int) -> Rows:
+    def step(self, prepared: tuple[np.ndarray, dict[str, Any]], index: int) -> TableRows:
         X, started = prepared
 
         def refit(reference: np.ndarray) -> np.ndarray:
@@ -53,7 +54,7 @@ class Gap(Unit):
         why = "every row is noise, or the rows of every cluster are equal"
         return value_rows(self.cells[index], {"gap": value, "gap_se": error}, why)
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return failed_value_rows(self.cells[index], "gap", failure)
 
 

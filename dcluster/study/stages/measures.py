@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from dcluster.aliases import TableRows
 from dcluster.data import redact
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.job.measures import ALWAYS, Measure
@@ -34,7 +35,7 @@ class Measured(Batch):
 
     cases: list[tuple[str, np.ndarray | slice, Measure]]
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         y, found = np.asarray(prepared.y), []
         for (split, rows, measure), (name, labels) in product(
             self.cases, zip(self.labelings, self.labels, strict=True)
@@ -43,7 +44,7 @@ class Measured(Batch):
             found.append(key | measure_value(measure, y[rows].copy(), labels[rows].astype(np.int32)))
         return {"measured": found}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         row = {"reason": str(failure), "status": failure.status}
         return {
             "measured": [

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from dcluster.aliases import TableRows
 from dcluster.data import ConstraintSet
 from dcluster.distances.metric import Metric
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import digest
 from dcluster.measures.meta_features import NAMES, meta_features
 from dcluster.measures.overlap import Overlap, overlaps, rvalue_of
@@ -29,11 +30,11 @@ class Overlaps(Unit):
     k: int | None
     sets: dict[str, ConstraintSet]
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         found = overlaps(self.metric.space(prepared.view(self.view)), list(self.sets.values()), self.k)
         return {"cbo_values": [*map(cbo_row, self.sets, found)]}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         row = {"k": self.k, "reason": str(failure), "status": failure.status}
         return {"cbo_values": [row | {"cell": cell} for cell in self.sets]}
 
@@ -45,11 +46,11 @@ class RValue(Unit):
     metric: Metric
     k: int
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         space = self.metric.space(prepared.view(self.view))
         return value_rows(self.cell, {"rvalue": rvalue_of(space, prepared.y, self.k)})
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return failed_value_rows(self.cell, "rvalue", failure)
 
 
@@ -57,10 +58,10 @@ class RValue(Unit):
 class MetaFeatures(Unit):
     cell: str
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         return value_rows(self.cell, meta_features(prepared.X))
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return failed_value_rows(self.cell, NAMES[0], failure)
 
 
@@ -70,7 +71,7 @@ def cbo_row(cell: str, found: Overlap) -> dict[str, Any]:
     }
 
 
-def value_rows(cell: str, values: dict[str, float], why_undefined: str | None = None) -> Rows:
+def value_rows(cell: str, values: dict[str, float], why_undefined: str | None = None) -> TableRows:
     rows = [
         {"cell": cell, "name": name, "value": number(value), "status": "ok"} for name, value in values.items()
     ]
@@ -79,7 +80,7 @@ def value_rows(cell: str, values: dict[str, float], why_undefined: str | None = 
     }
 
 
-def failed_value_rows(cell: str, name: str, failure: Failure) -> Rows:
+def failed_value_rows(cell: str, name: str, failure: Failure) -> TableRows:
     return {"cell_values": [{"cell": cell, "name": name, "reason": str(failure), "status": failure.status}]}
 
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dcluster.algorithms import registry
+from dcluster.aliases import TableRows
 from dcluster.errors import InputError
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.measures import indices
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Probe(Unit):
     measures: dict[str, int | str]
     functions: dict[str, int | str]
 
-    def step(self, prepared: None, index: int) -> Rows:
+    def step(self, prepared: None, index: int) -> TableRows:
         finders: list[tuple[dict[str, int | str], Callable[[str], int | str]]] = [
             (self.estimators, lambda name: registry.resolve(name).version),
             (self.measures, lambda name: indices.resolve(name).version),
@@ -35,7 +36,7 @@ class Probe(Unit):
                     raise InputError(f"Its copy of {name} differs from the client's")
         return {}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return {}
 
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from dcluster.algorithms.questions.oracle import BudgetSpent, Oracle
+from dcluster.aliases import TableRows
 from dcluster.data import NOISE, ConstraintSet, redact, sample_constraints
 from dcluster.distances.metric import Metric
 from dcluster.errors import RunError
 from dcluster.grid.clock import Stopwatch
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import digest
 from dcluster.selection.answers.answers import Answers
 from dcluster.selection.choice.choose import VERSION
@@ -55,7 +56,7 @@ class Ask(Unit):
     rated: RatedFits | None = None
     limits: Limits = field(default_factory=Limits)
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         (cell, asker, view, draw), stopwatch = self.wanted, Stopwatch()
         if self.fault:
             return self.failed(index, Failure("failed", self.fault))
@@ -81,7 +82,7 @@ class Ask(Unit):
         outcome = Outcome.of(None, checked_labels(labels, len(classes)), stopwatch.seconds(), heard)
         return {**rows, **outcome_rows(cell, outcome, self.target, classes)}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         row = {"cell": self.wanted.cell, "status": failure.status, "reason": redact(failure.message)}
         return {"asked": [row], **failed_outcome_rows(self.wanted.cell, failure)}
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dcluster.aliases import TableRows
 from dcluster.errors import RunError
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import digest
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import rating
@@ -60,11 +61,11 @@ class Rate(Unit):
     labels: np.ndarray
     seed: int
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         expected = rating.rate(prepared, self.fits, self.labels, self.seed)
         return value_rows(self.cell, {fit.key: value for fit, value in zip(self.fits, expected, strict=True)})
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return failed_value_rows(self.cell, self.fits[0].key, failure)
 
 

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from dcluster.algorithms.common.rules import Rule
+from dcluster.aliases import TableRows
 from dcluster.data.large.chunks import map_chunks, take_rows
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
-from dcluster.grid.units import Rows, Unit
+from dcluster.grid.units import Unit
 from dcluster.measures.external import canonical
 from dcluster.parallel import one_native_thread, spans
 from dcluster.preprocess import fit_view
@@ -21,7 +22,7 @@ from dcluster.selection.pool.fits import Outcome, compact
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.stages.fits import FitGroup, outcome_rows
 
-_FITTED = "fitted on a sample"  # stands among the tables of `Rows`, and never reaches the journal
+_FITTED = "fitted on a sample"  # stands among the tables of `TableRows`, and never reaches the journal
 _MOST_LABELS = 2**28  # of one pass
 
 
@@ -29,7 +30,7 @@ _MOST_LABELS = 2**28  # of one pass
 class _OnSample(FitGroup):
     """Its input is the sample, already in the view."""
 
-    def rows_of(self, cell: str, outcome: Outcome, y: np.ndarray | None) -> Rows:
+    def rows_of(self, cell: str, outcome: Outcome, y: np.ndarray | None) -> TableRows:
         return {_FITTED: [{"data": self.data, "cell": cell, "outcome": outcome}]}
 
 
@@ -90,13 +91,13 @@ class SampledFits:
         """The sample of that name, if there is one."""
         return Arrays(self._samples[name].rows, None) if name in self._samples else None
 
-    def without_fitted(self, rows: Rows) -> Rows:
+    def without_fitted(self, rows: TableRows) -> TableRows:
         """What is for the journal. The fits are kept until `labelled`."""
         for each in rows.get(_FITTED, ()):
             self._fitted[each["data"]][each["cell"]] = each["outcome"]
         return {table: own for table, own in rows.items() if table != _FITTED}
 
-    def labelled(self) -> Iterator[Rows]:
+    def labelled(self) -> Iterator[TableRows]:
         """The rows of the fits that were kept. Their external scores are left to that stage."""
         while self._fitted:
             name, outcomes = self._fitted.popitem()

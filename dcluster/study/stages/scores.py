@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from dcluster.aliases import TableRows
 from dcluster.data import ConstraintSet
 from dcluster.distances.metric import Metric
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.grid.units import Failure, Unit
 from dcluster.measures import indices
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import REASONS, external_scores
@@ -83,7 +84,7 @@ class Agreements(Batch):
 
     sets: list[ConstraintSet]
 
-    def step(self, prepared: None, index: int) -> Rows:
+    def step(self, prepared: None, index: int) -> TableRows:
         rows = [
             {
                 "pairs": pairs.digest,
@@ -97,7 +98,7 @@ class Agreements(Batch):
         ]
         return {"agreements": rows}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         cases = product(self.sets, self.labelings)
         return {
             "agreements": [
@@ -112,11 +113,11 @@ class Externals(Batch):
 
     target: str
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         y, cases = np.asarray(prepared.y), zip(self.labelings, self.labels, strict=True)
         return {"external_values": [row for case in cases for row in external_rows(self.target, y, *case)]}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         row = {"target": self.target, "reason": str(failure), "status": failure.status}
         cases = product(self.labelings, ("ari", "nmi"))
         return {"external_values": [row | {"labeling": labeling, "name": name} for labeling, name in cases]}
@@ -131,7 +132,7 @@ class Indices(Batch):
     space: str
     measures: dict[str, str]
 
-    def step(self, prepared: Arrays, index: int) -> Rows:
+    def step(self, prepared: Arrays, index: int) -> TableRows:
         X = self.metric.space(gather(prepared.view(self.view)))
         scores = indices.score_labelings(X, self.labels.astype(np.int32), list(self.measures))
         cases = zip(
@@ -143,7 +144,7 @@ class Indices(Batch):
         ]
         return {"index_values": rows}
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         row = {"reason": str(failure), "approximate": False, "status": failure.status}
         return {"index_values": [key | row for key in self._keys()]}
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from dcluster.grid.units import Failure, Rows, Unit
+from dcluster.aliases import TableRows
+from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import derive_seed, digest
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.measures.indices.staged import STABILITY
@@ -57,7 +58,7 @@ class Resample(Unit):
             started.append(_Subsample(rows, self.recipe.start(self._part(X, rows))))
         return X, started
 
-    def step(self, prepared: tuple[np.ndarray, list[_Subsample]], index: int) -> Rows:
+    def step(self, prepared: tuple[np.ndarray, list[_Subsample]], index: int) -> TableRows:
         if why := self.degenerate[index]:
             return value_rows(self.cells[index], {STABILITY.name: math.nan}, why)
         (X, started), labelings = prepared, []
@@ -67,7 +68,7 @@ class Resample(Unit):
         value = stability([each.rows for each in started], labelings)
         return value_rows(self.cells[index], {STABILITY.name: value})
 
-    def failed(self, index: int, failure: Failure) -> Rows:
+    def failed(self, index: int, failure: Failure) -> TableRows:
         return failed_value_rows(self.cells[index], STABILITY.name, failure)
 
     def _part(self, X: np.ndarray, rows: np.ndarray) -> np.ndarray:

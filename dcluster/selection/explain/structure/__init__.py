@@ -6,7 +6,7 @@ from dcluster.data.tables.sampling import sample_rows
 from dcluster.preprocess import apply_view
 from dcluster.preprocess.columns.blocks import Block
 from dcluster.selection.explain.structure.evidence import Evidence, find_evidence
-from dcluster.selection.views.tables import Taming
+from dcluster.selection.views.tables import AsinhScaler
 from dcluster.selection.views.views import Views
 
 __all__ = ["Evidence", "evidence_in", "find_evidence"]
@@ -32,7 +32,7 @@ def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evide
         rows = sample_rows(len(X), _TAMED_ROWS)
         X = views.view("minmax")[rows]
         return find_evidence(
-            apply_view(Taming.of(X).transform(X), "standard"), labels[rows], tuple(blocks), seed
+            apply_view(AsinhScaler.of(X).transform(X), "standard"), labels[rows], tuple(blocks), seed
         )
     return found
 
