@@ -53,7 +53,7 @@ def one_worker():
 @pytest.fixture
 def small_pool(monkeypatch):
     """A pool of a dozen fits, of which Ward's see 40 rows. For tests of all but the choice's quality."""
-    from dcluster.selection.pool import grids
+    from dcluster.selection.kinds import grids
 
     def lines(n_features):
         yield "kmeans", 5000, {"n_clusters": (2, 3, 4), "n_init": 2}

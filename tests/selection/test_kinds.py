@@ -51,7 +51,7 @@ def views_of(X, metric="auto", weights=None):
 )
 def test_the_kind_of_data_settles_the_metric(X, metric, expected):
     geometry = views_of(X, metric).geometry
-    assert f"{geometry.kind} {geometry.metric}" == expected
+    assert f"{geometry.kind.name} {geometry.metric}" == expected
 
 
 @pytest.mark.parametrize("view", ["balanced", "ranked"])
@@ -178,7 +178,7 @@ def test_a_hundred_clusters_of_vectors_are_found_and_cannot_links_do_not_coarsen
 @pytest.mark.usefixtures("small_pool")
 def test_a_hundred_plain_clusters_of_numbers_are_found(monkeypatch):
     lines = [("ward", 2000, {"n_clusters": (8, 15, 25, 40, 60, 72, 86, 104, 125)})]
-    monkeypatch.setattr("dcluster.selection.pool.grids._hundreds", lambda: lines)
+    monkeypatch.setattr("dcluster.selection.kinds.grids._hundreds", lambda: lines)
     X, y = make_blobs(1100, 6, centers=100, center_box=(-30, 30), random_state=0)
     assert ari(y, dcluster.select(X).labels) > 0.95
 

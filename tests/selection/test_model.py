@@ -13,9 +13,9 @@ from sklearn.metrics import roc_auc_score
 
 import dcluster
 from dcluster.measures.external import ari
+from dcluster.selection.kinds import grids
 from dcluster.selection.model import archive
 from dcluster.selection.model.certainty import favouring
-from dcluster.selection.pool import grids
 from tests.algorithms.test_constrained import stripes
 from tests.support.tables import customers, hints
 

@@ -8,12 +8,6 @@ from dcluster.algorithms.spaces import Clip, Indicators, Space, Thresholds
 from dcluster.selection.choice.ensemble import Features
 from dcluster.selection.pool.pool import Pool
 
-VIEWS = {
-    "numbers": ("standard", "quantile"),
-    "mixed": ("balanced", "quantile"),
-    "vectors": ("smoothed", "embedded"),
-    "distances": ("coordinates",),
-}
 _MOST_COLUMNS, _MOST_FEATURES, _MOST_STEPPED = 100, 500, 20  # to learn on single columns
 _THRESHOLDS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
 

@@ -18,7 +18,7 @@ from dcluster.parallel import map_threads, spans
 from dcluster.selection.answers.groups import KnownGroups
 from dcluster.selection.choice.classifiers import lessons_in
 from dcluster.selection.choice.ensemble import Features, FittedRows, Learned
-from dcluster.selection.choice.features import VIEWS, feature_spaces
+from dcluster.selection.choice.features import feature_spaces
 from dcluster.selection.choice.likelihood import agreement, log_scale_fit, look_random
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import Pool
@@ -80,7 +80,9 @@ def _counts(pool: Pool, merits: np.ndarray, constraints: WeightedConstraints, li
     likely, few = _likely_counts(pool.labels[merits.argmax()], constraints), min(most, _FROM_SCRATCH)
     together = constraints.together(pool.labels)
     is_cut_finely = pool.shares[merits.argmax()] < 1 / MANY_CLUSTERS
-    if (pool.temper.minds_scale or is_cut_finely) and not look_random(together, pool.shares, constraints):
+    if (pool.kind.posterior.uses_link_rate or is_cut_finely) and not look_random(
+        together, pool.shares, constraints
+    ):
         # Among picked pairs, the share of must-links says nothing about the number of clusters.
         merits = merits + log_scale_fit(together, pool.shares, constraints)
         likely = {int(pool.n_clusters[merits.argmax()])}
@@ -109,7 +111,7 @@ class _Learning:
     """What the learners share: folds, features, and starts that are picked on a fold's own constraints."""
 
     def __init__(self, pool: Pool, constraints: WeightedConstraints, seed: int, n_sampled: int) -> None:
-        self._views = VIEWS[pool.views.geometry.kind]
+        self._views = pool.kind.learning_views
         self._constraints, self._rng = constraints, np.random.default_rng(seed)
         self._judge, weights = constraints.folds(FOLDS, self._rng)
         self._weights = np.vstack([weights, constraints.weights])

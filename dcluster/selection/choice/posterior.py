@@ -70,11 +70,11 @@ class Posterior:
         convincing = _convincing(pool, weighted)
         self.is_convinced = len(convincing) > 0
         priors = pool.log_prior - logsumexp(pool.log_prior), _learned_prior(pool, convincing, self.sampled)
-        logs = self.scores / pool.temper.temperature + np.concatenate(priors)
+        logs = self.scores / pool.kind.posterior.temperature + np.concatenate(priors)
         if groups:
             logs[len(pool.labels) :] += _taught_prior(self.learned, groups)
         logs -= (self.scores.max() - self.scores - _DECISIVE).clip(min=0)
-        if pool.temper.minds_scale and not weighted.must.all():
+        if pool.kind.posterior.uses_link_rate and not weighted.must.all():
             logs += log_scale_fit(self.together, shares, weighted)
         self.weights = softmax(logs)
 
@@ -120,4 +120,4 @@ def _learned_prior(pool: Pool, convincing: np.ndarray, sampled: np.ndarray) -> n
         for labels in learned
     ]
     shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - np.array(ratings)
-    return -pool.temper.conviction * shortfalls - np.log(max(len(learned), 1))
+    return -pool.kind.posterior.learned_penalty * shortfalls - np.log(max(len(learned), 1))

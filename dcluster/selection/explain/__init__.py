@@ -60,7 +60,7 @@ def cards_of(
     columns, X = [*columns_of(records, rows, weights)], records.views.main[rows]
     writing = records.dataset.writing
     texts = [Words(name, records.text(name, rows), writing.headings.get(name)) for name in records.texts[:1]]
-    is_about_text = bool(texts) and records.views.geometry.kind == "vectors"
+    is_about_text = bool(texts) and records.views.geometry.kind.is_embedding
     names, is_blank, cards = _given_names(labels, groups), np.isin(rows, records.views.blank), []
     for cluster in np.unique(labels[labels >= 0]).tolist():
         is_member = labels[rows] == cluster

@@ -81,7 +81,7 @@ class _Screen:
 
 def screening_view(random: Views) -> Transformer:
     """Where to look. A table's numbers are scaled, but not tamed. Rare categories and flags make no group."""
-    if random.geometry.kind in ("vectors", "distances"):
+    if not random.geometry.kind.is_table:
         return random.scaler(random.geometry.view)
     is_flag = np.isin(random.X, (0, 1)).all(axis=0) & random.X.any(axis=0)
     is_nominal = random.geometry.per_feature([block.kind == "nominal" for block in random.geometry.blocks])

@@ -11,9 +11,10 @@ from dcluster.algorithms.partitioners import why_missing
 from dcluster.algorithms.registry import resolve
 from dcluster.hashing import array_digest
 from dcluster.preprocess.checksums import row_hashes
+from dcluster.selection.kinds import KINDS
+from dcluster.selection.kinds.grids import Grid, Problem
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.fits import Fit, Method
-from dcluster.selection.pool.grids import grids
 from dcluster.selection.views.views import Views
 from dcluster.warn import warn
 
@@ -23,6 +24,8 @@ GIVEN_METHOD = Method(
     estimator=object,
     defaults={},
 )
+
+MANY_ROWS = 200_000  # past this only one view is clustered, since a candidate stores a label for every row
 
 _ROWS_PER_CLUSTER, _ROWS_PER_ONE_OF_HUNDREDS = 4, 8
 _COUNTS_IN_A_RANGE = 8
@@ -55,12 +58,7 @@ def is_given(fit: Fit) -> bool:
 
 def is_essential(fit: Fit) -> bool:
     """Whether it is one of the few quick fits that are made whatever the time budget."""
-    return fit.method.algorithm.name == "kmeans" and fit.view in (
-        "standard",
-        "balanced",
-        "embedded",
-        "coordinates",
-    )
+    return fit.method.algorithm.name == "kmeans" and any(fit.view == kind.core_view for kind in KINDS)
 
 
 def _installed(fits: list[Fit]) -> list[Fit]:
@@ -74,10 +72,16 @@ def _installed(fits: list[Fit]) -> list[Fit]:
     return fits
 
 
+def _grid(views: Views, limits: Limits) -> Grid:
+    kind = views.geometry.kind
+    n_rows, n_features = views.X.shape if kind.is_embedding else views.shape  # no PCA is needed to plan
+    grid = kind.grid(Problem(views.geometry.blocks, n_features, has_count=bool(limits.counts)))
+    return grid if n_rows <= MANY_ROWS else {kind.core_view: grid[kind.core_view]}
+
+
 def _feasible(views: Views, limits: Limits) -> Iterator[tuple[str, Method, dict[str, Any]]]:
-    n_rows, n_features = views.shape if views.geometry.kind == "distances" else views.X.shape
-    n_distinct = _n_distinct(views.X)
-    for view, lines in grids(views.geometry, n_rows, n_features, has_count=bool(limits.counts)).items():
+    n_rows, n_distinct = len(views.X), _n_distinct(views.X)
+    for view, lines in _grid(views, limits).items():
         for name, most_rows, axes in lines:
             if "n_clusters" in axes:
                 axes = axes | {"n_clusters": _counts(axes["n_clusters"], limits, n_rows, n_distinct)}

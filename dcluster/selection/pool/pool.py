@@ -13,11 +13,11 @@ from dcluster.errors import RunError
 from dcluster.hashing import array_digest
 from dcluster.measures.external import ari, canonical
 from dcluster.preprocess.checksums import row_hashes
+from dcluster.selection.kinds import Kind
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import is_given
 from dcluster.selection.pool.fits import Fit
 from dcluster.selection.pool.similarity import together_share
-from dcluster.selection.pool.tempers import TEMPERS, Temper
 from dcluster.selection.views.views import Views
 
 SAMPLE_ROWS = 2000
@@ -112,13 +112,13 @@ class Pool(RatedFits):
         return self.labels.shape[1]
 
     @property
-    def temper(self) -> Temper:
-        return TEMPERS[self.views.geometry.kind]
+    def kind(self) -> Kind:
+        return self.views.geometry.kind
 
     @property
     def log_prior(self) -> np.ndarray:
         """How likely each candidate is before any constraint."""
-        return self.expected / self.temper.prior_scale
+        return self.expected / self.kind.posterior.prior_scale
 
     @cached_property
     def n_clusters(self) -> np.ndarray:

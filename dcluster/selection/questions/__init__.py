@@ -48,7 +48,7 @@ class Questions:
         posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed, learns=False)
         if self._has_many_classes(answers, posterior):
             rows = self._rows
-            if self.pool.views.geometry.kind == "vectors":
+            if self.pool.kind.is_embedding:
                 rows = inner_rows(rows, posterior.weights @ self._insideness)
             pair = telling_pair(self.pool, posterior.weights, rows, known, skipped, rng)
         else:

@@ -11,7 +11,7 @@ from dcluster.data.tables.sampling import sample_rows
 from dcluster.selection.answers.groups import KnownGroups
 from dcluster.selection.choice.classifiers import lessons_in, prior_weights
 from dcluster.selection.choice.ensemble import FittedRows
-from dcluster.selection.choice.features import VIEWS, Spaces, feature_spaces
+from dcluster.selection.choice.features import Spaces, feature_spaces
 from dcluster.selection.pool.pool import Pool
 
 _SAMPLE_ROWS, _FOLDS, _VOTERS = 500, 5, 40
@@ -103,8 +103,8 @@ class Guesser:
     @cached_property
     def _spaces(self) -> Spaces:
         """A pool without fits has only the view that is quickest to make."""
-        pool, geometry = self._pool, self._pool.views.geometry
-        views = VIEWS[geometry.kind] if pool.fits else (geometry.view,)
+        pool = self._pool
+        views = pool.kind.learning_views if pool.fits else (pool.kind.main_view,)
         return feature_spaces(pool, views, sample_rows(pool.n_rows, _SAMPLE_ROWS))
 
     @cached_property

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,9 +16,8 @@ from dcluster.hashing import digest
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.columns.blocks import Block, Blocks
 from dcluster.preprocess.datasets.metrics import check_distance_table, check_metric
+from dcluster.selection.kinds import DISTANCES, MIXED, NUMBERS, VECTORS, Kind
 from dcluster.selection.views.islands import Islands
-
-Kind = Literal["numbers", "mixed", "vectors", "distances"]
 
 LONG_VECTOR = 16  # features; a shorter list is a few numbers, such as a position
 MOST_WEIGHT = 1e6
@@ -27,7 +26,6 @@ _WIDE = 100  # more columns than this, on one scale, are taken for a vector
 _WIDE_AND_SIGNED = 96  # and so many, if each has values of both signs
 _ONE_SCALE = 20  # the widest columns' range, as a multiple of the median one
 _CHECKED_ROWS = 2000
-_MAIN_VIEWS = {"numbers": "standard", "mixed": "balanced", "vectors": "principal", "distances": "coordinates"}
 
 
 @dataclass(frozen=True)
@@ -35,14 +33,12 @@ class Geometry:
     """How the rows of a dataset are compared.
 
     Attributes:
-        kind: "numbers" for a numeric table, "mixed" if it has categories or weights, "vectors" for
-            embeddings, pixels and text, and "distances" for any other data under a metric that was named.
         metric: Never "auto".
         blocks: The columns with their weights. Those of a wide array are one vector.
         islands: The small, distant groups, if the rows are a sample that has some.
     """
 
-    kind: Kind = "numbers"
+    kind: Kind = NUMBERS
     metric: str = "euclidean"
     blocks: Blocks = ()
     islands: Islands | None = None
@@ -59,28 +55,28 @@ class Geometry:
         if is_lazy(X):
             return cls(blocks=blocks)
         if metric in ("manhattan", "gower", "precomputed"):
-            return cls("distances", metric, blocks)
+            return cls(DISTANCES, metric, blocks)
 
         sample = X[sample_rows(len(X), _CHECKED_ROWS)]
         if is_plain and X.shape[1] >= LONG_VECTOR and (metric == "cosine" or _is_one_vector(sample)):
             blocks = (Block("all columns", "vector", X.shape[1]),)
         if any(block.kind == "vector" and block.width >= LONG_VECTOR for block in blocks):
-            return cls("vectors", "cosine" if metric == "auto" else metric, blocks)
+            return cls(VECTORS, "cosine" if metric == "auto" else metric, blocks)
         is_direction = len(blocks) == 1 and blocks[0].kind == "vector" and _has_unit_rows(sample)
         if metric == "cosine" or (metric == "auto" and is_direction):
-            return cls("distances", "cosine", blocks)
+            return cls(DISTANCES, "cosine", blocks)
         is_mixed = weights or any(block.kind == "nominal" for block in blocks)
-        return cls("mixed" if is_mixed else "numbers", "euclidean", blocks)
+        return cls(MIXED if is_mixed else NUMBERS, "euclidean", blocks)
 
     @property
     def view(self) -> str:
         """The view in which rows are near or far. It keeps the data's shape, unlike a smoothed one."""
-        return _MAIN_VIEWS[self.kind]
+        return self.kind.main_view
 
     @property
     def shown(self) -> str:
         """The view in which overlap is measured and the result is drawn."""
-        return "minmax" if self.kind in ("numbers", "mixed") and not self.is_weighted else self.view
+        return "minmax" if self.kind.is_table and not self.is_weighted else self.view
 
     @property
     def has_categories(self) -> bool:
@@ -90,13 +86,11 @@ class Geometry:
     def is_weighted(self) -> bool:
         return any(block.weight != 1 for block in self.blocks)
 
-    def summary(self) -> str | None:
-        """A sentence on how the rows were compared, unless they are a plain table of numbers."""
-        if self.kind == "mixed":
-            return f"The data was taken as a {'mixed' if self.has_categories else 'weighted'} table."
-        if self.kind == "vectors":
-            return f"The data was taken as vectors, under the {self.metric} metric."
-        return f"Rows were compared by {self.metric} distances." if self.kind == "distances" else None
+    def summary(self) -> str:
+        """A sentence on how the rows were compared, or "" for a plain table of numbers."""
+        return self.kind.summary.format(
+            metric=self.metric, table="mixed" if self.has_categories else "weighted"
+        )
 
     def per_feature(self, values: list[float]) -> np.ndarray:
         """A value for each block, repeated for each of its features."""
@@ -104,9 +98,9 @@ class Geometry:
 
     def identify(self, data_hash: str) -> str:
         """The hash of the data as its views see it. A numeric table's views depend on nothing else."""
-        if self.kind == "numbers":
+        if self.kind.only_scales:
             return data_hash
-        return digest(data_hash, self.kind, self.metric, [block[1:] for block in self.blocks])
+        return digest(data_hash, self.kind.name, self.metric, [block[1:] for block in self.blocks])
 
 
 def _weighted(blocks: Blocks, weights: Mapping[str, Any]) -> Blocks:

@@ -50,7 +50,7 @@ class Views:
     @cached_property
     def shape(self) -> tuple[int, int]:
         """That of the widest view that candidates are fitted on."""
-        n_rows, n_features = (self.main if self.geometry.kind in ("vectors", "distances") else self.X).shape
+        n_rows, n_features = (self.X if self.geometry.kind.is_table else self.main).shape
         return n_rows, n_features
 
     @cached_property

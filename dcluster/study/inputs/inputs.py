@@ -59,7 +59,7 @@ class Arrays(Views):
 
     def all_views(self) -> Views:
         """Views that are all kept, to choose with."""
-        return Views(self.X, self.geometry, self.blank) if self.geometry.kind == "numbers" else self
+        return Views(self.X, self.geometry, self.blank) if self.geometry.kind.only_scales else self
 
 
 @dataclass(frozen=True)

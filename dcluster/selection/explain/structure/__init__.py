@@ -20,7 +20,7 @@ def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evide
     Smoothing, layouts and clipping make clumps of their own, and ranks close gaps, so they are not used.
     """
     geometry = views.geometry
-    if geometry.kind in ("numbers", "mixed") or (geometry.kind == "distances" and geometry.has_categories):
+    if geometry.kind.is_table or (geometry.has_categories and not geometry.kind.is_embedding):
         X = views.view(view if view in ("raw", "minmax") else "standard")
         blocks = [each for block in geometry.blocks for each in _as_columns(block)]
     else:
@@ -28,7 +28,7 @@ def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evide
         is_unit = geometry.metric == "cosine"
         blocks = [Block("", "vector", X.shape[1])] if is_unit else [Block("", "numeric")] * X.shape[1]
     found = find_evidence(X, labels, tuple(blocks), seed)
-    if found is None and geometry.kind in ("numbers", "mixed") and views.is_skewed:
+    if found is None and geometry.kind.is_table and views.is_skewed:
         rows = sample_rows(len(X), _TAMED_ROWS)
         X = views.view("minmax")[rows]
         return find_evidence(

@@ -28,7 +28,7 @@ __all__ = ["VERSION", "expected_ari", "rate"]
 def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np.ndarray:
     """The ARI that each fit's labels can expect, roughly, or 0 where that is undefined."""
     geometry = views.geometry
-    if geometry.kind in ("vectors", "mixed") or geometry.has_categories:
+    if geometry.kind.rating != "network" or geometry.has_categories:
         return np.nan_to_num(stable_merit(views, fits, labels))
     witnesses = coarse_fits(fits, labels)
     if not witnesses.all() and (expected := plain_hundreds(views, fits, labels)) is not None:
@@ -38,7 +38,7 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     def by_network(X: np.ndarray) -> np.ndarray:
         return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed), witnesses=witnesses))
 
-    if geometry.kind == "distances":
+    if not geometry.kind.is_table:
         return by_network(views.main)
     expected = by_network(views.view("minmax"))
     if not views.is_skewed:

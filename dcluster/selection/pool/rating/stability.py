@@ -36,7 +36,7 @@ def stable_merit(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np
     if not (rated := [at for at, labels in enumerate(pool) if not degeneracy(labels)]):
         return scores
     codes = np.array([follow_nearest(Z, pool[at]) for at in rated])
-    if views.geometry.kind == "vectors":
+    if views.geometry.kind.rating == "modularity":
         merit = (modularity(Z, codes).clip(min=0) + 0.01) ** MODULARITY_POWER
     else:
         X, blocks = views.X[rows], views.geometry.blocks
