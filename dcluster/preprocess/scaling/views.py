@@ -44,6 +44,9 @@ _SCALERS: dict[str, Callable[[np.ndarray], Scaler]] = {
 }
 VIEWS = tuple(_SCALERS)
 
+VERSIONS = {"raw": 1, "minmax": 1, "standard": 1, "quantile": 1}
+"""Raise a view's when its values change, so that stored fits are redone."""
+
 
 def check_view(view: Any) -> str:
     if view not in VIEWS:

@@ -15,6 +15,7 @@ from dcluster.data import redact
 from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.hashing import derive_seed, digest
 from dcluster.measures.external import canonical
+from dcluster.selection.views.catalog import versioned
 from dcluster.selection.views.views import Views
 
 MOST_CHARACTERS = 2000  # of a fit's warnings, or of its error
@@ -111,7 +112,7 @@ class Fit:
         algorithm, changed = method.algorithm, method.changed(params)
         shared = {name: value for name, value in changed.items() if name not in algorithm.cut_parameters}
         content: list[object] = [
-            metric.identify(data_hash, view),
+            metric.identify(data_hash, versioned(view)),
             algorithm.name,
             shared,
             constraints_hash,

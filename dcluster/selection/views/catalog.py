@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from dcluster.algorithms.spaces import Space
+from dcluster.preprocess.scaling.views import VERSIONS
 from dcluster.selection.views import coordinates, neighbourhoods, principal, tables
 from dcluster.selection.views.geometry import Geometry
 
-GRAPH_ROWS = 10_000
+_TABLE_ROWS, _VECTOR_ROWS = 50_000, 10_000
 
 
 class ViewRecipe(NamedTuple):
@@ -19,32 +20,57 @@ class ViewRecipe(NamedTuple):
         base: The view that it starts from.
         fit: Gives the steps from there, for a sample of the rows.
         most_rows: The size of that sample.
-        summary: What it is, to complete "The view has ...".
+        summary: Completes the sentence "The view has ...".
+        borrows: Other views whose code `fit` calls.
+        version: Raise it when the view's values change, so that stored fits are redone.
     """
 
     base: str
     fit: Callable[[np.ndarray, Geometry], Space]
     most_rows: int
     summary: str
+    borrows: tuple[str, ...] = ()
+    version: int = 1
 
 
 VIEW_RECIPES = {
     "balanced": ViewRecipe(
-        "raw", tables.balanced, 50_000, "all columns on one scale, with skewed amounts tamed"
+        "raw",
+        tables.balanced,
+        _TABLE_ROWS,
+        "all columns on one scale, with skewed amounts tamed",
+        ("minmax",),
     ),
-    "ranked": ViewRecipe("raw", tables.ranked, 50_000, "all columns on one scale, with numbers as ranks"),
+    "ranked": ViewRecipe(
+        "raw", tables.ranked, _TABLE_ROWS, "all columns on one scale, with numbers as ranks", ("quantile",)
+    ),
     "numbers": ViewRecipe("balanced", tables.numbers, 1, "the numeric columns alone, tamed"),
     "categories": ViewRecipe(
         "balanced", tables.categories, 1, "each nominal column at three times its weight"
     ),
-    "principal": ViewRecipe("raw", principal.principal, GRAPH_ROWS, "the vectors' principal components"),
+    "principal": ViewRecipe(
+        "raw", principal.principal, _VECTOR_ROWS, "the vectors' principal components", ("balanced",)
+    ),
     "smoothed": ViewRecipe(
-        "principal", neighbourhoods.smoothed, GRAPH_ROWS, "each vector averaged with its neighbours"
+        "principal", neighbourhoods.smoothed, _VECTOR_ROWS, "each vector averaged with its neighbours"
     ),
     "embedded": ViewRecipe(
-        "principal", neighbourhoods.embedded, GRAPH_ROWS, "a UMAP-like layout of the neighbour graph"
+        "principal", neighbourhoods.embedded, _VECTOR_ROWS, "a UMAP-like layout of the neighbour graph"
     ),
     "coordinates": ViewRecipe(
-        "raw", coordinates.coordinates, 50_000, "points whose distances follow the metric's"
+        "raw", coordinates.coordinates, _TABLE_ROWS, "points whose distances follow the metric's"
     ),
 }
+
+
+def versioned(view: str) -> str:
+    """The view's name as keys hash it: with its own version and its sources', wherever those are above 1."""
+    return view + "".join(f" {name}={version}" for name, version in _versions(view).items() if version > 1)
+
+
+def _versions(view: str) -> dict[str, int]:
+    if recipe := VIEW_RECIPES.get(view):
+        sources, own = (recipe.base, *recipe.borrows), recipe.version
+    else:
+        sources, own = ("minmax",) if view == "standard" else (), VERSIONS[view]
+    return {name: version for each in sources for name, version in _versions(each).items()} | {view: own}

@@ -19,7 +19,7 @@ from dcluster.preprocess import Dataset, apply_view, load_dataset
 from dcluster.preprocess.datasets.blanks import spread_blanks
 from dcluster.preprocess.datasets.subsets import take
 from dcluster.selection.large.sample import Sample
-from dcluster.selection.views.catalog import VIEW_RECIPES
+from dcluster.selection.views.catalog import VIEW_RECIPES, versioned
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.views import Views
 from dcluster.study.inputs.given import read_given
@@ -131,7 +131,7 @@ class Input:
         """Identifies the points of one view, and their distances."""
         data_hash, scaling = self.content_in(view)
         data_hash = self.geometry.identify(data_hash) if view in VIEW_RECIPES else data_hash
-        return self.metric_in(view).identify(data_hash, scaling)
+        return self.metric_in(view).identify(data_hash, versioned(scaling))
 
     def arrays(self) -> Arrays:
         return Arrays(self.dataset.X, self.dataset.y, self.geometry, self._made_rows, self.blank)
