@@ -121,12 +121,7 @@ class Space:
         Z = self.transform(sample).astype(np.float64)
         mean = Z.mean(axis=0)
         Z -= mean
-        is_wide = Z.shape[1] > len(Z)
-        variances, axes = np.linalg.eigh(Z @ Z.T if is_wide else Z.T @ Z)
-        kept = max(1, min(most, int(np.count_nonzero(variances > 1e-9 * variances[-1]))))
-        variances, axes = variances[: -kept - 1 : -1] + 1e-30, axes[:, : -kept - 1 : -1]
-        if is_wide:
-            axes = Z.T @ axes / np.sqrt(variances)
+        variances, axes = principal_axes(Z, most, drop_flat=True)
         axes = axes * (variances + 1e-3 * variances.mean()) ** (-whiten / 2)
         return self.then(Projection(mean, axes)).centred(sample)
 
@@ -138,3 +133,20 @@ class Space:
         values, vectors = np.linalg.eigh(np.exp(-among / width))
         axes = vectors[:, -_KERNEL_FEATURES:] / np.sqrt(np.maximum(values[-_KERNEL_FEATURES:], 1e-6))
         return self.then(Kernel(landmarks, width, axes)).centred(sample)
+
+
+def principal_axes(centred: np.ndarray, most: int, *, drop_flat: bool) -> tuple[np.ndarray, np.ndarray]:
+    """PCA: the sums of squares along at most `most` leading axes, and those axes as columns of length 1.
+
+    A wide matrix is decomposed through its Gram matrix. Its flat axes, unless dropped, are then zero.
+    """
+    is_wide = centred.shape[1] > len(centred)
+    squares, axes = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+    if drop_flat:
+        most = max(1, min(most, int(np.count_nonzero(squares > 1e-9 * squares[-1]))))
+    squares, axes = squares[: -most - 1 : -1] + 1e-30, axes[:, : -most - 1 : -1]
+    if not is_wide:
+        return squares, axes
+    axes = centred.T @ axes
+    lengths = np.sqrt(squares) if drop_flat else np.linalg.norm(axes, axis=0)  # a flat one's sum may be < 0
+    return squares, axes / np.where(lengths > 1e-6 * lengths[0], lengths, np.inf)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dcluster.algorithms.spaces import Projection, Space
+from dcluster.algorithms.spaces import Projection, Space, principal_axes
 from dcluster.preprocess.columns.blocks import located
 from dcluster.preprocess.scaling.scalers import Affine, unit_rows
 from dcluster.selection.views.geometry import LONG_VECTOR, Geometry
@@ -76,8 +76,4 @@ def _leading_axes(centred: np.ndarray) -> np.ndarray:
         from sklearn.utils.extmath import randomized_svd
 
         return np.ascontiguousarray(randomized_svd(centred, COMPONENTS, random_state=0)[2].T)
-    if centred.shape[1] > len(centred):
-        axes = centred.T @ np.linalg.eigh(centred @ centred.T)[1][:, : -COMPONENTS - 1 : -1]
-        lengths = np.linalg.norm(axes, axis=0)
-        return axes / np.where(lengths > 1e-6 * lengths[0], lengths, np.inf)
-    return np.ascontiguousarray(np.linalg.eigh(centred.T @ centred)[1][:, : -COMPONENTS - 1 : -1])
+    return np.ascontiguousarray(principal_axes(centred, COMPONENTS, drop_flat=False)[1])
