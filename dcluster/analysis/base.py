@@ -41,3 +41,13 @@ class Analysis:
     compute: Callable[[Tables, int], Mapping[str, pd.DataFrame]]
     summarize: Callable[[Tables], list[Finding]]
     version: int = 1
+
+    def run(self, tables: Tables, seed: int) -> dict[str, pa.Table]:
+        """Every table of `schemas`, with just its declared columns."""
+        frames = self.compute(tables, seed)
+        return {
+            name: pa.Table.from_pandas(frames[name], schema, preserve_index=False)
+            if len(frames.get(name, ()))
+            else schema.empty_table()
+            for name, schema in self.schemas.items()
+        }

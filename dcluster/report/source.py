@@ -12,24 +12,24 @@ from dcluster.store.sql import quote
 
 
 class Source:
-    """A run's tables. Analyses that an unfinished or older run lacks are made in memory."""
+    """A run's tables. The analyses' tables that a copy, or an unfinished or older run, lacks are computed."""
 
     def __init__(self, results: Results) -> None:
         self.results = results
         self.finished = results.finished
         self._provisional: dict[str, pd.DataFrame] = {}
         for analysis in analyses().values():
-            if self.finished and all(map(self._has, analysis.schemas, analysis.schemas.values())):
-                continue
-            frames = analysis.compute(results, 0)
-            for name, schema in analysis.schemas.items():
-                made = name in frames and len(frames[name])
-                table = pa.Table.from_pandas(frames[name], schema, False) if made else schema.empty_table()
-                self._provisional[name] = table.replace_schema_metadata().to_pandas()
+            schemas = analysis.schemas
+            stored = schemas.keys() & results.tables if self.finished else set()
+            if not all(self._has_columns(name, schemas[name]) for name in stored):
+                stored = set()
+            if lacking := schemas.keys() - stored:
+                made = analysis.run(results, 0)
+                self._provisional |= {
+                    name: made[name].replace_schema_metadata().to_pandas() for name in lacking
+                }
 
-    def _has(self, name: str, schema: pa.Schema) -> bool:
-        if name not in self.results.tables:
-            return False
+    def _has_columns(self, name: str, schema: pa.Schema) -> bool:
         return set(schema.names) <= set(self.query(f"from {quote(name)} limit 0"))
 
     def query(self, sql: str, params: Sequence[Any] | None = None) -> pd.DataFrame:

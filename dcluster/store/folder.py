@@ -166,6 +166,12 @@ class Folder:
             self.guard()
             self.fs.rm_file(self.path(name))
 
+    def remove_if_empty(self, subfolder: str) -> None:
+        """Delete a subfolder on a disk, unless it holds anything. An object store has no empty folders."""
+        if self.is_local:
+            with suppress(OSError):
+                Path(self.path(subfolder)).rmdir()
+
     def _failure(self, action: str, error: Exception) -> RunError:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         return RunError(f"Cannot {action} {self.shown}: {redact(cause).rstrip('.')}.")

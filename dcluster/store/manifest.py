@@ -12,6 +12,7 @@ from dcluster.store.tables import FORMAT_VERSION
 
 JOURNAL = "_journal"
 PARTS = f"{JOURNAL}/parts"
+EMPTY = f"{JOURNAL}/empty"
 MANIFEST = "dcluster.json"
 VERSION_KEY = "dcluster.format_version"
 WAY_ON = "To repair the folder, run the command that made it again: only what is lost is computed."
@@ -24,7 +25,7 @@ class Manifest:
     Attributes:
         commit: Counts the commits.
         parts: For each table of the journal, its files and their sizes in memory.
-        published: For each table whose folder is up to date, its files.
+        published: The files of each table that is up to date. Those of a table without rows are in `EMPTY`.
         plan: A hash of the current job's plan.
         finished: Whether all of that plan is computed, analysed and published.
     """

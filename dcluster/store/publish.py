@@ -1,4 +1,7 @@
-"""Writing the current job's rows as one compact folder of plain Parquet per table."""
+"""Writing the current job's rows as one compact folder of plain Parquet per table.
+
+A table without rows gets no folder. A file in `EMPTY` keeps its columns, so queries read it like any other.
+"""
 
 import re
 from collections import defaultdict
@@ -6,11 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 from duckdb import DuckDBPyConnection, OutOfMemoryException
 
 from dcluster.store import layout, sql
 from dcluster.store.journal import Journal
-from dcluster.store.manifest import parquet_writer
+from dcluster.store.manifest import EMPTY, parquet_bytes, parquet_writer
 from dcluster.store.tables import TABLES
 from dcluster.store.written import OF_TABLES, Written, recorded
 
@@ -21,9 +25,8 @@ _PART = re.compile(r"\.?part-\d+(-[0-9a-f]+)?\.parquet(\.tmp)?")
 
 def publish_grid(journal: Journal) -> None:
     """Bring the folders of the grid's tables up to date. It can be repeated, and interrupted."""
-    files = {
-        name: each for name, each in journal.manifest.published.items() if _is_whole(journal, name, each)
-    }
+    _remove_empty_folders(journal)
+    files = {name: each for name, each in journal.manifest.published.items() if _is_whole(journal, each)}
     stale = [name for name in TABLES if name not in files]
     with (
         recorded(journal.folder, OF_TABLES) as written,
@@ -52,8 +55,24 @@ def remove_parts(written: Written, table: str, kept: Iterable[str]) -> None:
         (folder if file.endswith(".tmp") else written).remove(file)
 
 
-def _is_whole(journal: Journal, name: str, files: list[str]) -> bool:
-    return set(files) <= {f"{name}/{file}" for file in journal.folder.names(name)}
+def _remove_empty_folders(journal: Journal) -> None:
+    """Publish again the empty tables to which an earlier release gave a folder."""
+    folder, published, empty = journal.folder, journal.manifest.published, {}
+    for name, files in published.items():
+        if files == [f"{name}/part-00000.parquet"] and _is_whole(journal, files):
+            with sql.explained(folder), folder.fs.open(folder.path(files[0])) as stream:
+                if not (part := pq.ParquetFile(stream)).metadata.num_rows:
+                    empty[name] = part.schema_arrow
+    if empty:
+        journal.commit(published={name: each for name, each in published.items() if name not in empty})
+        with recorded(folder, OF_TABLES) as written:
+            moved = {name: _write(written, name, schema, []) for name, schema in empty.items()}
+        journal.commit(published=published | moved)
+
+
+def _is_whole(journal: Journal, files: list[str]) -> bool:
+    place = files[0].rpartition("/")[0]
+    return set(files) <= {f"{place}/{file}" for file in journal.folder.names(place)}
 
 
 def _rows(connection: DuckDBPyConnection, name: str) -> Iterator[pa.Table]:
@@ -86,13 +105,17 @@ def _write(written: Written, name: str, schema: pa.Schema, pieces: Iterable[pa.T
         files.append(f"{name}/part-{len(files):05d}.parquet")
         written.write(files[-1], content)
     remove_parts(written, name, files)
+    if not files:
+        written.folder.remove_if_empty(name)
+        files.append(f"{EMPTY}/{name}.parquet")
+        written.write(files[-1], parquet_bytes(schema.empty_table()))
     return files
 
 
 def _encoded(schema: pa.Schema, pieces: Iterable[pa.Table]) -> Iterator[bytes]:
-    """At least one Parquet file, each of about FILE_BYTES before compression."""
-    pieces = iter(pieces)
-    piece = next(pieces, schema.empty_table())
+    """The rows as Parquet files, each of about FILE_BYTES before compression."""
+    pieces = filter(len, pieces)
+    piece = next(pieces, None)
     while piece is not None:
         sink, size = pa.BufferOutputStream(), 0
         with parquet_writer(sink, schema) as writer:

@@ -17,7 +17,7 @@ from dcluster.store.activity import activity
 from dcluster.store.copies import copied_tables
 from dcluster.store.damage import check_tables
 from dcluster.store.folder import Folder
-from dcluster.store.manifest import MANIFEST, Manifest, load_manifest, require_manifest
+from dcluster.store.manifest import EMPTY, MANIFEST, Manifest, load_manifest, require_manifest
 from dcluster.store.tables import TABLES
 
 STATUSES = ("ok", "failed", "crashed", "timeout", "skipped")
@@ -225,9 +225,12 @@ def distinct_folders(paths: Iterable[Location]) -> list[Folder]:
 
 def absent_tables(folder: Folder) -> list[str]:
     """The grid's tables that read as empty because the folder is a copy without them."""
-    copy = copied_tables(folder, load_manifest(folder))
-    present = [*copy.published, *database.derived_tables(copy)] if copy else TABLES
-    return [name for name in TABLES if name not in present]
+    manifest = load_manifest(folder)
+    if not (copy := copied_tables(folder, manifest)):
+        return []
+    listed = manifest.published if manifest else {}
+    empty = [name for name, files in listed.items() if files[0].startswith(EMPTY)]
+    return [name for name in TABLES if name not in {*copy.published, *database.derived_tables(copy), *empty}]
 
 
 def _readable(folder: Folder) -> Manifest:

@@ -20,6 +20,16 @@ from dcluster.measures.indices import registered as indices
 from dcluster.study.job.schema import Include, Settings
 from dcluster.study.job.shipped import shipped_jobs
 
+ARROW_TYPES = {
+    "BOOLEAN": "bool",
+    "INTEGER": "int32",
+    "BIGINT": "int64",
+    "DOUBLE": "double",
+    "VARCHAR": "string",
+    "TIMESTAMP WITH TIME ZONE": "timestamp[us, tz=UTC]",
+}
+ARROW_TYPES |= {f"{name}[]": f"list<element: {kind}>" for name, kind in ARROW_TYPES.items()}
+
 
 def facts(results):
     """Each thing that a program may rely on, as a line of text. A later release may only add lines."""
@@ -79,9 +89,14 @@ def _job_keys():
 
 
 def _columns(results):
-    for name, files in json.loads((results / "dcluster.json").read_text())["published"].items():
-        for column in pq.read_schema(results / files[0]):
-            yield f"column {name}.{column.name} {column.type}"
+    """What a query sees. If the table has a folder, the column must be in its files too, with that type."""
+    opened = dcluster.open_results(results)
+    for name in opened.tables:
+        described = opened.query(f'select column_name, column_type from (describe "{name}")')
+        columns = {(column, ARROW_TYPES[kind]) for column, kind in described.itertuples(index=False)}
+        for file in (results / name).glob("*.parquet"):
+            columns &= {(column.name, str(column.type)) for column in pq.read_schema(file)}
+        yield from (f"column {name}.{column} {kind}" for column, kind in columns)
 
 
 if __name__ == "__main__":

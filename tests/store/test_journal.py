@@ -75,8 +75,10 @@ def test_published_folders_hold_the_rows_that_the_journal_showed(tmp_path, name)
     assert len(before["labels"]) == 3 * MERGE_AT - 1
     for table, schema in TABLES.items():
         pd.testing.assert_frame_equal(results.query(f"from {table} order by all"), before[table])
-        pd.testing.assert_frame_equal(results.table(table), pd.read_parquet(out / table))
-        assert pq.read_table(out / table).schema.equals(schema)
+        assert (out / table).exists() == (len(before[table]) > 0)
+        if len(before[table]):
+            pd.testing.assert_frame_equal(results.table(table), pd.read_parquet(out / table))
+            assert pq.read_table(out / table).schema.equals(schema)
     for file in out.rglob("*.parquet"):
         assert pq.read_schema(file).metadata[b"dcluster.format_version"] == str(FORMAT_VERSION).encode()
 

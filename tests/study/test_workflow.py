@@ -131,7 +131,10 @@ def test_a_combination_is_made_from_the_stored_labels(iris_fits):
 
 def test_pandas_reads_the_same_rows_and_the_run_is_recorded(results):
     for name in results.tables:
-        pd.testing.assert_frame_equal(pd.read_parquet(f"{results.path}/{name}"), results.table(name))
+        if len(table := results.table(name)):
+            pd.testing.assert_frame_equal(pd.read_parquet(f"{results.path}/{name}"), table)
+        else:
+            assert not Folder(results.path).names(name)
     [run] = results.table("runs").itertuples()
     assert json.loads(run.versions)["numpy"] == np.__version__
 

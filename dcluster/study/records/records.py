@@ -86,12 +86,7 @@ def conclude(journal: Journal, results: Results, job: Job, more: Mapping[str, pa
         if analysis.schemas.keys() <= journal.manifest.published.keys():
             continue
         try:
-            frames = analysis.compute(results, job.settings.seed)
-            for table, schema in analysis.schemas.items():
-                made = table in frames and len(frames[table])
-                tables[table] = (
-                    pa.Table.from_pandas(frames[table], schema, False) if made else schema.empty_table()
-                )
+            tables |= analysis.run(results, job.settings.seed)
         except RunError:
             raise
         except Exception as error:
