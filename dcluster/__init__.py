@@ -1,4 +1,7 @@
-"""Compare clustering algorithms and validity indices, on a laptop or a Dask cluster."""
+"""Choose a clustering of your table, embeddings or texts: see `select`, `Session` and `ClusterSelector`.
+
+`run` compares algorithms and validity indices over many datasets, on a laptop or a Dask cluster.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -17,8 +17,8 @@ from dcluster.platforms import is_posix
 from dcluster.version import __version__
 
 COMMANDS = (
-    "select",
     "ask",
+    "select",
     "assign",
     "run",
     "submit",
@@ -44,9 +44,12 @@ def _root(
         bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
     ] = False,
 ) -> None:
-    """Compare clustering algorithms and validity indices, on a laptop or a Dask cluster.
+    """Choose a clustering of your table, embeddings or texts.
 
-    Start with: dcluster run quickstart
+    Start with: dcluster ask DATA --out DIR
+
+    To compare algorithms and validity indices over many datasets, on a laptop or a Dask cluster, start
+    with: dcluster run quickstart
     """
 
 
