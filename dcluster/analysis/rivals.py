@@ -13,6 +13,7 @@ from dcluster.analysis.statistics import (
     datasets_needed,
     holm,
     mean_intervals,
+    range_of,
     verdicts,
     wilcoxons,
 )
@@ -27,9 +28,19 @@ TESTED = {
 _MOST_NAMED = 3
 
 
-def ranks(values: pd.DataFrame) -> pd.DataFrame:
-    """On each dataset, from 1 for the best. A method that lacks a dataset is left out."""
-    return values.dropna(axis="columns").round(DIGITS).rank(axis="columns", ascending=False)
+def means(values: pd.DataFrame, measure: str, name: str = "mean") -> pd.DataFrame:
+    """For each method: `n_datasets`, the mean under `name`, and its 95% interval from `low` to `high`."""
+    mean, low, high = mean_intervals(values.T, range_of(measure))
+    return pd.DataFrame({"n_datasets": values.count(), name: mean, "low": low, "high": high})
+
+
+def mean_ranks(values: pd.DataFrame) -> tuple[pd.Series, dict[str, float] | None]:
+    """Each method's mean rank, from 1 for the best, and Friedman's test of the ranks.
+
+    A method that lacks a dataset is left out. The test takes two methods and two datasets.
+    """
+    ranked = values.dropna(axis="columns").round(DIGITS).rank(axis="columns", ascending=False)
+    return ranked.mean(), friedman(ranked.to_numpy()) if min(ranked.shape) > 1 else None
 
 
 def friedman(ranked: np.ndarray) -> dict[str, float]:
@@ -42,7 +53,7 @@ def friedman(ranked: np.ndarray) -> dict[str, float]:
     if k == 2 and spread:
         wins = (centred < 0).sum(axis=0)
         p_value = min(1.0, 2 * stats.binom.cdf(wins.min(), wins.sum(), 0.5))
-    return {"n_datasets": n, "statistic": statistic, "p_value": p_value}
+    return {"n_datasets": n, "n_methods": k, "statistic": statistic, "p_value": p_value}
 
 
 def all_pairs(values: pd.DataFrame, n_families: int = 1) -> pd.DataFrame:

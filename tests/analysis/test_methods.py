@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from dcluster.analysis import analyses
 from dcluster.analysis.methods import ANALYSIS
 from tests.analysis.grids import Stored, study
 
@@ -137,3 +138,14 @@ def test_the_order_of_rows_changes_nothing(job):
     shuffled = compared({name: frame.sample(frac=1, random_state=0) for name, frame in job[0].items()})
     for name, table in job[1].made.items():
         pd.testing.assert_frame_equal(shuffled.made[name], table, check_exact=True)
+
+
+@pytest.mark.parametrize("has_constraints", [False, True])
+def test_a_summary_has_one_comparison(has_constraints):
+    frames = study()
+    if not has_constraints:
+        frames = {"datasets": frames["datasets"], "fits": frames["fits"].query("constraint_set.isna()")}
+    stored = Stored(frames)
+    names = ("comparison", "methods", "selection")
+    [finding] = [each for name in names for each in stored.analyse(analyses()[name]).findings]
+    assert finding.title.startswith("Methods compared" if has_constraints else "Mean NMI and mean rank")

@@ -300,11 +300,11 @@ def with_fits(frames, change):
 def test_a_job_gets_the_strategies_that_it_has_the_input_for(frames, strategies):
     store = Store(frames)
     assert store.strategies() == set(strategies.split())
-    assert any("selection" in finding.title for finding in store.findings) == bool(strategies)
+    assert any("if CBO < 0.1" in finding.note for finding in store.findings) == ("cbo" in strategies)
 
 
 def test_the_summary_fits_80_columns(study):
-    assert len(study[1].findings) == 3
+    assert len(study[1].findings) == 1
     for finding in study[1].findings:
         text = finding.table.round(3).to_string(index=False)
         assert max(map(len, [finding.title, *text.splitlines()])) <= 80

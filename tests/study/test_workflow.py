@@ -1,6 +1,7 @@
 """Whole runs on a real cluster, checked against scikit-learn and against direct calls."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -134,7 +135,7 @@ def test_pandas_reads_the_same_rows_and_the_run_is_recorded(results):
         if len(table := results.table(name)):
             pd.testing.assert_frame_equal(pd.read_parquet(f"{results.path}/{name}"), table)
         else:
-            assert not Folder(results.path).names(name)
+            assert name not in os.listdir(results.path)
     [run] = results.table("runs").itertuples()
     assert json.loads(run.versions)["numpy"] == np.__version__
 

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import stats
 
 from dcluster.analysis.datasets import by_method
-from dcluster.analysis.rivals import friedman, ranks
+from dcluster.analysis.rivals import mean_ranks, means
 from dcluster.analysis.sets import scored_alike
-from dcluster.analysis.statistics import LEVEL, mean_intervals, range_of
+from dcluster.analysis.statistics import LEVEL
 
 GROUP = ["collection", "view", "regime", "measure"]
 
@@ -24,20 +24,12 @@ def rank_algorithms(scores: pd.DataFrame, original: pd.Series) -> tuple[pd.DataF
         group["n_constraints"] = rows["n_constraints"].max()
         values = values_of(rows, original)
         failed = by_method(rows.assign(value=rows["value"].isna()), "label", "value", original) == 1
-        ranked = ranks(values.mask(failed, _LAST))
-        mean, low, high = mean_intervals(values.T, range_of(group["measure"]))
-        columns = {
-            "algorithm": rows.groupby("label")["algorithm"].min(),
-            "n_datasets": values.count(),
-            "n_failed": failed.sum(),
-            "mean": mean,
-            "low": low,
-            "high": high,
-            "mean_rank": ranked.mean(),
-        }
-        summary += pd.DataFrame(group | columns, index=values.columns).reset_index().to_dict("records")
-        if min(ranked.shape) >= 2:
-            tests.append(group | friedman(ranked.to_numpy()) | nemenyi(*ranked.shape))
+        mean_rank, test = mean_ranks(values.mask(failed, _LAST))
+        algorithm = rows.groupby("label")["algorithm"].min()
+        table = means(values, group["measure"]).assign(**group, algorithm=algorithm)
+        summary += table.assign(n_failed=failed.sum(), mean_rank=mean_rank).reset_index().to_dict("records")
+        if test:
+            tests.append(group | test | nemenyi(test["n_datasets"], test["n_methods"]))
     return pd.DataFrame(summary), pd.DataFrame(tests)
 
 

@@ -23,12 +23,16 @@ order by s.collection, mean desc, label
 
 
 def summarize(tables: Tables) -> list[Finding]:
-    """Mean NMI and rank by algorithm and regime, for each collection that compares several algorithms."""
+    """Mean NMI and rank by algorithm and regime, for each collection that compares several algorithms.
+
+    A summary has one comparison, so this one yields to that of all methods wherever that is shown.
+    """
+    is_unscored = lacks_held_out_scores(tables)
+    if leads(tables) and not is_unscored:
+        return []
     shown = tables.query(_SHOWN).fillna({"collection": ""})
-    if leads(tables):  # then the comparison of all methods has the tests
-        shown["p_value"] = None
     collections = shown.groupby("collection")
-    warning = [UNSCORED] * lacks_held_out_scores(tables)
+    warning = [UNSCORED] * is_unscored
     return [_finding(name, rows, warning) for name, rows in collections if rows["label"].nunique() > 1]
 
 

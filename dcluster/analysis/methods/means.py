@@ -6,8 +6,7 @@ import pandas as pd
 
 from dcluster.analysis.datasets import by_method
 from dcluster.analysis.methods.schemas import GROUP
-from dcluster.analysis.rivals import all_pairs, friedman, ranks
-from dcluster.analysis.statistics import mean_intervals, range_of
+from dcluster.analysis.rivals import all_pairs, mean_ranks, means
 
 _CONDITION = ["size", "wrong", "scored_on"]
 _SOURCES = {"random": "{} random constraints", "file": "{} constraints from a file"}
@@ -15,20 +14,19 @@ _SOURCES = {"random": "{} random constraints", "file": "{} constraints from a fi
 
 def compare_methods(scores: pd.DataFrame, original: pd.Series) -> dict[str, pd.DataFrame]:
     """The tables `method_summary`, `method_tests` and `method_friedman`."""
-    means, pairs, tests = [], [], []
+    summaries, pairs, tests = [], [], []
     for key, rows in scores.groupby(GROUP, dropna=False):
         group = dict(zip(GROUP, key, strict=True))
         values = by_method(rows, "method", "value", original)
-        ranked = ranks(values)
-        mean, low, high = mean_intervals(values.T, range_of(group["measure"]))
-        figures = {"n_datasets": values.count(), "mean": mean, "low": low, "high": high}
+        mean_rank, test = mean_ranks(values)
         spread = by_method(rows, "method", "sd", original).mean()
-        means.append(_described(rows).assign(**group, **figures, mean_rank=ranked.mean(), sd=spread))
-        if len(ranked.columns) > 1:
+        table = _described(rows).join(means(values, group["measure"]))
+        summaries.append(table.assign(**group, mean_rank=mean_rank, sd=spread))
+        if len(mean_rank) > 1:
             pairs.append(all_pairs(values).assign(**group))
-        if min(ranked.shape) > 1:
-            tests.append(group | {"n_methods": len(ranked.columns)} | friedman(ranked.to_numpy()))
-    summary = pd.concat(means).reset_index()
+        if test:
+            tests.append(group | test)
+    summary = pd.concat(summaries).reset_index()
     return {
         "method_summary": summary.assign(told=list(map(_told, summary.itertuples())), is_main=_main(summary)),
         "method_tests": pd.concat(pairs, ignore_index=True) if pairs else pd.DataFrame(),

@@ -8,12 +8,12 @@ import pandas as pd
 
 from dcluster.analysis.choices import ANY_VIEW
 from dcluster.analysis.datasets import count_once
-from dcluster.analysis.rivals import corrected
+from dcluster.analysis.rivals import corrected, means
 from dcluster.analysis.selection.classifiers import CLASSIFIERS
 from dcluster.analysis.selection.overlap import UNIT
 from dcluster.analysis.selection.rescoring import SUBSETS
 from dcluster.analysis.selection.strategies import ORDER, in_order
-from dcluster.analysis.statistics import mean_interval, range_of, wilcoxon
+from dcluster.analysis.statistics import wilcoxons
 
 CLUSTERABLE_ARI = 0.2
 HIGH_RVALUE = 0.2
@@ -41,7 +41,7 @@ def compare_strategies(
         return {}
     uses_labels = selection.groupby("strategy").uses_labels.first()
     selection = selection[selection.is_main]
-    means, differences = [], []
+    summary, differences = [], []
     subsets = [(group, members, "ari") for group, members in _subsets(datasets)]
     subsets += [
         ({"view": view, "subset": subset}, members, column)
@@ -53,22 +53,19 @@ def compare_strategies(
         ari = in_view.groupby(["dataset", "strategy"])[column].mean().unstack().reindex(members.dataset)
         ari = count_once(ari.astype(float), original).dropna(axis="columns", how="all")
         names = in_order(ari.columns)
-        means += [
-            {**group, "strategy": name, "uses_labels": uses_labels[name], **_mean("ari", ari[name])}
-            for name in names
-        ]
+        table = means(ari[names], "ari", "ari").join(uses_labels).assign(**group)
+        summary += table.reset_index().to_dict("records")
         pairs = [(name, base) for base in _BASELINES for name in names if name != base] + list(_PAIRS)
         pairs += [(name, base) for base in ("cobs", "select") for name in names if name not in ORDER]
-        for name, base in pairs:
-            if name in ari and base in ari:
-                gaps = ari[name] - ari[base]
-                figures = _mean("difference", gaps) | {"p_value": wilcoxon(gaps)}
-                differences.append({**group, "strategy": name, "baseline": base, **figures})
+        pairs = [(name, base) for name, base in pairs if name in ari and base in ari]
+        gaps = pd.DataFrame({at: ari[name] - ari[base] for at, (name, base) in enumerate(pairs)})
+        table = means(gaps, "difference", "difference").assign(**group, p_value=wilcoxons(gaps.T))
+        differences += pd.DataFrame(pairs, columns=["strategy", "baseline"]).join(table).to_dict("records")
     tests = pd.DataFrame(differences)
     if len(tests):
         families = (corrected(rows, "difference", "low", "high") for _, rows in tests.groupby("subset"))
         tests = pd.concat(families).sort_index()
-    return {"selection_summary": pd.DataFrame(means), "selection_differences": tests}
+    return {"selection_summary": pd.DataFrame(summary), "selection_differences": tests}
 
 
 def split_by_overlap(datasets: pd.DataFrame, original: pd.Series) -> pd.DataFrame:
@@ -79,9 +76,9 @@ def split_by_overlap(datasets: pd.DataFrame, original: pd.Series) -> pd.DataFram
         low, high = members[members.rvalue < HIGH_RVALUE], members[members.rvalue >= HIGH_RVALUE]
         for overlap, part in {"any": members, "low": low, "high": high}.items():
             if len(part):
-                means = {"em_ari": part.em_ari.mean(), "sc_ari": part.sc_ari.mean()}
-                difference = _mean("difference", part.em_ari - part.sc_ari)
-                rows.append({**group, "overlap": overlap, **means, **difference})
+                gap = means((part.em_ari - part.sc_ari).to_frame(), "difference", "difference")
+                each = part[["em_ari", "sc_ari"]].mean()
+                rows += gap.assign(**group, overlap=overlap, **each).to_dict("records")
     return pd.DataFrame(rows)
 
 
@@ -96,7 +93,7 @@ def sweep_threshold(cases: pd.DataFrame, datasets: pd.DataFrame, original: pd.Se
             continue
         ari = shares * members[["sc_ari"]].to_numpy() + (1 - shares) * members[["em_ari"]].to_numpy()
         by_dataset = count_once(pd.DataFrame(ari, index=members.dataset, columns=THRESHOLDS), original)
-        rows += [{**group, "threshold": at, **_mean("ari", values)} for at, values in by_dataset.items()]
+        rows += means(by_dataset, "ari", "ari").assign(**group, threshold=THRESHOLDS).to_dict("records")
     return pd.DataFrame(rows)
 
 
@@ -107,8 +104,3 @@ def _subsets(datasets: pd.DataFrame) -> Iterator[tuple[dict[str, Any], pd.DataFr
         clusterable = members[members[["em_ari", "sc_ari"]].max(axis=1) >= CLUSTERABLE_ARI]
         if len(clusterable):
             yield {"view": view, "subset": "clusterable"}, clusterable
-
-
-def _mean(name: str, values: pd.Series) -> dict[str, float]:
-    mean, low, high = mean_interval(values, range_of(name))
-    return {"n_datasets": values.count(), name: mean, "low": low, "high": high}
