@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, Self
+from typing import Any
 
 import numpy as np
 
@@ -66,20 +66,6 @@ class Algorithm:
     partitioner: Partitioner | None = None
     seconds: Estimate = _linear_seconds
     memory: Estimate = _linear_bytes
-
-
-class Cuttable(Protocol):
-    """An estimator whose costly part, a tree or an embedding, serves many clusterings.
-
-    `fit(X)` equals `prepare(X)` followed by `cut()`. The grid prepares once, then alternates
-    `set_params` of the cut parameters with `cut`. A cut never depends on the cuts taken before it.
-    """
-
-    def prepare(self, X: np.ndarray) -> Self:
-        """Build what the cuts share, without reading any cut parameter."""
-
-    def cut(self) -> np.ndarray:
-        """The labels for the current cut parameters."""
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,11 @@ from sklearn.utils import check_random_state
 
 from dcluster.algorithms.centroids.gaussians import FAMILIES, NEGLIGIBLE, Gaussians
 from dcluster.algorithms.centroids.lloyd import kmeans
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.rules import Mixture
 from dcluster.algorithms.common.validation import (
     check_choice,
     check_count,
-    check_new_rows,
     check_number,
     check_rows,
 )
@@ -35,7 +34,7 @@ class _Run(NamedTuple):
     mixture: Mixture
 
 
-class EM(Clusterer):
+class EM(Inductive):
     """A Gaussian mixture fitted by expectation-maximisation (Dempster, Laird and Rubin, 1977).
 
     The model, the k-means start and the stopping rule are those of scikit-learn's `GaussianMixture`, and
@@ -131,22 +130,6 @@ class EM(Clusterer):
         if gaussians.reg_covar != self.reg_covar:
             self.details_["reg_covar"] = gaussians.reg_covar
         return self
-
-    def predict(self, X: MatrixLike) -> np.ndarray:
-        """The most likely cluster of each row of X.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Rows with the fitted features.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster.
-        """
-        X = check_new_rows(self, X)
-        return self.rule_.predict(X)
 
     def _regularisation(self, columns: np.ndarray) -> float:
         largest = float(np.einsum("fr,fr->f", columns, columns).max()) / columns.shape[1]

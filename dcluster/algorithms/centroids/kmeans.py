@@ -5,13 +5,13 @@ from typing import Self
 import numpy as np
 
 from dcluster.algorithms.centroids.lloyd import kmeans
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.rules import Centres
-from dcluster.algorithms.common.validation import check_count, check_new_rows, check_rows
+from dcluster.algorithms.common.validation import check_count, check_rows
 from dcluster.aliases import MatrixLike
 
 
-class KMeans(Clusterer):
+class KMeans(Inductive):
     """Lloyd's k-means as in scikit-learn, in float64 and with several starts by default.
 
     Parameters
@@ -64,19 +64,3 @@ class KMeans(Clusterer):
             self.labels_ = self.rule_.predict(X).astype(np.int32)  # of equal centres, the same one
         self.details_ = {"inertia": inertia}
         return self
-
-    def predict(self, X: MatrixLike) -> np.ndarray:
-        """The cluster with the nearest centre, for each row of X.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Rows with the fitted features.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster.
-        """
-        X = check_new_rows(self, X)
-        return self.rule_.predict(X)

@@ -6,8 +6,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from dcluster.algorithms.centroids.lloyd import kmeans
-from dcluster.algorithms.centroids.mixed_table import MixedTable, Nominal, read_new_rows, read_table
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.centroids.mixed_table import (
+    MixedClusterer,
+    MixedTable,
+    Nominal,
+)
 from dcluster.algorithms.common.validation import check_count, check_number
 from dcluster.aliases import MatrixLike
 
@@ -23,7 +26,7 @@ class _Run(NamedTuple):
     modes: np.ndarray
 
 
-class KPrototypes(Clusterer):
+class KPrototypes(MixedClusterer):
     """k-means for numbers and categories: each cluster has a mean of each number and a mode of each category.
 
     A row's cost in a cluster is its squared distance to the means, plus `gamma` for each nominal column in
@@ -92,22 +95,7 @@ class KPrototypes(Clusterer):
         self.random_state = random_state
 
     def fit(self, X: MatrixLike, y: object = None) -> Self:
-        """Cluster the rows of X.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            A table with text, categorical or Boolean columns, or a matrix in which those are one-hot encoded.
-            Numbers must have no gaps.
-        y : object, default=None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
-        X, table = read_table(self, X)
+        X, table = self._read(X)
         check_count("n_clusters", self.n_clusters, rows=len(X))
         check_count("n_init", self.n_init)
         if self.gamma is None:
@@ -128,25 +116,8 @@ class KPrototypes(Clusterer):
         rule = table.rule(best.means, np.full_like(best.means, 2 / unit), best.modes * gamma / unit, -ties)
         clusters, self.labels_ = np.unique(rule.predict(X), return_inverse=True)
         self.rule_ = rule.keep(clusters)
-        self.nominal_ = [list(span) for span in table.spans]
         self.details_ = {"cost": best.cost, "gamma": gamma, "n_iter": best.n_iter}
         return self
-
-    def predict(self, X: MatrixLike) -> np.ndarray:
-        """The cluster of least cost, for each row of X.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            Rows with the fitted columns. They must be a DataFrame if the fit was on one with categories.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster.
-        """
-        X = read_new_rows(self, X)
-        return self.rule_.predict(X)
 
 
 def _run(table: MixedTable, gamma: float, labels: np.ndarray, n_clusters: int) -> _Run:

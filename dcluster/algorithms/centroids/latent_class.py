@@ -8,8 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from dcluster.algorithms.centroids.lloyd import kmeans
-from dcluster.algorithms.centroids.mixed_table import MixedTable, Nominal, read_new_rows, read_table
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.centroids.mixed_table import (
+    MixedClusterer,
+    MixedTable,
+    Nominal,
+)
 from dcluster.algorithms.common.copies import first_rows, labels_if_too_few_in
 from dcluster.algorithms.common.rules import Mixture
 from dcluster.algorithms.common.validation import check_count, check_number
@@ -37,7 +40,7 @@ class _Run(NamedTuple):
     responsibilities: np.ndarray
 
 
-class LatentClass(Clusterer):
+class LatentClass(MixedClusterer):
     """A mixture in whose components all columns are independent: numbers Gaussian, categories multinomial.
 
     It is fitted by expectation-maximisation from a k-means start, and does not depend on the columns' units.
@@ -119,28 +122,12 @@ class LatentClass(Clusterer):
         self.random_state = random_state
 
     def fit(self, X: MatrixLike, y: object = None) -> Self:
-        """Cluster the rows of X.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            A table with text, categorical or Boolean columns, or a matrix in which those are one-hot encoded.
-            Numbers must have no gaps.
-        y : object, default=None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
-        X, table = read_table(self, X)
+        X, table = self._read(X)
         check_count("n_clusters", self.n_clusters, rows=len(X))
         check_number("prior", self.prior, 1e-9, 1e9)
         check_number("tol", self.tol, 0, np.inf)
         check_count("max_iter", self.max_iter)
         check_count("n_init", self.n_init)
-        self.nominal_ = [list(span) for span in table.spans]
         if (few := labels_if_too_few_in(X, self.n_clusters)) is not None:
             rows = first_rows(X, few)
             whiteners = np.ones_like(rows) / np.where(table.extent > 1e-150, table.extent, np.inf)
@@ -175,22 +162,6 @@ class LatentClass(Clusterer):
             "converged": best.converged,
         }
         return self
-
-    def predict(self, X: MatrixLike) -> np.ndarray:
-        """The most likely cluster of each row of X.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            Rows with the fitted columns. They must be a DataFrame if the fit was on one with categories.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster.
-        """
-        X = read_new_rows(self, X)
-        return self.rule_.predict(X)
 
     def _run(self, model: "_Model", labels: np.ndarray) -> _Run:
         responsibilities = (labels == np.arange(self.n_clusters)[:, None]).astype(np.float64)

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.far_rows import SWAMPS_VARIANCES, FarRows
 from dcluster.algorithms.common.rules import Mixture
-from dcluster.algorithms.common.validation import check_new_rows, check_rows, check_scale, check_size
+from dcluster.algorithms.common.validation import check_rows, check_scale, check_size
+from dcluster.aliases import MatrixLike
 from dcluster.errors import InputError
 
 Nominal = Literal["auto"] | Sequence[Sequence[int]]
@@ -80,32 +82,58 @@ class MixedTable:
         return Mixture(centres, whiteners, offsets + constants)
 
 
-def read_table(estimator: Any, X: Any) -> tuple[np.ndarray, MixedTable]:
-    """X as a matrix, and its parts by the estimator's `nominal`. The estimator learns X's columns."""
-    nominal = estimator.nominal
-    if isinstance(nominal, str) and nominal != "auto":
-        raise InputError(f"nominal must be 'auto' or a list of [start, stop] spans, not {nominal!r}.")
-    estimator.categories_ = _category_shares(X)
-    if not estimator.categories_:
-        X = check_rows(estimator, X)
-        return X, _split(X, None if isinstance(nominal, str) else _checked_spans(nominal, X.shape[1]))
-    if not isinstance(nominal, str):
-        raise InputError("nominal must be 'auto' for a DataFrame with categories: its column types tell.")
-    X, spans = _encode(estimator, X, reset=True)
-    check_scale(X)
-    return X, _split(X, spans)
+class MixedClusterer(Inductive):
+    """A clusterer of numbers and categories, which takes a DataFrame as it is."""
 
+    nominal: Nominal
 
-def read_new_rows(estimator: Any, X: Any) -> np.ndarray:
-    """X as a matrix with the features of the one that `read_table` gave."""
-    check_is_fitted(estimator)
-    if not estimator.categories_:
-        return check_new_rows(estimator, X)
-    if not isinstance(X, pd.DataFrame):
-        raise InputError("The fit was on a DataFrame with categories, so new rows must be a DataFrame too.")
-    X, _ = _encode(estimator, X, reset=False)
-    check_size(X)
-    return X
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
+        """Cluster the rows of X.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_samples, n_features)
+            A table with text, categorical or Boolean columns, or a matrix in which those are one-hot encoded.
+            Numbers must have no gaps.
+        y : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        raise NotImplementedError
+
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        check_is_fitted(self)
+        if not self.categories_:
+            return super().predict(X)
+        if not isinstance(X, pd.DataFrame):
+            raise InputError(
+                "The fit was on a DataFrame with categories, so new rows must be a DataFrame too."
+            )
+        matrix, _ = _encode(self, X, reset=False)
+        check_size(matrix)
+        return self.rule_.predict(matrix)
+
+    def _read(self, X: Any) -> tuple[np.ndarray, MixedTable]:
+        """X as a matrix, and its numbers and categories. The estimator learns X's columns."""
+        nominal = self.nominal
+        if isinstance(nominal, str) and nominal != "auto":
+            raise InputError(f"nominal must be 'auto' or a list of [start, stop] spans, not {nominal!r}.")
+        self.categories_ = _category_shares(X)
+        if not self.categories_:
+            X = check_rows(self, X)
+            spans = None if isinstance(nominal, str) else _checked_spans(nominal, X.shape[1])
+        elif isinstance(nominal, str):
+            X, spans = _encode(self, X, reset=True)
+            check_scale(X)
+        else:
+            raise InputError("nominal must be 'auto' for a DataFrame with categories: its column types tell.")
+        table = _split(X, spans)
+        self.nominal_ = [list(span) for span in table.spans]
+        return X, table
 
 
 def _category_shares(X: Any) -> Shares:

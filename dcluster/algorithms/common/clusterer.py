@@ -1,10 +1,12 @@
-"""The base class of the estimators."""
+"""The base classes of the estimators. A method that overrides one of theirs inherits its docstring."""
 
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
+from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.common.validation import check_new_rows
 from dcluster.aliases import MatrixLike
 
 
@@ -50,3 +52,64 @@ class Clusterer(ClusterMixin, BaseEstimator):
             Each row's cluster.
         """
         return super().fit_predict(X, y, **kwargs)
+
+
+class Cuttable(Clusterer):
+    """A clusterer whose costly part, such as a tree or an embedding, serves many clusterings.
+
+    The grid prepares once, then alternates `set_params` of the registration's `cut_parameters` with `cut`.
+    So `prepare` must read none of those, and a cut must not depend on the cuts taken before it.
+    """
+
+    def fit(self, X: MatrixLike, y: object = None) -> Self:
+        self.prepare(X).cut()
+        return self
+
+    def prepare(self, X: MatrixLike) -> Self:
+        """Build the tree, graph or front that serves every `n_clusters`. Call `cut` for labels.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows, as for `fit`.
+
+        Returns
+        -------
+        self : object
+            The estimator, ready for `cut`.
+        """
+        raise NotImplementedError
+
+    def cut(self) -> np.ndarray:
+        """Cluster what `fit` or `prepare` built, for the current `n_clusters`.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Each row's cluster. They also become `labels_`.
+        """
+        raise NotImplementedError
+
+
+class Inductive(Clusterer):
+    """A clusterer that can place rows that it was not fitted on: by default, with its `rule_`."""
+
+    rule_: Rule
+
+    def predict(self, X: MatrixLike) -> np.ndarray:
+        """The nearest or most likely cluster of each row of X.
+
+        No constraint applies, so a row that had some may have another cluster in `labels_`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Rows with the fitted features. They must be a DataFrame if the fit was on one with categories.
+
+        Returns
+        -------
+        labels : ndarray of shape (n_samples,)
+            Each row's cluster.
+        """
+        X = check_new_rows(self, X)
+        return self.rule_.predict(X)

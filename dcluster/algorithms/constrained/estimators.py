@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.copies import first_rows, labels_if_too_few_in
 from dcluster.algorithms.common.validation import check_choice, check_count, check_new_rows, check_rows
 from dcluster.algorithms.constrained.bounds import bounded_space
@@ -24,7 +24,7 @@ from dcluster.parallel import spans
 _SAMPLE_ROWS, _BLOCK_ROWS, _MOST_FEATURES, _STARTS = 2000, 10_000, 50, 4
 
 
-class _Learner(Clusterer, ABC):
+class _Learner(Inductive, ABC):
     """Fits from several starts on the constrained rows and a sample. The one that satisfies most is kept."""
 
     n_clusters: int
@@ -73,18 +73,6 @@ class _Learner(Clusterer, ABC):
         return self
 
     def predict(self, X: MatrixLike) -> np.ndarray:
-        """The most likely cluster of each row of X. Fitted rows get their `labels_`.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Rows with the fitted features.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster.
-        """
         X = check_new_rows(self, X)
         return self._likeliest(X, self._clusters)
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Cuttable
 from dcluster.algorithms.common.copies import distinct_labels, labels_if_too_few
 from dcluster.algorithms.common.validation import check_count, check_number, check_rows
 from dcluster.algorithms.graphs.fuzzy_graph import fuzzy_graph
@@ -22,7 +22,7 @@ _ITERATIONS = 2
 _BISECTIONS = 7
 
 
-class Leiden(Clusterer):
+class Leiden(Cuttable):
     """Communities of high modularity in UMAP's neighbour graph, by the Leiden algorithm.
 
     Traag, Waltman and van Eck (2019), From Louvain to Leiden. The refinement step is greedy.
@@ -33,7 +33,7 @@ class Leiden(Clusterer):
         If it is given, the resolution is searched for that many communities or a few more, of which the
         closest are merged.
     resolution : float, default=1.0
-        A higher one gives more communities.
+        A higher one gives more communities. Like `n_clusters`, it can change from one `cut` to the next.
     n_neighbors : int, default=15
         The edges of each row.
     random_state : int or None, default=0
@@ -73,23 +73,7 @@ class Leiden(Clusterer):
         self.n_neighbors = n_neighbors
         self.random_state = random_state
 
-    def fit(self, X: MatrixLike, y: object = None) -> Self:
-        self.prepare(X).cut()
-        return self
-
     def prepare(self, X: MatrixLike) -> Self:
-        """Build the graph, which serves every `n_clusters` and `resolution`. Call `cut` for labels.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows, as for `fit`.
-
-        Returns
-        -------
-        self : object
-            The estimator, ready for `cut`.
-        """
         X = check_rows(self, X)
         check_count("n_neighbors", self.n_neighbors)
         self.graph_ = fuzzy_graph(X, self.n_neighbors) if len(X) > 1 else sparse.csr_array(np.ones((1, 1)))
@@ -98,13 +82,6 @@ class Leiden(Clusterer):
         return self
 
     def cut(self) -> np.ndarray:
-        """Find communities in the graph, for the current `n_clusters` or else `resolution`.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster. They also become `labels_`.
-        """
         check_number("resolution", self.resolution, 0, 1e9)
         if self.n_clusters is None:
             self.labels_ = communities(self.graph_, self.resolution, self._seed)

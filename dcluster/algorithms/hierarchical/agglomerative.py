@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Cuttable
 from dcluster.algorithms.common.copies import distinct_labels, labels_if_too_few
 from dcluster.algorithms.common.validation import check_choice, check_count, check_rows, check_space
 from dcluster.algorithms.hierarchical.chain import chain_linkage
@@ -15,55 +15,18 @@ from dcluster.distances.spaces import Cosine, Space, chord_to_cosine
 from dcluster.errors import InputError
 
 
-class TreeClusterer(Clusterer):
+class TreeClusterer(Cuttable):
     """A `Cuttable` whose `prepare` leaves a tree over all rows in `linkage_`."""
 
     n_clusters: Any
     linkage_: np.ndarray
 
-    def fit(self, X: MatrixLike, y: object = None) -> Self:
-        """Build the tree and cut it, which sets `labels_`.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Finite numbers. They are not scaled here.
-        y : object, default=None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
-        self.prepare(X).cut()
-        return self
-
     def prepare(self, X: MatrixLike) -> Self:
-        """Build the tree, which serves every `n_clusters`. Call `cut` for labels.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows, as for `fit`.
-
-        Returns
-        -------
-        self : object
-            The estimator, ready for `cut`.
-        """
         X = check_rows(self, X)
         self.linkage_, self._distinct = self._grow(X), distinct_labels(X)
         return self
 
     def cut(self) -> np.ndarray:
-        """Cut the tree that `fit` or `prepare` built, at the current `n_clusters`.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster. They also become `labels_`.
-        """
         check_count("n_clusters", self.n_clusters, rows=len(self.linkage_) + 1)
         few = labels_if_too_few(self.n_clusters, self._distinct)
         self.labels_ = cut_linkage(self.linkage_, self.n_clusters) if few is None else few

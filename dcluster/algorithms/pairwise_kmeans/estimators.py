@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.copies import labels_if_too_few_in
 from dcluster.algorithms.common.validation import (
     check_choice,
@@ -29,7 +29,7 @@ from dcluster.warn import warn
 _MOST_WEIGHT = 1e100
 
 
-class _PairwiseKMeans(Clusterer, ABC):
+class _PairwiseKMeans(Inductive, ABC):
     """Minimises an objective from several starts, and keeps the best."""
 
     n_clusters: int
@@ -82,18 +82,6 @@ class _PairwiseKMeans(Clusterer, ABC):
         return self
 
     def predict(self, X: MatrixLike) -> np.ndarray:
-        """The nearest cluster of each row of X. A constrained row may have another in `labels_`.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Rows with the fitted features.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster.
-        """
         return nearest(check_new_rows(self, X), self.cluster_centers_, self._roots)
 
     @abstractmethod

@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from dcluster.algorithms.centroids.lloyd import kmeans, lloyd
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Cuttable
 from dcluster.algorithms.common.rules import Centres
 from dcluster.algorithms.common.validation import check_choice, check_count, check_number, check_rows
 from dcluster.algorithms.graphs.spectral.embedding import embed
@@ -23,7 +23,7 @@ FIRST_TIER = 10
 """Eigenvectors are computed 10, 20, 40, ... at a time, and a cut uses the smallest tier that is enough."""
 
 
-class Spectral(Clusterer):
+class Spectral(Cuttable):
     """Normalised spectral clustering (Shi and Malik, 2000): k-means on the eigenvectors of D^-1 W.
 
     A graph with more connected components than `n_clusters` has them joined, small and near ones first.
@@ -89,23 +89,7 @@ class Spectral(Clusterer):
         self.n_init = n_init
         self.random_state = random_state
 
-    def fit(self, X: MatrixLike, y: object = None) -> Self:
-        self.prepare(X).cut()
-        return self
-
     def prepare(self, X: MatrixLike) -> Self:
-        """Build the graph, which serves every `n_clusters`. Call `cut` for labels.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows, as for `fit`.
-
-        Returns
-        -------
-        self : object
-            The estimator, ready for `cut`.
-        """
         X = check_rows(self, X)
         if len(X) < 2:
             raise InputError("A graph needs two rows, and there is one (n_samples=1).")
@@ -141,13 +125,6 @@ class Spectral(Clusterer):
         return self
 
     def cut(self) -> np.ndarray:
-        """Cluster the graph's embedding, for the current `n_clusters`.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster. They also become `labels_`.
-        """
         check_count("n_clusters", self.n_clusters, rows=len(self._components))
         labels = self._join_components() if self.n_clusters <= len(self._joins) + 1 else self._split()
         found, labels = np.unique(labels[self._first_copy], return_inverse=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
 
-from dcluster.algorithms.common.clusterer import Clusterer
+from dcluster.algorithms.common.clusterer import Cuttable
 from dcluster.algorithms.common.copies import distinct_labels, labels_if_too_few
 from dcluster.algorithms.common.validation import (
     check_choice,
@@ -27,7 +27,7 @@ MAX_NEIGHBORS = 250  # an allele is one byte
 SKETCH_POINTS = 100
 
 
-class MOCK(Clusterer):
+class MOCK(Cuttable):
     """Evolutionary clustering that trades compactness against connectedness (Handl and Knowles 2007).
 
     It minimises the deviation, the sum of the distances of rows to their centroid, and the connectivity,
@@ -39,7 +39,7 @@ class MOCK(Clusterer):
     n_clusters : int, default=None
         Choose among members with this many clusters. None chooses among all.
     rank : int, default=0
-        Which of them: 0 is the highest score, then come the runners-up.
+        Which of them: 0 is the highest score, then come the runners-up. `cut` reads it anew.
     max_clusters : int, default=50
         The most clusters that a member may have.
     n_neighbors : int, default=10
@@ -110,37 +110,10 @@ class MOCK(Clusterer):
         self.random_state = random_state
 
     def fit(self, X: MatrixLike, y: object = None) -> Self:
-        """Evolve the front and choose a member, which sets `labels_`.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Finite numbers. They are not scaled here.
-        y : object, default=None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
         self._check_cut(len(check_matrix(self, X)))
-        self.prepare(X).cut()
-        return self
+        return super().fit(X)
 
     def prepare(self, X: MatrixLike) -> Self:
-        """Evolve and score the front, which serves every `n_clusters` and `rank`. Call `cut` for labels.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The rows, as for `fit`.
-
-        Returns
-        -------
-        self : object
-            The estimator, ready for `cut`.
-        """
         X = check_rows(self, X)
         if len(X) < 2:
             raise InputError("MOCK needs at least 2 rows, not n_samples=1.")
@@ -174,13 +147,6 @@ class MOCK(Clusterer):
         return np.array([canonical(encoding.node_labels(g)[encoding.node_of]) for g in self._front.genomes])
 
     def cut(self) -> np.ndarray:
-        """Choose the front's member for the current `n_clusters` and `rank`.
-
-        Returns
-        -------
-        labels : ndarray of shape (n_samples,)
-            Each row's cluster. They also become `labels_`.
-        """
         encoding = self._front.encoding
         self._check_cut(len(encoding.node_of))
         if self.n_clusters and (few := labels_if_too_few(self.n_clusters, self._distinct)) is not None:
