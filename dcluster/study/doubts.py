@@ -15,7 +15,7 @@ _SEED_NAMES = ("seed", "random_seed", "rng")
 
 
 def doubts_before(job: Job) -> Iterator[str]:
-    """What the signatures of the job's own estimators suggest."""
+    """Warn of a user's estimator whose signature takes constraints or a seed that the job does not pass."""
     has_constraints = job.settings.constraints is not None or any(spec.constraints for spec in job.datasets)
     for entry in _own(job):
         is_settled = entry.plugin or entry.algorithm.uses_constraints or "use_constraints" in entry.keywords
@@ -34,7 +34,7 @@ def doubts_before(job: Job) -> Iterator[str]:
 
 
 def doubts_after(job: Job, ledger: Ledger) -> Iterator[str]:
-    """What their fits showed."""
+    """Warn of a user's estimator that drew from a global random generator while it was fitted."""
     undeclared = {entry.shown for entry in _own(job) if "randomized" not in entry.keywords}
     query = """
         select distinct label from journal.cells join journal.outcomes using (cell)

@@ -12,18 +12,18 @@ from dcluster.store.lock import Claim, lease_seconds
 
 
 class _Cancelled(KeyboardInterrupt):
-    """On its way up it is handled as Ctrl-C is, so that every finished fit is saved."""
+    """Raised by `dcluster cancel`. It unwinds the run as Ctrl-C does, so that every finished fit is saved."""
 
 
 def announce_wait(folder: Folder, progress: Progress) -> None:
-    """Say so if opening the folder means waiting for a silent run's lease to expire."""
+    """Tell the user if opening the folder means waiting for an unresponsive run's lease to expire."""
     if (claim := Claim.read(folder)) and claim.is_overdue and not claim.is_known_dead:
         progress.say(f"waiting {lease_seconds(folder):g} s to be sure that the folder's last run has ended")
 
 
 @contextmanager
 def followed_journal(folder: Folder, reserved: Collection[str], progress: Progress) -> Iterator[Journal]:
-    """`open_journal`, with the block's progress, and the cause of an early end, written to the folder."""
+    """Open the journal, and record in the folder the block's progress and the cause of an early end."""
     announce_wait(folder, progress)
     with open_journal(folder, reserved) as journal:
         lease, is_stopping = journal.lease, False

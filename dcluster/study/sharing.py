@@ -31,7 +31,7 @@ def why_not_shared(client: "Client", folder: Folder) -> str | None:
 
 
 def unseen_files(client: "Client", paths: Sequence[str]) -> set[str]:
-    """Those of the client's files that some worker lacks, or has with other content."""
+    """The client's files that some worker lacks, or has with other content."""
     ours = _fingerprints(paths)
     found = client.run(_fingerprints, paths).values()
     return {path for theirs in found for path, a, b in zip(paths, ours, theirs, strict=True) if a != b}

@@ -138,7 +138,7 @@ def run_job(
     retry_failed: bool,
     progress: Progress,
 ) -> Results:
-    """`run`, for a job that is open."""
+    """Run a job that `open_job` has read, and return the results."""
     search = find_data_dir(data_dir)
     with followed_journal(Folder(out), table_names(), progress) as journal:
         return run_in(journal, job, where, search, retry_failed, progress)
@@ -152,7 +152,7 @@ def run_in(
     retry_failed: bool,
     progress: Progress,
 ) -> Results:
-    """`run`, into a folder that is held."""
+    """Run a job into a results folder whose journal the caller has opened."""
     sampled = SampledFits()
 
     def sink(rows: TableRows) -> None:
@@ -196,7 +196,7 @@ def dry_run(
 
 @dataclass(frozen=True)
 class _Stages:
-    """Runs units on the datasets that they name, and commits their rows."""
+    """Runs units of work on the cluster, each with its dataset, and commits their result rows."""
 
     ledger: Ledger
     grid: LazyGrid
@@ -204,7 +204,7 @@ class _Stages:
     sampled: SampledFits
 
     def run(self, name: str, units: Iterable[Unit], *, chunked: bool = False) -> None:
-        """With `chunked`, a large dataset's units run here, and spread its chunks over the cluster."""
+        """Run a stage. With `chunked`, a large dataset's units run on the client, as Dask array work."""
         inputs = {name: each for name, each in self.loaded.items() if isinstance(each, Input)}
         large: list[Unit] = []
 
@@ -247,14 +247,14 @@ def _load(
 
 
 def _to_ask(job: Job, loaded: Mapping[str, Input | Unloadable]) -> tuple[list[Input], list[PlannedPool]]:
-    """The datasets that question strategies ask about, and their pools if any of those wants suggestions."""
+    """The datasets that question strategies ask about, and their pools if a strategy takes `suggest`."""
     inputs = AskedSets.among([each for each in loaded.values() if isinstance(each, Input)], job)
     wants_pools = any("suggest" in asker.plugin.wants for asker in job.askers)
     return inputs, planned_pools(job, inputs) if wants_pools else []
 
 
 def _ask(job: Job, stages: _Stages) -> AskedSets:
-    """Run the question strategies. The plan depends on their sets, so they come before it."""
+    """Run the question strategies. They come before the plan, which depends on their constraint sets."""
     ledger, (inputs, pools) = stages.ledger, _to_ask(job, stages.loaded)
     if pools:
         cells = [cell for pool in pools for cell in pool.cells()]
@@ -301,7 +301,7 @@ def _compute(plan: Plan, stages: _Stages) -> None:
 
 
 def _staged_indices(plan: Plan, stages: _Stages) -> None:
-    """Run the stage of each of the job's indices that has one."""
+    """Compute the indices that need a stage of their own: the expected ARI and stability."""
     ledger, settings, names = stages.ledger, plan.job.settings, {index.name for index in plan.job.indices}
     if not names & {EXPECTED_ARI.name, STABILITY.name}:
         return

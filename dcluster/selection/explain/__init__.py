@@ -1,4 +1,4 @@
-"""Clusters in words: what marks each, its typical rows, a name and a rule."""
+"""Describing clusters: the columns that set each apart, its typical rows, a name and a rule."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -16,20 +16,20 @@ from dcluster.selection.explain.sql import case
 from dcluster.selection.explain.traits import MISSING, Trait, columns_of
 from dcluster.selection.explain.words import Words
 
-MOST_ROWS = 20_000  # that are looked at, besides some of each cluster
+MOST_ROWS = 20_000  # that a description is computed from, besides some of each small cluster
 
 _OF_EACH, _TYPICAL, _MARKS, _RULE_COLUMNS = 50, 3, 4, 12
-_NOTABLE = 0.25  # an effect
+_NOTABLE = 0.25  # the least `Trait.effect` that is worth showing
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Card:
-    """One cluster.
+    """The description of one cluster.
 
     Attributes:
         is_named: Whether the name is the user's.
-        traits: Every column's, in the table's order.
-        marks: The few that set it apart most, one to a column.
+        traits: Each column's median or category shares, in the table's order.
+        marks: The few traits that set the cluster apart most, at most one for each column.
         typical: The rows nearest its centre.
     """
 
@@ -56,7 +56,7 @@ def cards_of(
 
     If the records are a sample, `sizes` are the clusters' among all rows, with the outliers last.
     """
-    rows, weights = _sample(labels, records.weights, sizes)
+    rows, weights = _described_rows(labels, records.weights, sizes)
     columns, X = [*columns_of(records, rows, weights)], records.views.main[rows]
     writing = records.dataset.writing
     texts = [Words(name, records.text(name, rows), writing.headings.get(name)) for name in records.texts[:1]]
@@ -88,7 +88,7 @@ def cards_of(
 
 
 def central(X: np.ndarray, count: int) -> np.ndarray:
-    """The positions of the rows nearest their mean, of which no two are equally far if that can be helped."""
+    """The positions of the `count` rows nearest the mean. Of rows that are equally far, only one is taken."""
     distances = ((X - X.mean(axis=0)) ** 2).sum(axis=1)
     return np.unique(distances, return_index=True)[1][:count]
 
@@ -103,7 +103,7 @@ def as_sql(cards: list[Card], *, by_name: bool = True) -> str:
 
 
 def as_frame(cards: list[Card], records: Records) -> pd.DataFrame:
-    """A line for each card, without its traits. Typical rows go by their positions."""
+    """A DataFrame with a row for each card, without the traits. Typical rows are given by position."""
     rows = [
         {
             "cluster": card.cluster,
@@ -125,10 +125,10 @@ def as_frame(cards: list[Card], records: Records) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _sample(
+def _described_rows(
     labels: np.ndarray, weights: np.ndarray, totals: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of every cluster, and how many rows each stands for."""
+    """The rows to describe the clusters from, some of every cluster, and how many rows each stands for."""
     rows, slots = sample_rows(len(labels), MOST_ROWS), labels + 1
     sizes = np.bincount(slots)
     for slot in np.flatnonzero(np.bincount(slots[rows], minlength=len(sizes)) < sizes.clip(max=_OF_EACH)):
@@ -139,12 +139,12 @@ def _sample(
 
 
 def _strength(trait: Trait) -> float:
-    """A category marks a cluster by being common in it, and a number by being high or low."""
+    """How much a trait sets a cluster apart: a category by being common, a number by being high or low."""
     return abs(trait.effect) if trait.category is None else trait.effect
 
 
 def _given_names(labels: np.ndarray, groups: Groups) -> dict[int, str]:
-    """Each group names the cluster that has most of its rows."""
+    """The user's names by cluster. A named group gives its name to the cluster that has most of its rows."""
     names = defaultdict(list)
     for name, rows in groups.items():
         names[Counter(labels[rows].tolist()).most_common(1)[0][0]].append(str(name))
@@ -152,7 +152,7 @@ def _given_names(labels: np.ndarray, groups: Groups) -> dict[int, str]:
 
 
 def _named(cards: list[Card], is_about_text: bool) -> list[Card]:
-    """Each card without a name gets the shortest one of its own, from its words or its marks."""
+    """Give each unnamed card the shortest name that no other has, from its key words or its marks."""
 
     def terms(card: Card) -> Iterator[str]:
         yield from card.key_words if is_about_text else ()

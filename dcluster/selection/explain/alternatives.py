@@ -1,4 +1,4 @@
-"""Other right answers: candidates that really differ from the result, and what sets each apart."""
+"""Alternative clusterings: good candidates that really differ from the result, and how they differ."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -20,12 +20,12 @@ MOST_ALTERNATIVES = 5
 _DIFFERENT = 0.6  # two clusterings with a lower ARI really differ
 _LARGEST_SHARE = 0.9  # of the rows in one cluster
 _NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
-_NOTABLE, _SETTLED = 0.15, 0.9  # of a column's entropy
-_NAMED, _LISTED = 3, 12  # columns, and clusters
+_NOTABLE, _SETTLED = 0.15, 0.9  # shares of a column's entropy that a clustering explains
+_NAMED, _LISTED = 3, 12  # the most columns, and the most clusters, that a sentence names
 
 
 class Alternative(NamedTuple):
-    """A candidate's rank, its clusters without crumbs, how it differs, and all rows' labels."""
+    """A candidate's rank, its number of clusters, a sentence on how it differs, and its labels."""
 
     rank: int
     n_clusters: int
@@ -34,7 +34,7 @@ class Alternative(NamedTuple):
 
 
 class Comparison:
-    """A choice beside the table's columns and the other candidates, on the pool's sample."""
+    """Compares the result with the table's columns and the other candidates, on a subset of the rows."""
 
     def __init__(self, choice: Choice) -> None:
         self._chooser, pool = choice.chooser, choice.chooser.pool
@@ -73,7 +73,7 @@ class Comparison:
         return any(self._restated(sampled[order[each.rank - 1]]) is None for each in self.alternatives[:1])
 
     def _within_limits(self, rank: int) -> np.ndarray | None:
-        """What picking a candidate would give; None if it cannot be brought within the limits."""
+        """The labels that picking this rank would give, or None if they cannot meet the user's limits."""
         try:
             return self._chooser.placed(rank).labels
         except RunError:
@@ -95,11 +95,11 @@ class Comparison:
         return _is_new(labels, [self._labels]) and self._restated(labels) is None
 
     def _merit_otherwise(self) -> Callable[[tuple[int, np.ndarray]], float]:
-        """How well a ranked candidate describes the columns that the result does not settle."""
-        views, sample = self._chooser.pool.views, self._chooser.pool.sample
+        """A function that scores a (rank, labels) by the columns that the result leaves unexplained."""
+        views, rows = self._chooser.pool.views, self._chooser.pool.sample
         is_open = self._columns.explained(self._labels) < _SETTLED
         columns = replace(self._columns, weights=self._columns.weights * is_open)
-        coder = Compression.of(columns, views.scaler("balanced").transform(views.X[sample]))
+        coder = Compression.of(columns, views.scaler("balanced").transform(views.X[rows]))
         return lambda candidate: coder.saving(candidate[1])
 
     def _restated(self, labels: np.ndarray) -> str | None:

@@ -1,4 +1,4 @@
-"""Tests of one column, in words and in standard SQL. As in SQL, a gap passes only a test for gaps."""
+"""Conditions on one column, in words and in SQL. As in SQL, a missing value meets only a test for that."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from dcluster.selection.explain.traits import Categories, Numbers
 
 
 class Condition(NamedTuple):
-    """`holds` marks the rows that pass it. Most conditions make no rule, so their SQL is not written."""
+    """A condition, and in `holds` the rows that meet it. Most are discarded, so `sql` is made on demand."""
 
     text: str
     sql: Callable[[], str]
@@ -19,7 +19,7 @@ class Condition(NamedTuple):
 
 
 def beyond(column: Numbers, low: float, high: float, *, is_above: bool) -> Condition:
-    """At or above, or else below, the roundest number that is over `low` and at most `high`."""
+    """The condition `>= t`, or `< t`, where t is the roundest number over `low` and at most `high`."""
     bound = np.ceil((low + high) / 2) if column.unit in ("date", "time", "duration") else _roundest(low, high)
     sign, shown = ">=" if is_above else "<", column.written(bound)
     if column.unit in ("date", "time"):
@@ -58,5 +58,5 @@ def _roundest(low: float, high: float) -> float:
 
 
 def _is_step(low: float, high: float) -> bool:
-    """Counts read better as ">= 3" than as ">= 2.5"."""
+    """Whether these are consecutive whole numbers. Counts read better as ">= 3" than as ">= 2.5"."""
     return low % 1 == 0 and high == low + 1

@@ -20,18 +20,18 @@ from dcluster.selection.views.views import Views
 
 ON_SCREEN = 12  # columns
 
-_SAMPLE_ROWS, _ROUGH_CLUSTERS = 1000, 8
-_PROSE = 30  # characters in the average cell of a column that is read, and not glanced at
+_SUBSET_ROWS, _ROUGH_CLUSTERS = 1000, 8
+_PROSE = 30  # a column whose cells have more characters than this on average is prose
 
 
 class Records:
-    """A dataset's readable columns. The target and the numbers of vectors are none of them.
+    """The columns of a dataset that can be shown to a person: all but the target and embedding vectors.
 
     A dropped column is shown only if it is asked for.
 
     Args:
         show: The columns to show, in place of text and those that matter most.
-        sample: Where the rows are from, if they stand for a larger dataset.
+        sample: The sample that these rows are, if they were drawn from a larger dataset.
 
     Attributes:
         numbers: Each row's number in the user's data.
@@ -57,7 +57,7 @@ class Records:
         return name in self._readable
 
     def judgeable(self) -> np.ndarray | None:
-        """The rows in which at most half of the columns are gaps, unless those are few. None is all rows."""
+        """The rows with at most half of their values missing. None means all: every row is so, or few are."""
         dataset, n_rows = self.dataset, len(self.dataset.X)
         firsts = (dataset.feature_names[span.start] for _, span in located(dataset.blocks))
         gaps = [np.empty(0, np.intp), *(dataset.filled[name] for name in firsts if name in dataset.filled)]
@@ -76,7 +76,7 @@ class Records:
         return [*map(str, self.names[rows])]
 
     def shown(self, most: int = ON_SCREEN) -> list[str]:
-        """The columns that were asked for; or else text first, then those that matter most, in order."""
+        """The columns to show: those asked for, or else prose and then the most informative ones."""
         if self._asked_for:
             return self._asked_for
         others = [name for name in self._readable if name not in self.texts]
@@ -94,7 +94,7 @@ class Records:
         return [*(name for name in embedded if name in self._readable), *others]
 
     def cells(self, rows: np.ndarray, columns: Sequence[str]) -> dict[str, list[str]]:
-        """The rows' cells as text, by column. A gap is empty."""
+        """The rows' cells as text, by column. A missing value is ""."""
         return {name: self.text(name, rows).fill_null("").to_pylist() for name in columns}
 
     def text(self, name: str, rows: np.ndarray | None = None) -> pa.ChunkedArray:
@@ -106,7 +106,7 @@ class Records:
         return shown_text(table.column(name) if rows is None else table.column(name).take(rows))
 
     def differences(self, pair: np.ndarray, columns: Sequence[str]) -> list[str]:
-        """The columns, but for prose, in which two rows differ: for numbers, by a quarter of all rows."""
+        """The columns in which two rows differ, prose aside. Numbers must be over 25 percentiles apart."""
         X, found = self.dataset.X, []
         numbers = {
             block.name: span.start for block, span in located(self.dataset.blocks) if block.kind == "numeric"
@@ -114,9 +114,9 @@ class Records:
         for name, (a, b) in self.cells(pair, [name for name in columns if name not in self.texts]).items():
             if name in numbers:
                 low, high = np.sort(X[pair, numbers[name]])
-                sample = X[self.views.sample(_SAMPLE_ROWS), numbers[name]]
+                column = X[self.views.sample(_SUBSET_ROWS), numbers[name]]
                 is_far = (
-                    np.mean((sample > low) & (sample < high)) + np.mean(np.isin(sample, [low, high])) / 2
+                    np.mean((column > low) & (column < high)) + np.mean(np.isin(column, [low, high])) / 2
                     > 0.25
                 )
             found += [name] * bool(a != b and (name not in numbers or is_far))
@@ -134,13 +134,16 @@ class Records:
         return find_column(name, self._columns, "The columns to show (no target, and no vectors)")
 
     def _is_prose(self, name: str) -> bool:
-        lengths = pc.utf8_length(self.text(name, np.arange(min(len(self.dataset.X), _SAMPLE_ROWS))))
+        lengths = pc.utf8_length(self.text(name, np.arange(min(len(self.dataset.X), _SUBSET_ROWS))))
         return (pc.mean(lengths).as_py() or 0) > _PROSE
 
     @cached_property
     def _importance(self) -> dict[str, float]:
-        """How much a rough clustering says about each column, times its weight. Names of rows come first."""
-        views, rows = self.views, self.views.sample(_SAMPLE_ROWS)
+        """Each column's weight, times the share of its entropy that a quick k-means explains.
+
+        The first two columns that are no features probably name the rows, so they rank highest.
+        """
+        views, rows = self.views, self.views.sample(_SUBSET_ROWS)
         X = views.main[rows]
         count = min(_ROUGH_CLUSTERS, len(np.unique(X, axis=0)))
         labels = kmeans(X.astype(np.float64), count, 1, 0)[0]

@@ -4,12 +4,12 @@ import numpy as np
 
 from dcluster.selection.views.columns import DiscreteColumns
 
-# Of the rows beyond the largest cluster's, the share whose cluster follows from a column.
+# Levels of Goodman and Kruskal's lambda: the share of wrong guesses at a row's cluster that a column avoids.
 _RESTATED, _TELLING = 0.97, 0.7
 
 
 def restated_column(columns: DiscreteColumns, labels: np.ndarray) -> str | None:
-    """The column whose values are the clusters, or the only one whose values they are unions of."""
+    """The column with one value for each cluster; or else the only column that determines the clusters."""
     if not columns.is_exact.any():
         return None
     counts, by_default = columns.counts(labels), np.bincount(labels).max()

@@ -9,7 +9,7 @@ from dcluster.selection.explain.conditions import Condition, among, beyond
 from dcluster.selection.explain.traits import Categories, Numbers
 
 _MOST_CONDITIONS, _MOST_CATEGORIES, _STARTS = 3, 4, 3
-WORTH_A_CONDITION = 0.02  # of the F score
+WORTH_A_CONDITION = 0.02  # the gain in F score that one more condition must bring
 
 
 class Rule(NamedTuple):
@@ -27,7 +27,7 @@ class Rule(NamedTuple):
 
 
 class Target:
-    """A cluster among rows of which each stands for `weights` rows."""
+    """The cluster that a rule should catch, as a mask over rows that each stand for `weights` rows."""
 
     def __init__(self, is_member: np.ndarray, weights: np.ndarray) -> None:
         self.weights, self.gains = weights, weights * is_member
@@ -42,11 +42,11 @@ class Target:
 
 
 Proposer = Callable[[Target, np.ndarray], Iterator[Condition]]
-"""Gives the conditions that would best narrow down the rows that are marked."""
+"""Yields the conditions that would best narrow a rule down, given the mask of the rows that it catches."""
 
 
 def best_rule(target: Target, proposers: Sequence[Proposer]) -> Rule | None:
-    """Grown greedily from each of the best first conditions. None if none beats catching every row."""
+    """The rule of highest F score that a greedy search finds, or None if none beats catching every row."""
 
     def ranked(holds: np.ndarray) -> list[Condition]:
         found = (each for propose in proposers for each in propose(target, holds))

@@ -1,4 +1,4 @@
-"""Rows on a plane, in the view in which their clustering was found."""
+"""Two coordinates for each row, to draw a clustering in the view in which it was found."""
 
 from typing import Literal, NamedTuple
 
@@ -15,7 +15,7 @@ from dcluster.selection.views.layout import lay_out
 
 _AXES, _NEIGHBOURS = 30, 10
 _CROWD = 10  # clusters. A projection of more squeezes most of them into a corner.
-CLEAR, _CLEARER = 0.88, 0.05  # a clarity, and a gain in it
+CLEAR, _CLEARER = 0.88, 0.05  # the `clarity` that is good enough, and the gain that is worth a layout
 
 Method = Literal["plain", "discriminant", "layout"]
 
@@ -27,14 +27,14 @@ METHODS: dict[str, str] = {
 
 
 class Sketch(NamedTuple):
-    """Places, (rows, 2), and which of `METHODS` gave them."""
+    """Coordinates of shape (rows, 2), and which of `METHODS` gave them."""
 
     places: np.ndarray
     method: Method
 
 
 def sketch_of(choice: Choice, rows: np.ndarray) -> tuple[str, Sketch]:
-    """The view of the leading candidate, and those rows in it."""
+    """The name of the leading candidate's view, and a sketch of `rows` in that view."""
     pool, leader = choice.chooser.pool, choice.chooser.order[choice.rank - 1]
     view = [*(fit.view for fit in pool.fits), *(each.view for each in choice.chooser.posterior.learned)][
         leader

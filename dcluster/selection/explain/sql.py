@@ -1,4 +1,4 @@
-"""SQL for the table as its owner has it: with its own spellings, padding and marks for gaps.
+"""SQL for the table as its owner has it: with its own spellings, padding and marks for missing values.
 
 A text file has no types, so a database may hold its 007 or True as text, or as a number or a Boolean. These
 expressions hold for both, in DuckDB and SQLite.
@@ -33,7 +33,7 @@ def any_of(tests: Sequence[str]) -> str:
 
 
 def case(rules: Iterable[tuple[str, str | int, float]]) -> str:
-    """From each rule's SQL, value and precision. The most precise is tried first."""
+    """A CASE expression, from each rule's SQL, value and precision. The most precise is tried first."""
     ordered = sorted(rules, key=lambda rule: -rule[2])
     lines = [
         f"  WHEN {sql} THEN {literal(value) if isinstance(value, str) else value}\n"
@@ -44,11 +44,11 @@ def case(rules: Iterable[tuple[str, str | int, float]]) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Some cells of a column, and which of them are gaps.
+    """Some cells of a column, from which SQL about the column is written. `is_gap` marks the missing ones.
 
     Attributes:
         is_file: Whether they are from a text file or a sheet.
-        writing: How that differs from the `values`.
+        writing: How the file's own text differs from the `values`.
     """
 
     name: str
@@ -62,7 +62,7 @@ class Cells:
         return identifier(self.writing.headings.get(self.name, self.name))
 
     def as_number(self) -> str:
-        """The column as a number, which is NULL for a gap."""
+        """SQL for the column as a number, which is NULL where the value is missing."""
         codes = [mark for mark in self._marks if re.match(NUMBER, mark)]
         words = [mark for mark in self._marks if mark not in codes]
         sql, replaced = self.column, self.writing.numerals.get(self.name, {})
@@ -80,7 +80,7 @@ class Cells:
         return _null_if(sql, codes)
 
     def as_date(self, day_first: bool | None) -> str:
-        """The column in a form that compares with 2020-01-31."""
+        """SQL for the column in a form that compares with '2020-01-31'."""
         if not is_text(self.values.type):
             return self.column
         text, branches = self._as_text(), {}
@@ -103,7 +103,7 @@ class Cells:
         return f"CASE {whens} ELSE {_null_if(text, map(literal, self._marks))} END"
 
     def among(self, rows: np.ndarray) -> str:
-        """A test that holds for the cells of the marked rows, and for no others."""
+        """An SQL condition that holds for the values in the masked rows, and for no others."""
         cells, name = self._distinct(rows & ~self.is_gap), self.column
         others, has_gaps = self._distinct(~self.is_gap), bool((rows & self.is_gap).any())
         subject, marks = self._trimmed(name), [*map(literal, self._marks)] * has_gaps
@@ -129,7 +129,7 @@ class Cells:
 
     @cached_property
     def _marks(self) -> list[str]:
-        """What stands for a gap, besides null."""
+        """The texts that mean a missing value, such as "NA"."""
         return [mark for mark in self._distinct(self.is_gap) if is_text(self.values.type) or mark != "nan"]
 
     def _distinct(self, rows: np.ndarray) -> list[str]:
@@ -151,7 +151,7 @@ class Cells:
 
 
 def contains(name: str, word: str, texts: pa.ChunkedArray) -> list[str]:
-    """Tests, one of which holds for each text that has the word in any letter case.
+    """SQL conditions, one of which holds for each text that has the word in any letter case.
 
     The word has only small letters and digits, so it is no pattern. SQLite's `lower` changes only A to Z, so
     the spellings with other capitals are listed.

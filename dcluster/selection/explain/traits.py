@@ -42,7 +42,7 @@ class Trait(NamedTuple):
 
     @property
     def entry(self) -> tuple[str, object]:
-        """Its heading and its value in a table of clusters."""
+        """The trait's heading and value in a table with a row for each cluster."""
         if self.category is not None:
             return f"% {self.column}={self.category}", 100 * self.value
         heading = f"median {self.column}"
@@ -55,7 +55,7 @@ class Trait(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
-    """A column of numbers, or of dates as days, or of durations or times as seconds. A gap is NaN."""
+    """A column of numbers, or of dates as days, or of durations or times as seconds. NaN is missing."""
 
     name: str
     values: np.ndarray
@@ -66,7 +66,7 @@ class Numbers:
 
     @property
     def has_sql(self) -> bool:
-        """SQL has no intervals of numbers or periods, and cannot read a time from any text."""
+        """Whether SQL can compare the column. It cannot for intervals, periods, or times written as text."""
         kind = self.cells.values.type
         return self.unit is None or pa.types.is_temporal(kind) or (self.unit == "date" and has_cells(kind))
 
@@ -113,7 +113,7 @@ class Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Categories:
-    """A nominal or ordinal column. Its last category is None if it has gaps."""
+    """A nominal or ordinal column. Its last category is None if any value is missing."""
 
     name: str
     codes: np.ndarray
@@ -133,7 +133,7 @@ class Categories:
 
 
 def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Iterator[Numbers | Categories]:
-    """Those rows, which stand for `weights` rows each, of the columns that were clustered on.
+    """Yield each column that was clustered on, cut down to `rows`, which stand for `weights` rows each.
 
     Vectors and text are left out, and a column of 0 and 1 counts as categories.
     """

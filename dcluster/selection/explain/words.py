@@ -36,7 +36,7 @@ class Words:
         )
 
     def key_words(self, target: Target) -> list[str]:
-        """Those that best tell the cluster's rows from the others. Other forms of a word are passed over."""
+        """The words that best tell the cluster's rows from the others. Each word is listed in one form."""
         hits, caught = target.gains @ self._has, target.weights @ self._has
         is_telling = hits / target.size > 1.5 * (caught - hits) / max(target.weights.sum() - target.size, 1)
         scores = target.f_score(hits, caught) * (is_telling & (hits >= min(2, target.size)))
@@ -48,7 +48,7 @@ class Words:
         return found[:KEY_WORDS]
 
     def propose(self, target: Target, holds: np.ndarray) -> Iterator[Condition]:
-        """That the text contains one of a few key words."""
+        """Yield the condition that the text contains one of a few key words, if that improves the rule."""
         chosen: list[str] = []
         found, others = np.zeros(len(holds), bool), self.key_words(target)
         while others and len(chosen) < _IN_A_RULE:

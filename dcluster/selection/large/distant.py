@@ -32,7 +32,7 @@ _SEEDS = 200
 
 
 class DistantGroup(NamedTuple):
-    """Some of its rows, an estimate of how many it has, and the ball that holds them."""
+    """A group far from the other rows: some of its rows, its estimated size, and the ball that holds it."""
 
     rows: np.ndarray
     size: float
@@ -41,7 +41,7 @@ class DistantGroup(NamedTuple):
 
 
 class _Far(NamedTuple):
-    """Some far rows with their bands and their places in the view, and how many rows each band has."""
+    """Some far rows, with their bands of distance and their coordinates, and each band's full count."""
 
     rows: np.ndarray
     bands: np.ndarray
@@ -57,12 +57,12 @@ class _Far(NamedTuple):
 
 @dataclass(frozen=True)
 class _Screen:
-    """A row is far if its distance to the `references` is beyond `fence`. `usual` is the median one."""
+    """Finds the rows whose distance to the `references` is over `threshold`. `usual` is the median."""
 
     scaler: Transformer
     references: np.ndarray
     usual: float
-    fence: float
+    threshold: float
 
     @one_native_thread()
     def far_rows(self, start: int, X: np.ndarray) -> _Far:
@@ -70,8 +70,8 @@ class _Screen:
         for first, stop in spans(len(X), 4 * BLOCK_ROWS):
             points = self.scaler.transform(np.asarray(X[first:stop], np.float64))
             distances = search.neighbours(points, _NEIGHBOUR)[0][:, -1]
-            rows = np.flatnonzero(distances > self.fence)
-            excess = (distances[rows] - self.usual) / max(self.fence - self.usual, 1e-3)
+            rows = np.flatnonzero(distances > self.threshold)
+            excess = (distances[rows] - self.usual) / max(self.threshold - self.usual, 1e-3)
             bands = (2 * np.log2(excess)).clip(0, _BANDS - 1).astype(np.intp)
             parts.append(
                 _Far(start + first + rows, bands, points[rows], np.bincount(bands, minlength=_BANDS))
@@ -80,7 +80,11 @@ class _Screen:
 
 
 def screening_view(random: Views) -> Transformer:
-    """Where to look. A table's numbers are scaled, but not tamed. Rare categories and flags make no group."""
+    """The view in which to look for distant groups, fitted on `random` rows.
+
+    Numbers are standardised, and keep their long tails. Categories and flags are left out, since a rare one
+    is no group.
+    """
     if not random.geometry.kind.is_table:
         return random.scaler(random.geometry.view)
     is_flag = np.isin(random.X, (0, 1)).all(axis=0) & random.X.any(axis=0)
@@ -92,7 +96,7 @@ def screening_view(random: Views) -> Transformer:
 def distant_groups(
     X: Any, random: np.ndarray, scaler: Transformer, least: float, most: float
 ) -> list[DistantGroup]:
-    """The largest such groups of `least` to `most` rows in a matrix or a Dask array, given `random` rows."""
+    """The largest distant groups of `least` to `most` rows in X, an array. `random` are random rows of X."""
     if not (points := scaler.transform(random)).size:
         return []
     references = points[sample_rows(len(points), _REFERENCES)]
@@ -102,7 +106,9 @@ def distant_groups(
     found: list[_Far] = []
     for part in map_chunks(_Screen.far_rows, screen, X, label="Looking for distant groups"):
         found = [_Far.merged([*found, part])]
-    groups = _groups(found[0], points[distances <= screen.fence]) if len(found[0].rows) >= FEWEST_ROWS else ()
+    groups = (
+        _groups(found[0], points[distances <= screen.threshold]) if len(found[0].rows) >= FEWEST_ROWS else ()
+    )
     return sorted((g for g in groups if least <= g.size < most), key=lambda g: -g.size)[:MOST_GROUPS]
 
 
@@ -115,19 +121,19 @@ def islands_of(groups: list[DistantGroup], scaler: Transformer, sampled: np.ndar
 
 
 def _groups(far: _Far, ordinary: np.ndarray) -> Iterator[DistantGroup]:
-    """Balls are tried around the rows that have the closest company, for their gap to the ordinary rows."""
+    """Yield the groups. A ball is tried first where neighbours are nearest, relative to the ordinary rows."""
     points, search = far.points, NearestRows(ordinary)
     weights = far.counts[far.bands] / np.bincount(far.bands)[far.bands]
     gaps = search.neighbours(points, 1)[0][:, 0]
-    company = NearestRows(points).neighbours(points, FEWEST_ROWS)[0][:, -1]
+    spacing = NearestRows(points).neighbours(points, FEWEST_ROWS)[0][:, -1]
     steps = [np.median(np.diff(values)) for values in map(np.unique, ordinary.T) if len(values) > 1]
     least_gap = max(_LEAST_GAP * np.sqrt(ordinary.var(axis=0).sum()), _LEAST_STEPS * max(steps, default=0))
-    is_open, is_free = (gaps > least_gap) & (company < gaps), np.ones(len(points), bool)
+    is_open, is_free = (gaps > least_gap) & (spacing < gaps), np.ones(len(points), bool)
     for _ in range(_SEEDS):
         if not len(seeds := np.flatnonzero(is_open)):
             return
-        seed = seeds[np.argmin(company[seeds] / gaps[seeds])]
-        is_near = np.linalg.norm(points - points[seed], axis=1) <= max(gaps[seed] / 2, company[seed])
+        seed = seeds[np.argmin(spacing[seeds] / gaps[seeds])]
+        is_near = np.linalg.norm(points - points[seed], axis=1) <= max(gaps[seed] / 2, spacing[seed])
         centre = np.average(points[is_near], axis=0, weights=weights[is_near])
         gap = search.neighbours(centre[None], 1)[0].item()
         distances = np.linalg.norm(points - centre, axis=1)

@@ -9,16 +9,16 @@ from scipy.sparse import csc_array
 
 from dcluster.parallel import spans
 
-MOST_FEATURES = 20  # of a profile
+MOST_FEATURES = 20  # that are listed for each cluster
 
 _BLOCK_VALUES = 2**16
 
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """By cluster, with the outliers last: the rows, and their sums as measured from an `origin`.
+    """Each cluster's size, and its sum of `row - origin`. The outliers count as a last cluster.
 
-    `squares` are those of all rows. An origin among the rows keeps a large offset from costing digits.
+    `squares` sums over all rows. The origin is one of the rows, so that a large offset costs no precision.
     """
 
     origin: np.ndarray

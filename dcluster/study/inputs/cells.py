@@ -1,4 +1,4 @@
-"""The grid's cells, and the content that identifies each."""
+"""The cells of a job's grid. A cell is one planned fit, and is identified by a hash of its content."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 @dataclass(slots=True, kw_only=True)
 class Cell(Fit):
-    """A fit with its place in a job.
+    """A planned fit, with the dataset, repeat and constraint set that the job gives it.
 
     Attributes:
-        label: That of its entry, or the name of a given labeling; None if it goes by its algorithm's name.
+        label: The entry's label, or a given labeling's name. None means the algorithm's name.
         role: As in the table `fits`.
-        members: The fits that it combines, if it is of the second stage.
+        members: The fits that a consensus method or a selection strategy takes as its input.
     """
 
     input: Input
@@ -50,14 +50,14 @@ class Cell(Fit):
         return self.method.algorithm.combines
 
     def stored_as(self, labelings: Mapping[str, str]) -> str:
-        """The name of its outcome. A combination is redone when a member that had failed succeeds."""
+        """The key of the stored outcome. That of a combination changes with its members' labels."""
         if not self.combines:
             return self.key
         return digest(self.key, [labelings.get(member.key) for member in self.members])
 
 
 def cells_of(job: "Job", source: Input, view: str) -> list[Cell]:
-    """The cells of one view of one dataset, each once, in an order that the job's own does not affect."""
+    """The distinct cells of one view of one dataset. Their order does not depend on the job file's."""
     view = source.view_for(view)
     first = _distinct(job, source, view, [entry for entry in job.entries if not entry.algorithm.combines], [])
     first += _given(source, view)
@@ -78,7 +78,7 @@ def _distinct(job: "Job", source: Input, view: str, entries: list[Entry], pool: 
 
 
 def _members(entry: Entry, pool: list[Cell]) -> list[Cell]:
-    """A fit that several entries share counts once, and as label-free if it is so in any of them."""
+    """The distinct fits that an entry combines. One is label-free if any entry makes it without labels."""
     if entry.inputs is None:
         members = [cell for cell in pool if cell.label_free]
     else:
@@ -128,7 +128,7 @@ def _constraints_hash(entry: Entry, planned: PlannedSet) -> str:
 
 
 def _given(source: Input, view: str) -> Iterator[Cell]:
-    """A given labeling is a fit of every view, so that each view's indices score it."""
+    """A cell for each given labeling. Every view has one, so that each view's indices score it."""
     data_hash, scaling = source.content_in(view)
     for name, labels in sorted(source.given.items()) if not source.fault_in(view) else ():
         content: dict[str, Any] = {"members_hash": array_digest(labels), "metric": source.metric_in(view)}

@@ -16,7 +16,7 @@ _NO_NAME = re.compile(r"(?i)(labels?|clusters?|class|pred\w*|column|[xvy]|)[ _]?
 
 
 def read_given(spec: DatasetSpec, dataset: Dataset) -> tuple[dict[str, np.ndarray], list[str]]:
-    """The canonical labelings in the dataset's `candidates` files, by name; and notes on reading those."""
+    """The labelings in the dataset's `candidates` files by name, renumbered, and notes for the user."""
     given: dict[str, np.ndarray] = {}
     notes, noise = [], spec.noise if spec.candidate_noise is None else spec.candidate_noise
     for file in spec.candidate_files():
@@ -33,7 +33,7 @@ def read_given(spec: DatasetSpec, dataset: Dataset) -> tuple[dict[str, np.ndarra
 
 
 def _file_name(file: str, dataset: str) -> str:
-    """The same for `iris-dbscan.csv` and `dbscan/iris.csv`, and for the other datasets' files."""
+    """A labeling's name from its path: "dbscan" for both `iris-dbscan.csv` and `dbscan/iris.csv`."""
     stem = split_name(file)[0]
     rest = re.sub(rf"(?<![^\W_]){re.escape(dataset)}(?![^\W_])", "", stem, count=1).strip("-_. ")
     return rest or PurePath(redact(file)).parent.name or stem

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 class Arrays(Views):
-    """What units receive of a dataset. It is scaled where it is used, so that it travels once."""
+    """A dataset's arrays, as a worker receives them. The worker makes the views, so X is sent only once."""
 
     def __init__(
         self,
@@ -49,7 +49,7 @@ class Arrays(Views):
         return int(self.X.nbytes) + sum(rows.nbytes for rows in self._made.values())
 
     def view(self, name: str) -> Any:
-        """Of the views that only scale, just the last is kept. `X` may be a Dask array for those."""
+        """The rows in a view. Only the latest plain scaling is cached, and it may be a Dask array."""
         if name in self._made:
             return self._made[name]
         if name not in self._views and name not in VIEW_RECIPES:
@@ -58,7 +58,7 @@ class Arrays(Views):
         return super().view(name)
 
     def all_views(self) -> Views:
-        """Views that are all kept, to choose with."""
+        """The same data with every view cached, as choosing among candidates needs."""
         return Views(self.X, self.geometry, self.blank) if self.geometry.kind.only_scales else self
 
 
@@ -71,25 +71,25 @@ class Input:
     sets: list[PlannedSet]
     metric: Metric = EUCLIDEAN
     views: Mapping[str, str] = field(default_factory=dict)
-    """What each of the job's views stands for here: under some metrics, the default one is raw."""
+    """The view that is used for each that the job names. Under some metrics, the default becomes "raw"."""
     geometry: Geometry = field(default_factory=Geometry)
     """How `select` compares its rows."""
     sample: Sample | None = None
-    """Where its rows are from, if `select` drew them from a larger dataset."""
+    """The sample that these rows are, if `select` drew them from a larger dataset."""
     made: Mapping[str, MadeView] = field(default_factory=dict)
-    """Those of its `views` that are more than a scaling."""
+    """The views that come from a transformer, or have a metric of their own."""
     given: Mapping[str, np.ndarray] = field(default_factory=dict)
     """The labelings that were computed elsewhere."""
     blank: ArrayLike = ()
-    """The rows that had nothing to go by."""
+    """The rows in which every value is missing."""
 
     @property
     def shared_sets(self) -> list[PlannedSet]:
-        """Those that algorithms and strategies get."""
+        """The constraint sets for all methods: all but those kept for the question strategy that asked."""
         return [each for each in self.sets if each.own_fit is None]
 
     def numbers(self, rows: np.ndarray) -> np.ndarray:
-        """What the result tables call some rows: their numbers in the user's data."""
+        """The numbers in the user's data of the rows at these positions. The result tables use them."""
         return self.sample.rows[rows] if self.sample else rows
 
     @property
@@ -98,19 +98,19 @@ class Input:
 
     @property
     def is_large(self) -> bool:
-        """Whether it is a Dask array, which the workers read and the client never holds."""
+        """Whether X is a Dask array, which the workers read and the client never holds."""
         return not isinstance(self.dataset.X, np.ndarray)
 
     @property
     def memory(self) -> float:
-        """The bytes that a worker needs to hand it to a unit: its own copy, the sandbox's, and a view."""
+        """The bytes that a worker needs for the dataset: for its own copy, the sandbox's, and one view."""
         return 3.0 * (self.dataset.X.nbytes + sum(rows.nbytes for rows in self._made_rows.values()))
 
     def view_for(self, view: str) -> str:
         return self.views.get(view, view)
 
     def fault_in(self, view: str) -> str | None:
-        """Why it has no rows in a view, if it has none."""
+        """Why the view could not be made, or None if it could."""
         return self.made[view].fault if view in self.made else None
 
     def shape_in(self, view: str) -> tuple[int, int]:
@@ -118,17 +118,17 @@ class Input:
         return n_rows, n_features
 
     def content_in(self, view: str) -> tuple[str, str]:
-        """A hash of some rows, and the scaling that puts them into the view."""
+        """A hash of the matrix that the view starts from, and the name of the scaling applied to it."""
         return (self.made[view].data_hash, "raw") if view in self.made else (self.dataset.data_hash, view)
 
     def metric_in(self, view: str) -> Metric:
-        """What scores a view's clusterings: the job's metric, unless only the pool of select has the view."""
+        """The metric for scores in a view: the job's, but Euclidean in a view that only `select` uses."""
         if view in self.made:
             return self.made[view].metric
         return self.metric if view in self.views.values() and view not in VIEW_RECIPES else EUCLIDEAN
 
     def space(self, view: str) -> str:
-        """Identifies the points of one view, and their distances."""
+        """A hash of the view's rows and its metric. It is part of the key of every stored score."""
         data_hash, scaling = self.content_in(view)
         data_hash = self.geometry.identify(data_hash) if view in VIEW_RECIPES else data_hash
         return self.metric_in(view).identify(data_hash, versioned(scaling))
@@ -141,7 +141,7 @@ class Input:
         return {name: view.X for name, view in self.made.items() if view.X is not None}
 
     def shared(self) -> object:
-        """`arrays`, for the grid. A large dataset is put together on the worker that needs it whole."""
+        """The `arrays` to send to workers. A large dataset is assembled on the worker that needs it whole."""
         if not self.is_large:
             return self.arrays()
         import dask
@@ -151,7 +151,7 @@ class Input:
 
 @dataclass(frozen=True)
 class Unloadable:
-    """A dataset that the run goes on without."""
+    """A dataset that could not be loaded, and why. The run goes on without it."""
 
     name: str
     collection: str | None
@@ -191,7 +191,7 @@ def load_input(
 
 
 def _for_select(dataset: Dataset, job: "Job") -> Dataset:
-    """The views of categories, vectors and other metrics need all rows in memory."""
+    """Load a large dataset into memory if `select` needs that: for categories, vectors or other metrics."""
     is_plain = all(block.kind == "numeric" for block in dataset.blocks)
     if not is_lazy(dataset.X) or (is_plain and job.settings.metric in (None, "auto", "euclidean")):
         return dataset
@@ -204,7 +204,7 @@ def _for_select(dataset: Dataset, job: "Job") -> Dataset:
 
 
 def _sets(spec: DatasetSpec, dataset: Dataset, job: "Job") -> list[PlannedSet]:
-    """Those that need no questions. They are numbered once the folder and all other sets are known."""
+    """The constraint sets from files or random pairs. `numbered` gives them their numbers later."""
     sampling = job.settings.constraints
     if files := spec.constraint_files():
         return [*file_sets(dataset, files, holds_out=bool(sampling and sampling.held_out))]

@@ -1,4 +1,4 @@
-"""What the journal says is done, as stages ask for it."""
+"""Looking up in the journal which work is done, and its labels."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,12 +35,12 @@ class Ledger:
         return self.journal.query(query).to_pylist()
 
     def labelings(self) -> dict[str, str]:
-        """The labeling of each cell that has succeeded."""
+        """The hash of the labels of each successful fit, by the fit's key."""
         found = self.journal.query("select cell, labeling from journal.outcomes where status = 'ok'")
         return dict(zip(found["cell"].to_pylist(), found["labeling"].to_pylist(), strict=True))
 
     def labels(self, wanted: list[tuple[str, "Input"]]) -> Iterator[np.ndarray]:
-        """Labelings by their hashes, in turn. Every read opens all the parts, so datasets share one."""
+        """Yield the labels for each hash. A read opens every stored file, so they are read in batches."""
         totals = np.cumsum([len(source.dataset.X) for _, source in wanted]) // BATCH_VALUES
         for batch in np.unique(totals):
             names = [wanted[i][0] for i in np.flatnonzero(totals == batch)]

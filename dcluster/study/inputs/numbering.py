@@ -14,7 +14,7 @@ Row = dict[str, Any]
 
 
 def numbered(inputs: Iterable[Input], ledger: Ledger) -> list[Input]:
-    """The datasets, each set with the number that it had in the folder's last plan.
+    """Number the datasets' constraint sets, keeping the numbers from the folder's last plan.
 
     A new set takes the number that it has in other datasets if that is free, and else the lowest free one. In
     a new folder, a dataset's sets thus count from 0 in their order.
@@ -29,9 +29,9 @@ def numbered(inputs: Iterable[Input], ledger: Ledger) -> list[Input]:
 
 
 def _recognised(sets: list[PlannedSet], earlier: list[Row]) -> Iterator[tuple[int, PlannedSet]]:
-    """Those that the last plan had, by position.
+    """Yield the position of each set that the last plan had too, and the set with its old number.
 
-    Older folders know a set only by its pairs. Suggested ones change with `select`, and go by their size.
+    Older folders know a set only by its pairs. Suggested pairs change with `select`, so they match by size.
     """
     known = defaultdict(list)
     for row in earlier:

@@ -18,8 +18,8 @@ class Asker:
     """A question strategy with its parameters.
 
     Attributes:
-        label: The source of its constraint sets.
-        view: In which it sees the rows; None for the job's first.
+        label: Its name in the results, which is also the `source` of its constraint sets.
+        view: The view that it gets as X. None means the job's first.
     """
 
     label: str
@@ -35,7 +35,7 @@ class Asker:
 
     @property
     def promises_labels(self) -> bool:
-        """Whether its annotation says that it returns a clustering. Only a dry run goes by that."""
+        """Whether the function is annotated as returning a clustering. Only a dry run relies on that."""
         promised = inspect.signature(self.plugin.function).return_annotation
         return promised not in (None, "None", inspect.Signature.empty)
 

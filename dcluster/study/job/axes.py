@@ -51,7 +51,7 @@ def read_axes(
     defaults: Mapping[str, Any],
     keywords: Collection[str],
 ) -> Axes:
-    """Check parameters against the `defaults`. A `function` with `**kwargs` takes any name.
+    """The list of values of each parameter. Names must be in `defaults`, unless `function` has `**kwargs`.
 
     `keywords` are the entry's other keys, which a misspelt name may have meant.
     """
@@ -71,7 +71,7 @@ def read_axes(
 
 
 def plain_points(axes: Axes, noun: str) -> Iterator[dict[str, Any]]:
-    """Each combination of the parameters of something that may not know the classes."""
+    """Yield each combination of the parameters, as `ParameterGrid` does. None may come from the classes."""
     for name, values in axes.items():
         if From.CLASSES in values:
             with at(name):
@@ -81,7 +81,7 @@ def plain_points(axes: Axes, noun: str) -> Iterator[dict[str, Any]]:
 
 
 def variant_name(stem: str, params: Mapping[str, Any], shown: Collection[str]) -> str:
-    """Such as `pca(n_components=2)`."""
+    """A name with the `shown` parameters, such as `pca(n_components=2)`."""
     settings = ", ".join(f"{name}={params[name]}" for name in sorted(shown))
     return f"{stem}({settings})" if settings else stem
 

@@ -21,8 +21,8 @@ class Measure:
     """A function of the true classes and the labels. Higher is better.
 
     Attributes:
-        extra: Whether it is none of the external indices, which every fit gets on all rows anyway.
-        version: Of the user's own; None for dcluster's.
+        extra: False for the external indices that every fit gets on all rows anyway.
+        version: A hash of the source of a user's measure. None for a built-in one.
     """
 
     name: str
@@ -70,7 +70,7 @@ def resolve_measure(name: str) -> Measure:
 
 
 def measure_rows(chosen: Sequence[Measure]) -> Iterator[dict[str, Any]]:
-    """The journal's `measures`."""
+    """The rows of the journal's table `measures`."""
     for position, each in enumerate([*chosen, *(each for each in ALWAYS if each not in chosen)]):
         place = position if position < len(chosen) else None
         yield {"position": place, "name": each.name, "measure": each.stored_as, "extra": each.extra}

@@ -11,7 +11,7 @@ _KEY = re.compile(r"""\s*([\w\-."' ]+?)\s*=""")
 
 
 def describe(place: Place) -> str:
-    """Such as `algorithms[2].n_clusters`. Entries count from 1."""
+    """A key's path for a message, such as `algorithms[2].n_clusters`. Entries count from 1."""
     return "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in place).lstrip(".")
 
 

@@ -54,7 +54,7 @@ class Plugin:
 
     Attributes:
         version: For a user's function, a hash of its source, so that an edit redoes its work.
-        wants: The offered arguments that it takes.
+        wants: The names in `PluginType.offered` that the function has as parameters.
         defaults: Its other parameters, which a job can set.
     """
 
@@ -84,5 +84,5 @@ class Plugin:
         return (inspect.getdoc(self.function) or "").partition("\n")[0]
 
     def __call__(self, offered: Mapping[str, Callable[[], Any]], params: Mapping[str, Any]) -> Any:
-        """An offered argument is made only if the function takes it."""
+        """Call the function. Each of the `offered` arguments is computed only if the function takes it."""
         return self.function(**{name: offered[name]() for name in self.wants}, **params)

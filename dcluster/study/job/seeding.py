@@ -1,4 +1,4 @@
-"""The global generators, which users' code may draw from."""
+"""Seeding the global random generators, which users' code may draw from."""
 
 import random
 import sys
@@ -11,7 +11,7 @@ DREW = "it drew from a global random generator"
 
 
 def seed_generators(seed: int) -> None:
-    """Those of Python, NumPy and, if it is imported, PyTorch. Only a sandbox may leave them so."""
+    """Seed Python, NumPy and, if it is imported, PyTorch. That lasts, so call it only in a sandbox."""
     random.seed(seed)
     np.random.seed(seed % 2**32)  # noqa: NPY002
     if torch := sys.modules.get("torch"):
@@ -26,7 +26,7 @@ def has_drawn(seed: int) -> bool:
 
 @contextmanager
 def globally_seeded(seed: int) -> Iterator[None]:
-    """For the user's own process: Python's and NumPy's generators get their state back afterwards."""
+    """Seed Python's and NumPy's generators for the block, and then restore their state."""
     states = random.getstate(), np.random.get_state()  # noqa: NPY002
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002

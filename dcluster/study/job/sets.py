@@ -37,10 +37,10 @@ class PlannedSet:
     """A constraint set with its place in a job. The table `constraint_sets` explains most attributes.
 
     Attributes:
-        origin: Identifies how it was made. Its number, and the job's other sets, are no part of that.
+        origin: A hash of how the set was made. It depends on neither its number nor the job's other sets.
         numbered: Whether its fits' ids derive from its number, as in older folders, and not from `origin`.
-        held_out: The rows that it was kept away from, ascending, if the job holds any out.
-        own_fit: If there is one, no other method gets the set.
+        held_out: The rows that no constraint of the set may name, ascending, if the job holds any out.
+        own_fit: The clustering by the strategy that asked. If there is one, no other method gets the set.
     """
 
     constraints: ConstraintSet
@@ -57,11 +57,11 @@ class PlannedSet:
 
     @property
     def tag(self) -> int | str:
-        """What it contributes to the ids of its fits."""
+        """The part of a `fit_id` that tells this set from the dataset's others."""
         return self.number if self.numbered or self.origin is None else self.origin
 
     def split(self, target: str | None) -> str | None:
-        """Identifies its held-out rows and their classes."""
+        """A hash of the held-out rows and their classes, or None if no row is held out."""
         return None if self.held_out is None else digest(target, array_digest(self.held_out))
 
 
@@ -72,7 +72,7 @@ class Draw:
     Sets that differ only in their source or their wrong share have the same seed and held-out rows.
 
     Attributes:
-        rng: What is left of the generator that picked the held-out rows.
+        rng: The generator that picked the held-out rows. It goes on to pick the wrong answers.
     """
 
     planned: PlannedSet
@@ -82,7 +82,7 @@ class Draw:
     rng: np.random.Generator
 
     def askable(self, y: Any) -> Any:
-        """The classes, with -1 for the held-out rows too."""
+        """The classes, with the held-out rows set to -1, so that no pair is drawn from them."""
         if self.planned.held_out is not None:
             y = np.array(y)
             y[self.planned.held_out] = NOISE
@@ -114,7 +114,7 @@ def random_sets(dataset: Dataset, sampling: "Sampling", job_seed: int) -> Iterat
 
 
 def file_sets(dataset: Dataset, files: list[str], *, holds_out: bool) -> Iterator[PlannedSet]:
-    """With `holds_out`, a set's held-out rows are all those that its file does not name."""
+    """Yield a constraint set for each file. With `holds_out`, the rows that it does not name are held out."""
     names = [PurePath(redact(file)).name for file in files]
     for file, name in zip(files, names, strict=True):
         pairs = read_constraints(file, dataset.rows())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 
 def shipped_jobs() -> dict[str, Path]:
-    """Their files by name: inside the package when installed, beside it in a checkout."""
+    """The shipped job files by name. They are inside an installed package, and beside it in a checkout."""
     package = Path(__file__).parents[2]
     folder = package / "jobs" if (package / "jobs").is_dir() else package.parent / "jobs"
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}

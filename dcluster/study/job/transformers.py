@@ -30,7 +30,7 @@ _INHERITED = ("cosine", "manhattan")  # the job's other metrics are about its co
 
 @dataclass(frozen=True, eq=False)
 class MadeView:
-    """A dataset's rows in a view, or why it has none. Their values identify them, not what made them."""
+    """A dataset's rows in a view, or why that failed. The hash is of the values, not of the transformer."""
 
     metric: Metric
     X: np.ndarray | None
@@ -40,7 +40,7 @@ class MadeView:
 
 @dataclass(frozen=True)
 class ViewEntry:
-    """One point of an entry's grid.
+    """A view that a job defines, for one combination of its transformer's parameters.
 
     Attributes:
         name: What the results call the view.
@@ -57,7 +57,7 @@ class ViewEntry:
     metric: str | None
 
     def make(self, dataset: Dataset, job_metric: Metric, job_seed: int) -> MadeView:
-        """Fitted on all rows, and without their classes."""
+        """Fit the transformer on all rows, without their classes, and return the view or its failure."""
         metric = Metric(self.metric or (job_metric.name if job_metric.name in _INHERITED else "euclidean"))
         try:
             X = self._rows(dataset, derive_seed("view", job_seed, dataset.data_hash))
@@ -86,7 +86,7 @@ class ViewEntry:
         return X
 
     def _transformer(self, seed: int) -> Any:
-        """A new one. Each `random_state` in it that is not set gets the seed."""
+        """A new, unfitted transformer. Each `random_state` in it that is not set gets the seed."""
         from sklearn.base import clone
 
         is_instance = _is_instance(self.maker)
@@ -145,7 +145,7 @@ def _is_instance(maker: Any) -> bool:
 
 
 def _signature(maker: Any) -> tuple[Callable[..., Any] | None, Mapping[str, Any]]:
-    """What takes the parameters, if they are arguments, and their defaults."""
+    """The class or function that takes the parameters (None for an instance), and their defaults."""
     if maker is None or _is_instance(maker):
         return None, maker.get_params() if hasattr(maker, "get_params") else {}
     return maker, parameters(maker)

@@ -120,7 +120,7 @@ def _check_target(target: Folder, sources: list[Folder], text: str) -> None:
 
 
 def _seed(ledger: Ledger) -> int:
-    """That of the latest job, for the analyses. A job's text is TOML, or a dict's repr, or a comment."""
+    """The latest job's seed, for the analyses. A job's text is TOML, or a dict's repr, or a comment."""
     for row in ledger.rows("select job from journal.runs order by run desc"):
         for parse in (tomllib.loads, ast.literal_eval):
             with suppress(ValueError, SyntaxError):

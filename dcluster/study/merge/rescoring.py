@@ -47,7 +47,7 @@ def rescore(ledger: Ledger) -> None:
 
 
 def _record_splits(ledger: Ledger) -> dict[str | None, tuple[np.ndarray, np.ndarray]]:
-    """The rows and the classes of each split. Older folders have them, but not its name or its measures."""
+    """The held-out rows and their classes, by key. Also stores the keys, which older folders lack."""
     splits, names = {}, {}
     for each in ledger.journal.query(_HELD_OUT).to_struct_array():
         rows, truth = (each[column].values.to_numpy() for column in ("rows", "truth"))
@@ -66,7 +66,7 @@ def _record_splits(ledger: Ledger) -> dict[str | None, tuple[np.ndarray, np.ndar
 
 
 def _with_labels(ledger: Ledger, query: str) -> Iterator[tuple[dict[str, np.ndarray], list[dict[str, Any]]]]:
-    """A query's rows in batches of one dataset, with their labelings. Those of a sample are left out."""
+    """A query's rows in batches of one dataset, with their labels. Fits made on a sample are left out."""
     rows = ledger.rows(f"from ({query}) order by dataset, labeling")
     for (_, n_rows), group in groupby(rows, key=lambda row: (row["dataset"], row["n_rows"])):
         cases = [[*each] for _, each in groupby(group, key=lambda row: row["labeling"])]
@@ -98,7 +98,7 @@ def _measured(
     labels: dict[str, np.ndarray],
     cases: list[dict[str, Any]],
 ) -> Iterator[dict[str, Any]]:
-    """A user's own measure is left out: merging imports no code that a results folder names."""
+    """Yield the built-in measures' values. A user's own is skipped: a merge imports no code."""
     for case in (each for each in cases if each["split"] in splits):
         rows, truth = splits[case["split"]]
         found = labels[case["labeling"]][rows].astype(np.int32)

@@ -24,7 +24,7 @@ _ALWAYS_RECORDED = {
 
 
 def own_versions(job: Job) -> Versions:
-    """Those of the packages that it names or that its modules import, and a hash of each of those modules."""
+    """The version of each package that the job's own code uses, and a hash of each of the job's modules."""
     files = {name: source for each in job.modules for name, source in each.files.items()}
     found: Versions = {name: f"source {digest(source.hex())[:12]}" for name, source in sorted(files.items())}
     modules = {*job.own_modules, *imported_by(job.modules)}

@@ -23,7 +23,7 @@ class Plan:
 
     @classmethod
     def of(cls, job: Job, loaded: Iterable[Input | Unloadable], pool: PlannedPool | None = None) -> "Plan":
-        """`pool` stands in for the one that the job's settings would give its only dataset."""
+        """Expand the job's grid. A job of one dataset may bring a `pool`, in place of `[select]`'s."""
         loaded = sorted(loaded, key=lambda each: each.name)
         inputs = {each.name: each for each in loaded if isinstance(each, Input)}
         pools = {each.source.name: each for each in ([pool] if pool else planned_pools(job, inputs.values()))}
@@ -38,7 +38,7 @@ class Plan:
 
     @property
     def spaces(self) -> list[tuple[Input, str]]:
-        """Each view of each dataset, if it could be made."""
+        """Each (dataset, view) whose view could be made."""
         views = ((source, view) for source in self.inputs.values() for view in sorted(source.views))
         return [(source, view) for source, view in views if not source.fault_in(view)]
 
@@ -50,7 +50,7 @@ class Plan:
 
     @property
     def truth_spaces(self) -> list[tuple[Input, str]]:
-        """Their views."""
+        """Each (dataset, view) in which the true partition is scored."""
         names = {source.name for source in self.truths}
         return [(source, source.view_for(view)) for source, view in self.spaces if source.name in names]
 
@@ -60,7 +60,7 @@ class Plan:
         return next((index for index in self.job.indices if index.name == "gap"), None)
 
     def derived_cells(self, labelings: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-        """The `fit_id` and the key of each combination and choice. These keys depend on others' labels."""
+        """The `fit_id` and key of each combination and choice. Such a key depends on other fits' labels."""
         yield from ((cell.fit_id, cell.stored_as(labelings)) for cell in self.cells if cell.combines)
         for pool in self.pools:
             yield from ((each.fit_id, each.cell) for each in choice_cells(pool, labelings))

@@ -18,7 +18,7 @@ Row = dict[str, Any]
 
 
 def plan_tables(plan: Plan) -> dict[str, pa.Table]:
-    """The job tables that do not depend on any result."""
+    """The journal's tables that follow from the plan alone, before any fit."""
     settings, inputs = plan.job.settings, plan.inputs.values()
     fit_rows = (
         fits.plan_row(cell) | {"refit_cell": gap.gap_cell(cell, plan.gap, settings.seed)}
@@ -48,7 +48,7 @@ def plan_tables(plan: Plan) -> dict[str, pa.Table]:
 
 
 def as_table(rows: Iterable[Row], schema: pa.Schema) -> pa.Table:
-    """Built in batches, since a million dicts would not fit in a small client."""
+    """The rows as an Arrow table. It is built in batches, since a million dicts may not fit in memory."""
     rows, batches = iter(rows), []
     while batch := list(islice(rows, 10_000)):
         batches.append(pa.RecordBatch.from_pylist(batch, schema=schema))

@@ -29,7 +29,7 @@ _REPORTED = f"{JOURNAL}/reported"  # a hash of what the report was made from
 
 
 def table_names() -> list[str]:
-    """The names that a finished run takes in its folder."""
+    """The names that a run may write in its folder: the report's, and each table's."""
     return ["report", "report.html", *TABLES, *_analysis_schemas()]
 
 
@@ -48,7 +48,7 @@ def record_run(journal: Journal, job: Job) -> None:
 
 
 def record_plan(journal: Journal, plan: Plan) -> None:
-    """Make the plan the store's current one. If it is already, what was published stays valid."""
+    """Store the plan as the folder's current one. If the plan is unchanged, the published tables stay."""
     tables = plan_tables(plan)
     fingerprint = digest(
         {name: table_digest(table) for name, table in tables.items()},

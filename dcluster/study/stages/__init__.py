@@ -1,1 +1,1 @@
-"""The stages of a run. Each has its units, and a function that lists those still to do."""
+"""The stages of a run. Each module has its units of work, and a function that lists those still to do."""

@@ -32,11 +32,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class RateLabelings(Unit):
-    """Labelings, rated on what the witnesses say about pairs of rows. They do not affect each other.
+    """Rates labelings by how the reference labelings pair the rows. No rated labeling affects another.
 
     Attributes:
-        labels: Those of the witnesses, and then one labeling for each cell.
-        algorithms: Of the witnesses.
+        labels: The reference labelings, and then one labeling for each cell.
+        algorithms: The algorithm that made each reference labeling.
     """
 
     cells: list[str]
@@ -48,14 +48,14 @@ class RateLabelings(Unit):
 
     def step(self, prepared: Arrays, index: int) -> TableRows:
         X, labels = self.metric.coordinates(prepared.view(self.view)), self.labels.astype(np.int32)
-        is_witness = np.arange(len(labels)) < len(self.algorithms)
+        is_reference = np.arange(len(labels)) < len(self.algorithms)
         algorithms = self.algorithms + [""] * len(self.cells)
-        values = rating.expected_ari(X, labels, algorithms, seed=self.seed, witnesses=is_witness)
-        if np.isnan(values[is_witness]).all():  # the rating then hears every labeling, even the truth
+        values = rating.expected_ari(X, labels, algorithms, seed=self.seed, witnesses=is_reference)
+        if np.isnan(values[is_reference]).all():  # every labeling was then a reference, even the truth
             values[:], otherwise = np.nan, EXPECTED_ARI.undefined
         else:
             otherwise = f"it has too few clusters in a sample of {MAX_ROWS:,} rows"
-        cases = zip(self.cells, values[~is_witness], labels[~is_witness], strict=True)
+        cases = zip(self.cells, values[~is_reference], labels[~is_reference], strict=True)
         return _joined(
             value_rows(cell, {EXPECTED_ARI.name: value}, degeneracy(own) or otherwise)
             for cell, value, own in cases
@@ -66,7 +66,7 @@ class RateLabelings(Unit):
 
 
 class ExpectedAriStage:
-    """Every fit is rated. The witnesses are those that owe nothing to the true labels or to constraints."""
+    """Rates every fit. The reference labelings are the fits that used no true labels and no constraints."""
 
     index = EXPECTED_ARI
 
@@ -79,11 +79,11 @@ class ExpectedAriStage:
         seed: int,
     ) -> None:
         self._ledger, self._inputs, self._seed = ledger, inputs, seed
-        free = {cell.fit_id: cell for cell in cells if _is_witness(cell)}
-        self._witnesses: dict[tuple[str, str], dict[str, tuple[Cell, str]]] = defaultdict(dict)
+        free = {cell.fit_id: cell for cell in cells if _is_reference(cell)}
+        self._references: dict[tuple[str, str], dict[str, tuple[Cell, str]]] = defaultdict(dict)
         for fit in fits:
             if cell := free.get(fit.fit_id):
-                self._witnesses[fit.dataset, fit.view][cell.key] = cell, fit.labeling
+                self._references[fit.dataset, fit.view][cell.key] = cell, fit.labeling
         self._pools = {
             (dataset, view): digest(
                 measure(self.index),
@@ -92,7 +92,7 @@ class ExpectedAriStage:
                 sorted((cell.method.algorithm.name, labeling) for cell, labeling in own.values()),
                 seed,
             )
-            for (dataset, view), own in self._witnesses.items()
+            for (dataset, view), own in self._references.items()
         }
 
     def cell(self, fit: Labelled) -> str:
@@ -107,13 +107,13 @@ class ExpectedAriStage:
             missing.items(), key=lambda item: (item[1].dataset, item[1].view)
         ):
             wanted, source = {name: fit.labeling for name, fit in own}, self._inputs[dataset]
-            cells, labelings = zip(*self._witnesses[dataset, view].values(), strict=True)
+            cells, labelings = zip(*self._references[dataset, view].values(), strict=True)
             stored = self._ledger.journal.labelings({*labelings, *wanted.values()})
-            witnesses = np.array([stored[name] for name in labelings])
-            heard = np.flatnonzero(coarse_fits(cells, witnesses))
+            references = np.array([stored[name] for name in labelings])
+            used = np.flatnonzero(coarse_fits(cells, references))
             for span in spans(len(wanted), BATCH_LABELINGS):
                 batch = list(wanted)[slice(*span)]
-                labels = np.vstack([witnesses[heard], *(stored[wanted[name]] for name in batch)])
+                labels = np.vstack([references[used], *(stored[wanted[name]] for name in batch)])
                 yield RateLabelings(
                     data=dataset,
                     seconds=1.0 + 0.005 * len(labels),
@@ -121,15 +121,15 @@ class ExpectedAriStage:
                     nbytes=labels.nbytes,
                     cells=batch,
                     labels=labels,
-                    algorithms=[cells[at].method.algorithm.name for at in heard],
+                    algorithms=[cells[at].method.algorithm.name for at in used],
                     view=view,
                     metric=source.metric_in(view),
                     seed=derive_seed(self._seed),
                 )
 
 
-def _is_witness(cell: "Cell") -> bool:
-    """Nothing is known of how a given labeling was made."""
+def _is_reference(cell: "Cell") -> bool:
+    """Whether a fit may be a reference labeling. A given one may not: nobody knows how it was made."""
     is_given = any(each.role == GIVEN for each in (cell, *cell.members))
     return cell.label_free and cell.constraint_set is None and not is_given
 

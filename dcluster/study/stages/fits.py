@@ -42,13 +42,13 @@ class _Started:
 
 @dataclass(frozen=True, kw_only=True)
 class FitGroup(Unit):
-    """The cells of one recipe. Each also gets its external scores, so that an unfinished run has them."""
+    """Fits that share one preparation, such as a tree. Each gets its ARI and NMI as soon as it is made."""
 
     cells: list[str]
     recipe: Recipe
     target: str | None
     constraints: Mapping[str, np.ndarray] | None = None
-    """By the names of the estimator's arguments."""
+    """The must-links and cannot-links, by the names of the estimator's arguments."""
     members: list[tuple[np.ndarray, type | None, Mapping[str, Any]]] | None = None
     described: list[dict[str, Any]] | None = None
     """What a selection strategy is told about each member."""
@@ -56,7 +56,7 @@ class FitGroup(Unit):
 
     @classmethod
     def of(cls, group: Mapping[str, Fit], source: Input, timeout: float, **more: Any) -> "FitGroup":
-        """For the fits of a group, by the names of their outcomes."""
+        """The unit for a `group` of fits, which maps the key of each one's outcome to the fit."""
         fits = list(group.values())
         seconds, memory = estimates(fits, *source.shape_in(fits[0].view))
         return cls(
@@ -76,16 +76,16 @@ class FitGroup(Unit):
 
     def prepare(self, data: Arrays) -> _Started:
         X, stopwatch = self.recipe.rows(data), Stopwatch()
-        with recorded_warnings() as heard, self._seeded():
+        with recorded_warnings() as warned, self._seeded():
             estimator = self.recipe.start(X)
-        return _Started(data, estimator, heard, stopwatch.seconds())
+        return _Started(data, estimator, warned, stopwatch.seconds())
 
     def step(self, prepared: _Started, index: int) -> TableRows:
         stopwatch = Stopwatch()
-        with recorded_warnings() as heard, self._seeded():
+        with recorded_warnings() as warned, self._seeded():
             labels = self.recipe.label(prepared.estimator, prepared.arrays, index, **self._extras())
         seconds = stopwatch.seconds() + prepared.seconds / self.steps
-        outcome = Outcome.of(prepared.estimator, labels, seconds, prepared.warnings + heard)
+        outcome = Outcome.of(prepared.estimator, labels, seconds, prepared.warnings + warned)
         return self.rows_of(self.cells[index], outcome, prepared.arrays.y)
 
     def rows_of(self, cell: str, outcome: Outcome, y: np.ndarray | None) -> TableRows:
@@ -135,14 +135,14 @@ class Unsuited(Unit):
 
 
 def seed_globally(recipe: Recipe) -> None:
-    """Make an estimator that draws from the global generators reproducible too. Only a sandbox may."""
+    """Seed the global generators, for an estimator that draws from them. Call it only in a sandbox."""
     seed_generators(recipe.seed or 0)
 
 
 def outcome_rows(
     cell: str, outcome: Outcome, target: str | None = None, y: np.ndarray | None = None
 ) -> TableRows:
-    """The rows of a cell that has this outcome."""
+    """The journal's rows for a fit: its outcome, its labels, and given the classes its external scores."""
     row = {"cell": cell} | {name: getattr(outcome, name) for name in OUTCOME_COLUMNS}
     if outcome.labels is None:
         return {"outcomes": [row]}
@@ -162,7 +162,7 @@ def failed_outcome_rows(cell: str, failure: Failure) -> TableRows:
 
 
 def plan_row(cell: "Cell") -> dict[str, Any]:
-    """The cell in the journal's plan. A combination's key is derived later."""
+    """The cell's row in the journal's plan. A combination's key is not known yet, so it is null."""
     return place_row(cell.input, cell.view, cell.params) | {
         "fit_id": cell.fit_id,
         "metric": cell.metric.name,
@@ -194,7 +194,7 @@ def truth_plan_row(source: Input, view: str) -> dict[str, Any]:
 
 
 def truth_rows(ledger: Ledger, sources: Sequence[Input]) -> Iterator[TableRows]:
-    """The true partitions that are not stored."""
+    """The journal's rows for each true partition that is not stored yet."""
     settled = ledger.settled_cells("outcomes") if sources else set()
     for source in sources:
         if (cell := truth_cell(source)) not in settled:
@@ -203,7 +203,7 @@ def truth_rows(ledger: Ledger, sources: Sequence[Input]) -> Iterator[TableRows]:
 
 
 def given_rows(ledger: Ledger, cells: Sequence["Cell"]) -> Iterator[TableRows]:
-    """The given labelings among the cells that are not stored."""
+    """The journal's rows for each given labeling that is not stored yet."""
     given = [cell for cell in cells if cell.role == GIVEN]
     settled = ledger.settled_cells("outcomes") if given else set()
     for cell in given:
@@ -212,7 +212,7 @@ def given_rows(ledger: Ledger, cells: Sequence["Cell"]) -> Iterator[TableRows]:
 
 
 def fit_units(ledger: Ledger, cells: Sequence["Cell"], timeout: float) -> Iterator[Unit]:
-    """Those of the cells that are still to do. The members of any combination must have had their turn."""
+    """The units for the cells that are still to fit. A combination's members must be fitted first."""
     settled = ledger.settled_cells("outcomes")
     labelings = ledger.labelings() if any(cell.combines for cell in cells) else {}
     for _, own in groupby(cells, key=lambda cell: cell.input.name):
@@ -273,7 +273,7 @@ def _described(cell: "Cell", labels: np.ndarray) -> dict[str, Any]:
 
 
 def place_row(source: Input, view: str, params: Mapping[str, Any]) -> dict[str, Any]:
-    """What the rows of the journal's plan have in common."""
+    """The columns that every row of the journal's plan has, whatever made its clustering."""
     return {
         "dataset": source.name,
         "view": view,
@@ -287,8 +287,8 @@ def place_row(source: Input, view: str, params: Mapping[str, Any]) -> dict[str, 
 
 @contextmanager
 def recorded_warnings() -> Iterator[list[str]]:
-    heard: list[str] = []
+    warned: list[str] = []
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        yield heard
-    heard.extend(f"{warning.category.__name__}: {warning.message}" for warning in caught)
+        yield warned
+    warned.extend(f"{warning.category.__name__}: {warning.message}" for warning in caught)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Gap(Unit):
-    """The cells of one recipe. Each reference's tree or embedding serves all the cuts."""
+    """The gap of fits that share a tree or embedding. That is built once on each reference dataset."""
 
     cells: list[str]
     labels: list[np.ndarray]
@@ -59,7 +59,7 @@ class Gap(Unit):
 
 
 def gap_cell(cell: "Cell", index: Index | None, seed: int) -> str | None:
-    """None for a cell that needs more than rows to refit: its gap is against k-means references.
+    """The key of a fit's gap, or None if a refit takes more than rows: k-means then clusters the references.
 
     Without coordinates there are no references, and scoring the index gives that reason.
     """

@@ -19,16 +19,16 @@ class Labelled(NamedTuple):
 
 
 class IndexStage(Protocol):
-    """The work for one index, once all fits have had their turn."""
+    """The work for one index, which starts once every fit has been attempted."""
 
     @property
     def index(self) -> Index: ...
 
     def cell(self, fit: Labelled) -> str:
-        """What identifies the fit's value by its content. Raises `Undefined` if it can have none."""
+        """The key under which the fit's value is stored. Raises `Undefined` if the fit can have no value."""
 
     def units(self, missing: dict[str, Labelled]) -> Iterator[Unit]:
-        """The work for those cells, each of which comes with one of its fits."""
+        """The units that compute the `missing` values. Each key comes with one fit that has it."""
 
 
 def labelled_fits(ledger: Ledger) -> list[Labelled]:
@@ -37,7 +37,7 @@ def labelled_fits(ledger: Ledger) -> list[Labelled]:
 
 
 def index_cell_rows(stage: IndexStage, fits: Iterable[Labelled]) -> Iterator[dict[str, Any]]:
-    """The journal's `index_cells`."""
+    """The rows of the journal's table `index_cells`."""
     for fit in fits:
         row = {"fit_id": fit.fit_id, "name": stage.index.name, "cell": None, "reason": None}
         try:

@@ -31,7 +31,7 @@ WANTED = """
 
 @dataclass(frozen=True, kw_only=True)
 class Measured(Batch):
-    """Labelings by some measures. Each case is a split's name, its rows, and a measure."""
+    """Scores labelings against the true classes. A case is the key of some rows, the rows, and a measure."""
 
     cases: list[tuple[str, np.ndarray | slice, Measure]]
 
@@ -68,7 +68,7 @@ def measure_value(measure: Measure, truth: np.ndarray, labels: np.ndarray) -> di
 def measure_units(
     ledger: Ledger, inputs: Mapping[str, Input], chosen: Sequence[Measure], timeout: float
 ) -> Iterator[Unit]:
-    """A user's own measure runs apart from the others, so that its crash or hang costs only itself."""
+    """The units for the missing measures. A user's own runs apart, so that its crash costs no other."""
     splits: dict[str | None, np.ndarray | slice] = {
         each.split(source.dataset.target_hash): each.held_out
         for source in inputs.values()

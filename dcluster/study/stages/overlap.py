@@ -23,7 +23,7 @@ Spaces = Sequence[tuple[Input, str]]
 
 @dataclass(frozen=True, kw_only=True)
 class Overlaps(Unit):
-    """The CBO of constraint sets, by their cells, in one pass over the rows."""
+    """Computes the CBO of several constraint sets in one pass over the rows. `sets` is by result key."""
 
     view: str
     metric: Metric
@@ -98,7 +98,7 @@ def cbo_cell(source: Input, view: str, constraints: ConstraintSet, k: int | str)
 
 
 def plan_rows(spaces: Spaces, settings: "OverlapSettings") -> Iterator[dict[str, Any]]:
-    """The journal's `overlap_plan`."""
+    """The rows of the journal's table `overlap_plan`."""
     for source, view in spaces:
         view = source.view_for(view)
         cell = _rvalue_cell(source, view, settings.rvalue_k)

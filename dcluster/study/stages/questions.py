@@ -42,7 +42,7 @@ class _Wanted(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Ask(Unit):
-    """One set, and the strategy's own clustering if it returns one.
+    """Runs a question strategy once. That gives a constraint set, and perhaps the strategy's clustering.
 
     Attributes:
         fault: Why the strategy cannot start, if it cannot.
@@ -72,14 +72,14 @@ class Ask(Unit):
         }
         seed_generators(draw.seed)
         labels = None
-        with recorded_warnings() as heard, suppress(BudgetSpent):
+        with recorded_warnings() as warned, suppress(BudgetSpent):
             labels = asker.plugin(offered, asker.params)
         pairs = oracle.constraints
         ends = np.vstack([pairs.must_link, pairs.cannot_link]).ravel()
         rows = {"asked": [{"cell": cell, "ends": ends, "n_must": len(pairs.must_link), "status": "ok"}]}
         if labels is None:
             return rows
-        outcome = Outcome.of(None, checked_labels(labels, len(classes)), stopwatch.seconds(), heard)
+        outcome = Outcome.of(None, checked_labels(labels, len(classes)), stopwatch.seconds(), warned)
         return {**rows, **outcome_rows(cell, outcome, self.target, classes)}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
@@ -94,7 +94,7 @@ class Ask(Unit):
 
 
 class AskedSets:
-    """The sets that a job's question strategies are to ask for, as far as the `pools` are fitted."""
+    """The constraint sets that a job's question strategies ask for. Any `pools` must be fitted first."""
 
     def __init__(
         self, ledger: Ledger, job: "Job", inputs: Sequence[Input], pools: Sequence[PlannedPool]
@@ -129,7 +129,7 @@ class AskedSets:
                 )
 
     def inputs(self) -> Iterator[Input]:
-        """The datasets with those sets too. In a dry run, random ones stand in for any not stored."""
+        """The datasets with the asked sets added. In a dry run, a random set stands in for one not stored."""
         if not self._inputs:
             return
         stored, clustered = (
@@ -165,7 +165,7 @@ class AskedSets:
 
 
 def plan_rows(source: Input) -> Iterator[dict[str, Any]]:
-    """The clusterings and failures of question strategies, in the journal's plan."""
+    """The rows of the journal's plan for the question strategies' own clusterings, and their failures."""
     for each in source.sets:
         if own := each.own_fit:
             yield place_row(source, own.view, own.params) | {
@@ -188,7 +188,7 @@ def _wants_pool(wanted: _Wanted) -> bool:
 def _planned(
     wanted: _Wanted, source: Input, row: Mapping[str, Any] | None, clustered: Mapping[str, str]
 ) -> PlannedSet:
-    """A set that failed is empty. It stays in the plan, so that its failure has a row."""
+    """An asked set, from its stored `row`. A failed one is empty, and stays so that its failure is listed."""
     cell, asker, view, draw = wanted
     if row is None:
         pairs, is_own = (

@@ -25,7 +25,7 @@ BATCH_LABELINGS = 1000
 
 
 def number(value: Any) -> float | None:
-    """Undefined is null."""
+    """The value as a float for a table, with None for NaN."""
     return None if value is None or math.isnan(value) else float(value)
 
 
@@ -35,7 +35,7 @@ def measure(index: indices.Index) -> str:
 
 
 def index_rows(wanted: Iterable[indices.Index]) -> Iterator[dict[str, Any]]:
-    """The journal's `indices`."""
+    """The rows of the journal's table `indices`."""
     for each in sorted(wanted, key=lambda index: index.name):
         yield {
             "name": each.name,
@@ -46,7 +46,7 @@ def index_rows(wanted: Iterable[indices.Index]) -> Iterator[dict[str, Any]]:
 
 
 def constraint_set_rows(inputs: Iterable[Input]) -> Iterator[dict[str, Any]]:
-    """The journal's `constraint_sets`."""
+    """The rows of the journal's table `constraint_sets`."""
     for source in inputs:
         for each in source.sets:
             about = ("source", "file", "size", "wrong", "draw", "origin", "numbered")
@@ -80,7 +80,7 @@ class Batch(Unit):
 
 @dataclass(frozen=True, kw_only=True)
 class Agreements(Batch):
-    """Labelings against constraint sets."""
+    """Counts the constraints of each set that each labeling satisfies."""
 
     sets: list[ConstraintSet]
 
@@ -109,7 +109,7 @@ class Agreements(Batch):
 
 @dataclass(frozen=True, kw_only=True)
 class Externals(Batch):
-    """Labelings against a target that they were not scored on when they were fitted."""
+    """Scores labelings against true classes, where that was not done at the time of the fit."""
 
     target: str
 
@@ -125,7 +125,7 @@ class Externals(Batch):
 
 @dataclass(frozen=True, kw_only=True)
 class Indices(Batch):
-    """Labelings by internal indices, in one pass over the distances. `measures` maps index to stored name."""
+    """Computes internal indices in one pass over the distances. `measures` has each index's stored name."""
 
     view: str
     metric: Metric
@@ -176,7 +176,7 @@ def external_units(ledger: Ledger, inputs: Mapping[str, Input]) -> Iterator[Unit
 
 
 def index_units(ledger: Ledger, inputs: Mapping[str, Input], timeout: float) -> Iterator[Unit]:
-    """A user's own index runs apart from the others, so that its crash or hang costs only its own values."""
+    """The units for the missing index values. A user's own index runs apart, so its crash costs no other."""
     names = {row["measure"]: row["name"] for row in ledger.rows("from journal.indices")}
     missing = f"""
         select min(dataset) as dataset, view, labeling, measure
@@ -212,7 +212,7 @@ def index_units(ledger: Ledger, inputs: Mapping[str, Input], timeout: float) -> 
 def batches(
     ledger: Ledger, inputs: Mapping[str, Input], query: str
 ) -> Iterator[tuple[Input, tuple[str, ...], dict[str, Any]]]:
-    """Labelings of one dataset that want the same, from a query for `dataset`, `labeling` and `wanted`."""
+    """Batch a dataset's labelings that lack the same scores. `query` has `dataset`, `labeling`, `wanted`."""
     rows, found = ledger.rows(f"from ({query}) order by dataset, labeling"), []
     for dataset, group in groupby(rows, key=lambda row: row["dataset"]):
         source = inputs[dataset]

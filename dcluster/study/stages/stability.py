@@ -36,10 +36,10 @@ class _Subsample(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Resample(Unit):
-    """The cells of one recipe. Each subsample's tree or embedding serves all the cuts.
+    """The stability of fits that share a tree or embedding. That is built once on each subsample.
 
     Attributes:
-        degenerate: For each cell, why no index can judge its labels, if so.
+        degenerate: For each cell, why no index is defined for its labels, or None.
     """
 
     cells: list[str]
@@ -76,7 +76,7 @@ class Resample(Unit):
 
 
 class StabilityStage:
-    """All fits of a dataset get the same subsamples."""
+    """Computes each fit's stability. All fits of a dataset get the same subsamples."""
 
     index = STABILITY
 

@@ -19,7 +19,7 @@ S = TypeVar("S", bound=Source)
 
 @dataclass(frozen=True)
 class Attachments:
-    """Files by their paths on the client.
+    """The contents of the files that travel with a job, by their paths on the client.
 
     Attributes:
         moved: The paths that the job names and that are to be read from these files.
@@ -32,7 +32,7 @@ class Attachments:
     def of(
         cls, specs: Sequence[DatasetSpec], data_dir: Path | None, unseen: Callable[[list[str]], set[str]]
     ) -> Self:
-        """`unseen` tells which of some files the cluster lacks."""
+        """Read the datasets' files that the cluster lacks. `unseen` picks those out of a list of paths."""
         needed = {path: _files(Path(path)) for spec in specs for path in _paths(spec)}
         if data_dir:
             remote = (
@@ -56,7 +56,7 @@ class Attachments:
     def unpack(
         self, folder: Path, specs: Sequence[DatasetSpec], data_dir: Path | None
     ) -> tuple[list[DatasetSpec], Path | None]:
-        """Write the files below `folder`. Returns the datasets, and the folder of data, that lead there."""
+        """Write the files below `folder`. Returns `specs` and `data_dir` with their paths pointing there."""
 
         def copy_of(path: str) -> Path:
             return folder / path.lstrip("/")
@@ -82,7 +82,7 @@ class Attachments:
 
 
 def _paths(spec: DatasetSpec) -> Iterator[str]:
-    """`expand` has made the local ones absolute."""
+    """The local paths that a dataset names. `expand` has made them absolute."""
     given = [getattr(source, key) for source in (spec, *spec.sources) for key in _KEYS]
     given += [path for key in COMPANIONS for path in getattr(spec, key) or ()]
     return (path for path in given if path and not is_url(path) and Path(path).is_absolute())

@@ -82,10 +82,10 @@ def submit(
 
 @dataclass(frozen=True)
 class Driver:
-    """Runs a job on the cluster, for as long as the results folder names its `token`.
+    """Runs a job on the cluster. It starts only while the results folder holds its `token`.
 
     Attributes:
-        job: Without its code, which can be imported only once its modules are in place.
+        job: The job without its estimators and plug-ins. They are imported once its modules are in place.
     """
 
     job: Job

@@ -11,13 +11,13 @@ from dcluster.selection.views.views import Views
 
 __all__ = ["Evidence", "evidence_in", "find_evidence"]
 
-_TAMED_ROWS = 5000
+_ASINH_ROWS = 5000
 
 
 def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evidence | None:
-    """`find_evidence` for a clustering that was found in `view`.
+    """The evidence that a clustering found in `view` has real clusters, or None. See `find_evidence`.
 
-    Smoothing, layouts and clipping make clumps of their own, and ranks close gaps, so they are not used.
+    The tests use a linear scaling: smoothing, layouts and clipping make clumps, and ranks close valleys.
     """
     geometry = views.geometry
     if geometry.kind.is_table or (geometry.has_categories and not geometry.kind.is_embedding):
@@ -29,7 +29,7 @@ def evidence_in(views: Views, view: str, labels: np.ndarray, seed: int) -> Evide
         blocks = [Block("", "vector", X.shape[1])] if is_unit else [Block("", "numeric")] * X.shape[1]
     found = find_evidence(X, labels, tuple(blocks), seed)
     if found is None and geometry.kind.is_table and views.is_skewed:
-        rows = sample_rows(len(X), _TAMED_ROWS)
+        rows = sample_rows(len(X), _ASINH_ROWS)
         X = views.view("minmax")[rows]
         return find_evidence(
             apply_view(AsinhScaler.of(X).transform(X), "standard"), labels[rows], tuple(blocks), seed

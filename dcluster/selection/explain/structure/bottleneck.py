@@ -35,7 +35,7 @@ def has_bottleneck(X: np.ndarray, labels: np.ndarray, random: np.random.Generato
 
 
 def _references(X: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarray]:
-    """Uniform boxes with the principal variances of X, in turn with Gaussian copulas of its own columns."""
+    """Yield data without clusters: uniform boxes with X's principal variances, and Gaussian copulas of X."""
     spreads = np.linalg.svd(X - X.mean(axis=0), compute_uv=False)
     scores = np.linalg.qr(ndtri((rankdata(X, axis=0) - 0.5) / len(X)), mode="r")
     ordered = np.sort(X, axis=0)
@@ -47,7 +47,7 @@ def _references(X: np.ndarray, random: np.random.Generator) -> Iterator[np.ndarr
 
 
 def _graph(X: np.ndarray) -> coo_array:
-    """Links both ways from each row to its nearest, with weights that fall in step with their rank."""
+    """The symmetric nearest-neighbour graph. A link's weight falls linearly with the neighbour's rank."""
     if X.shape[1] <= _MOST_TREE_FEATURES:
         nearest = KDTree(X).query(X, _NEIGHBOURS + 1)[1][:, 1:]
     else:

@@ -1,4 +1,4 @@
-"""The three tests in turn, on a sample whose recorded gaps are closed."""
+"""Three tests for real clusters, run in turn on random rows whose ties from rounding are broken."""
 
 from typing import Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from dcluster.selection.explain.structure.dependence import follows_dependence
 from dcluster.selection.explain.structure.valleys import find_valley
 
 _LEVEL = 0.05
-_LEAST_SAMPLE = 200
+_FEWEST_ROWS = 200
 _MOST_ROWS = 5000
 _MOST_FEATURES = 1000
 _MOST_VALUES = 1_000_000
@@ -46,20 +46,20 @@ class Evidence(NamedTuple):
 
 
 def find_evidence(X: np.ndarray, labels: np.ndarray, blocks: Blocks, seed: int) -> Evidence | None:
-    """The first that is found of a valley, a bottleneck and a dependence that the clusters follow, or None.
+    """Test for a density valley, a graph bottleneck and a dependence. Returns the first found, or None.
 
     The tests allow for the labels having been picked as the best of many.
 
     Args:
-        X: The rows in a linear representation: scaled columns, or principal components of unit vectors.
+        X: The rows in a linear view: scaled columns, or principal components of unit vectors.
         labels: Each row's cluster, or -1 for an outlier.
         blocks: The columns that the features of X belong to.
-        seed: Seeds the samples and the shuffles.
+        seed: Seeds the choice of rows, and the shuffles.
     """
     if X.shape != (len(labels), width := sum(block.width for block in blocks)):
         raise InputError(f"X has shape {X.shape}, but there are {len(labels)} labels and {width} features.")
     random = np.random.default_rng(seed)
-    rows = random.permutation(len(X))[: min(_MOST_ROWS, max(_LEAST_SAMPLE, _MOST_VALUES // max(width, 1)))]
+    rows = random.permutation(len(X))[: min(_MOST_ROWS, max(_FEWEST_ROWS, _MOST_VALUES // max(width, 1)))]
     names, labels = np.unique(labels[rows], return_inverse=True)
     if np.sum(names >= 0) < 2:
         return None
@@ -74,7 +74,7 @@ def find_evidence(X: np.ndarray, labels: np.ndarray, blocks: Blocks, seed: int) 
             if valley.p_value <= _LEVEL:
                 first, second = sorted(names[list(valley.clusters)].tolist())
                 return Evidence("valley", (first, second))
-            few = slice(min(_MOST_GRAPH_ROWS, max(_LEAST_SAMPLE, _MOST_GRAPH_VALUES // numbers.shape[1])))
+            few = slice(min(_MOST_GRAPH_ROWS, max(_FEWEST_ROWS, _MOST_GRAPH_VALUES // numbers.shape[1])))
             if has_bottleneck(numbers[few], labels[few], random):
                 return Evidence("bottleneck")
         few = slice(_MOST_SHUFFLED_ROWS)
@@ -86,7 +86,7 @@ def find_evidence(X: np.ndarray, labels: np.ndarray, blocks: Blocks, seed: int) 
 
 
 def _split(X: np.ndarray, blocks: Blocks, random: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The numbers, without valleys made by recording or normalising; and each nominal column's codes."""
+    """The numeric features, without valleys that rounding or normalising made, and each nominal's codes."""
     numbers, categories = [np.empty((len(X), 0))], []
     for block, features in located(blocks):
         own = X[:, features]

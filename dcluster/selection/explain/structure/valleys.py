@@ -1,7 +1,7 @@
 """Whether the density falls between two clusters and rises again.
 
 The test counts the rows in three equal windows on a line: one in each cluster, and one between them. If the
-density has a single peak, the one between holds no fewer than the poorer of the others, but for chance.
+density has a single peak, the middle one holds no fewer rows than the emptier of the others, but for chance.
 The p-value is a binomial tail, multiplied by about the number of comparisons that could have been made.
 """
 
