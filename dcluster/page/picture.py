@@ -58,7 +58,7 @@ class Pictures:
             answers=answers,
             choice=choice,
             cards=cards_of(self._fitted.task.records, choice.labels, answers.groups),
-            rows=self._fitted.pool.sample,
+            rows=self._fitted.pool.compared_rows,
             places=self._sketch.places,
         )
         return self._last
@@ -73,7 +73,7 @@ class Pictures:
 
     def _redrawn(self, choice: Choice) -> Sketch:
         """The last one, unless a new one is clearer, or plainer and as clear. That is turned to match."""
-        rows, last = self._fitted.pool.sample, self._sketch
+        rows, last = self._fitted.pool.compared_rows, self._sketch
         before = clarity(last.places, choice.nearest[rows]) if last else -np.inf
         if last and last.method != "layout" and before >= 1 - _WORTH_MOVING:
             return last

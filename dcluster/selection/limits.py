@@ -11,7 +11,7 @@ from dcluster.errors import InputError
 MOST_CLUSTERS = 500  # unless more are asked for
 
 _FAIR_SHARE = 0.1  # of the rows, outside the largest cluster
-_CRUMB_OF_ALL, _CRUMB_OF_LARGEST, _LARGEST_CRUMB = 0.01, 0.1, 15
+_SMALL_OF_ALL, _SMALL_OF_LARGEST, _NEVER_SMALL = 0.01, 0.1, 15
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Limits:
         """The fewest rows that make a cluster, in a clustering of those sizes. Fewer are a crumb."""
         if self.min_size:
             return self.min_size
-        share = min(_CRUMB_OF_ALL * sizes.sum(), _CRUMB_OF_LARGEST * sizes.max(), _LARGEST_CRUMB)
+        share = min(_SMALL_OF_ALL * sizes.sum(), _SMALL_OF_LARGEST * sizes.max(), _NEVER_SMALL)
         return max(2, int(np.ceil(share)))
 
     def n_sizeable(self, labels: np.ndarray) -> int:
@@ -69,7 +69,7 @@ class Limits:
         sizes = np.bincount(labels[labels >= 0], minlength=1)
         return int(np.count_nonzero(sizes >= self.smallest(sizes)))
 
-    def substance(self, labels: np.ndarray) -> float:
+    def size_penalty(self, labels: np.ndarray) -> float:
         """How much of a clustering stands, as a factor on its rating.
 
         It is near 0 for one giant cluster with crumbs. It falls too with the rows that a given least size

@@ -45,7 +45,7 @@ class Trends:
 
     def remember(self, answers: Answers, labels: np.ndarray) -> None:
         """Note the labels that some answers led to."""
-        self._sampled[answers.constraints.digest] = labels[self._fitted.pool.sample]
+        self._sampled[answers.constraints.digest] = labels[self._fitted.pool.compared_rows]
 
     def of(self, answers: Answers) -> Trend:
         if not (count := min(RECENT, len(answers.steps))):

@@ -8,7 +8,7 @@ import numpy as np
 from dcluster.algorithms.constrained.models import one_hot
 
 _STEPS = 8
-_WORTH_A_SLIVER = 0.01  # of expected ARI
+_WORTH_A_CLUSTER = 0.01  # of expected ARI
 _ATTACHED = 0.2  # the chance that rows of two clusters are together
 
 
@@ -60,12 +60,12 @@ def best_blend(votes: np.ndarray, starts: Iterable[np.ndarray], n_clusters: int 
             if np.array_equal(previous, labels):
                 break
     best = max(found, key=lambda blend: blend.expected_ari, default=None)
-    return best if best is None or n_clusters else _without_slivers(best, votes)
+    return best if best is None or n_clusters else _without_ambiguous_clusters(best, votes)
 
 
-def _without_slivers(blend: Blend, votes: np.ndarray) -> Blend:
+def _without_ambiguous_clusters(blend: Blend, votes: np.ndarray) -> Blend:
     """Rows that may belong to either of two clusters gain a little ARI as a third, which helps nobody."""
-    floor = blend.expected_ari - _WORTH_A_SLIVER
+    floor = blend.expected_ari - _WORTH_A_CLUSTER
     while len(blend.costs) > 2:
         labels = blend.place(votes)
         sizes = np.bincount(labels, minlength=len(blend.costs))

@@ -60,7 +60,7 @@ class Choice:
     nearest: np.ndarray
     is_outlier: np.ndarray
     clustering: Clustering
-    fence: OutlierRule | None
+    outlier_rule: OutlierRule | None
     numbers: np.ndarray
     trust: Trust
     rank: int
@@ -77,13 +77,13 @@ class Choice:
         labels, links = np.where(self.is_outlier, np.int32(-1), self.nearest), self.chooser.constraints
         if len(blank := self.chooser.pool.views.blank):
             unknown = np.setdiff1d(blank, np.vstack([links.must_link, links.cannot_link]))
-            labels[unknown] = np.bincount(self.nearest[self.sample]).argmax()
+            labels[unknown] = np.bincount(self.nearest[self.compared_rows]).argmax()
         return labels
 
     @property
-    def sample(self) -> np.ndarray:
+    def compared_rows(self) -> np.ndarray:
         """The pool's sampled rows, and one of each cluster."""
-        return np.union1d(self.chooser.pool.sample, np.unique(self.nearest, return_index=True)[1])
+        return np.union1d(self.chooser.pool.compared_rows, np.unique(self.nearest, return_index=True)[1])
 
     @property
     def n_judging(self) -> int:
@@ -164,13 +164,13 @@ class Chooser:
         self.pool, self.constraints, self.limits = pool, constraints, limits
         self._named = sorted(named, key=np.min)
         groups = KnownGroups.of(constraints, self._named)
-        is_told = len(named) > 1 or groups.coverage >= _GROUPED
+        are_classes = len(named) > 1 or groups.coverage >= _GROUPED
         is_allowed = 2 <= groups.n_groups <= min(MOST_GROUPS, limits.counts[1] if limits.counts else math.inf)
-        self._groups = groups if is_told and is_allowed else None
+        self._groups = groups if are_classes and is_allowed else None
         seed = derive_seed(seed, constraints.digest)
-        is_taught = self._groups is not None and groups.n_groups >= limits.fewest
+        is_supervised = self._groups is not None and groups.n_groups >= limits.fewest
         self.posterior = Posterior(
-            pool, constraints, limits=limits, seed=seed, groups=groups if is_taught else None
+            pool, constraints, limits=limits, seed=seed, groups=groups if is_supervised else None
         )
         if len(constraints):
             self.scores, self.weights = self.posterior.scores, self.posterior.weights
@@ -184,21 +184,23 @@ class Chooser:
         posterior, ensemble = self.posterior, self.posterior.ensemble(self.weights, _MEMBERS)
         if not len(self.constraints):
             return self._as_it_is(self._place(Clustering(ensemble, None)), 1)
-        memberships = ensemble.memberships(posterior.sample)
-        starts = posterior.sampled[self.order[: min(_STARTS, len(ensemble.members))]]
+        memberships = ensemble.memberships(posterior.compared)
+        starts = posterior.compared_labels[self.order[: min(_STARTS, len(ensemble.members))]]
         blend = _blend(ensemble.votes(memberships), starts, self.limits)
-        clustering, homes = Clustering(ensemble, blend), None
+        clustering, group_clusters = Clustering(ensemble, blend), None
         if self._groups:
-            taught = [each.member for each in posterior.learned if each.is_taught]
-            clustering, homes = regrouped(clustering, self._groups, taught, self.pool, self.limits)
+            supervised = [each.member for each in posterior.learned if each.is_supervised]
+            clustering, group_clusters = regrouped(
+                clustering, self._groups, supervised, self.pool, self.limits
+            )
         placed = self._place(clustering)
-        transfer = VoteTransfer.of(ensemble, memberships, placed.labels[self.pool.sample])
+        transfer = VoteTransfer.of(ensemble, memberships, placed.labels[self.pool.compared_rows])
         labels, trust = correct(
             placed.labels, self.pool, ensemble, transfer, self.constraints, posterior.constraints
         )
-        for rows, home in zip(self._named, () if homes is None else homes, strict=False):
-            if home in placed.labels or not (self.limits.counts or self.limits.min_size):
-                labels[rows] = home
+        for rows, cluster in zip(self._named, () if group_clusters is None else group_clusters, strict=False):
+            if cluster in placed.labels or not (self.limits.counts or self.limits.min_size):
+                labels[rows] = cluster
         return self._choice(placed, within_limits(labels, placed.labels, self.limits), trust, 1)
 
     @one_native_thread()
@@ -214,41 +216,43 @@ class Chooser:
         return self._place(Clustering(self.posterior.ensemble(weights, 1), None))
 
     def _place(self, clustering: Clustering) -> Conformed:
-        """Crumbs are spared if they have a constraint, or if the user made them."""
+        """Crumbs are protected if they have a constraint, or if the user made them."""
         leader, rows = clustering.ensemble.members[0], np.arange(self.pool.n_rows)
         is_own = (
             isinstance(leader, Pooled)
             and is_given(self.pool.fits[leader.candidate])
             and not clustering.is_combined
         )
-        spared = rows if is_own else np.union1d(self.constraints.must_link, self.constraints.cannot_link)
+        protected = rows if is_own else np.union1d(self.constraints.must_link, self.constraints.cannot_link)
         labels = np.concatenate(map_threads(clustering.place, FittedRows.in_blocks(self.pool, rows)))
-        return conform(clustering, labels, self.pool, self.limits, spared, self._islands)
+        return conform(clustering, labels, self.pool, self.limits, protected, self._islands)
 
     def _as_it_is(self, placed: Conformed, rank: int) -> Choice:
         return self._choice(placed, placed.labels, Trust(math.nan, 1.0), rank)
 
     def _choice(self, placed: Conformed, labels: np.ndarray, trust: Trust, rank: int) -> Choice:
-        posterior, fence, is_outlier = self.posterior, None, np.zeros(len(labels), bool)
+        posterior, outlier_rule, is_outlier = self.posterior, None, np.zeros(len(labels), bool)
         if self.limits.outliers:
-            fence = OutlierRule.of(
-                self.pool, labels, placed.was_crumb, self.limits.smallest(np.bincount(labels))
+            outlier_rule = OutlierRule.of(
+                self.pool, labels, placed.was_small, self.limits.smallest(np.bincount(labels))
             )
-            is_outlier = fence.excludes(self.pool.views.main, labels)
+            is_outlier = outlier_rule.excludes(self.pool.views.main, labels)
             is_outlier[np.concatenate([self.constraints.must_link.ravel(), *self._named])] = False
         numbers = np.full(placed.clustering.n_slots, -1, np.int32)
         numbers[labels] = canonical(labels)
         judging, joined = posterior.constraints, posterior.together > 0.5
-        similarities = np.array([ari(each, labels[self.pool.sample]) for each in posterior.sampled])
+        similarities = np.array(
+            [ari(each, labels[self.pool.compared_rows]) for each in posterior.compared_labels]
+        )
         if not placed.clustering.is_combined:  # the result is that candidate, though the limits changed it
             similarities[self.order[rank - 1]] = ari(
-                placed.labels[self.pool.sample], labels[self.pool.sample]
+                placed.labels[self.pool.compared_rows], labels[self.pool.compared_rows]
             )
         return Choice(
             nearest=numbers[labels],
             is_outlier=is_outlier,
             clustering=placed.clustering,
-            fence=fence,
+            outlier_rule=outlier_rule,
             numbers=numbers,
             trust=trust,
             rank=rank,

@@ -1,4 +1,4 @@
-"""Bringing a clustering within the limits: crumbs join their neighbours, and wide clusters are cut in two."""
+"""Bringing a clustering within the limits: small join their neighbours, and wide clusters are cut in two."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,11 +17,11 @@ _AXIS_ROWS = 5000
 
 
 class Conformed(NamedTuple):
-    """A clustering within the limits, the labels that it gives, and which rows came from crumbs."""
+    """A clustering within the limits, the labels that it gives, and which rows came from small."""
 
     clustering: Clustering
     labels: np.ndarray
-    was_crumb: np.ndarray
+    was_small: np.ndarray
 
 
 def conform(
@@ -29,35 +29,35 @@ def conform(
     labels: np.ndarray,
     pool: Pool,
     limits: Limits,
-    spared: np.ndarray,
+    protected: np.ndarray,
     islands: np.ndarray,
 ) -> Conformed:
-    """Unless a least size was given, a cluster with one of the `spared` rows is no crumb.
+    """Unless a least size was given, a cluster with one of the `protected` rows is no crumb.
 
     `islands` has each row's island or -1. Each becomes a cluster, as far as the limits leave room.
     """
     is_ordinary, before, labels = islands < 0, labels, labels.copy()
     sizes = np.bincount(labels[is_ordinary], minlength=labels.max() + 1)
-    doomed = np.union1d(_surplus(sizes, limits, labels[spared]), labels[sizes[labels] == 0])
-    if len(doomed):
-        kept = np.flatnonzero(~np.isin(labels, doomed))
+    dissolved = np.union1d(_surplus(sizes, limits, labels[protected]), labels[sizes[labels] == 0])
+    if len(dissolved):
+        kept = np.flatnonzero(~np.isin(labels, dissolved))
         kept = np.union1d(
-            np.intersect1d(kept, pool.sample), kept[np.unique(labels[kept], return_index=True)[1]]
+            np.intersect1d(kept, pool.compared_rows), kept[np.unique(labels[kept], return_index=True)[1]]
         )
-        absorption = Absorption(doomed, pool.views.geometry.view, pool.views.main[kept], labels[kept])
+        absorption = Absorption(dissolved, pool.views.geometry.view, pool.views.main[kept], labels[kept])
         absorption.apply(labels, FittedRows(pool, np.arange(pool.n_rows)))
         clustering = replace(clustering, absorption=absorption)
-    if (balls := pool.views.geometry.islands) and not is_ordinary.all():
+    if (all_islands := pool.views.geometry.islands) and not is_ordinary.all():
         room = limits.counts and limits.counts[1] - len(np.unique(labels))
-        standing, clusters = np.unique(islands[~is_ordinary])[:room], np.full(len(balls.radii), -1)
+        standing, clusters = np.unique(islands[~is_ordinary])[:room], np.full(len(all_islands.radii), -1)
         clusters[standing] = clustering.n_slots + np.arange(len(standing))
-        isolation = Isolation(balls, clusters)
+        isolation = Isolation(all_islands, clusters)
         isolation.apply(labels, FittedRows(pool, np.arange(pool.n_rows)))
         clustering = replace(clustering, isolation=isolation)
     for _ in range(len(np.unique(labels)), limits.fewest + limits.for_islands):
         clustering = _split_widest(clustering, labels, pool, limits)
-    crumbs = doomed[sizes[doomed] < limits.smallest(sizes)]
-    return Conformed(clustering, labels, np.isin(before, crumbs) & is_ordinary)
+    small = dissolved[sizes[dissolved] < limits.smallest(sizes)]
+    return Conformed(clustering, labels, np.isin(before, small) & is_ordinary)
 
 
 def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> np.ndarray:
@@ -72,13 +72,13 @@ def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> 
         corrected = np.where(returning, placed, corrected)
 
 
-def _surplus(sizes: np.ndarray, limits: Limits, spared: np.ndarray) -> np.ndarray:
+def _surplus(sizes: np.ndarray, limits: Limits, protected: np.ndarray) -> np.ndarray:
     """The clusters that are too small or too many. By default, a crumb stays if it is the second."""
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     stays = sizes[order] >= limits.smallest(sizes)
     stays[0] = True
     if limits.min_size is None:
-        stays |= np.isin(order, spared)
+        stays |= np.isin(order, protected)
         stays[np.flatnonzero(~stays)[: max(0, 2 - stays.sum())]] = True
     if limits.counts:
         stays &= stays.cumsum() <= limits.counts[1]

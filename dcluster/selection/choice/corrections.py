@@ -83,18 +83,18 @@ def propagate(
     m = len(constraints)
     ends = np.unique(constraints.ends, return_inverse=True)[1]
     collect = csr_array((np.ones(2 * m, prior.dtype), (np.arange(2 * m), ends)))
-    must, heard, log_prior = (
+    must, incoming, log_prior = (
         np.tile(constraints.must, 2),
         np.zeros((len(prior), 2 * m), prior.dtype),
         np.log(prior),
     )
     for _ in range(_ROUNDS):
-        said = softmax((log_prior + heard @ collect)[:, ends] - heard, axis=0)
-        news = np.log(compatibility(np.roll(said, m, axis=1), must, mistakes))
-        if np.abs(news - heard).max() < _SETTLED:
+        outgoing = softmax((log_prior + incoming @ collect)[:, ends] - incoming, axis=0)
+        messages = np.log(compatibility(np.roll(outgoing, m, axis=1), must, mistakes))
+        if np.abs(messages - incoming).max() < _SETTLED:
             break
-        heard += news
-        heard /= 2
-    beliefs = log_prior + news @ collect
-    by_rows, by_pairs = logsumexp(beliefs, axis=0), np.log((said * np.exp(news)).sum(axis=0))
+        incoming += messages
+        incoming /= 2
+    beliefs = log_prior + messages @ collect
+    by_rows, by_pairs = logsumexp(beliefs, axis=0), np.log((outgoing * np.exp(messages)).sum(axis=0))
     return np.exp(beliefs - by_rows), float(by_rows.sum() - by_pairs.sum() / 2)

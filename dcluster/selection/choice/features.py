@@ -15,15 +15,15 @@ Spaces = dict[tuple[str, str], Features]
 """By their view, and a name that is unique within it."""
 
 
-def feature_spaces(pool: Pool, views: Sequence[str], sample: np.ndarray) -> Spaces:
-    """Those that suit the pool's data, fitted on a sample of its rows."""
-    return {(each.view, name): each for name, each in _named(pool, views, sample)}
+def feature_spaces(pool: Pool, views: Sequence[str], training_rows: np.ndarray) -> Spaces:
+    """Those that suit the pool's data, fitted on a training_rows of its rows."""
+    return {(each.view, name): each for name, each in _named(pool, views, training_rows)}
 
 
-def _named(pool: Pool, views: Sequence[str], sample: np.ndarray) -> Iterator[tuple[str, Features]]:
+def _named(pool: Pool, views: Sequence[str], training_rows: np.ndarray) -> Iterator[tuple[str, Features]]:
     first = views[0]
     plain = {view: Space((Clip(8.0),) if view == "standard" else ()) for view in views}
-    rows = {view: pool.views.view(view)[sample] for view in views}
+    rows = {view: pool.views.view(view)[training_rows] for view in views}
     for view, X in rows.items():
         linear = plain[view].principal(X, 50)
         yield "linear", Features(view, linear)
@@ -43,6 +43,6 @@ def _named(pool: Pool, views: Sequence[str], sample: np.ndarray) -> Iterator[tup
     if len(coarse := np.flatnonzero(pool.n_clusters <= 20)):
         # In these features rows are close if many of the candidates put them together.
         some = coarse[:: -(-len(coarse) // 50)]
-        labels = pool.labels[np.ix_(some, sample)].T
+        labels = pool.labels[np.ix_(some, training_rows)].T
         space = Space((Indicators.of(labels),)).principal(labels, 40)
         yield "pool", Features(first, space, tuple(some.tolist()))

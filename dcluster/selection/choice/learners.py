@@ -1,4 +1,4 @@
-"""Candidates that are learned from the constraints, each judged on constraints that its fit never saw."""
+"""Candidates that are learned from the constraints, each validated on constraints that its fit never saw."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from dcluster.algorithms.constrained.projection import fit_projected, learn_dire
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.parallel import map_threads, spans
 from dcluster.selection.answers.groups import KnownGroups
-from dcluster.selection.choice.classifiers import lessons_in
+from dcluster.selection.choice.classifiers import classifiers
 from dcluster.selection.choice.ensemble import Features, FittedRows, Learned
 from dcluster.selection.choice.features import feature_spaces
 from dcluster.selection.choice.likelihood import agreement, log_scale_fit, look_random
@@ -25,7 +25,7 @@ from dcluster.selection.pool.pool import Pool
 
 FOLDS = 5
 MANY_CLUSTERS = 8  # of one size. Past that, few pairs are must-links unless they are picked.
-_SAMPLE_ROWS, _ROWS_PER_CLUSTER, _FEWEST_OF_A_KIND = 500, 12, 4
+_TRAINING_ROWS, _ROWS_PER_CLUSTER, _FEWEST_OF_A_KIND = 500, 12, 4
 _FROM_SCRATCH, _MOST_CLUSTERS = 15, 300  # between these, learners only refine the pool's candidates
 
 
@@ -34,7 +34,7 @@ class LearnedCandidate:
     """What a learner made.
 
     `held_out` is the probability that each constraint's rows are together, by the fold that left them out.
-    One that `is_taught` learned the known groups as classes.
+    One that `is_supervised` learned the known groups as classes.
     """
 
     algorithm: str
@@ -42,10 +42,10 @@ class LearnedCandidate:
     params: dict[str, Any]
     member: Learned
     held_out: np.ndarray
-    is_taught: bool = False
+    is_supervised: bool = False
 
 
-_Lesson = Callable[[], list[LearnedCandidate]]
+_FitTask = Callable[[], list[LearnedCandidate]]
 """A fit whose random draws are made, so that it can run on any thread at any time."""
 
 
@@ -65,12 +65,12 @@ def learn(
     counts = _counts(pool, evidence + pool.log_prior, constraints, limits) if is_enough else set()
     if not (counts or groups):
         return [], {}
-    learning = _Learning(
-        pool, constraints, seed, max(_SAMPLE_ROWS, _ROWS_PER_CLUSTER * max(counts, default=0))
+    learning = _Learners(
+        pool, constraints, seed, max(_TRAINING_ROWS, _ROWS_PER_CLUSTER * max(counts, default=0))
     )
-    lessons = [each for count in sorted(counts) for each in learning.lessons(count)]
-    lessons += learning.taught(groups) if groups else ()
-    learned = [each for made in map_threads(call, lessons) for each in made]
+    tasks = [each for count in sorted(counts) for each in learning.tasks(count)]
+    tasks += learning.supervised(groups) if groups else ()
+    learned = [each for made in map_threads(call, tasks) for each in made]
     return learned, {" ".join(name): features for name, features in learning.spaces.items()}
 
 
@@ -107,22 +107,22 @@ def _likely_counts(best: np.ndarray, constraints: WeightedConstraints) -> set[in
     return counts | {sizeable} if sizeable > max(counts) else counts
 
 
-class _Learning:
+class _Learners:
     """What the learners share: folds, features, and starts that are picked on a fold's own constraints."""
 
-    def __init__(self, pool: Pool, constraints: WeightedConstraints, seed: int, n_sampled: int) -> None:
+    def __init__(self, pool: Pool, constraints: WeightedConstraints, seed: int, n_training: int) -> None:
         self._views = pool.kind.learning_views
         self._constraints, self._rng = constraints, np.random.default_rng(seed)
-        self._judge, weights = constraints.folds(FOLDS, self._rng)
+        self._fold_of, weights = constraints.folds(FOLDS, self._rng)
         self._weights = np.vstack([weights, constraints.weights])
-        sample = sample_rows(pool.n_rows, n_sampled)
-        positions = np.concatenate([constraints.ends, sample])
+        training_rows = sample_rows(pool.n_rows, n_training)
+        positions = np.concatenate([constraints.ends, training_rows])
         self._pool, self._counts = pool.labels[:, positions], pool.n_clusters
-        self.spaces = feature_spaces(pool, self._views, sample)
+        self.spaces = feature_spaces(pool, self._views, training_rows)
         rows = FittedRows(pool, positions)
         self._features = {name: rows.features(features) for name, features in self.spaces.items()}
 
-    def lessons(self, n_clusters: int) -> Iterator[_Lesson]:
+    def tasks(self, n_clusters: int) -> Iterator[_FitTask]:
         """What makes every learner's candidates with that many clusters."""
         if n_clusters > _FROM_SCRATCH:
             yield from self._refinements(n_clusters)
@@ -145,7 +145,7 @@ class _Learning:
                 noise = 0.5 * self._rng.standard_normal((1, n_clusters, Z.shape[1] + 1), dtype=np.float32)
                 yield partial(self._logistic, space, [*starts, "random"], memberships, noise)
 
-    def taught(self, groups: KnownGroups) -> Iterator[_Lesson]:
+    def supervised(self, groups: KnownGroups) -> Iterator[_FitTask]:
         """What makes classifiers of the groups. A fold sees the rows of its own constraints."""
         rows, first, inverse = np.unique(self._constraints.ends, return_index=True, return_inverse=True)
         classes = groups.classes[groups.rows.searchsorted(rows)]
@@ -153,16 +153,16 @@ class _Learning:
         seen = is_seen[:, classes >= 0]
         features = {name: Z[first[classes >= 0]] for name, Z in self._features.items()}
 
-        def judged(
+        def validated(
             algorithm: str, space: tuple[str, str], fit: Callable[[], SoftClusters]
         ) -> list[LearnedCandidate]:
             params = {"n_clusters": groups.n_groups, "features": space[1]}
-            return [replace(self._judged(algorithm, space, params, fit()), is_taught=True)]
+            return [replace(self._cross_validated(algorithm, space, params, fit()), is_supervised=True)]
 
-        for lesson in lessons_in(features, classes[classes >= 0], groups.n_groups, seen, self._rng):
-            yield partial(judged, *lesson)
+        for classifier in classifiers(features, classes[classes >= 0], groups.n_groups, seen, self._rng):
+            yield partial(validated, *classifier)
 
-    def _refinements(self, n_clusters: int) -> Iterator[_Lesson]:
+    def _refinements(self, n_clusters: int) -> Iterator[_FitTask]:
         """Constraints say too little about each of many clusters to find them, but can move their borders."""
         pool = self._pool[self._counts == n_clusters]
         memberships = one_hot(self._best(np.broadcast_to(pool, (FOLDS + 1, *pool.shape))), n_clusters)
@@ -178,7 +178,7 @@ class _Learning:
                     Z[2 * len(self._constraints) :], directions[:, :count], n_clusters, self._rng
                 )
                 params = {"n_clusters": n_clusters, "n_components": count}
-                yield self._judged("projected-kmeans", (view, "linear"), params, model)
+                yield self._cross_validated("projected-kmeans", (view, "linear"), params, model)
 
     def _mixture(
         self, view: str, kind: str, starts: list[str], memberships: np.ndarray
@@ -222,14 +222,14 @@ class _Learning:
         starts: list[str],
     ) -> list[LearnedCandidate]:
         return [
-            self._judged(algorithm, space, params | {"start": start}, take_fits(model, slice(*span)))
+            self._cross_validated(algorithm, space, params | {"start": start}, take_fits(model, slice(*span)))
             for start, span in zip(starts, spans(model.shape[0], FOLDS + 1), strict=True)
         ]
 
-    def _judged(
+    def _cross_validated(
         self, algorithm: str, space: tuple[str, str], params: dict[str, Any], model: SoftClusters
     ) -> LearnedCandidate:
         m = len(self._constraints)
         q = model.memberships(self._features[space][: 2 * m])
-        held_out = (q[..., :m] * q[..., m:]).sum(axis=1)[self._judge, np.arange(m)]
+        held_out = (q[..., :m] * q[..., m:]).sum(axis=1)[self._fold_of, np.arange(m)]
         return LearnedCandidate(algorithm, space[0], params, Learned(" ".join(space), model), held_out)

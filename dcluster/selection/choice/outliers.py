@@ -10,7 +10,7 @@ from dcluster.distances.nearest import NearestRows
 from dcluster.selection.pool.pool import Pool
 
 _NEIGHBOURS = 8
-_FENCE = 2.0  # interquartile ranges above the upper quartile
+_WHISKER = 2.0  # interquartile ranges above the upper quartile
 _LEAST_RANGE = 0.1  # of the logarithm, for a cluster that is as even as a grid
 
 
@@ -27,19 +27,19 @@ class OutlierRule:
     reach: np.ndarray
 
     @classmethod
-    def of(cls, pool: Pool, labels: np.ndarray, is_crumb: np.ndarray, least: int) -> Self:
+    def of(cls, pool: Pool, labels: np.ndarray, was_small: np.ndarray, least: int) -> Self:
         """Crumbs do not vouch for each other. Each cluster keeps at least `least` of its rows."""
         X = pool.views.main
-        rows = np.unique(X[pool.sample[~is_crumb[pool.sample]]], axis=0)
+        rows = np.unique(X[pool.compared_rows[~was_small[pool.compared_rows]]], axis=0)
         n_clusters = len(np.unique(labels))
         count = min(len(rows), int(np.clip(len(rows) // (4 * n_clusters), 2, _NEIGHBOURS)))
         distances, reach = NearestRows(rows).neighbours(X, count)[0][:, -1], np.full(labels.max() + 1, np.inf)
         for cluster in np.unique(labels):
-            own = np.sort(distances[(labels == cluster) & ~is_crumb])
+            own = np.sort(distances[(labels == cluster) & ~was_small])
             own = own if len(own) >= least else np.sort(distances[labels == cluster])
             low, high = np.quantile(np.log(own + 1e-300), [0.25, 0.75])
-            fence = np.exp(min(high + _FENCE * max(high - low, _LEAST_RANGE), 700))
-            reach[cluster] = max(fence, own[min(least, len(own)) - 1] * (1 + 1e-9))
+            limit = np.exp(min(high + _WHISKER * max(high - low, _LEAST_RANGE), 700))
+            reach[cluster] = max(limit, own[min(least, len(own)) - 1] * (1 + 1e-9))
         return cls(pool.views.geometry.view, rows, count, reach)
 
     def excludes(self, X: np.ndarray, clusters: np.ndarray) -> np.ndarray:

@@ -20,8 +20,8 @@ _DECISIVE = 12.0  # of log evidence. A candidate that trails by more pays for th
 _CONVINCING = 0.5  # a rating
 _REFUTING = 0.3  # the share of the constraints that a candidate violates
 _MOST_VOTERS = 8000
-_TAUGHT_ODDS = 8.0  # of the classifiers against the pool, if the groups tell all
-_TAUGHT_POWER = 6  # how fast those fall with the rows that are in no group, or alone in one
+_SUPERVISED_ODDS = 8.0  # of the classifiers against the pool, if the groups tell all
+_SUPERVISED_POWER = 6  # how fast those fall with the rows that are in no group, or alone in one
 _NEGLIGIBLE = 1e-3  # of the leader's weight
 
 
@@ -30,8 +30,8 @@ class Posterior:
 
     Attributes:
         constraints: Those that teach and judge the candidates: all, or a sample of very many.
-        sample: The rows on which clusterings are compared.
-        sampled: (candidates, sample), their labels there.
+        compared: The rows on which clusterings are compared.
+        compared_labels: (candidates, sample), their labels there.
         together: (candidates, constraints), the probability that a constraint's rows share a cluster. For a
             learned candidate it is that of a fit which did not see the constraint.
         scores: The log evidence of each.
@@ -50,7 +50,10 @@ class Posterior:
         learns: bool = True,
     ) -> None:
         self.constraints = weighted = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
-        self.sample, self.sampled = FittedRows(pool, pool.sample), pool.labels[:, pool.sample]
+        self.compared, self.compared_labels = (
+            FittedRows(pool, pool.compared_rows),
+            pool.labels[:, pool.compared_rows],
+        )
         self.together = weighted.together(pool.labels)
         self.scores, shares = log_evidence(self.together, pool.shares, weighted), pool.shares
         self.learned, self._features = (
@@ -59,20 +62,25 @@ class Posterior:
         self._members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
         if self.learned:
             self._members += [each.member for each in self.learned]
-            sampled = np.array([member_labels(e.member, self._features, self.sample) for e in self.learned])
+            compared_labels = np.array(
+                [member_labels(e.member, self._features, self.compared) for e in self.learned]
+            )
             held_out = np.array([each.held_out for each in self.learned])
-            self.sampled, self.together = (
-                np.vstack([self.sampled, sampled]),
+            self.compared_labels, self.together = (
+                np.vstack([self.compared_labels, compared_labels]),
                 np.vstack([self.together, held_out]),
             )
-            shares = np.append(shares, own := together_share(sampled))
+            shares = np.append(shares, own := together_share(compared_labels))
             self.scores = np.append(self.scores, log_evidence(held_out, own, weighted))
         convincing = _convincing(pool, weighted)
         self.is_convinced = len(convincing) > 0
-        priors = pool.log_prior - logsumexp(pool.log_prior), _learned_prior(pool, convincing, self.sampled)
+        priors = (
+            pool.log_prior - logsumexp(pool.log_prior),
+            _learned_prior(pool, convincing, self.compared_labels),
+        )
         logs = self.scores / pool.kind.posterior.temperature + np.concatenate(priors)
         if groups:
-            logs[len(pool.labels) :] += _taught_prior(self.learned, groups)
+            logs[len(pool.labels) :] += _supervised_prior(self.learned, groups)
         logs -= (self.scores.max() - self.scores - _DECISIVE).clip(min=0)
         if pool.kind.posterior.uses_link_rate and not weighted.must.all():
             logs += log_scale_fit(self.together, shares, weighted)
@@ -99,24 +107,28 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
     return best[(pool.expected[best] > _CONVINCING) & (violated <= _REFUTING * len(constraints))]
 
 
-def _taught_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
+def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
     """What a classifier of the groups gains over the other learned candidates, if the groups tell all."""
-    is_taught, gains = np.array([each.is_taught for each in learned]), np.zeros(len(learned))
-    shares = prior_weights([e.params["features"] for e in learned if e.is_taught])
-    gains[is_taught] = np.log(
-        _TAUGHT_ODDS * (groups.coverage * groups.completeness) ** _TAUGHT_POWER * shares * len(learned) + 1e-3
+    is_supervised, gains = np.array([each.is_supervised for each in learned]), np.zeros(len(learned))
+    shares = prior_weights([e.params["features"] for e in learned if e.is_supervised])
+    gains[is_supervised] = np.log(
+        _SUPERVISED_ODDS
+        * (groups.coverage * groups.completeness) ** _SUPERVISED_POWER
+        * shares
+        * len(learned)
+        + 1e-3
     )
     return gains
 
 
-def _learned_prior(pool: Pool, convincing: np.ndarray, sampled: np.ndarray) -> np.ndarray:
+def _learned_prior(pool: Pool, convincing: np.ndarray, compared_labels: np.ndarray) -> np.ndarray:
     """Together they are as likely as the pool, unless they depart from clusters that the data plainly has.
 
     Constraints do not always show that: suggested pairs leave out what all of the pool agrees on.
     """
-    learned = sampled[len(pool.labels) :]
+    learned = compared_labels[len(pool.labels) :]
     ratings = [
-        max([_CONVINCING, *(pool.expected[i] * ari(sampled[i], labels) for i in convincing)])
+        max([_CONVINCING, *(pool.expected[i] * ari(compared_labels[i], labels) for i in convincing)])
         for labels in learned
     ]
     shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - np.array(ratings)

@@ -16,32 +16,34 @@ _MOST_OF_A_GROUP = 500  # rows
 
 
 def regrouped(
-    clustering: Clustering, groups: KnownGroups, taught: Collection[Member], pool: Pool, limits: Limits
+    clustering: Clustering, groups: KnownGroups, supervised: Collection[Member], pool: Pool, limits: Limits
 ) -> tuple[Clustering, np.ndarray | None]:
     """The clustering, and each group's cluster in it; None if the limits do not allow each group one.
 
-    A `taught` member votes for the groups directly. A cluster of any other votes for those that it holds.
+    A `supervised` member votes for the groups directly. A cluster of any other votes for those that it holds.
     """
     count, ensemble = groups.n_groups, clustering.ensemble
     known = np.concatenate([np.flatnonzero(groups.classes == g)[:_MOST_OF_A_GROUP] for g in range(count)])
     rows, classes = FittedRows(pool, groups.rows[known]), groups.classes[known]
     memberships = ensemble.memberships(rows)
     labels = clustering.place(rows, memberships)
-    met, reached = np.unique(np.stack([classes, labels]), axis=1), np.unique(labels)
-    if not (clustering.blend or ensemble.members[0] in taught) and met.shape[1] == count == len(reached):
-        return clustering, met[1]
-    others = np.setdiff1d(clustering.place(FittedRows(pool, pool.sample)), reached)
+    pairings, reached = np.unique(np.stack([classes, labels]), axis=1), np.unique(labels)
+    if not (clustering.blend or ensemble.members[0] in supervised) and pairings.shape[1] == count == len(
+        reached
+    ):
+        return clustering, pairings[1]
+    others = np.setdiff1d(clustering.place(FittedRows(pool, pool.compared_rows)), reached)
     if (
         not limits.fewest
         <= count + len(others)
         <= max(limits.most(pool.n_rows), 0 if limits.counts else count)
     ):
         return clustering, None
-    held = one_hot(classes, count) @ memberships.T
-    matrix = held / (held.sum(axis=0) + 0.5)
+    counts = one_hot(classes, count) @ memberships.T
+    matrix = counts / (counts.sum(axis=0) + 0.5)
     stops = np.cumsum([np.prod(member.shape) for member in ensemble.members])
     for member, stop in zip(ensemble.members, stops, strict=True):
-        if member in taught:
+        if member in supervised:
             matrix[:, stop - np.prod(member.shape) : stop] = np.tile(np.eye(count), member.shape[0])
     regrouping = Regrouping(reached, clustering.n_slots, matrix * ensemble.shares.T)
     return replace(clustering, regrouping=regrouping), clustering.n_slots + np.arange(count)

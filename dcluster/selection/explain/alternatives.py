@@ -38,9 +38,9 @@ class Comparison:
 
     def __init__(self, choice: Choice) -> None:
         self._chooser, pool = choice.chooser, choice.chooser.pool
-        self._labels = choice.nearest[pool.sample]
+        self._labels = choice.nearest[pool.compared_rows]
         blocks = () if pool.views.geometry.metric == "precomputed" else pool.views.geometry.blocks
-        self._columns = DiscreteColumns.of(pool.views.X[pool.sample], blocks)
+        self._columns = DiscreteColumns.of(pool.views.X[pool.compared_rows], blocks)
         self._has_others = len(pool.views.geometry.blocks) > 1
 
     @cached_property
@@ -61,7 +61,7 @@ class Comparison:
                 break
             if not _is_new(raw, taken) or (whole := self._within_limits(rank)) is None:
                 continue
-            if _is_new(labels := whole[self._chooser.pool.sample], taken):
+            if _is_new(labels := whole[self._chooser.pool.compared_rows], taken):
                 taken.append(labels)
                 found.append(Alternative(rank, len(np.unique(labels)), self._difference(labels), whole))
         return found
@@ -69,7 +69,7 @@ class Comparison:
     @property
     def has_free(self) -> bool:
         """Whether the first alternative restates no column."""
-        sampled, order = self._chooser.posterior.sampled, self._chooser.order
+        sampled, order = self._chooser.posterior.compared_labels, self._chooser.order
         return any(self._restated(sampled[order[each.rank - 1]]) is None for each in self.alternatives[:1])
 
     def _within_limits(self, rank: int) -> np.ndarray | None:
@@ -80,7 +80,7 @@ class Comparison:
             return None
 
     def _contenders(self) -> Iterator[tuple[int, np.ndarray]]:
-        limits, sampled = self._chooser.limits, self._chooser.posterior.sampled
+        limits, sampled = self._chooser.limits, self._chooser.posterior.compared_labels
         is_whole = len(self._labels) == self._chooser.pool.n_rows
         ranked = [
             (rank, labels)
@@ -96,7 +96,7 @@ class Comparison:
 
     def _merit_otherwise(self) -> Callable[[tuple[int, np.ndarray]], float]:
         """A function that scores a (rank, labels) by the columns that the result leaves unexplained."""
-        views, rows = self._chooser.pool.views, self._chooser.pool.sample
+        views, rows = self._chooser.pool.views, self._chooser.pool.compared_rows
         is_open = self._columns.explained(self._labels) < _SETTLED
         columns = replace(self._columns, weights=self._columns.weights * is_open)
         coder = Compression.of(columns, views.scaler("balanced").transform(views.X[rows]))

@@ -114,7 +114,7 @@ class Records:
         for name, (a, b) in self.cells(pair, [name for name in columns if name not in self.texts]).items():
             if name in numbers:
                 low, high = np.sort(X[pair, numbers[name]])
-                column = X[self.views.sample(_SUBSET_ROWS), numbers[name]]
+                column = X[self.views.row_subset(_SUBSET_ROWS), numbers[name]]
                 is_far = (
                     np.mean((column > low) & (column < high)) + np.mean(np.isin(column, [low, high])) / 2
                     > 0.25
@@ -143,7 +143,7 @@ class Records:
 
         The first two columns that are no features probably name the rows, so they rank highest.
         """
-        views, rows = self.views, self.views.sample(_SUBSET_ROWS)
+        views, rows = self.views, self.views.row_subset(_SUBSET_ROWS)
         X = views.main[rows]
         count = min(_ROUGH_CLUSTERS, len(np.unique(X, axis=0)))
         labels = kmeans(X.astype(np.float64), count, 1, 0)[0]

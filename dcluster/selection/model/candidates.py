@@ -111,7 +111,7 @@ class NewRows(RowBatch):
 def _placer(pool: Pool, candidate: int, rule: Rule | None) -> ByRule | ByNearest:
     """A fit that was made elsewhere is repeated for its rule, which is used if it gives the same labels."""
     fit, recipe = pool.fits[candidate], Recipe.of([pool.fits[candidate]])
-    X, labels = recipe.rows(pool.views), pool.labels[candidate, pool.views.sample(recipe.sample)]
+    X, labels = recipe.rows(pool.views), pool.labels[candidate, pool.views.row_subset(recipe.sample)]
     if fit.method.has_rule:
         rule = rule or recipe.start(X).fit(X).rule_
         clusters, first_rows = np.unique(labels, return_index=True)

@@ -48,7 +48,7 @@ class Probabilities:
     @classmethod
     def of(cls, pool: Pool, choice: Choice) -> Self:
         ensemble, smoothing = choice.clustering.ensemble, None
-        rows = choice.sample
+        rows = choice.compared_rows
         memberships = ensemble.memberships(FittedRows(pool, rows))
         transfer = VoteTransfer.of(ensemble, memberships, choice.nearest[rows])
         if pooled := [member.candidate for member in ensemble.members if isinstance(member, Pooled)]:

@@ -53,7 +53,9 @@ class Labeller:
         gaps = NearestRows(distinct).neighbours(distinct, min(2, len(distinct)))[0][:, -1]
         reach = _REACH * float(np.quantile(gaps, 0.95))
         probabilities = Probabilities.of(pool, choice)
-        return cls(candidates, choice.clustering, choice.numbers, probabilities, reach, view, choice.fence)
+        return cls(
+            candidates, choice.clustering, choice.numbers, probabilities, reach, view, choice.outlier_rule
+        )
 
     @property
     def clusters(self) -> np.ndarray:

@@ -49,7 +49,7 @@ class RatedFits:
             and (is_sound := (fewest <= sizeable) & (sizeable <= most)).any()
         ):
             is_fit = is_sound
-        expected = self.expected * [limits.substance(labels) for labels in self.labels]
+        expected = self.expected * [limits.size_penalty(labels) for labels in self.labels]
         distinct: dict[str, int] = {}
         for i in np.argsort(-expected, kind="stable"):
             if is_fit[i] or is_own[i]:
@@ -102,7 +102,7 @@ class Pool(RatedFits):
     def rough(cls, views: Views) -> Self:
         """Cells around random rows, with no fits. They are made in no time, to ask questions by."""
         X, rng = views.main, np.random.default_rng(0)
-        distinct = np.unique(X[views.sample(SAMPLE_ROWS)], axis=0)
+        distinct = np.unique(X[views.row_subset(SAMPLE_ROWS)], axis=0)
         counts = [min(count, len(distinct)) for count in _ROUGH_COUNTS]
         labels = [canonical(nearest_rows(X, rng.choice(distinct, count, replace=False))) for count in counts]
         return cls([], np.array(labels), np.zeros(len(labels)), views)
@@ -128,10 +128,10 @@ class Pool(RatedFits):
     @cached_property
     def shares(self) -> np.ndarray:
         """The share of all pairs of rows that each candidate puts together."""
-        return together_share(self.labels[:, self.sample])
+        return together_share(self.labels[:, self.compared_rows])
 
     @cached_property
-    def sample(self) -> np.ndarray:
+    def compared_rows(self) -> np.ndarray:
         """The rows on which clusterings are compared: random ones, and one of each cluster that they miss."""
         rows = sample_rows(self.n_rows, SAMPLE_ROWS)
         for labels, count in zip(self.labels, self.n_clusters, strict=True):
@@ -142,7 +142,7 @@ class Pool(RatedFits):
 
 def _without_noise(labels: np.ndarray, views: Views, view: str, size: int | None) -> np.ndarray:
     """Each noise row that the fit saw joins the nearest one that has a cluster. Unseen rows follow."""
-    filled = follow_nearest(views.fitted(view, size), labels[views.sample(size)])
+    filled = follow_nearest(views.fitted(view, size), labels[views.row_subset(size)])
     return canonical(filled if size is None else filled[views.nearest(view, size)])
 
 

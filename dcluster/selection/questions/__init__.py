@@ -18,14 +18,15 @@ from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
 from dcluster.selection.questions.committee import disputed_pairs
 from dcluster.selection.questions.comparisons import Comparisons
-from dcluster.selection.questions.cuts import inner_rows, insideness, telling_pair
+from dcluster.selection.questions.cuts import inner_rows, neighbour_purity, splitting_pair
 from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # rows
-_FIRST, _PERIOD = 6, 6  # The first rows, and then every sixth, are not picked for their doubt.
+_FIRST_ROWS, _EXPLORING_PERIOD, _RANDOM_ROW_PERIOD = 6, 12, 6
+_RANDOM_PAIR_PERIOD, _CONVINCED_PERIOD = 2, 4
 _FAR_FROM_ALL = 0.6  # If fewer of the rows belong to the groups so far, there are many more.
 _UNLIKELY = 0.04  # the chance of an answer, by the others, that makes it more likely wrong than right
-_FEWEST_WITNESSES = 4  # rows of a group, before one of them can look out of place
+_FEWEST_MEMBERS = 4  # rows of a group, before one of them can look out of place
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +50,8 @@ class Questions:
         if self._has_many_classes(answers, posterior):
             rows = self._rows
             if self.pool.kind.is_embedding:
-                rows = inner_rows(rows, posterior.weights @ self._insideness)
-            pair = telling_pair(self.pool, posterior.weights, rows, known, skipped, rng)
+                rows = inner_rows(rows, posterior.weights @ self._purity)
+            pair = splitting_pair(self.pool, posterior.weights, rows, known, skipped, rng)
         else:
             pair = self._comparison(answers, rng)
         if pair:
@@ -66,7 +67,7 @@ class Questions:
         known, rng = answers.constraints, np.random.default_rng([self.seed, len(answers.constraints)])
         posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed)
         # Until something is learned, all candidates may be far off, the more so if none is convincing.
-        period = 4 if posterior.is_convinced else 2
+        period = _CONVINCED_PERIOD if posterior.is_convinced else _RANDOM_PAIR_PERIOD
         at_random = ((len(known) + np.arange(count)) % period == period - 1) & (not posterior.learned)
         return disputed_pairs(self.pool, posterior, self._rows, known, answers.unsure(2), at_random, rng)
 
@@ -98,10 +99,7 @@ class Questions:
         said = {(a, b): same for same, each in kinds.items() for a, b in each.tolist()}
         contradicted = [(a, b) for a, b in groups.contradicted.tolist() if (a, b) in said]
         found = [(0.0, Answer(pair, said[pair])) for pair in contradicted]
-        if (
-            groups.n_groups > 1
-            and np.count_nonzero(groups.classes >= 0) >= _FEWEST_WITNESSES * groups.n_groups
-        ):
+        if groups.n_groups > 1 and np.count_nonzero(groups.classes >= 0) >= _FEWEST_MEMBERS * groups.n_groups:
             guesses = self._guesser.guess(groups, np.empty(0, np.intp), np.random.default_rng(self.seed))
             found += [*_misplaced(answers, guesses), *_unlikely_pairs(answers, said, guesses)]
         return [*dict.fromkeys(answer for _, answer in sorted(found, key=lambda each: each[0]))]
@@ -133,7 +131,7 @@ class Questions:
         """
         groups, free = answers.known_groups, np.setdiff1d(self._rows, taken)
         shortlist, weights = rng.permutation(free)[:_SHORTLIST], softmax(self.pool.log_prior)
-        explores = len(taken) < _FIRST or groups.n_groups < 2 or len(taken) % (2 * _PERIOD) == 0
+        explores = len(taken) < _FIRST_ROWS or groups.n_groups < 2 or len(taken) % _EXPLORING_PERIOD == 0
         guesses = self._guesser.guess(groups, shortlist, rng) if groups.n_groups else None
         if not len(free):
             return None, np.empty(0), guesses
@@ -141,7 +139,7 @@ class Questions:
             weights = weights if guesses is None else (weights + guesses.weights) / 2
             best = self._guesser.unexplored(shortlist, taken, weights).argmax()
         else:
-            likeliest = np.sort(guesses.asked[: 2 if len(taken) % _PERIOD == 0 else None], axis=1)
+            likeliest = np.sort(guesses.asked[: 2 if len(taken) % _RANDOM_ROW_PERIOD == 0 else None], axis=1)
             best = (likeliest[:, -1] - likeliest[:, -2]).argmin()
         return int(shortlist[best]), np.empty(0) if guesses is None else guesses.asked[best], guesses
 
@@ -150,23 +148,23 @@ class Questions:
         return Guesser(self.pool)
 
     @cached_property
-    def _insideness(self) -> np.ndarray:
-        return insideness(self.pool, self._rows)
+    def _purity(self) -> np.ndarray:
+        return neighbour_purity(self.pool, self._rows)
 
     @cached_property
     def _rows(self) -> np.ndarray:
         if self.allowed is None or len(self.allowed) == self.pool.n_rows:
-            return self.pool.sample
-        sampled = np.intersect1d(self.pool.sample, self.allowed)
-        is_enough = 2 * len(sampled) > len(self.pool.sample)
-        return sampled if is_enough else self.allowed[sample_rows(len(self.allowed), SAMPLE_ROWS)]
+            return self.pool.compared_rows
+        shared = np.intersect1d(self.pool.compared_rows, self.allowed)
+        is_enough = 2 * len(shared) > len(self.pool.compared_rows)
+        return shared if is_enough else self.allowed[sample_rows(len(self.allowed), SAMPLE_ROWS)]
 
 
 def _misplaced(answers: Answers, guesses: Guesses | None) -> list[tuple[float, Answer]]:
     """The rows that are unlikely to be in their named groups, with that chance."""
     found = []
     for group, (name, rows) in enumerate(answers.groups.items()):
-        if guesses and len(rows) >= _FEWEST_WITNESSES:
+        if guesses and len(rows) >= _FEWEST_MEMBERS:
             chances = guesses.known[answers.known_groups.rows.searchsorted(rows), group]
             found += [
                 (chances[i], Answer((int(rows[i]),), name)) for i in np.flatnonzero(chances < _UNLIKELY)

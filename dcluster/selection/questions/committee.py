@@ -32,8 +32,8 @@ def disputed_pairs(
 ) -> np.ndarray:
     """An open pair of `rows` for each of `at_random`, while there are any. It marks the random ones."""
     committee = posterior.ensemble(posterior.weights, _COMMITTEE)
-    sample = posterior.sample if rows is pool.sample else FittedRows(pool, rows)
-    drawn = _draw(committee, [*committee.fits(sample)], rows, max(_PAIRS, 2 * len(at_random)), rng)
+    batch = posterior.compared if rows is pool.compared_rows else FittedRows(pool, rows)
+    drawn = _draw(committee, [*committee.fits(batch)], rows, max(_PAIRS, 2 * len(at_random)), rng)
     drawn = drawn.take(open_pairs(drawn.rows, known, skipped, pool.n_rows))
     return _pick(
         drawn, np.bincount(np.append(known.must_link, known.cannot_link), minlength=pool.n_rows), at_random

@@ -12,7 +12,7 @@ _OUTER = 0.4  # of the rows
 _EVEN = 0.15  # The chance of "yes" is at most this far from a half.
 
 
-def insideness(pool: Pool, rows: np.ndarray) -> np.ndarray:
+def neighbour_purity(pool: Pool, rows: np.ndarray) -> np.ndarray:
     """(candidates, rows): the share of a row's neighbours that are in its cluster."""
     X, labels = pool.views.main[rows], pool.labels[:, rows]
     neighbours = NearestRows(X).neighbours(X, min(_NEIGHBOURS, len(X)))[1]
@@ -24,7 +24,7 @@ def inner_rows(rows: np.ndarray, inside: np.ndarray) -> np.ndarray:
     return rows[inside >= np.quantile(inside, _OUTER)]
 
 
-def telling_pair(
+def splitting_pair(
     pool: Pool,
     weights: np.ndarray,
     rows: np.ndarray,

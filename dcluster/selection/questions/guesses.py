@@ -9,12 +9,12 @@ from scipy.special import softmax
 from dcluster.algorithms.constrained.models import one_hot
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.selection.answers.groups import KnownGroups
-from dcluster.selection.choice.classifiers import lessons_in, prior_weights
+from dcluster.selection.choice.classifiers import classifiers, prior_weights
 from dcluster.selection.choice.ensemble import FittedRows
 from dcluster.selection.choice.features import Spaces, feature_spaces
 from dcluster.selection.pool.pool import Pool
 
-_SAMPLE_ROWS, _FOLDS, _VOTERS = 500, 5, 40
+_TRAINING_ROWS, _FOLDS, _VOTERS = 500, 5, 40
 _MOST_ROWS, _MOST_JUDGED = 400, 2000  # to learn from, and to guess. Further rows are believed.
 _MOST_CLASSIFIED = 20  # groups. More are told apart by the pool's candidates alone.
 _TEMPERATURE, _CLASSIFIERS_TEMPERATURE = 3.0, 7.0
@@ -46,15 +46,15 @@ class Guesser:
         count, learned = groups.n_groups, _some_of_each(groups.classes, rng)
         judged = np.union1d(learned, sample_rows(len(groups.rows), _MOST_JUDGED))
         rows = np.append(groups.rows[judged], asked)
-        taught = judged.searchsorted(learned)
+        training = judged.searchsorted(learned)
         classes = groups.classes[learned]
-        votes, weights = self._votes(rows, taught, classes, count)
+        votes, weights = self._votes(rows, training, classes, count)
         found = votes[:, :count] / (1 - votes[:, count:])
         if 2 <= count <= _MOST_CLASSIFIED:
             found = _POOL_SHARE * found + (1 - _POOL_SHARE) * self._classified(
-                rows, taught, classes, count, rng
+                rows, training, classes, count, rng
             )
-        unknown = (votes[:, count:] + 1 / (len(taught) + 1)) / 2
+        unknown = (votes[:, count:] + 1 / (len(training) + 1)) / 2
         found = np.hstack([found * (1 - unknown), unknown])
         known = one_hot(groups.classes % (count + 1), count + 1).T
         known[judged] = found[: len(judged)]
@@ -68,36 +68,45 @@ class Guesser:
         return worth[each, labels[:, rows]].sum(axis=0)
 
     def _votes(
-        self, rows: np.ndarray, taught: np.ndarray, classes: np.ndarray, count: int
+        self, rows: np.ndarray, training: np.ndarray, classes: np.ndarray, count: int
     ) -> tuple[np.ndarray, np.ndarray]:
         """A cluster's rows have groups as in a Dirichlet process. Leaving one out weighs the candidates."""
         labels = self._pool.labels[:, rows].astype(np.intp)
-        clusters = np.arange(len(labels))[:, None] * self._width + labels[:, taught]
+        clusters = np.arange(len(labels))[:, None] * self._width + labels[:, training]
         sizes = np.bincount(classes, minlength=count)
-        base = np.append((sizes + sizes.mean()) / 2, 1) / (len(taught) + 1)
-        alike, fellows = (_fellows(each) for each in (clusters * count + classes, clusters))
-        evidence = np.log((alike + base[classes]) / (fellows + 1)).sum(axis=1)
+        base = np.append((sizes + sizes.mean()) / 2, 1) / (len(training) + 1)
+        alike, mates = (_n_equal(each) for each in (clusters * count + classes, clusters))
+        evidence = np.log((alike + base[classes]) / (mates + 1)).sum(axis=1)
         weights = softmax(evidence / _TEMPERATURE + self._pool.log_prior)
         votes, best = np.zeros((len(rows), count + 1)), np.argsort(-weights, kind="stable")[:_VOTERS]
         for own, weight in zip(labels[best], weights[best] / weights[best].sum(), strict=True):
-            cells = np.bincount(own[taught] * (count + 1) + classes, minlength=(own.max() + 1) * (count + 1))
-            held = cells.reshape(-1, count + 1)[own] + base
-            held[taught, classes] -= 1
-            votes += weight * held / held.sum(axis=1, keepdims=True)
+            cells = np.bincount(
+                own[training] * (count + 1) + classes, minlength=(own.max() + 1) * (count + 1)
+            )
+            counts = cells.reshape(-1, count + 1)[own] + base
+            counts[training, classes] -= 1
+            votes += weight * counts / counts.sum(axis=1, keepdims=True)
         return votes, weights
 
     def _classified(
-        self, rows: np.ndarray, taught: np.ndarray, classes: np.ndarray, count: int, rng: np.random.Generator
+        self,
+        rows: np.ndarray,
+        training: np.ndarray,
+        classes: np.ndarray,
+        count: int,
+        rng: np.random.Generator,
     ) -> np.ndarray:
-        fitted, folds = FittedRows(self._pool, rows), rng.permutation(len(taught)) % _FOLDS
+        fitted, folds = FittedRows(self._pool, rows), rng.permutation(len(training)) % _FOLDS
         features = {name: fitted.features(space) for name, space in self._spaces.items()}
         seen = folds != np.arange(_FOLDS)[:, None]
-        lessons = [*lessons_in({name: Z[taught] for name, Z in features.items()}, classes, count, seen, rng)]
-        each_fold = np.array([lesson.fit().memberships(features[lesson.space]) for lesson in lessons])
+        models = [
+            *classifiers({name: Z[training] for name, Z in features.items()}, classes, count, seen, rng)
+        ]
+        each_fold = np.array([model.fit().memberships(features[model.space]) for model in models])
         found = each_fold.mean(axis=1)
-        found[:, :, taught] = each_fold[:, folds, :, taught].transpose(1, 2, 0)
-        fit = np.log(found[:, classes, taught] + 0.1).sum(axis=1)
-        prior = np.log(prior_weights([lesson.space[1] for lesson in lessons]))
+        found[:, :, training] = each_fold[:, folds, :, training].transpose(1, 2, 0)
+        fit = np.log(found[:, classes, training] + 0.1).sum(axis=1)
+        prior = np.log(prior_weights([model.space[1] for model in models]))
         return np.einsum("l,lgr->rg", softmax(prior + fit / _CLASSIFIERS_TEMPERATURE), found)
 
     @cached_property
@@ -105,12 +114,12 @@ class Guesser:
         """A pool without fits has only the view that is quickest to make."""
         pool = self._pool
         views = pool.kind.learning_views if pool.fits else (pool.kind.main_view,)
-        return feature_spaces(pool, views, sample_rows(pool.n_rows, _SAMPLE_ROWS))
+        return feature_spaces(pool, views, sample_rows(pool.n_rows, _TRAINING_ROWS))
 
     @cached_property
     def _sizes(self) -> np.ndarray:
-        sampled = self._pool.labels[:, self._pool.sample]
-        return np.array([np.bincount(labels, minlength=self._width) / len(labels) for labels in sampled])
+        compared = self._pool.labels[:, self._pool.compared_rows]
+        return np.array([np.bincount(labels, minlength=self._width) / len(labels) for labels in compared])
 
 
 def _some_of_each(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -119,7 +128,7 @@ def _some_of_each(classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.union1d(known[:_MOST_ROWS], known[np.unique(classes[known], return_index=True)[1]])
 
 
-def _fellows(values: np.ndarray) -> np.ndarray:
+def _n_equal(values: np.ndarray) -> np.ndarray:
     """For each value, how many others equal it."""
     _, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
     return counts[positions].reshape(values.shape) - 1

@@ -38,13 +38,15 @@ VIEW_RECIPES = {
         "raw",
         tables.balanced,
         _TABLE_ROWS,
-        "all columns on one scale, with skewed amounts tamed",
+        "all columns on one scale, with long tails compressed",
         ("minmax",),
     ),
     "ranked": ViewRecipe(
         "raw", tables.ranked, _TABLE_ROWS, "all columns on one scale, with numbers as ranks", ("quantile",)
     ),
-    "numbers": ViewRecipe("balanced", tables.numbers, 1, "the numeric columns alone, tamed"),
+    "numbers": ViewRecipe(
+        "balanced", tables.numbers, 1, "the numeric columns alone, with long tails compressed"
+    ),
     "categories": ViewRecipe(
         "balanced", tables.categories, 1, "each nominal column at three times its weight"
     ),

@@ -35,7 +35,7 @@ class Geometry:
     Attributes:
         metric: Never "auto".
         blocks: The columns with their weights. Those of a wide array are one vector.
-        islands: The small, distant groups, if the rows are a sample that has some.
+        islands: The small, distant groups, if the rows are a rows that has some.
     """
 
     kind: Kind = NUMBERS
@@ -57,12 +57,12 @@ class Geometry:
         if metric in ("manhattan", "gower", "precomputed"):
             return cls(DISTANCES, metric, blocks)
 
-        sample = X[sample_rows(len(X), _CHECKED_ROWS)]
-        if is_plain and X.shape[1] >= LONG_VECTOR and (metric == "cosine" or _is_one_vector(sample)):
+        rows = X[sample_rows(len(X), _CHECKED_ROWS)]
+        if is_plain and X.shape[1] >= LONG_VECTOR and (metric == "cosine" or _is_one_vector(rows)):
             blocks = (Block("all columns", "vector", X.shape[1]),)
         if any(block.kind == "vector" and block.width >= LONG_VECTOR for block in blocks):
             return cls(VECTORS, "cosine" if metric == "auto" else metric, blocks)
-        is_direction = len(blocks) == 1 and blocks[0].kind == "vector" and _has_unit_rows(sample)
+        is_direction = len(blocks) == 1 and blocks[0].kind == "vector" and _has_unit_rows(rows)
         if metric == "cosine" or (metric == "auto" and is_direction):
             return cls(DISTANCES, "cosine", blocks)
         is_mixed = weights or any(block.kind == "nominal" for block in blocks)

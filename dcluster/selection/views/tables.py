@@ -36,9 +36,9 @@ class AsinhScaler:
         return cls(columns, origins, np.array(_KNEES)[np.argmin(left, axis=0)] * spreads)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
-        tamed = X.copy()
-        tamed[:, self.columns] = np.arcsinh((X[:, self.columns] - self.origins) / self.knees)
-        return tamed
+        compressed = X.copy()
+        compressed[:, self.columns] = np.arcsinh((X[:, self.columns] - self.origins) / self.knees)
+        return compressed
 
 
 def has_long_tails(X: np.ndarray) -> bool:
@@ -48,12 +48,14 @@ def has_long_tails(X: np.ndarray) -> bool:
 
 
 def balanced(X: np.ndarray, geometry: Geometry) -> Space:
-    """Numbers are tamed, standardised and clipped. A column with two values is treated as nominal."""
+    """Numbers are compressed, standardised and clipped. A column with two values is treated as nominal."""
     minmax = fit_view(X, "minmax")
-    taming = AsinhScaler.of(unit := minmax.transform(X))
-    tamed, is_binary = taming.transform(unit), _is_binary(unit)
-    standard = Affine.identity(X.shape[1]).then(tamed.mean(axis=0), np.where(is_binary, 1, tamed.std(axis=0)))
-    return Space((minmax, taming, standard, Clip(_FARTHEST), _scaling(_shares(geometry, is_binary))))
+    asinh = AsinhScaler.of(unit := minmax.transform(X))
+    compressed, is_binary = asinh.transform(unit), _is_binary(unit)
+    standard = Affine.identity(X.shape[1]).then(
+        compressed.mean(axis=0), np.where(is_binary, 1, compressed.std(axis=0))
+    )
+    return Space((minmax, asinh, standard, Clip(_FARTHEST), _scaling(_shares(geometry, is_binary))))
 
 
 def ranked(X: np.ndarray, geometry: Geometry) -> Space:

@@ -56,7 +56,7 @@ class Views:
     @cached_property
     def is_skewed(self) -> bool:
         """Whether many of the features have a long tail."""
-        return has_long_tails(self.unscaled[self.sample(_SKEW_ROWS)])
+        return has_long_tails(self.unscaled[self.row_subset(_SKEW_ROWS)])
 
     def scaler(self, name: str) -> Transformer:
         """What puts any encoded rows into a view."""
@@ -69,13 +69,13 @@ class Views:
             self._views[name] = self._mapped(name)
         return self._views[name]
 
-    def sample(self, size: int | None) -> np.ndarray | slice:
+    def row_subset(self, size: int | None) -> np.ndarray | slice:
         """The rows that a fit sees, if it sees at most `size`."""
         return slice(None) if size is None or size >= len(self.X) else sample_rows(len(self.X), size)
 
     def fitted(self, view: str, size: int | None) -> np.ndarray:
         """Those rows in a view."""
-        return self.view(view)[self.sample(size)]
+        return self.view(view)[self.row_subset(size)]
 
     def nearest(self, view: str, size: int) -> np.ndarray:
         """For each row, the position of the nearest one in the sample."""
@@ -88,12 +88,12 @@ class Views:
         if name in self._steps:
             return self._steps[name]
         if recipe := VIEW_RECIPES.get(name):
-            rows = self._base(name)[self.sample(recipe.most_rows)]
+            rows = self._base(name)[self.row_subset(recipe.most_rows)]
             with one_native_thread():
                 self._steps[name] = recipe.fit(rows, self.geometry)
         else:
             self._steps[name] = fit_view(
-                self.unscaled[self.sample(QUANTILE_ROWS if name == "quantile" else None)], name
+                self.unscaled[self.row_subset(QUANTILE_ROWS if name == "quantile" else None)], name
             )
         return self._steps[name]
 

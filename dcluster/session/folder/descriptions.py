@@ -25,7 +25,7 @@ def description_tables(selection: Selection) -> dict[str, pa.Table]:
         np.argsort(-(np.array([card.share for card in cards]) @ effects**2), kind="stable")[:MOST_TRAITS]
     )
     traits = [card.traits[j]._asdict() | {"cluster": card.cluster} for card in cards for j in kept]
-    rows = np.union1d(selection._fitted.pool.sample, selection._broken.ravel()[:_MOST_ENDS])
+    rows = np.union1d(selection._fitted.pool.compared_rows, selection._broken.ravel()[:_MOST_ENDS])
     view, (places, method) = sketch_of(selection._choice, rows)
     others = np.array([each.labels[rows] for each in selection._comparison.alternatives]).reshape(
         -1, len(rows)

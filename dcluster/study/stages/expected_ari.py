@@ -50,7 +50,7 @@ class RateLabelings(Unit):
         X, labels = self.metric.coordinates(prepared.view(self.view)), self.labels.astype(np.int32)
         is_reference = np.arange(len(labels)) < len(self.algorithms)
         algorithms = self.algorithms + [""] * len(self.cells)
-        values = rating.expected_ari(X, labels, algorithms, seed=self.seed, witnesses=is_reference)
+        values = rating.expected_ari(X, labels, algorithms, seed=self.seed, reference_labelings=is_reference)
         if np.isnan(values[is_reference]).all():  # every labeling was then a reference, even the truth
             values[:], otherwise = np.nan, EXPECTED_ARI.undefined
         else:

@@ -30,21 +30,26 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     geometry = views.geometry
     if geometry.kind.rating != "network" or geometry.has_categories:
         return np.nan_to_num(stable_merit(views, fits, labels))
-    witnesses = coarse_fits(fits, labels)
-    if not witnesses.all() and (expected := plain_hundreds(views, fits, labels)) is not None:
+    is_reference = coarse_fits(fits, labels)
+    if not is_reference.all() and (expected := plain_hundreds(views, fits, labels)) is not None:
         return expected
     algorithms = [fit.method.algorithm.name for fit in fits]
 
     def by_network(X: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(expected_ari(X, labels, algorithms, seed=derive_seed(seed), witnesses=witnesses))
+        return np.nan_to_num(
+            expected_ari(X, labels, algorithms, seed=derive_seed(seed), reference_labelings=is_reference)
+        )
 
     if not geometry.kind.is_table:
         return by_network(views.main)
     expected = by_network(views.view("minmax"))
     if not views.is_skewed:
         return expected
-    # A long tail squeezes all other rows together. Tails often mean something too, so they are tamed only
+    # A long tail squeezes all other rows together. Tails often mean something too, so they are balanced only
     # where that shows plain clusters.
-    tamed, substance = by_network(views.view("balanced")), [Limits().substance(each) for each in labels]
-    is_plainer = (tamed * substance).max() > max(_PLAIN, (expected * substance).max() + _CLEARLY)
-    return tamed if is_plainer else expected
+    balanced, size_penalty = (
+        by_network(views.view("balanced")),
+        [Limits().size_penalty(each) for each in labels],
+    )
+    is_plainer = (balanced * size_penalty).max() > max(_PLAIN, (expected * size_penalty).max() + _CLEARLY)
+    return balanced if is_plainer else expected

@@ -59,7 +59,7 @@ def expected_ari(
     algorithms: Sequence[str],
     *,
     seed: int = 0,
-    witnesses: np.ndarray | None = None,
+    reference_labelings: np.ndarray | None = None,
 ) -> np.ndarray:
     """An estimate of each labeling's ARI with the unknown classes: good for ranking, not calibrated.
 
@@ -69,13 +69,13 @@ def expected_ari(
             A score depends on the rest of the pool, which should be varied, but not on its order.
         algorithms: The name of the algorithm that made each labeling.
         seed: Draws the pairs, and the `MAX_ROWS` rows that stand for a larger dataset.
-        witnesses: Marks the labelings that the pairs' features come from. By default, all.
+        reference_labelings: Marks the labelings that the pairs' features come from. By default, all.
 
     Returns:
         NaN for a labeling that has fewer than two clusters, or only singletons, among the rows drawn.
     """
     scores = np.full(len(labelings), np.nan)
-    if found := sample_pairs(X, labelings, algorithms, seed, witnesses):
+    if found := sample_pairs(X, labelings, algorithms, seed, reference_labelings):
         scores[found.rated] = found.expected_ari(_trained())
     return scores
 
@@ -85,7 +85,7 @@ def sample_pairs(
     labelings: np.ndarray,
     algorithms: Sequence[str],
     seed: int,
-    witnesses: np.ndarray | None = None,
+    reference_labelings: np.ndarray | None = None,
 ) -> PairSample | None:
     """None if no labeling can be rated."""
     random = np.random.default_rng(seed)
@@ -98,8 +98,12 @@ def sample_pairs(
     codes = np.array([follow_nearest(X, pool[at]) for at in rated])
     a = random.integers(len(X), size=N_PAIRS)
     b = (a + random.integers(1, len(X), size=N_PAIRS)) % len(X)
-    heard = witnesses[rated] if witnesses is not None and witnesses[rated].any() else slice(None)
-    features = pair_features(X, codes[heard], np.array(algorithms)[rated][heard].tolist(), a, b)
+    references = (
+        reference_labelings[rated]
+        if reference_labelings is not None and reference_labelings[rated].any()
+        else slice(None)
+    )
+    features = pair_features(X, codes[references], np.array(algorithms)[rated][references].tolist(), a, b)
     return PairSample(rows[[a, b]], features, np.array(rated), codes[:, a] == codes[:, b])
 
 
