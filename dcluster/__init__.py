@@ -16,9 +16,10 @@ if TYPE_CHECKING:
     from dcluster.measures.indices import score
     from dcluster.measures.overlap import cbo, rvalue
     from dcluster.selection.model import Model, load_model
-    from dcluster.selection.result import Selection
-    from dcluster.session.api import Session, select
+    from dcluster.session.api import select
     from dcluster.session.estimator import ClusterSelector
+    from dcluster.session.selection import Selection
+    from dcluster.session.session import Session
     from dcluster.store import Results, open_results
     from dcluster.study.merge.merge import merge
     from dcluster.study.workflow import run
@@ -52,8 +53,8 @@ _HOMES = {
     "Model": "dcluster.selection.model",
     "Oracle": "dcluster.algorithms.questions.oracle",
     "Results": "dcluster.store",
-    "Selection": "dcluster.selection.result",
-    "Session": "dcluster.session.api",
+    "Selection": "dcluster.session.selection",
+    "Session": "dcluster.session.session",
     "cbo": "dcluster.measures.overlap",
     "consensus": "dcluster.algorithms",
     "knn": "dcluster.distances",

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dcluster.cli import options
-from dcluster.cli.choosing import SelectFlags, prepared, with_choosing
+from dcluster.cli.choosing import SelectFlags, opened, with_choosing
 
 
 @options.with_reading
@@ -37,21 +37,19 @@ def command(
     from dcluster.page.visit import Visit
     from dcluster.parallel import one_native_thread
 
-    with prepared(data, choosing, cluster, reading) as (request, answers, files):
+    with opened(data, choosing, cluster, reading) as session:
         try:
             with one_native_thread():  # throughout, or threads would lift each other's limits
-                fit, keep = request.open(answers.constraints)
-                files.forget_dropped(answers)
-                visit = Visit(request.task, answers, files)
+                visit = Visit(session)
                 replies = Replies(visit)
                 replies.question({})  # before the fits take the processor
                 with serving(replies.routes(), port) as address:
-                    request.progress.say(
-                        f"\nOpen {address}\nAnswers are saved in {files.shown()}. Ctrl-C stops.\n"
+                    session.options.progress.say(
+                        f"\nOpen {address}\nAnswers are saved in {session.stored.shown()}. Ctrl-C stops.\n"
                     )
                     if browser:
                         _open(address)
-                    selection = visit.run(fit, keep)
+                    visit.run()
         except KeyboardInterrupt:
             print("\nStopped. Fits and answers are saved. To go on, run the same command.", file=sys.stderr)
             raise Exit(1) from None
@@ -60,9 +58,9 @@ def command(
 
     from dcluster.cli.choice import print_selection
 
-    if browser and files.folder.is_local:
-        _open(Path(files.folder.path("report.html")).as_uri())
-    print_selection(selection, files.folder, None, style)
+    if browser and session.stored.folder.is_local:
+        _open(Path(session.stored.folder.path("report.html")).as_uri())
+    print_selection(session, None, style)
 
 
 def _open(address: str) -> None:

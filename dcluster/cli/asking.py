@@ -12,9 +12,8 @@ import numpy as np
 
 from dcluster.cli.output import print_text, printable
 from dcluster.selection.answers.answers import Answer, Answers
-from dcluster.selection.task import FittedTask
-from dcluster.selection.trend import RECENT, Trends
-from dcluster.session.folder.answer_files import AnswerFiles
+from dcluster.selection.trend import RECENT
+from dcluster.session.session import Session
 
 _UNDO, _QUIT = object(), object()
 _COMMANDS = {"": None, "s": None, "skip": None, "u": _UNDO, "undo": _UNDO, "q": _QUIT, "quit": _QUIT}
@@ -25,15 +24,16 @@ _WIDEST, _WIDEST_NAME = 120, 24
 class Interview:
     """Questions about pairs, or about single rows, each picked in the light of the answers so far."""
 
-    def __init__(self, fitted: FittedTask, files: AnswerFiles, *, by_rows: bool) -> None:
-        self._fitted, self._files, self._by_rows = fitted, files, by_rows
-        self._records, self._trends = fitted.task.records, Trends(fitted)
+    def __init__(self, session: Session, *, by_rows: bool) -> None:
+        self._session, self._by_rows = session, by_rows
+        self._records, self._questions = session.task.records, session.fitted.questions
 
-    def run(self, answers: Answers, count: int) -> Answers:
+    def run(self, count: int) -> None:
         """Put up to `count` questions, and save every answer. What is skipped may come again another time."""
+        session, answers = self._session, self._session.answers
         earlier = answers.steps
         with redirect_stdout(sys.stderr):
-            print(f"\nEach answer is saved in {self._files.shown()}.")
+            print(f"\nEach answer is saved in {session.stored.shown()}.")
             while (done := len(answers.steps) - len(earlier)) < count:
                 if not (rows := self._question(answers)):
                     print("\nNothing is left to ask.")
@@ -47,18 +47,17 @@ class Interview:
                     continue
                 answers = answers.undone() if reply is _UNDO else answers.then(Answer(rows, reply))
                 kept = [step for step in answers.steps if step[0].value is not None or step in earlier]
-                self._files.save(replace(answers, steps=tuple(kept)))
+                session.record(replace(answers, steps=tuple(kept)))
                 if reply is not _UNDO and (done + 1) % RECENT == 0 and done + 1 < count:
-                    print_text(str(self._trends.of(answers)))
+                    print_text(str(session.trends.of(answers)))
             if answers.steps != earlier:
                 print()
-                print_text(str(self._trends.of(answers)))
-        return answers
+                print_text(str(session.trends.of(answers)))
 
     def _question(self, answers: Answers) -> tuple[int, ...] | None:
         if not self._by_rows:
-            return self._fitted.questions.pair(answers)
-        if (row := self._fitted.questions.row(answers)) is None:
+            return self._questions.pair(answers)
+        if (row := self._questions.row(answers)) is None:
             return None
         if (group := answers.standing.get((row,))) is not None:
             print()

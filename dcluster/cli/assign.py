@@ -50,20 +50,20 @@ def command(
     from dcluster.grid.chunks import ChunkCluster
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
-    from dcluster.selection.model import load_model
     from dcluster.selection.model.batches import Remarks, Work
     from dcluster.selection.model.files import label_file
     from dcluster.selection.model.gaps import GapLabeller
+    from dcluster.selection.model.parts import read_model
     from dcluster.session.folder.files import assignment_columns
 
     if given := sorted({"nominal", "numeric"} & reading.keys()):
         print(f"Warning: --{given[0]} is ignored, since the model knows each column's type.", file=sys.stderr)
-    layout, loaded, remarks = parse_spec(data, **reading), load_model(model), Remarks()
+    layout, loaded, remarks = parse_spec(data, **reading), read_model(model), Remarks()
     destination = None if out in (None, "-") else _destination(str(out), data)
-    earlier = loaded._encoder.missing
+    earlier = loaded.encoder.missing
     missing = Missing((*earlier.values, *layout.missing_values), (*earlier.real, *layout.not_missing))
     work, used, total = (
-        Work(replace(loaded._encoder, missing=missing), loaded._labeller, GapLabeller.labels_and_certainty),
+        Work(replace(loaded.encoder, missing=missing), loaded.labeller, GapLabeller.labels_and_certainty),
         set[int](),
         0.0,
     )
@@ -78,7 +78,7 @@ def command(
             remarks.add(batch)
 
     with ChunkCluster(ClusterOptions(**cluster)) as chunks, Progress().chunks():
-        found = label_file(work, data, loaded._layout, layout, id_column, loaded._id_column, chunks.start)
+        found = label_file(work, data, loaded.layout, layout, id_column, loaded.id_column, chunks.start)
         with _writing(*destination) if destination else nullcontext(sys.stdout.buffer) as file:
             is_parquet = destination and destination[1].lower().endswith(_PARQUET)
             (_write_parquet if is_parquet else _write_csv)(file, tables())
@@ -86,7 +86,7 @@ def command(
         print(f"{'standard input' if data == '-' else redact(data)}: {note}", file=sys.stderr)
     print(
         f"Assigned {remarks.n_rows:,} row{'s' * (remarks.n_rows > 1)} to {len(used - {-1}):,} of the "
-        f"{loaded.n_clusters:,} clusters, with a mean certainty of {total / remarks.n_rows:.2f}.",
+        f"{len(loaded.labeller.clusters):,} clusters, with a mean certainty of {total / remarks.n_rows:.2f}.",
         file=sys.stderr,
     )
     if remarks.warning:

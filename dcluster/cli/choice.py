@@ -14,15 +14,15 @@ from dcluster.cli.clusters import print_clusters
 from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
 from dcluster.measures.external import ari, counted_scores
-from dcluster.preprocess import Dataset
 from dcluster.selection.choice.choose import ENOUGH_CONSTRAINTS, confidence_word
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.model import FILE_NAME
 from dcluster.selection.pool.candidates import GIVEN
-from dcluster.selection.result import Selection
 from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.session.folder.files import ASSIGNMENTS, LABELS
-from dcluster.store.folder import Folder
+from dcluster.session.result import Result
+from dcluster.session.selection import Selection
+from dcluster.session.session import Session
 
 _RUNNERS_UP, _SIZES, _VIOLATIONS = 5, 12, 5
 _FIELDS = (
@@ -40,29 +40,30 @@ _FIELDS = (
 _LATER_FIELDS = ("n_reassigned", "rank", "metric", "has_structure", "restates")
 
 
-def print_selection(selection: Selection, folder: Folder, suggestions: str | None, style: Style) -> None:
+def print_selection(session: Session, suggestions: str | None, style: Style) -> None:
     """In words and a table; as CSV or JSON, one row that describes the choice."""
+    selection, result, folder = session.result(), session.keep(), session.stored.folder
     if style is not Style.TABLE:
         row = {name: getattr(selection, name) for name in _FIELDS} | {"violated": len(selection.violated)}
         row |= {name: getattr(selection, name) for name in _LATER_FIELDS}
         print_frame(pd.DataFrame([row]), style)
         return
     print(file=sys.stderr)
-    headline, *origin = _chosen(selection)
+    headline, *origin = _chosen(selection, result)
     print_text(headline)
-    print_clusters(selection)
+    print_clusters(result)
     for sentence in (
         *origin,
-        *_caveats(selection),
-        *_fit(selection, selection._fitted.task.whole),
-        *_doubts(selection),
+        *_caveats(selection, result),
+        *_fit(selection, result),
+        *_doubts(result),
         _sureness(selection),
     ):
         print_text(sentence)
     print("\nThe leader and the runners-up:\n")
     print_frame(_runners_up(selection.ranking), digits=2)
     print()
-    _print_alternatives(selection)
+    _print_alternatives(result)
     for line in _own_candidates(selection.ranking):
         print_text(line)
     if selection.n_pending:
@@ -71,7 +72,7 @@ def print_selection(selection: Selection, folder: Folder, suggestions: str | Non
         )
     if selection.n_failed:
         print_text(f"Fits that did not succeed: {selection.n_failed:,}. `dcluster status` says why.")
-    is_csv = len(selection._fitted.task.whole.X) <= MOST_HELD
+    is_csv = len(result.task.whole.X) <= MOST_HELD
     print_text(f"Labels: {folder.shown}/{LABELS if is_csv else f'{ASSIGNMENTS}/, as Parquet'}")
     print_text(
         f"Model: {folder.shown}/{FILE_NAME}, for: dcluster assign {shlex.quote(folder.shown)} NEW_DATA"
@@ -82,8 +83,8 @@ def print_selection(selection: Selection, folder: Folder, suggestions: str | Non
         print_text("Write must-link or cannot-link under link, then run the same command again.")
 
 
-def _chosen(selection: Selection) -> Iterator[str]:
-    sizes = [f"{size:,}" for size in selection._totals.sizes[:-1] if size]
+def _chosen(selection: Selection, result: Result) -> Iterator[str]:
+    sizes = [f"{size:,}" for size in result.totals.sizes[:-1] if size]
     more = ", ..." if len(sizes) > _SIZES else ""
     yield f"Chose {selection.n_clusters} clusters, of {', '.join(sizes[:_SIZES])}{more} rows."
     leader = f"{selection.algorithm} ({_parameters(selection.params)}) on the {selection.view} view"
@@ -92,22 +93,22 @@ def _chosen(selection: Selection) -> Iterator[str]:
     else:
         how = f"{leader}, {'the best' if selection.rank == 1 else f'number {selection.rank:,}'}"
     yield f"It is {how} of {len(selection.ranking):,} candidates."
-    if sample := selection._fitted.task.sample:
+    if sample := result.task.sample:
         yield f"It was chosen on a sample of {len(sample.rows):,} rows, and applied to all {sample.n_rows:,}."
-    if selection._fitted.task.limits.outliers:
-        yield f"Outliers, with the label -1: {selection._totals.sizes[-1]:,}."
-    if treatment := selection._fitted.pool.views.geometry.summary():
+    if result.task.limits.outliers:
+        yield f"Outliers, with the label -1: {result.totals.sizes[-1]:,}."
+    if treatment := result.task.views.geometry.summary():
         meaning = VIEW_RECIPES.get(selection.view)
         yield treatment + (f" The {selection.view} view has {meaning.summary}." if meaning else "")
     if selection.n_reassigned is not None:
-        about = "about " * bool(selection._all_rows and selection.n_reassigned)
+        about = "about " * bool(result.task.sample and selection.n_reassigned)
         moved = f"{about}{selection.n_reassigned:,} row{'s' * (selection.n_reassigned != 1)}"
         yield f"Since the last choice here, {moved} moved to another cluster. Clusters keep their numbers."
 
 
-def _caveats(selection: Selection) -> Iterator[str]:
+def _caveats(selection: Selection, result: Result) -> Iterator[str]:
     if selection.has_structure:
-        yield f"The data has structure: {selection._evidence}."
+        yield f"The data has structure: {result.evidence}."
     else:
         yield (
             "No structure was found: data with no clusters would look the same. These groups may still be "
@@ -115,8 +116,8 @@ def _caveats(selection: Selection) -> Iterator[str]:
         )
     if (column := selection.restates) is not None:
         yield f"The clusters merely restate the column {column!r}. To ignore it, --drop it."
-        if selection._comparison.has_free:
-            yield f"The best clustering that does not is --pick {selection._comparison.alternatives[0].rank}."
+        if result.comparison.has_free:
+            yield f"The best clustering that does not is --pick {result.comparison.alternatives[0].rank}."
 
 
 def _own_candidates(ranking: pd.DataFrame) -> Iterator[str]:
@@ -127,19 +128,19 @@ def _own_candidates(ranking: pd.DataFrame) -> Iterator[str]:
         yield f"Your {name!r} has rank {row['rank']:,}. {similarity}."
 
 
-def _print_alternatives(selection: Selection) -> None:
-    if others := selection._comparison.alternatives:
+def _print_alternatives(result: Result) -> None:
+    if others := result.comparison.alternatives:
         print("Other clusterings that really differ. Run again with --pick RANK to take one:\n")
         print_frame(pd.DataFrame([each[:3] for each in others], columns=["rank", "clusters", "difference"]))
         print()
 
 
-def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:
+def _fit(selection: Selection, result: Result) -> Iterator[str]:
     if selection.satisfied or len(selection.violated):
         shown = selection.violated[:_VIOLATIONS]
         pairs = [
-            f"{link} {' - '.join(selection._fitted.task.records.ids(rows))}"
-            for link, rows in zip(shown.link, selection._broken, strict=False)
+            f"{link} {' - '.join(result.task.records.ids(rows))}"
+            for link, rows in zip(shown.link, result.violated[0], strict=False)
         ]
         named = f" ({'; '.join(pairs)}{'; ...' * (len(shown) < len(selection.violated))})" if pairs else ""
         yield f"Constraints: {selection.satisfied:,} satisfied, {len(selection.violated):,} violated{named}."
@@ -154,17 +155,19 @@ def _fit(selection: Selection, dataset: Dataset) -> Iterator[str]:
         else:
             verdict = "hardly overlap" if selection.cbo < CBO_THRESHOLD else "overlap"
             yield f"CBO: {selection.cbo:.2f}, so the clusters that the constraints describe {verdict}."
-    if dataset.y is not None:
-        rows = selection._all_rows
-        score = counted_scores(rows.labelled.matches)["ari"] if rows else ari(dataset.y, selection.labels)
+    if (dataset := result.task.whole).y is not None:
+        is_sampled = result.task.sample
+        score = (
+            counted_scores(result.counts().matches)["ari"] if is_sampled else ari(dataset.y, selection.labels)
+        )
         yield f"ARI against the target, which had no part in the choice: {score:.2f}."
         if dataset.n_noise > len(dataset.X) / 2:
             yield "Most rows have no class. With --labels, the others would guide the choice."
 
 
-def _doubts(selection: Selection) -> Iterator[str]:
-    fitted, words = selection._fitted, {True: "must-link", False: "cannot-link"}
-    if len(selection._answers.constraints) and (doubtful := fitted.questions.doubtful(selection._answers)):
+def _doubts(result: Result) -> Iterator[str]:
+    fitted, words = result.fitted, {True: "must-link", False: "cannot-link"}
+    if len(result.answers.constraints) and (doubtful := fitted.questions.doubtful(result.answers)):
         ids = [fitted.task.records.ids(np.array(rows)) for rows, _ in doubtful[:_VIOLATIONS]]
         named = [
             f"{words[value]} {' - '.join(own)}" if len(own) == 2 else f"{own[0]} in {value!r}"

@@ -1,4 +1,4 @@
-"""The options of `select` and `ask`, and the task that they describe."""
+"""The options of `select` and `ask`, and the session that they describe."""
 
 import inspect
 import re
@@ -19,12 +19,9 @@ from dcluster.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
-    from dcluster.grid.chunks import ChunkCluster
-    from dcluster.grid.progress import Progress
     from dcluster.preprocess import Dataset
-    from dcluster.selection.answers.answers import Answers, Groups
-    from dcluster.session.folder.answer_files import AnswerFiles
-    from dcluster.session.request import Request
+    from dcluster.selection.answers.answers import Groups
+    from dcluster.session.session import Session
 
 
 @dataclass(frozen=True)
@@ -104,70 +101,57 @@ def with_choosing(command: options.Command) -> options.Command:
 
 
 @contextmanager
-def prepared(
+def opened(
     data: str, given: SelectFlags, cluster: options.Flags, reading: options.Flags
-) -> Iterator[tuple["Request", "Answers", "AnswerFiles"]]:
-    """A block for the whole command. Large data keeps its cluster until the end."""
-    from dcluster.grid.chunks import ChunkCluster
-    from dcluster.grid.options import ClusterOptions
-    from dcluster.grid.progress import Progress
+) -> Iterator["Session"]:
+    """Read and check the data, the constraints and the answers in --out, and give a session on them.
 
-    progress = Progress()
-    with ChunkCluster(ClusterOptions(**cluster)) as chunks, progress.chunks():
-        yield _prepare(data, given, chunks, progress, reading)
-
-
-def _prepare(
-    data: str, given: SelectFlags, cluster: "ChunkCluster", progress: "Progress", reading: options.Flags
-) -> tuple["Request", "Answers", "AnswerFiles"]:
-    """Read and check everything: the data, the constraints, and the answers that --out holds."""
+    Nothing is fitted yet. Large data keeps its cluster until the block ends.
+    """
     started = time.monotonic()
 
     from dcluster.data import redact
+    from dcluster.grid.chunks import ChunkCluster
+    from dcluster.grid.options import ClusterOptions
+    from dcluster.grid.progress import Progress
     from dcluster.preprocess.datasets.metrics import check_metric
     from dcluster.selection.answers.answers import Answers
-    from dcluster.selection.task import Task
-    from dcluster.session.folder.answer_files import AnswerFiles
-    from dcluster.session.folder.stored_answers import StoredAnswers
-    from dcluster.session.request import Request
+    from dcluster.session.options import Options
+    from dcluster.session.session import Session
 
-    counts = _counts(given.n_clusters)
-    weights = _weights(given.weight or [])
-    metric = check_metric(given.metric)
-    noise = given.noise or None
-    settings = reading | {"text": given.text or (), "text_model": given.text_model, "used": [*weights]}
-    dataset, labelled = _read(data, given, settings | {"noise": noise, "before_chunks": cluster.start})
-    for note in dataset.summary():
-        progress.say(f"{dataset.name}: {note}")
-    out = given.out or f"results/{dataset.name}"
-    stored = StoredAnswers(out, dataset, progress.say)
-    said = stored.added_to(Answers(len(dataset.X), labelled=labelled), given.constraints or [])
-    task = Task.of(
-        dataset,
-        metric=metric,
-        weights=weights,
-        n_clusters=counts,
-        min_cluster_size=given.min_cluster_size,
-        outliers=given.outliers,
-        given=_clusterings(given.candidates, dataset, noise, progress.say) if given.candidates else None,
-        pick=given.pick,
-        show=given.show or (),
-        seed=given.seed,
-        said=said,
+    counts, weights, metric = (
+        _counts(given.n_clusters),
+        _weights(given.weight or []),
+        check_metric(given.metric),
     )
-    if task.sample:
-        progress.say(f"choosing on a sample of {len(task.dataset.X):,} rows")
-    request = Request(
-        task=task,
-        where=cluster.where,
-        out=out,
-        time_budget=given.time_budget,
-        started=started,
-        command=" ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines()),
-        progress=progress,
-        writes_names=True,
-    )
-    return request, task.local(said), AnswerFiles(stored, task.records, task.sample)
+    progress, noise = Progress(), given.noise or None
+    with ChunkCluster(ClusterOptions(**cluster)) as chunks, progress.chunks():
+        settings = reading | {"text": given.text or (), "text_model": given.text_model, "used": [*weights]}
+        dataset, labelled = _read(data, given, settings | {"noise": noise, "before_chunks": chunks.start})
+        for note in dataset.summary():
+            progress.say(f"{dataset.name}: {note}")
+        asked = Options(
+            metric=metric,
+            weights=weights,
+            n_clusters=counts,
+            min_cluster_size=given.min_cluster_size,
+            outliers=given.outliers,
+            candidates=_clusterings(given.candidates, dataset, noise, progress.say)
+            if given.candidates
+            else None,
+            pick=given.pick,
+            seed=given.seed,
+            show=given.show or (),
+            out=given.out or f"results/{dataset.name}",
+            where=chunks.where,
+            progress=progress,
+            time_budget=given.time_budget,
+            started=started,
+            command=" ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines()),
+        )
+        yield Session.open(
+            dataset, Answers(len(dataset.X), labelled=labelled), asked, given.constraints or []
+        )
 
 
 def _counts(text: str | None) -> int | tuple[int, int] | None:

@@ -3,15 +3,15 @@
 import textwrap
 
 from dcluster.cli.output import print_text
-from dcluster.selection.result import Selection
+from dcluster.session.result import Result
 
 MOST_CLUSTERS, _IN_FULL = 40, 10
 _EXAMPLE = 160  # characters
 
 
-def print_clusters(selection: Selection) -> None:
+def print_clusters(result: Result) -> None:
     """The largest first. If there are many, each gets one line."""
-    records, cards = selection._fitted.task.records, sorted(selection._cards, key=lambda card: -card.n_rows)
+    records, cards = result.task.records, sorted(result.cards, key=lambda card: -card.n_rows)
     print()
     for card in cards[:MOST_CLUSTERS]:
         share = f"{card.share:.0%}" if card.share >= 0.01 else "under 1%"

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from dcluster.cli import options
-from dcluster.cli.choosing import SelectFlags, prepared, with_choosing
+from dcluster.cli.choosing import SelectFlags, opened, with_choosing
 from dcluster.errors import InputError
 
 QUESTIONS = 25
@@ -44,39 +44,30 @@ def command(
 
     from dcluster.cli.asking import Interview
     from dcluster.cli.choice import print_selection
-    from dcluster.selection.answers.constraints import contradiction_warning
-    from dcluster.selection.result import check_suggestions
-    from dcluster.selection.row_names import RowNames
+    from dcluster.session.folder.suggestions import stale_suggestions, write_suggestions
+    from dcluster.session.selection import check_suggestions
 
     if suggest is not None:
         check_suggestions(suggest)
-    with prepared(data, choosing, cluster, reading) as (request, answers, files):
+    with opened(data, choosing, cluster, reading) as session:
         try:
-            fit, keep = request.open(answers.constraints)
-            files.forget_dropped(answers)
-            fitted = fit()
+            session.fit()
             if ask or ask_rows:
-                answers = Interview(fitted, files, by_rows=ask_rows).run(answers, suggest or QUESTIONS)
-            if warning := contradiction_warning(
-                answers.constraints, answers.n_rows, request.task.records.names
-            ):
-                print(f"Warning: {warning}", file=sys.stderr)
-            selection = keep(fitted, fitted.choose(answers), answers, RowNames(answers.n_rows))
+                Interview(session, by_rows=ask_rows).run(suggest or QUESTIONS)
+            session.keep()
         except KeyboardInterrupt:
             print(
                 "\nInterrupted. Fits and answers are saved. To resume, run the same command.", file=sys.stderr
             )
             raise Exit(1) from None
-    suggestions = None
+    suggestions, answers, say = None, session.answers, session.options.progress.say
     if suggest and not (ask or ask_rows):
-        if len(pairs := fitted.questions.pairs(answers, suggest)):
-            suggestions = files.suggest(pairs, answers)
+        if len(pairs := session.fitted.questions.pairs(answers, suggest)):
+            suggestions = write_suggestions(session.stored, session.task, pairs, answers)
         if not len(pairs):
-            request.progress.say("No pair is left to suggest: the answers so far settle all that were tried.")
+            say("No pair is left to suggest: the answers so far settle all that were tried.")
         elif len(pairs) < suggest:
-            request.progress.say(
-                f"Suggested {len(pairs):,} pairs: the answers so far settle the others that were tried."
-            )
-    for path in files.stale_suggestions(answers):
-        request.progress.say(f"{path} was made for an earlier choice. For fresh pairs, add --suggest 25.")
-    print_selection(selection, files.folder, suggestions, style)
+            say(f"Suggested {len(pairs):,} pairs: the answers so far settle the others that were tried.")
+    for path in stale_suggestions(session.stored, answers):
+        say(f"{path} was made for an earlier choice. For fresh pairs, add --suggest 25.")
+    print_selection(session, suggestions, style)

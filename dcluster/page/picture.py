@@ -11,8 +11,8 @@ from dcluster.selection.choice.renumbering import successor_numbers
 from dcluster.selection.explain import Card, cards_of
 from dcluster.selection.explain.alternatives import Alternative, Comparison
 from dcluster.selection.explain.sketch import CLEAR, Sketch, clarity, sketch_of
-from dcluster.selection.task import FittedTask
-from dcluster.selection.trend import Trend, Trends
+from dcluster.selection.trend import Trend
+from dcluster.session.session import Session
 
 _WORTH_MOVING = 0.02  # of clarity
 
@@ -42,14 +42,13 @@ class Picture:
 class Pictures:
     """Draws one after another."""
 
-    def __init__(self, fitted: FittedTask) -> None:
-        self._fitted, self._trends = fitted, Trends(fitted)
+    def __init__(self, session: Session) -> None:
+        self._session, self._fitted = session, session.fitted
         self._last: Picture | None = None
         self._sketch: Sketch | None = None
 
     def of(self, answers: Answers) -> Picture:
-        choice, last = self._fitted.choose(answers), self._last
-        self._trends.remember(answers, choice.nearest)
+        choice, last = self._session.choose(answers), self._last
         if last:
             choice = choice.renumbered(successor_numbers(last.choice.nearest, choice.nearest))
         self._sketch = self._redrawn(choice)
@@ -68,7 +67,7 @@ class Pictures:
         if not len((answers := picture.answers).constraints):
             return replace(picture, alternatives=Comparison(picture.choice).alternatives)
         return replace(
-            picture, trend=self._trends.of(answers), doubtful=self._fitted.questions.doubtful(answers)
+            picture, trend=self._session.trends.of(answers), doubtful=self._fitted.questions.doubtful(answers)
         )
 
     def _redrawn(self, choice: Choice) -> Sketch:

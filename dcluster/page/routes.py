@@ -28,7 +28,7 @@ class Replies:
     """Rows go by position, and are shown by id."""
 
     def __init__(self, visit: Visit) -> None:
-        self._visit, self._records = visit, visit.task.records
+        self._visit, self._records = visit, visit.session.task.records
         self._asked: dict[tuple[str, bool], tuple[int, ...] | None] = {}
 
     def routes(self) -> Routes:
@@ -44,8 +44,8 @@ class Replies:
         steps = answers.steps[-MOST_LISTED:]
         return {
             "dataset": self._records.dataset.name,
-            "n_rows": len(self._visit.task.whole.X),
-            "n_sampled": answers.n_rows if self._visit.task.sample else None,
+            "n_rows": len(self._visit.session.task.whole.X),
+            "n_sampled": answers.n_rows if self._visit.session.task.sample else None,
             "version": version_of(answers),
             "question": rows and self._shown(rows, answers),
             "n_answers": len(answers.steps),
@@ -136,7 +136,7 @@ class Replies:
         return {"count": len(found), "drawn": drawn, "listed": self._gists(found[:MOST_FOUND])}
 
     def finish(self, _: Json) -> Json:
-        result, shown = self._visit.finish(), self._visit.files.shown
+        result, shown = self._visit.finish(), self._visit.session.stored.shown
         paths = {"Labels": shown(LABELS), "Report": shown("report.html"), "Model": shown(FILE_NAME)}
         return {"n_clusters": result.n_clusters, "files": paths}
 

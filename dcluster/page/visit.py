@@ -1,4 +1,4 @@
-"""One person's answers, shared between the threads that serve the page and the one that chooses."""
+"""A session, shared between the threads that serve the page and the one that chooses."""
 
 import threading
 from collections.abc import Callable
@@ -8,11 +8,8 @@ from dcluster.errors import InputError, RunError
 from dcluster.hashing import digest
 from dcluster.page.picture import Picture, Pictures
 from dcluster.selection.answers.answers import Answers
-from dcluster.selection.result import Selection
-from dcluster.selection.row_names import RowNames
-from dcluster.selection.task import FittedTask, Task
-from dcluster.session.folder.answer_files import AnswerFiles
-from dcluster.session.session import Keeper
+from dcluster.session.selection import Selection
+from dcluster.session.session import Session
 
 _POLL_SECONDS, _GRACE_SECONDS = 20.0, 0.2
 
@@ -30,13 +27,17 @@ class Visit:
         trouble: Why there is none for the latest answers, if choosing failed.
     """
 
-    def __init__(self, task: Task, answers: Answers, files: AnswerFiles) -> None:
-        self.task, self.answers, self.files, self.questions = task, answers, files, task.questions
+    def __init__(self, session: Session) -> None:
+        self.session, self.questions = session, session.task.questions()
         self.picture: Picture | None = None
         self.trouble: str | None = None
         self._changed, self._news = threading.Condition(), 0
         self._is_finishing = self._is_over = False
         self._result: Selection | None = None
+
+    @property
+    def answers(self) -> Answers:
+        return self.session.answers
 
     def change(self, edit: Callable[[Answers], Answers]) -> None:
         """The edited answers are on disk before anyone sees them."""
@@ -44,8 +45,8 @@ class Visit:
             if self._is_finishing or self._is_over:
                 raise RunError("This visit has been finished. To go on, run dcluster ask again.")
             if (answers := edit(self.answers)) is not self.answers:
-                self.files.save(answers)
-                self._announce(answers=answers)
+                self.session.record(answers)
+                self._announce()
 
     def news(self, seen: int) -> int:
         """Wait a while for anything to change since `seen`, and give the count of changes."""
@@ -62,22 +63,21 @@ class Visit:
                 raise RunError(self.trouble or "dcluster ask was stopped. Your answers are saved.")
             return self._result
 
-    def run(self, fit: Callable[[], FittedTask], keep: Keeper) -> Selection:
+    def run(self) -> None:
         """Fit the candidates, then redraw after answers until the person finishes."""
         try:
-            fitted = fit()
-            self.questions, pictures, drawn = fitted.questions, Pictures(fitted), None
+            self.session.fit()
+            self.questions, pictures, drawn = self.session.fitted.questions, Pictures(self.session), None
             while self._result is None:
                 drawn = self._next_answers(drawn)
                 is_last = self._is_finishing and drawn is self.answers
                 try:
                     if is_last:
-                        self._result = keep(fitted, fitted.choose(drawn), drawn, RowNames(drawn.n_rows))
+                        self._result = self.session.result()
                     else:
                         self._draw(pictures, drawn)
                 except (InputError, RunError) as error:
                     self._announce(trouble=str(error), _is_finishing=self._is_finishing and not is_last)
-            return self._result
         finally:
             self._announce(_is_over=True)
 

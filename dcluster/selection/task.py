@@ -1,7 +1,6 @@
 """A dataset to choose a clustering of, and what is known of it once its candidates are fitted."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -26,7 +25,7 @@ from dcluster.preprocess.datasets.subsets import take
 from dcluster.selection.answers.answers import Answers
 from dcluster.selection.choice.choose import Choice, choose
 from dcluster.selection.explain.records import Records
-from dcluster.selection.large.sample import Running, Sample, needs_sample
+from dcluster.selection.large.sample import Sample, needs_sample
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import candidate_fits, given_fit, is_given
 from dcluster.selection.pool.fits import Fit, Outcome, compact
@@ -38,9 +37,6 @@ from dcluster.selection.views.views import Views
 
 MIN_ROWS = 4
 _MOST_GIVEN_CLUSTERS = 2000
-
-Fitter = Callable[[Sequence[Fit], Views], Mapping[str, Outcome]]
-"""Makes fits, anywhere, and gives their outcomes by key. It may leave some out."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -80,7 +76,6 @@ class Task:
         show: Sequence[str] = (),
         seed: int = 0,
         said: Answers | None = None,
-        running: Running = nullcontext,
     ) -> Self:
         """Check what a user gave. Of a large dataset, draw a sample that has the rows of what was `said`."""
         n_rows = len(dataset.X)
@@ -96,7 +91,7 @@ class Task:
         check_count("The rank to pick", 1 if pick is None else pick)
         sample, given = None, given or {}
         if needs_sample(dataset, metric):
-            sample = Sample.draw(dataset, said or Answers(n_rows), limits, metric, weights, running)
+            sample = Sample.draw(dataset, said or Answers(n_rows), limits, metric, weights)
             dataset, given = sample.dataset, {name: labels[sample.rows] for name, labels in given.items()}
             Limits.of(len(sample.rows), n_clusters)
         elif is_lazy(dataset.X):
@@ -140,22 +135,19 @@ class Task:
         given = (given_fit(name, labels, self.views, data_hash) for name, labels in self.given.items())
         return [*candidate_fits(self.views, data_hash, self.limits, self.seed), *given]
 
-    @cached_property
-    def questions(self) -> Questions:
-        """What can be asked before any candidate is fitted."""
-        return Questions(
-            Pool.rough(self.views), self.limits, derive_seed(self.seed), self.records.judgeable()
-        )
+    def questions(self, pool: Pool | None = None) -> Questions:
+        """What to ask the user. Without the fitted pool, a rough one that needs no fit is used."""
+        pool = pool or Pool.rough(self.views)
+        return Questions(pool, self.limits, derive_seed(self.seed), self.records.judgeable())
 
     def given_outcomes(self) -> dict[str, Outcome]:
         """The user's own clusterings, by the keys of the fits that stand for them."""
         own = {fit.key: self.given[fit.params["name"]] for fit in self.planned if is_given(fit)}
         return {key: Outcome(labels=compact(labels), seconds=0.0) for key, labels in own.items()}
 
-    def fit(self, fitter: Fitter) -> "FittedTask":
-        """Have the candidates fitted, and rate them."""
+    def rated(self, outcomes: Mapping[str, Outcome]) -> "FittedTask":
+        """Rate the candidates. `outcomes` are by fit key, and lack the fits that there was no time for."""
         views, planned = self.views, self.planned
-        outcomes = {**fitter([fit for fit in planned if not is_given(fit)], views), **self.given_outcomes()}
         done = [(fit, each) for fit in planned if (each := outcomes.get(fit.key)) and each.labels is not None]
         if not done:
             reason = next((each.message for each in outcomes.values()), "none was made")
@@ -195,8 +187,7 @@ class FittedTask:
 
     @cached_property
     def questions(self) -> Questions:
-        task = self.task
-        return Questions(self.pool, task.limits, derive_seed(task.seed), task.records.judgeable())
+        return self.task.questions(self.pool)
 
     def choose(self, answers: Answers) -> Choice:
         """The clustering that the task asks for, given those answers."""

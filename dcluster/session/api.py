@@ -1,41 +1,19 @@
-"""`select` and `Session`."""
+"""`select`: a session with no further answers."""
 
 import os
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
-import pandas as pd
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from dcluster.aliases import Labelings, Labels, Location, MetricName, MissingValues, Pairs, TableLike
-from dcluster.data import ConstraintSet
-from dcluster.data.cells.missing import Missing
-from dcluster.data.tables.arrays import is_lazy, is_sparse
-from dcluster.errors import InputError
-from dcluster.grid.chunks import ChunkCluster, on_cluster
+from dcluster.data.tables.arrays import is_lazy
+from dcluster.grid.chunks import ChunkCluster
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
-from dcluster.grid.progress import Progress
-from dcluster.preprocess import Dataset, as_dataset, read_dataset
 from dcluster.preprocess.datasets.chunked import is_large
-from dcluster.preprocess.datasets.metrics import check_metric
-from dcluster.selection.answers.answers import Answers
-from dcluster.selection.answers.constraints import contradiction_warning
-from dcluster.selection.large.sample import MOST_HELD
-from dcluster.selection.result import Selection
-from dcluster.selection.row_names import RowNames
-from dcluster.selection.task import FittedTask, Task
-from dcluster.session.request import Request
-from dcluster.session.session import BaseSession, Keeper
-from dcluster.warn import warn
+from dcluster.session.selection import Selection
+from dcluster.session.session import Session
 
 if TYPE_CHECKING:
     from distributed import Client
-
-MOST_LABELLED_AT_ONCE = 10**8  # rows. The labels of more are computed when they are first read.
 
 
 def select(
@@ -159,7 +137,7 @@ def select(
     with ChunkCluster(ClusterOptions.of(client, workers, wait)) as cluster:
         if is_lazy(X) or (isinstance(X, str | os.PathLike) and is_large(os.fspath(X))):
             cluster.start()
-        found = Session(
+        session = Session(
             X,
             must_link=must_link,
             cannot_link=cannot_link,
@@ -183,200 +161,8 @@ def select(
             time_budget=time_budget,
             random_state=random_state,
             progress=progress,
-        ).result()
-        _compute_while_there_are_workers(found)
-    return found
-
-
-def _compute_while_there_are_workers(found: Selection) -> None:
-    """The caller may close the cluster next, or change the file."""
-    if (sample := found._fitted.task.sample) and is_lazy(sample.whole.X):
-        wanted = ["certainty"] * (sample.n_rows <= MOST_HELD)
-        wanted += ["_totals", "cbo"] * (sample.n_rows <= MOST_LABELLED_AT_ONCE)
-        for name in wanted:
-            getattr(found, name)
-
-
-class Session(BaseSession):
-    """Fits the candidates once, takes answers one at a time, and gives a result at any moment.
-
-    It takes the arguments of `select`, which is ``Session(...).result()``.
-
-    Parameters
-    ----------
-    X : array-like, DataFrame, sparse matrix, Dask collection or path
-        The rows, as for `select`.
-    must_link, cannot_link, labels, by_index
-        What is known at the start, and how rows are named, as for `select`.
-    n_clusters, min_cluster_size, outliers, candidates, pick
-        What may be chosen, as for `select`.
-    metric, weights, text, text_model, missing, not_missing
-        How rows are read and compared, as for `select`.
-    client, workers, wait, time_budget, random_state, progress
-        How the candidates are fitted, as for `select`.
-    out : path, default=None
-        A folder for the fits, the answers and each new result. Every answer is written to its answers.csv
-        at once, and a later session, `select` or command goes on from there.
-
-    Examples
-    --------
-    >>> import dcluster
-    >>> from sklearn.datasets import make_blobs
-    >>> X, y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
-    >>> session = dcluster.Session(X)
-    >>> for _ in range(5):
-    ...     a, b = session.next_pair()
-    ...     session.answer(a, b, y[a] == y[b])
-    >>> session.result().satisfied
-    5
-    >>> session.trend().n_answers, len(session.doubtful())
-    (5, 0)
-
-    Naming a row's group says more than a pair does, and names its cluster:
-
-    >>> row = session.next_row()
-    >>> session.place(row, "regulars")
-    >>> found = session.result()
-    >>> found.names[found.labels[row]]
-    'regulars'
-    >>> session.undo()
-    """
-
-    def __init__(
-        self,
-        X: TableLike | Location,
-        *,
-        must_link: Pairs | None = None,
-        cannot_link: Pairs | None = None,
-        labels: Labels | None = None,
-        by_index: bool | None = None,
-        n_clusters: int | tuple[int, int] | None = None,
-        min_cluster_size: int | None = None,
-        outliers: bool = False,
-        metric: MetricName = "auto",
-        weights: Mapping[str, float] | None = None,
-        text: str | Sequence[str] | None = None,
-        text_model: Location | None = None,
-        missing: MissingValues | None = None,
-        not_missing: MissingValues | None = None,
-        candidates: Labels | Labelings | None = None,
-        pick: int | None = None,
-        client: "Client | None" = None,
-        workers: int | None = None,
-        wait: float = WAIT_SECONDS,
-        out: Location | None = None,
-        time_budget: float | None = None,
-        random_state: int = 0,
-        progress: bool = False,
-    ) -> None:
-        started = time.monotonic()
-        where, told = ClusterOptions.of(client, workers, wait), Progress(silent=not progress)
-        with ChunkCluster(where) as cluster, told.chunks():
-            dataset = _dataset(
-                X,
-                check_metric(metric),
-                weights,
-                text,
-                text_model,
-                Missing.of(missing, not_missing),
-                cluster.start,
-            )
-            names = RowNames(len(dataset.X), X.index if isinstance(X, pd.DataFrame) else None, by_index)
-            labelled = {} if labels is None else names.groups(labels)
-            given = Answers(names.n_rows, names.constraints(must_link, cannot_link), labelled)
-            if by_index and names.index is not None:
-                ids, id_column = np.array([*map(str, names.index)], dtype=object), names.index.name
-                dataset = replace(
-                    dataset,
-                    ids=ids,
-                    id_column=None if id_column is None else str(id_column),
-                    is_id_found=False,
-                )
-            stored = None
-            if out is not None:
-                from dcluster.session.folder.stored_answers import StoredAnswers  # with DuckDB
-
-                stored = StoredAnswers(os.fspath(out), dataset, told.say)
-                given = stored.added_to(given)
-            clusterings = None if candidates is None else names.clusterings(candidates)
-
-            def fit(said: Answers) -> tuple[FittedTask, Keeper]:
-                is_first = said is given
-                with _running(cluster.where if is_first else where, told, dataset):
-                    task = Task.of(
-                        dataset,
-                        metric=metric,
-                        weights=weights,
-                        n_clusters=n_clusters,
-                        min_cluster_size=min_cluster_size,
-                        outliers=outliers,
-                        given=clusterings,
-                        pick=pick,
-                        seed=random_state,
-                        said=said,
-                        running=partial(_running, where, told, dataset),
-                    )
-                request = Request(
-                    task=task,
-                    where=cluster.where if is_first else where,
-                    out=out,
-                    time_budget=time_budget,
-                    started=started if is_first else time.monotonic(),
-                    command="dcluster.select(...)",
-                    progress=told,
-                )
-                constraints = task.local(said).constraints
-                if is_first:
-                    _warn_of(task, constraints, names)
-                fit_pool, keep = request.open(constraints)
-                return fit_pool(), keep
-
-            super().__init__(fit, given, names, stored.save if stored else None)
-
-
-@contextmanager
-def _running(where: ClusterOptions, progress: Progress, dataset: Dataset) -> Iterator[None]:
-    """Rows in memory are labelled where they are."""
-    with on_cluster(where) if is_lazy(dataset.X) else nullcontext(), progress.chunks():
-        yield
-
-
-def _warn_of(task: Task, constraints: ConstraintSet, names: RowNames) -> None:
-    dataset = task.dataset
-    if dataset.treatment:
-        warn(f"X: {'; '.join(dataset.treatment)}.")
-    if warning := contradiction_warning(constraints, len(dataset.X), names.within(task.sample).ids):
-        warn(warning)
-
-
-def _dataset(
-    X: Any,
-    metric: str,
-    weights: Any,
-    text: Any,
-    text_model: Any,
-    missing: Missing,
-    before_chunks: Callable[[], None],
-) -> Dataset:
-    if not (weights is None or isinstance(weights, Mapping)):
-        raise InputError(f"weights maps columns to numbers, as in {{'price': 3}}, and is not {weights!r}.")
-    if is_sparse(X) and metric not in ("auto", "cosine", "euclidean"):
-        raise InputError(f"select takes a sparse matrix under the cosine or euclidean metric, not {metric}.")
-    if isinstance(X, str | os.PathLike):
-        reading = {
-            "text": [text] if isinstance(text, str) else text or (),
-            "text_model": text_model and os.fspath(text_model),
-            "missing_values": missing.values,
-            "not_missing": missing.real,
-        }
-        return read_dataset(X, used=[*(weights or ())], before_chunks=before_chunks, **reading)
-    if is_lazy(X):
-        before_chunks()
-    return as_dataset(
-        X,
-        text=text,
-        text_model=text_model,
-        used=[*(weights or ())],
-        unit=metric != "euclidean",
-        missing=None if metric == "precomputed" else missing,
-    )
+        )
+        result = session.keep()
+        if result.task.sample and is_lazy(result.task.whole.X):  # the cluster may close, or the file change
+            result.compute_passes()
+    return session.result()

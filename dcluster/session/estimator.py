@@ -15,9 +15,8 @@ from dcluster.data.tables.frames import as_column, as_frame
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.selection.model import Model
 from dcluster.selection.model.gaps import GapLabeller
-from dcluster.selection.model.model import apply
-from dcluster.selection.result import Selection
-from dcluster.session.api import select
+from dcluster.session.selection import Selection
+from dcluster.session.session import Session
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -138,19 +137,21 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
             self.selection_, self.model_, self.labels_ = None, None, np.zeros(n_rows, dtype=np.int32)
             self.n_clusters_, self.classifier_ = 1, DummyClassifier().fit(X, self.labels_)
             return self
-        self.selection_ = found = select(
+        session = Session(
             X,
             must_link=must_link,
             cannot_link=cannot_link,
             labels=labels,
             by_index=by_index,
             client=client,
-            **self.get_params(),
+            **self.get_params(deep=False),
         )
+        self.selection_ = found = session.result()
+        result = session.keep()
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters
         self.model_ = self.classifier_ = found.model
-        self._hashes, first = np.unique(row_hashes(found._fitted.task.dataset.unfilled), return_index=True)
-        self._known = found._choice.labels[first]
+        self._hashes, first = np.unique(row_hashes(result.task.dataset.unfilled), return_index=True)
+        self._parts, self._known = result.model, result.choice.labels[first]
         return self
 
     def fit_predict(self, X: TableLike, y: object = None, **kwargs: object) -> np.ndarray:
@@ -188,7 +189,7 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         X = self._checked(X)
         if self.model_ is None:
             return self.classifier_.predict(X)
-        return np.concatenate(apply(self.model_, self._labels, X))
+        return np.concatenate(self._parts.apply(self._labels, X))
 
     def _labels(self, labeller: GapLabeller, matrix: np.ndarray) -> np.ndarray:
         hashes = row_hashes(matrix)
@@ -198,7 +199,7 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
     def _checked(self, X: Any) -> Any:
         """An array is checked as scikit-learn expects, unless it has to hold categories."""
         check_is_fitted(self)
-        is_table = not _is_array(X) or (self.model_ and not self.model_._encoder.is_plain)
+        is_table = not _is_array(X) or (self.model_ and not self._parts.encoder.is_plain)
         return X if is_table else check_matrix(self, X, reset=False)
 
     def __sklearn_tags__(self) -> Any:

@@ -7,15 +7,14 @@ from dataclasses import dataclass
 
 from dcluster.aliases import TableRows
 from dcluster.grid.lazy import LazyGrid
-from dcluster.grid.options import ClusterOptions
-from dcluster.grid.progress import Progress
 from dcluster.platforms import is_posix
-from dcluster.preprocess import Dataset
 from dcluster.selection.pool.candidates import is_essential
 from dcluster.selection.pool.fits import Fit, Outcome, compact, estimates
 from dcluster.selection.pool.threads import fit_on_threads
+from dcluster.selection.task import Task
 from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.selection.views.views import Views
+from dcluster.session.options import Options
 
 # Past these, fits get worker processes, where one that runs out of memory or time costs only itself.
 # Windows has only the threads.
@@ -27,23 +26,22 @@ Take = Callable[[Fit, Outcome], None]
 
 @dataclass(frozen=True)
 class Fitting:
-    """How to make a dataset's fits. Past the `deadline`, on the `time.monotonic` clock, few are begun."""
+    """Makes fits of a task, where its options say and within their time budget."""
 
-    dataset: Dataset
-    where: ClusterOptions
-    progress: Progress
-    deadline: float = math.inf
+    task: Task
+    options: Options
 
-    def __call__(self, fits: Sequence[Fit], views: Views, sink: Take = lambda *_: None) -> dict[str, Outcome]:
-        """The outcomes by key. `sink` gets each as it arrives."""
-        outcomes, by_group = {}, defaultdict(list)
+    def outcomes(self, fits: Sequence[Fit], sink: Take = lambda *_: None) -> dict[str, Outcome]:
+        """The outcomes by fit key. `sink` gets each new one as it arrives."""
+        views, outcomes, by_group = self.task.views, self.task.given_outcomes(), defaultdict(list)
 
         def take(fit: Fit, outcome: Outcome) -> None:
             outcomes[fit.key] = outcome
             sink(fit, outcome)
 
         for fit in fits:
-            by_group[fit.group].append(fit)
+            if fit.key not in outcomes:
+                by_group[fit.group].append(fit)
         if groups := list(by_group.values()):
             seconds, memory = zip(*(estimates(group, *views.shape) for group in groups), strict=True)
             is_large = (
@@ -51,11 +49,18 @@ class Fitting:
                 or max(memory) > MOST_BYTES
                 or max(seconds) > MOST_SECONDS
             )
-            if (is_large and is_posix()) or self.where.is_asked_for:
+            if (is_large and is_posix()) or self.options.where.is_asked_for:
                 self._on_grid(groups, views, take)
             else:
                 self._on_threads(groups, seconds, views, take)
         return outcomes
+
+    @property
+    def deadline(self) -> float:
+        """When fitting stops, on the `time.monotonic` clock. It leaves time for choosing and writing."""
+        if (budget := self.options.time_budget) is None:
+            return math.inf
+        return self.options.started + max(0.3 * budget, budget - 6 - 1e-4 * len(self.task.dataset.X))
 
     def _on_threads(
         self, groups: list[list[Fit]], seconds: Sequence[float], views: Views, take: Take
@@ -65,7 +70,7 @@ class Fitting:
         costs = {
             fit.key: cost / len(group) for group, cost in zip(groups, seconds, strict=True) for fit in group
         }
-        with self.progress.stage("fits", len(costs), sum(seconds)) as advance:
+        with self.options.progress.stage("fits", len(costs), sum(seconds)) as advance:
 
             def count(fit: Fit, outcome: Outcome) -> None:
                 take(fit, outcome)
@@ -77,7 +82,7 @@ class Fitting:
         from dcluster.study.inputs.inputs import Input
         from dcluster.study.stages.fits import OUTCOME_COLUMNS, FitGroup
 
-        source = Input(self.dataset.without_target(), None, [], geometry=views.geometry)
+        source = Input(self.task.dataset.without_target(), None, [], geometry=views.geometry)
         fits = {fit.key: fit for group in groups for fit in group}
 
         def sink(rows: TableRows) -> None:
@@ -91,6 +96,6 @@ class Fitting:
             grid.run(stage, units, lambda _: source.shared(), deadline=deadline)
 
         first = [group for group in groups if self.deadline < math.inf and is_essential(group[0])]
-        with LazyGrid(self.where, sink, self.progress) as grid:
+        with LazyGrid(self.options.where, sink, self.options.progress) as grid:
             run("essential fits", first, math.inf)
             run("fits", [group for group in groups if group not in first], self.deadline)

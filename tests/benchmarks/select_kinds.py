@@ -41,7 +41,7 @@ def ari(y, labels):
 
 def ours(X, y):
     found = dcluster.select(X)
-    pool, limits = found._fitted.pool, found._fitted.task.limits
+    pool, limits = found._result.fitted.pool, found._result.fitted.task.limits
     sets = (sample_constraints(y, N_PAIRS, seed) for seed in range(N_SETS))
     return {
         "select": ari(y, found.labels),
@@ -118,7 +118,7 @@ def folds():
     """The rating of vectors has one constant. Each source is scored with the one that suits the others."""
     scores, shipped = {}, stability.MODULARITY_POWER
     for name, X, y in kinds_data.vectors():
-        pool = dcluster.select(X)._fitted.pool
+        pool = dcluster.select(X)._result.fitted.pool
         for stability.MODULARITY_POWER in POWERS:
             best = rate(pool.views, pool.fits, pool.labels, 0).argmax()
             scores[name, stability.MODULARITY_POWER] = ari(y, pool.labels[best])

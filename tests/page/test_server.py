@@ -13,7 +13,7 @@ import pytest
 from sklearn.datasets import make_blobs
 
 import dcluster
-from dcluster.cli.choosing import SelectFlags, prepared
+from dcluster.cli.choosing import SelectFlags, opened
 from dcluster.measures.external import ari
 from dcluster.page.routes import Replies
 from dcluster.page.server import serving
@@ -29,20 +29,17 @@ X, Y = make_blobs(120, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 def visiting(folder, *, may_fit=None):
     """With `may_fit`, the fits wait for that event."""
     pd.DataFrame(X, columns=["x", "y"]).to_csv(folder / "data.csv", index=False)
-    with prepared(str(folder / "data.csv"), SelectFlags(out=str(folder / "out")), {}, {}) as given:
-        yield from _visit(*given, may_fit)
+    with opened(str(folder / "data.csv"), SelectFlags(out=str(folder / "out")), {}, {}) as session:
+        yield from _visit(Visit(session), may_fit)
 
 
-def _visit(request, answers, files, may_fit):
-    (fit, keep), visit = request.open(answers.constraints), Visit(request.task, answers, files)
-
-    def fit_when_allowed():
-        if may_fit and not may_fit.wait(60):
-            raise dcluster.RunError("The test never let the fits begin.")
-        return fit()
+def _visit(visit, may_fit):
+    def run_when_allowed():
+        assert not may_fit or may_fit.wait(60), "The test never let the fits begin."
+        visit.run()
 
     with serving(Replies(visit).routes(), 0) as address, ThreadPoolExecutor(1) as thread:
-        running = thread.submit(visit.run, fit_when_allowed, keep)
+        running = thread.submit(run_when_allowed)
         try:
             yield Client(address)
         finally:

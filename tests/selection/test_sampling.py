@@ -31,7 +31,7 @@ def is_apart(labels, rows):
 def test_distant_groups_get_clusters_and_do_not_squeeze_the_others(distance, tmp_path):
     X, y = crowd(far=(20, 300), distance=distance)
     found = dcluster.select(X)
-    assert len(found._fitted.task.dataset.X) < 10_100
+    assert len(found._result.fitted.task.dataset.X) < 10_100
     assert is_apart(found.labels, np.flatnonzero(y == 3))
     assert is_apart(found.labels, np.flatnonzero(y == 4))
     assert ari(y, found.labels) > 0.999
@@ -97,7 +97,7 @@ def test_the_result_is_the_same_in_memory_and_in_any_chunks():
     assert held.satisfied == 40
     for lazy in da.from_array(X, (70_001, 2)), dd.from_pandas(frame, npartitions=5):
         found = dcluster.select(lazy, **given)
-        assert_array_equal(found._fitted.task.sample.rows, held._fitted.task.sample.rows)
+        assert_array_equal(found._result.fitted.task.sample.rows, held._result.fitted.task.sample.rows)
         assert_array_equal(found.labels, held.labels)
         assert found.cbo == held.cbo
         assert_array_equal(found.model.predict(lazy), held.labels)
@@ -107,7 +107,7 @@ def test_means_and_cbo_are_those_of_all_rows():
     X = np.random.default_rng(0).normal(size=(len(Y), 2)) + 2 * Y[:, None]
     given = hints(Y, 100)
     found = dcluster.select(da.from_array(X, (50_000, 2)), **given)
-    for row in found._totals.profiles():
+    for row in found._result.totals.profiles():
         column = X[:, row["position"]]
         assert_allclose(
             [row["mean"], row["overall_mean"]], [column[found.labels == row["cluster"]].mean(), column.mean()]
@@ -116,12 +116,12 @@ def test_means_and_cbo_are_those_of_all_rows():
     unit = (X - X.min(axis=0)) / np.ptp(X, axis=0)
     assert found.cbo == pytest.approx(dcluster.cbo(unit, **given))
     ends = np.unique([*given["must_link"], *given["cannot_link"]])
-    assert np.isin(ends, found._fitted.task.sample.rows).all()
+    assert np.isin(ends, found._result.fitted.task.sample.rows).all()
 
 
 def test_rows_go_by_their_numbers_in_the_data_and_any_row_can_be_answered():
     session = dcluster.Session(X)
-    sampled = session._fitted.task.sample.rows
+    sampled = session.task.sample.rows
     a, b = session.next_pair()
     assert {a, b} <= set(sampled)
     session.answer(a, b, Y[a] == Y[b])

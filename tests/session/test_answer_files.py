@@ -14,8 +14,8 @@ from dcluster.data import DataRows, read_constraints
 from dcluster.preprocess import read_dataset
 from dcluster.selection.answers.answers import Answer, Answers
 from dcluster.selection.task import Task
-from dcluster.session.folder.answer_files import AnswerFiles
 from dcluster.session.folder.stored_answers import StoredAnswers
+from dcluster.session.folder.suggestions import stale_suggestions, write_suggestions
 from dcluster.store.folder import Folder
 
 NOTHING = Answers(6)
@@ -33,32 +33,36 @@ steps = st.lists(
 
 def files_in(folder, said, *, x=range(6), id=None, ids=IDS):
     pd.DataFrame({"who": ids, "x": np.array(x) / 2}).to_csv(folder / "data.csv", index=False)
-    records = Task.of(read_dataset(folder / "data.csv", id=id, drop=[] if id else ["who"])).records
-    return AnswerFiles(StoredAnswers(str(folder / "out"), records.dataset, said.append), records)
+    dataset = read_dataset(folder / "data.csv", id=id, drop=[] if id else ["who"])
+    return StoredAnswers(str(folder / "out"), dataset, said.append)
+
+
+def suggest(files, pairs, answers):
+    return write_suggestions(files, Task.of(files.dataset), pairs, answers)
 
 
 @given(steps, st.sampled_from(["who", None]))
 def test_every_step_reads_back_and_the_file_serves_as_constraints(tmp_path_factory, steps, id):
     folder, answers = tmp_path_factory.mktemp("answers"), Answers(6, steps=tuple(steps))
-    files_in(folder, [], id=id).save(answers)
-    assert files_in(folder, [], id=id)._stored.added_to(NOTHING).steps == answers.steps
+    files_in(folder, [], id=id).save(answers.steps)
+    assert files_in(folder, [], id=id).added_to(NOTHING).steps == answers.steps
     (folder / "out/answers.csv").rename(moved := str(folder / "moved.csv"))
     assert read_constraints(moved, DataRows(6, id and IDS)).digest == answers.pairs.digest
-    assert files_in(folder, [], id=id)._stored.added_to(NOTHING, [moved]).says_the_same(answers)
+    assert files_in(folder, [], id=id).added_to(NOTHING, [moved]).says_the_same(answers)
 
 
 @pytest.mark.parametrize(("before", "after"), [(None, "who"), ("who", None)])
 def test_answers_stay_with_their_rows_when_the_id_column_is_set_or_unset(tmp_path, before, after):
     ids, saved = [3, 5, 0, 1, 4, 2], Answers(6).then(Answer((0, 1), True))
     files = files_in(tmp_path, [], id=before, ids=ids)
-    files.save(saved)
-    path = files.suggest(np.array([[2, 3]]), saved)
+    files.save(saved.steps)
+    path = suggest(files, np.array([[2, 3]]), saved)
     pd.read_csv(path).assign(link="no").to_csv(path, index=False)
     for _ in range(2):
         files = files_in(tmp_path, [], id=after, ids=ids)
-        found = files._stored.added_to(NOTHING)
+        found = files.added_to(NOTHING)
         assert (found.steps, found.constraints.cannot_link.tolist()) == (saved.steps, [[2, 3]])
-        files.save(found)
+        files.save(found.steps)
 
 
 def test_answers_stay_with_their_rows_when_the_id_column_becomes_a_feature(tmp_path):
@@ -66,21 +70,21 @@ def test_answers_stay_with_their_rows_when_the_id_column_becomes_a_feature(tmp_p
     frame.to_csv(path := tmp_path / "data.csv", index=False)
     old, new = (Task.of(read_dataset(path, id=id)).records for id in ("old", "new"))
     saved, out = Answers(6).then(Answer((0, 1), True)), str(tmp_path / "out")
-    AnswerFiles(StoredAnswers(out, old.dataset, print), old).save(saved)
+    StoredAnswers(out, old.dataset, print).save(saved.steps)
     assert "old" in new.dataset.feature_names
     assert StoredAnswers(out, new.dataset, print).added_to(NOTHING).steps == saved.steps
 
 
 @pytest.mark.parametrize("content", ["[1]", '{"answers.csv": []}', "{"])
 def test_answers_by_id_outlast_a_damaged_record_of_their_origin(tmp_path, content):
-    files_in(tmp_path, [], id="who").save(saved := Answers(6).then(Answer((0, 1), True)))
+    files_in(tmp_path, [], id="who").save((saved := Answers(6).then(Answer((0, 1), True))).steps)
     (tmp_path / "out/_journal/asked.json").write_text(content)
-    assert files_in(tmp_path, [], id="who")._stored.added_to(NOTHING).steps == saved.steps
+    assert files_in(tmp_path, [], id="who").added_to(NOTHING).steps == saved.steps
 
 
 def test_answers_follow_their_rows_by_value_when_the_ids_are_gone(tmp_path):
-    files_in(tmp_path, [], id="who").save(NOTHING.then(Answer((0, 1), True)))
-    found = files_in(tmp_path, [], ids="same", x=range(5, -1, -1))._stored.added_to(NOTHING)
+    files_in(tmp_path, [], id="who").save(NOTHING.then(Answer((0, 1), True)).steps)
+    found = files_in(tmp_path, [], ids="same", x=range(5, -1, -1)).added_to(NOTHING)
     assert found.steps == ((Answer((4, 5), True),),)
 
 
@@ -112,61 +116,61 @@ def test_no_answer_is_lost_or_moved_however_the_rows_and_columns_change(tmp_path
 
 @pytest.mark.parametrize("n_writes", range(4))
 def test_a_kill_while_answers_get_new_row_numbers_moves_none(tmp_path, monkeypatch, n_writes):
-    files_in(tmp_path, []).save(NOTHING.then(Answer((0, 1), True)))
+    files_in(tmp_path, []).save(NOTHING.then(Answer((0, 1), True)).steps)
     files, write, writes = files_in(tmp_path, [], x=range(5, -1, -1)), Folder.write, count()
-    found = files._stored.added_to(NOTHING)
+    found = files.added_to(NOTHING)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
         patch.setattr(
             Folder, "write", lambda *a: write(*a) if next(writes) < n_writes else signal.raise_signal(2)
         )
-        files.save(found.then(Answer((0, 2), False)))
-    steps = files_in(tmp_path, [], x=range(5, -1, -1))._stored.added_to(NOTHING).steps
+        files.save(found.then(Answer((0, 2), False)).steps)
+    steps = files_in(tmp_path, [], x=range(5, -1, -1)).added_to(NOTHING).steps
     assert steps == ((Answer((4, 5), True),), (Answer((0, 2), False),))[: 1 + (n_writes > 1)]
 
 
 def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):
     first, second = files_in(tmp_path, []), files_in(tmp_path, [])
-    first.save(saved := Answers(6).then(Answer((0, 1), True)))
+    first.save((saved := Answers(6).then(Answer((0, 1), True))).steps)
     with pytest.raises(dcluster.RunError, match="changed by another program"):
-        second.save(Answers(6).then(Answer((2, 3), False)))
-    assert files_in(tmp_path, [])._stored.added_to(NOTHING).steps == saved.steps
+        second.save(Answers(6).then(Answer((2, 3), False)).steps)
+    assert files_in(tmp_path, []).added_to(NOTHING).steps == saved.steps
 
 
 def test_filled_in_suggestions_are_used_and_stale_ones_are_named(tmp_path):
     files, nothing = files_in(tmp_path, said := []), Answers(6)
-    path = files.suggest(np.array([[0, 1], [2, 3]]), nothing)
+    path = suggest(files, np.array([[0, 1], [2, 3]]), nothing)
     assert (
-        files.stale_suggestions(nothing),
-        files.stale_suggestions(nothing.then(Answer((0, 5), True))),
+        stale_suggestions(files, nothing),
+        stale_suggestions(files, nothing.then(Answer((0, 5), True))),
     ) == ([], [path])
     pd.read_csv(path).assign(link=["yes", ""]).to_csv(path, index=False)
-    assert files._stored.added_to(NOTHING).constraints.must_link.tolist() == [[0, 1]]
+    assert files.added_to(NOTHING).constraints.must_link.tolist() == [[0, 1]]
     assert said == [f"using the 1 answer in {path}"]
-    assert files.suggest(np.array([[4, 5]]), nothing).endswith("suggestions-2.csv")
+    assert suggest(files, np.array([[4, 5]]), nothing).endswith("suggestions-2.csv")
 
-    moved = files_in(tmp_path, said, x=range(5, -1, -1))._stored.added_to(NOTHING)
+    moved = files_in(tmp_path, said, x=range(5, -1, -1)).added_to(NOTHING)
     assert moved.constraints.must_link.tolist() == [[4, 5]]
     with pytest.warns(UserWarning, match="suggestions.csv: set aside 1 answer about a row that has left"):
-        assert not len(files_in(tmp_path, said, x=range(1, 7))._stored.added_to(NOTHING).constraints)
+        assert not len(files_in(tmp_path, said, x=range(1, 7)).added_to(NOTHING).constraints)
 
 
 def test_a_slip_in_the_suggestions_is_refused_and_does_not_cost_the_other_answers(tmp_path):
-    path = files_in(tmp_path, []).suggest(np.array([[0, 1], [2, 3]]), NOTHING)
+    path = suggest(files_in(tmp_path, []), np.array([[0, 1], [2, 3]]), NOTHING)
     pd.read_csv(path).assign(link=["yes", "nope"]).to_csv(path, index=False)
     with pytest.raises(dcluster.InputError, match="line 3: link is 'nope'"):
-        files_in(tmp_path, [])._stored.added_to(NOTHING)
+        files_in(tmp_path, []).added_to(NOTHING)
 
 
 def test_suggestions_and_answers_with_the_users_notes_are_kept(tmp_path):
-    files_in(tmp_path, []).save(answers := Answers(6).then(Answer((0, 1), True)))
-    paths = [files_in(tmp_path, []).suggest(np.array([[2, end]]), answers) for end in (3, 4)]
+    files_in(tmp_path, []).save((answers := Answers(6).then(Answer((0, 1), True))).steps)
+    paths = [suggest(files_in(tmp_path, []), np.array([[2, end]]), answers) for end in (3, 4)]
     assert paths[0] == paths[1]
     for path in (paths[0], tmp_path / "out/answers.csv"):
         pd.read_csv(path).assign(note="mine").to_csv(path, index=False)
     files = files_in(tmp_path, [])
-    assert files.suggest(np.array([[4, 5]]), answers).endswith("suggestions-2.csv")
+    assert suggest(files, np.array([[4, 5]]), answers).endswith("suggestions-2.csv")
     with pytest.warns(UserWarning, match="Moved answers.csv"):
-        files.save(files._stored.added_to(NOTHING).then(Answer((2, 3), False)))
+        files.save(files.added_to(NOTHING).then(Answer((2, 3), False)).steps)
     for name in ("suggestions.csv", "set-aside/answers.csv"):
         assert pd.read_csv(tmp_path / "out" / name).note.tolist() == ["mine"]
     assert len(pd.read_csv(tmp_path / "out/answers.csv")) == 2

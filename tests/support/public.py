@@ -13,6 +13,7 @@ def members(cls):
     own = (vars(base) for base in cls.__mro__ if base.__module__.startswith("dcluster."))
     names = sorted({name for each in own for name in each if not name.startswith("_")})
     found = {name: getattr(cls, name) for name in names if not name.endswith("_request")}  # metadata routing
+    found = {name: value for name, value in found.items() if ":meta private:" not in (value.__doc__ or "")}
     return {name: value for name, value in found.items() if callable(value) or hasattr(value, "__get__")}
 
 

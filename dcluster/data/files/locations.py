@@ -50,7 +50,7 @@ def natural_order(name: str) -> list[str | int]:
 def filesystem(location: str) -> tuple[fsspec.AbstractFileSystem, str]:
     """The file system of a path or an fsspec URL, and the path within it."""
     if not is_url(location):
-        return LocalFileSystem(), LocalFileSystem._strip_protocol(location)
+        return LocalFileSystem(), LocalFileSystem._strip_protocol(location)  # noqa: SLF001 (fsspec documents it)
     on_s3 = location.startswith(("s3://", "s3a://"))
     if on_s3 and _USER.search(location):
         raise InputError(

@@ -1,7 +1,7 @@
 """A clustering that was chosen on a sample, applied to all rows a chunk at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -13,7 +13,7 @@ from dcluster.data.tables.arrays import is_lazy
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.measures.external import count_matches
 from dcluster.measures.overlap import Overlap, overlaps
-from dcluster.preprocess import apply_view
+from dcluster.preprocess import Dataset, apply_view
 from dcluster.preprocess.scaling.chunked_views import scaled_chunks
 from dcluster.selection.large.profiles import Totals
 from dcluster.selection.large.sample import MOST_HELD, Sample
@@ -25,7 +25,7 @@ MOST_OVERLAP_CONSTRAINTS = 1000  # each of whose ends is compared with every row
 
 
 class Labelled(NamedTuple):
-    """What is known of some consecutive rows once they are labelled. The arrays may be left out.
+    """The totals of some consecutive rows, and their labels and certainties if those were kept.
 
     `matches` counts the rows of each true class and cluster, if there is a target.
     """
@@ -48,9 +48,10 @@ class Labelled(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """What a task needs. The sampled `rows` keep their `labels` and `certainty`, which constraints affect.
+    """What a Dask task needs to label a chunk, which has NaN for its gaps.
 
-    Without a `certainty`, none is computed. The chunks have NaN for their gaps.
+    The sampled `rows` keep their `labels` and `certainty`, since constraints may have moved them. If
+    `certainty` is None, none is computed for the other rows either.
     """
 
     labeller: GapLabeller
@@ -58,6 +59,12 @@ class Labelling:
     rows: np.ndarray
     labels: np.ndarray
     certainty: np.ndarray | None
+
+    def of_all(self, whole: Dataset) -> Labelled:
+        """Label every row, in one pass over the chunks."""
+        return Labelled.joined(
+            map_chunks(Labelling.of_chunk, self, whole.unfilled, whole.y, label="Labelling")
+        )
 
     def of_chunk(self, start: int, X: np.ndarray, y: np.ndarray | None) -> Labelled:
         own = slice(*self.rows.searchsorted([start, start + len(X)]))
@@ -79,53 +86,18 @@ class Labelling:
         )
 
 
-class AllRows:
-    """Makes each pass when its result is first needed.
-
-    Args:
-        labelling: Gives what a task needs, with certainties or without.
-    """
-
-    def __init__(self, sample: Sample, labelling: Callable[[bool], Labelling]) -> None:
-        self.sample, self.labelling = sample, labelling
-        self.found: Labelled | None = None
-
-    @property
-    def labelled(self) -> Labelled:
-        """With the labels, unless it was set to one without."""
-        return self.found or self._label(with_certainty=False)
-
-    @property
-    def labels(self) -> np.ndarray:
-        found = self.labelled.labels
-        return np.asarray(self._label(with_certainty=False).labels if found is None else found, np.int32)
-
-    @property
-    def certainty(self) -> np.ndarray:
-        found = self.found and self.found.certainty
-        return np.asarray(self._label(with_certainty=True).certainty if found is None else found)
-
-    def _label(self, *, with_certainty: bool) -> Labelled:
-        whole, labelling = self.sample.whole, self.labelling(with_certainty)
-        with self.sample.running():
-            chunks = map_chunks(Labelling.of_chunk, labelling, whole.unfilled, whole.y, label="Labelling")
-            self.found = Labelled.joined(chunks)
-        return self.found
-
-
 def overlap_of_all(sample: Sample, views: Views, constraints: ConstraintSet) -> Overlap:
     """The CBO of constraints between sampled rows, whose radii are those among all rows."""
     pairs = sample.rows[np.vstack([constraints.must_link, constraints.cannot_link])]
     used = sample_rows(len(pairs), len(pairs) if sample.n_rows <= MOST_HELD else MOST_OVERLAP_CONSTRAINTS)
     is_must, X, view = used < len(constraints.must_link), sample.whole.X, views.geometry.shown
-    with sample.running():
-        if view == "minmax":
-            rows = apply_view(X, view)
-        elif is_lazy(X):
-            rows = scaled_chunks(X, views.scaler(view), views.view(view).shape[1])
-        else:
-            rows = np.vstack([*map_chunks(_transform, views.scaler(view), X, label="")])
-        return overlaps(rows, [ConstraintSet(pairs[used[is_must]], pairs[used[~is_must]])])[0]
+    if view == "minmax":
+        rows = apply_view(X, view)
+    elif is_lazy(X):
+        rows = scaled_chunks(X, views.scaler(view), views.view(view).shape[1])
+    else:
+        rows = np.vstack([*map_chunks(_transform, views.scaler(view), X, label="")])
+    return overlaps(rows, [ConstraintSet(pairs[used[is_must]], pairs[used[~is_must]])])[0]
 
 
 def _transform(scaler: Transformer, _: int, X: np.ndarray) -> np.ndarray:

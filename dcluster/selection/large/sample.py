@@ -1,8 +1,7 @@
 """The rows of a large dataset on which its clustering is chosen."""
 
 import math
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -29,9 +28,6 @@ MOST_HELD = 2_000_000  # rows: of a sample, of labels.csv, and of the labels in 
 _OF_A_DISTANT_GROUP, _SMALL_SHARE = 20, 0.01  # a larger group has enough random rows
 _LABELLED_ROWS, _FEWEST_OF_A_CLASS = 20_000, 20
 
-Running = Callable[[], AbstractContextManager[object]]
-"""Gives a block in which chunks are computed where the user wants them to be."""
-
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -50,7 +46,6 @@ class Sample:
     rows: np.ndarray
     weights: np.ndarray
     islands: Islands | None
-    running: Running = nullcontext
 
     @classmethod
     def draw(
@@ -60,9 +55,8 @@ class Sample:
         limits: Limits,
         metric: str,
         weights: Mapping[str, float] | None,
-        running: Running = nullcontext,
     ) -> Self:
-        """It depends on the rows, and not on their chunks."""
+        """Draw the sample. It depends on the rows, and not on how they are chunked."""
         n_rows, named = len(whole.X), _thinned(said).rows
         if len(named) > MOST_HELD:
             raise InputError(f"The constraints name {len(named):,} rows, and the limit is {MOST_HELD:,}.")
@@ -85,23 +79,23 @@ class Sample:
             data_hash=digest(whole.data_hash, dataset.data_hash, len(groups)),
             target_hash=whole.target_hash and digest(whole.target_hash, dataset.target_hash),
         )
-        return cls(whole, dataset, rows, counts * n_rows / counts.sum(), islands, running)
+        return cls(whole, dataset, rows, counts * n_rows / counts.sum(), islands)
 
     @property
     def n_rows(self) -> int:
-        """Those of the whole dataset."""
+        """The number of rows of the whole dataset."""
         return len(self.whole.X)
 
     def holds(self, said: Answers) -> bool:
-        """Whether it has all the rows that it would keep for those answers."""
+        """Whether the sample has all the rows that a new one would keep for the answers."""
         return bool(np.isin(_thinned(said).rows, self.rows).all())
 
     def answers(self, said: Answers) -> Answers:
-        """Answers that it `holds`, about its own rows."""
+        """The answers with their rows numbered within the sample, which must hold them."""
         return _thinned(said).renumbered(self.rows.searchsorted, len(self.rows))
 
     def limits(self, limits: Limits) -> Limits:
-        """With the least size of a cluster in sampled rows, and room for a few islands in the count."""
+        """The limits for the sample: sizes are scaled down, and a few clusters are set aside for islands."""
         if self.islands and (counts := limits.counts):
             spare = min(len(self.islands.radii), max(counts[0] // 4, 1), counts[0] - 2)
             limits = replace(limits, counts=(counts[0] - spare, counts[1]), for_islands=spare)
@@ -119,7 +113,7 @@ def needs_sample(dataset: Dataset, metric: str = "auto") -> bool:
 
 
 def labelled_groups(dataset: Dataset) -> Groups:
-    """The rows of each class of the target. Of a dataset that needs a sample, just those that it keeps."""
+    """The rows of each class of the target. Of a large dataset, only those that its sample will keep."""
     names = [*dataset.class_names]
     if not needs_sample(dataset):
         return groups_of(np.asarray(dataset.y), names)
@@ -142,7 +136,7 @@ def _most_of_a_class(n_classes: int) -> int:
 
 
 def _thinned(said: Answers) -> Answers:
-    """With only so many of the rows whose class came with the data."""
+    """The answers, with a capped number of labelled rows for each class."""
     most = _most_of_a_class(len(said.labelled))
     return replace(said, labelled={name: _some(rows, most) for name, rows in said.labelled.items()})
 

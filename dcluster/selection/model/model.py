@@ -1,10 +1,7 @@
 """`Model` and `load_model`."""
 
-import json
 import os
 import uuid
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,20 +10,15 @@ import pandas as pd
 
 from dcluster.aliases import Location, TableLike
 from dcluster.data import redact
-from dcluster.data.files.locations import filesystem, is_url, reading
+from dcluster.data.files.locations import filesystem, is_url
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.data.tables.layout import UNKNOWN, Layout
 from dcluster.errors import InputError, RunError
 from dcluster.preprocess import Encoder
-from dcluster.preprocess.columns.texts import SentenceText, TfidfText
 from dcluster.selection.model import archive
-from dcluster.selection.model.batches import Remarks, Work
-from dcluster.selection.model.files import label_file
 from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import Labeller
-from dcluster.warn import warn
-
-FILE_NAME = "model.dcluster"
+from dcluster.selection.model.parts import FILE_NAME, ModelParts, read_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +87,7 @@ class Model:
         InputError
             A column is missing, or holds what the model cannot use.
         """
-        return np.concatenate(apply(self, GapLabeller.labels, X))
+        return np.concatenate(self._parts.apply(GapLabeller.labels, X))
 
     def predict_proba(self, X: TableLike | Location) -> np.ndarray:
         """The probability of each cluster, for each row of X.
@@ -114,7 +106,7 @@ class Model:
             Column j is cluster j, and a row's highest is that of `predict`. If the clusters' numbers skip
             one, there is a further column of zeros for it.
         """
-        found, clusters = np.vstack(apply(self, GapLabeller.memberships, X)), self._labeller.clusters
+        found, clusters = np.vstack(self._parts.apply(GapLabeller.memberships, X)), self._labeller.clusters
         probabilities = np.zeros((len(found), clusters[-1] + 1))
         probabilities[:, clusters] = found
         return probabilities
@@ -133,7 +125,7 @@ class Model:
             Each row's `cluster`, and its probability as `certainty`. A DataFrame's index is kept.
         """
         labels, certainty = map(
-            np.concatenate, zip(*apply(self, GapLabeller.labels_and_certainty, X), strict=True)
+            np.concatenate, zip(*self._parts.apply(GapLabeller.labels_and_certainty, X), strict=True)
         )
         return pd.DataFrame({"cluster": labels, "certainty": certainty}, index=_index(X))
 
@@ -163,15 +155,19 @@ class Model:
                     if not archive.is_model(file):
                         raise InputError(f"{redact(target)} exists, and is no model. Choose another name.")
             if is_url(location):
-                fs.pipe_file(target, to_bytes(self))
+                fs.pipe_file(target, self._parts.to_bytes())
                 return
             os.makedirs(os.path.dirname(target), exist_ok=True)
-            fs.pipe_file(draft := f"{target}.{uuid.uuid4().hex[:8]}.tmp", to_bytes(self))
+            fs.pipe_file(draft := f"{target}.{uuid.uuid4().hex[:8]}.tmp", self._parts.to_bytes())
             os.replace(draft, target)
         except OSError as error:
             raise RunError(
                 f"Cannot write {redact(location)}: {error.strerror or redact(str(error))}."
             ) from error
+
+    @property
+    def _parts(self) -> ModelParts:
+        return ModelParts(self._encoder, self._labeller, self._id_column, self._layout)
 
     def __repr__(self) -> str:
         return f"Model({self.n_clusters} clusters, {len(self.columns):,} columns)"
@@ -181,30 +177,6 @@ def _index(X: Any) -> pd.Index | None:
     if is_lazy(X) and hasattr(X, "columns"):
         return X.index.compute()
     return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
-
-
-def apply(model: Model, method: Callable[[GapLabeller, np.ndarray], Any], X: Any) -> list[Any]:
-    """`method` of each batch of encoded rows, with warnings on what was filled in and on rows far out."""
-    work, remarks, values = Work(model._encoder, model._labeller, method), Remarks(), []
-    takes_text = any(isinstance(column, SentenceText | TfidfText) for column in model._encoder.columns)
-    if isinstance(X, os.PathLike) or (isinstance(X, str) and not takes_text):
-        batches = label_file(work, os.fspath(X), model._layout, usual_id=model._id_column).batches
-    else:
-        batches = work.of_collection(X) if is_lazy(X) else iter([work.of_rows(X)])
-    for batch in batches:
-        remarks.add(batch)
-        values.append(batch.values)
-    if remarks.treatment:
-        warn(f"X: {'; '.join(remarks.treatment)}.")
-    if remarks.warning:
-        warn(remarks.warning)
-    return values
-
-
-def to_bytes(model: Model) -> bytes:
-    """The content of the model's file."""
-    parts = {"encoder": model._encoder, "labeller": model._labeller, "id": model._id_column}
-    return archive.write(parts | {"layout": dict(model._layout)})
 
 
 def load_model(path: Location) -> Model:
@@ -234,44 +206,4 @@ def load_model(path: Location) -> Model:
     >>> dcluster.load_model("blobs.dcluster")
     Model(3 clusters, 2 columns)
     """
-    location = os.path.expanduser(path)
-    shown = redact(location)
-    with reading(location):
-        fs, source = filesystem(location)
-        if fs.isdir(folder := source):
-            if not fs.exists(source := f"{folder}/{FILE_NAME}"):
-                raise InputError(f"{shown} has no {FILE_NAME}. `dcluster select` with this --out writes it.")
-            if _is_unfinished(fs, folder):
-                warn(
-                    f"The last run in {shown} was interrupted or is under way, so its tables may not match "
-                    "its model. To finish it, run `dcluster select` again."
-                )
-        content = fs.cat_file(source)
-    try:
-        parts = archive.read(content, shown)
-        model = Model(parts["encoder"], parts["labeller"], parts["id"], Layout.of(parts.get("layout", {})))
-        _try_out(model)
-    except InputError:
-        raise
-    except Exception as error:  # zip, JSON, NumPy and each part fail in their own way
-        raise InputError(f"{shown} is damaged, or is not a dcluster model ({error}).") from error
-    return model
-
-
-def _is_unfinished(fs: Any, folder: str) -> bool:
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        return not json.loads(fs.cat_file(f"{folder}/dcluster.json"))["finished"]
-    return False
-
-
-def _try_out(model: Model) -> None:
-    """Raise unless its parts fit together."""
-    encoder, rows = model._encoder, model._labeller.candidates.rows[:1]
-    widths = {
-        len(encoder.feature_names),
-        len(encoder.usual),
-        len(encoder.donors.units if encoder.donors else rows.T),
-    }
-    if widths != {rows.shape[1]}:
-        raise ValueError("its columns do not make the features that it was fitted on")
-    model._labeller.memberships(rows)
+    return Model(*read_model(path))

@@ -1,6 +1,6 @@
 """The table `assignments` of a dataset that was sampled: a part for each chunk, written as it is labelled.
 
-A part's name holds a stamp of the choice. So a later run takes up the parts that it would write itself.
+A part's name holds a hash of the choice, so an interrupted run can reuse the parts that it has written.
 """
 
 from collections.abc import Iterator
@@ -14,9 +14,10 @@ from dcluster.data.large.chunks import map_chunks
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.grid.progress import Progress
 from dcluster.parallel import active_client
-from dcluster.selection.large.all_rows import AllRows, Labelled, Labelling
+from dcluster.selection.large.all_rows import Labelled, Labelling
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.session.folder.files import ASSIGNMENTS, assignment_columns
+from dcluster.session.result import Result
 from dcluster.store.folder import Folder, checksum
 from dcluster.store.journal import Journal
 from dcluster.store.manifest import parquet_bytes
@@ -27,7 +28,7 @@ from dcluster.study.sharing import why_not_shared
 
 @dataclass(frozen=True, eq=False)
 class _Writer:
-    """What a task needs. Without a `location` that it can reach, parts go through the client."""
+    """What a Dask task needs to write a part. If `location` is None, the client writes it instead."""
 
     labelling: Labelling
     header: str
@@ -56,12 +57,12 @@ class _Writer:
         return start, found, checksum(content or stored or b""), None if folder else content
 
 
-def write_assignments(journal: Journal, rows: AllRows, stamp: str, progress: Progress) -> list[str]:
-    """Label all rows, and give the files. `rows` has what was found afterwards."""
-    folder, whole, client = journal.folder, rows.sample.whole, active_client()
+def write_assignments(journal: Journal, result: Result, stamp: str, progress: Progress) -> list[str]:
+    """Label all rows, and return the paths of the parts. This becomes the result's `last_pass`."""
+    folder, whole, client = journal.folder, result.task.whole, active_client()
     is_shared = not (client and is_lazy(whole.X) and why_not_shared(client, folder))
     location, keeps_rows = folder.location if is_shared else None, len(whole.X) <= MOST_HELD
-    writer = _Writer(rows.labelling(True), whole.name_header, stamp, location, keeps_rows)
+    writer = _Writer(result.labelling(with_certainty=True), whole.name_header, stamp, location, keeps_rows)
     published = {name: files for name, files in journal.manifest.published.items() if name != ASSIGNMENTS}
     journal.commit(published=published, finished=False)
     begun = [
@@ -93,13 +94,13 @@ def write_assignments(journal: Journal, rows: AllRows, stamp: str, progress: Pro
             yield found
 
     with recorded(folder, OF_TABLES) as parts:
-        rows.found = Labelled.joined(written())
+        result.last_pass = Labelled.joined(written())
         remove_parts(parts, ASSIGNMENTS, files)
     return files
 
 
 def _labels_in(content: bytes | None, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """The labels and certainties in a part, if it is whole and of those rows."""
+    """The labels and certainties in a part, or None if it is damaged or has other ids."""
     try:
         stored_ids, labels, certainty = (
             each.to_numpy() for each in pq.read_table(pa.BufferReader(content or b""))

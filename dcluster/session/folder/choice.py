@@ -6,10 +6,9 @@ from dcluster.aliases import TableRows
 from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import array_digest, digest
 from dcluster.measures.external import counted_scores
-from dcluster.selection.large.all_rows import AllRows
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.pool.fits import Outcome
-from dcluster.selection.result import Selection
+from dcluster.session.result import Result
 from dcluster.store.journal import Journal
 from dcluster.study.inputs.inputs import Input
 from dcluster.study.inputs.ledger import Ledger
@@ -21,18 +20,16 @@ from dcluster.study.stages.overlap import cbo_cell, cbo_row, overlap_units
 from dcluster.study.stages.scores import Agreements, agreement_units, external_units, score_rows
 
 
-def store_choice(ledger: Ledger, plan: Plan, selection: Selection, fitted: Set[str]) -> None:
-    """`fitted` are the keys of the fits that it was chosen from."""
-    journal, labelings, choice, [pool] = ledger.journal, ledger.labelings(), selection._choice, plan.pools
+def store_choice(ledger: Ledger, plan: Plan, result: Result, fitted: Set[str]) -> None:
+    """Add the choice to the journal. `fitted` are the keys of the fits that it was chosen from."""
+    journal, labelings, choice, [pool] = ledger.journal, ledger.labelings(), result.choice, plan.pools
     source = pool.source
     [wanted] = choice_cells(pool, {key: labelings[key] for key in fitted & labelings.keys()})
-    wanted = wanted._replace(
-        cell=digest(wanted.cell, array_digest(choice.labels), selection._fitted.task.pick)
-    )
+    wanted = wanted._replace(cell=digest(wanted.cell, array_digest(choice.labels), result.task.pick))
     if wanted.cell not in labelings:
-        journal.add(choice_rows(wanted, choice.chooser.pool, choice, selection))
-    if all_rows := selection._all_rows:
-        journal.add(_from_all_rows(wanted.cell, source, selection, all_rows))
+        journal.add(_explained_rows(wanted.cell, result))
+    if source.sample:
+        journal.add(_from_all_rows(wanted.cell, source, result))
     elif wanted.cell not in labelings:
         outcome = Outcome(labels=choice.labels, seconds=choice.seconds)
         journal.add(outcome_rows(wanted.cell, outcome, source.dataset.target_hash, source.dataset.y))
@@ -43,22 +40,35 @@ def store_choice(ledger: Ledger, plan: Plan, selection: Selection, fitted: Set[s
     _run_here(units, source, journal)
 
 
-def _from_all_rows(cell: str, source: Input, selection: Selection, all_rows: AllRows) -> TableRows:
-    """What the stages would take from the sample. Up to a limit, the choice keeps the labels of all rows."""
-    choice, n_rows, target = selection._choice, all_rows.sample.n_rows, source.dataset.target_hash
-    labels = selection.labels if n_rows <= MOST_HELD else choice.labels
+def _explained_rows(cell: str, result: Result) -> TableRows:
+    """The choice's rows, with what a job does not compute: the alternatives and the checks of structure."""
+    ranking, comparison = [*result.ranking], result.comparison
+    for number, (rank, count, text, _) in enumerate(comparison.alternatives, 1):
+        ranking[rank - 1] = ranking[rank - 1] | {
+            "alternative": number,
+            "n_offered": count,
+            "difference": text,
+        }
+    checks = {"has_structure": result.evidence is not None, "restates": comparison.restated}
+    return choice_rows(cell, result.choice, ranking, result.totals, **checks)
+
+
+def _from_all_rows(cell: str, source: Input, result: Result) -> TableRows:
+    """The outcome, scores and CBO over all rows, which the stages would take from the sample alone."""
+    choice, n_rows, target = result.choice, len(result.task.whole.X), source.dataset.target_hash
+    labels = result.labels if n_rows <= MOST_HELD else choice.labels
     rows = dict(outcome_rows(cell, Outcome(labels=labels, seconds=choice.seconds)))
     [outcome] = rows["outcomes"]
-    outcome["noise_share"] = selection._totals.sizes[-1] / n_rows
+    outcome["noise_share"] = result.totals.sizes[-1] / n_rows
     if target:
-        scores = counted_scores(all_rows.labelled.matches)
+        scores = counted_scores(result.counts().matches)
         rows["external_values"] = score_rows(target, outcome["labeling"], scores)
     for constraints in (each.constraints for each in source.sets):
         rows |= Agreements(
             labelings=[outcome["labeling"]], labels=choice.labels[None], sets=[constraints]
         ).step(None, 0)
         key = cbo_cell(source, source.view_for("minmax"), constraints, "auto")
-        rows["cbo_values"] = [cbo_row(key, selection._overlap)]
+        rows["cbo_values"] = [cbo_row(key, result.overlap)]
     return rows
 
 

@@ -5,16 +5,16 @@ import pyarrow as pa
 
 from dcluster.selection.explain import as_frame
 from dcluster.selection.explain.sketch import sketch_of
-from dcluster.selection.result import Selection
+from dcluster.session.result import Result
 from dcluster.store.tables import DESCRIBED
 
 MOST_TRAITS = 200  # the columns and categories that differ most between the clusters
 _MOST_ENDS = 500  # of violated constraints, which are drawn besides the sample
 
 
-def description_tables(selection: Selection) -> dict[str, pa.Table]:
-    """Those of `DESCRIBED`."""
-    cards, records = selection._cards, selection._fitted.task.records
+def description_tables(result: Result) -> dict[str, pa.Table]:
+    """The tables that `DESCRIBED` lists, by name."""
+    cards, records = result.cards, result.task.records
     described = as_frame(cards, records).assign(
         typical=[records.ids(card.typical) for card in cards],
         is_named=[card.is_named for card in cards],
@@ -25,25 +25,23 @@ def description_tables(selection: Selection) -> dict[str, pa.Table]:
         np.argsort(-(np.array([card.share for card in cards]) @ effects**2), kind="stable")[:MOST_TRAITS]
     )
     traits = [card.traits[j]._asdict() | {"cluster": card.cluster} for card in cards for j in kept]
-    rows = np.union1d(selection._fitted.pool.compared_rows, selection._broken.ravel()[:_MOST_ENDS])
-    view, (places, method) = sketch_of(selection._choice, rows)
-    others = np.array([each.labels[rows] for each in selection._comparison.alternatives]).reshape(
-        -1, len(rows)
-    )
+    rows = np.union1d(result.fitted.pool.compared_rows, result.violated[0].ravel()[:_MOST_ENDS])
+    view, (places, method) = sketch_of(result.choice, rows)
+    others = np.array([each.labels[rows] for each in result.comparison.alternatives]).reshape(-1, len(rows))
     drawn = [
         records.numbers[rows],
         *places.T,
-        selection._choice.labels[rows],
+        result.choice.labels[rows],
         others.T.tolist(),
         [view] * len(rows),
         [method] * len(rows),
     ]
-    sampled = np.arange(len(records.numbers) if selection._all_rows else 0)
+    sampled = np.arange(len(records.numbers) if result.task.sample else 0)
     sample = (
         records.numbers[sampled],
         [None] * len(sampled) if records.dataset.ids is None else records.ids(sampled),
         records.weights[sampled],
-        selection._choice.labels[sampled],
+        result.choice.labels[sampled],
     )
     return {
         "sample": pa.table([*sample], schema=DESCRIBED["sample"]),

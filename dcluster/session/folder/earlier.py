@@ -16,7 +16,8 @@ from dcluster.preprocess.columns.blocks import located
 from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.renumbering import successor_numbers
 from dcluster.selection.large.sample import MOST_HELD
-from dcluster.selection.model import FILE_NAME, load_model
+from dcluster.selection.model import FILE_NAME
+from dcluster.selection.model.parts import read_model
 from dcluster.selection.task import Task
 from dcluster.session.folder.files import LABELS, inert
 from dcluster.session.folder.row_keys import positions
@@ -32,7 +33,7 @@ class EarlierChoice:
         self._in_file = np.full(len(task.dataset.X), -1)
 
     def read_old_folder(self, journal: Journal) -> None:
-        """Call it before the plan is recorded."""
+        """Read labels.csv if the journal has no record of the last choice. Call it before a new plan."""
         if "assigned" in journal.manifest.parts or LABELS not in journal.folder.names():
             return
         if len(self._task.whole.X) <= MOST_HELD:
@@ -58,7 +59,7 @@ class EarlierChoice:
         return choice, moved
 
     def record(self, labels: np.ndarray) -> pa.Table:
-        """The journal's `assigned`."""
+        """The journal's table `assigned` for these labels, by which the next choice is numbered."""
         return self._keys.assigned(labels)
 
 
@@ -107,11 +108,11 @@ def _labels_in_file(dataset: Dataset, journal: Journal) -> np.ndarray:
 def _by_model(dataset: Dataset, journal: Journal) -> np.ndarray:
     """Where the folder's model puts the rows, or -1 if it cannot. Two samples may share no row."""
     with suppress(InputError):
-        model, table = load_model(f"{journal.folder.location}/{FILE_NAME}"), dataset.table
-        if table is not None and set(model.columns) <= set(table.column_names):
-            return model._labeller.labels(model._encoder.transform(Table("", table, by_row("")))[0])
-        if model._encoder.feature_names == dataset.feature_names and not dataset.cells:
-            return model._labeller.labels(dataset.X)
+        model, table = read_model(f"{journal.folder.location}/{FILE_NAME}"), dataset.table
+        if table is not None and {each.name for each in model.encoder.columns} <= set(table.column_names):
+            return model.labeller.labels(model.encoder.transform(Table("", table, by_row("")))[0])
+        if model.encoder.feature_names == dataset.feature_names and not dataset.cells:
+            return model.labeller.labels(dataset.X)
     return np.full(len(dataset.X), -1)
 
 

@@ -1,7 +1,8 @@
-"""`select`'s `out` folder: the fits that it keeps, and all that is written for a result."""
+"""The fits that a session's folder keeps, and all that is written there for a result."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from dataclasses import replace
 
 import pyarrow as pa
 
@@ -10,16 +11,11 @@ from dcluster.distances.metric import Metric
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest, digest
 from dcluster.report.page import FILES, PAGE
-from dcluster.selection.answers.answers import Answers
-from dcluster.selection.choice.choose import VERSION, Choice
+from dcluster.selection.choice.choose import VERSION
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.model import FILE_NAME
-from dcluster.selection.model.model import to_bytes
 from dcluster.selection.pool.fits import Fit, Outcome
-from dcluster.selection.result import Selection
-from dcluster.selection.row_names import RowNames
-from dcluster.selection.task import FittedTask, Task
-from dcluster.selection.views.views import Views
+from dcluster.selection.task import Task
 from dcluster.session.fitting import Fitting
 from dcluster.session.folder import files
 from dcluster.session.folder.assignments import write_assignments
@@ -27,6 +23,8 @@ from dcluster.session.folder.choice import store_choice
 from dcluster.session.folder.descriptions import description_tables
 from dcluster.session.folder.earlier import EarlierChoice
 from dcluster.session.folder.files import ASSIGNMENTS
+from dcluster.session.options import Options
+from dcluster.session.result import Result
 from dcluster.store import Results
 from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal
@@ -48,26 +46,23 @@ from dcluster.version import __version__
 _OF_SELECT = (files.LABELS, FILE_NAME, ASSIGNMENTS, *DESCRIBED)  # what it writes, and a job does not
 
 
-class KeptFolder:
-    """Stores a session as the results of a job with one dataset and a `[select]` section would be.
+class ResultsFolder:
+    """Stores a session in the format of a job with one dataset and a `[select]` section.
 
     The folder is locked while fits are made and while a result is written, and not in between.
     """
 
-    def __init__(
-        self, out: str, task: Task, given: ConstraintSet, fitting: Fitting, command: str, writes_names: bool
-    ) -> None:
-        self._writes_names = writes_names
-        self._out, self._task, self._given, self._fitting = out, task, given, fitting
+    def __init__(self, out: str, task: Task, options: Options) -> None:
+        self._out, self._task, self._options = out, task, options
         section = SelectSettings(**task.asked.params())
         settings = Settings(seed=task.seed, select=section, indices=[], datasets=[{}], algorithms=[])
-        self._job = Job("select", f"# {command}\n", settings, datasets=[])
+        self._job = Job("select", f"# {options.command or 'dcluster.select(...)'}\n", settings, datasets=[])
         self._outcomes: dict[str, Outcome] = {}
         self._earlier = EarlierChoice(task)
         self._is_recorded = False
 
     def claim(self) -> None:
-        """Make it a results folder, or refuse it, before anything else is written there."""
+        """Make the folder a results folder, or refuse it if that would replace a file of the user's."""
         folder, source = Folder(self._out), self._task.whole.source or ""
         if "://" not in source and Folder(source).root == folder.path(files.LABELS):
             raise InputError(f"The labels would replace the data, {source}. Choose another folder.")
@@ -82,55 +77,55 @@ class KeptFolder:
                 "under that name. Move it, or choose another folder."
             )
 
-    def fit(self, fits: Sequence[Fit], views: Views) -> dict[str, Outcome]:
-        """The stored outcomes, and those of the other fits, which are stored as they arrive."""
+    def outcomes(self, constraints: ConstraintSet) -> dict[str, Outcome]:
+        """The outcomes of the task's fits. Those that are not stored are made, and stored as they arrive."""
         with self._open() as ledger:
-            journal = ledger.journal
+            journal, fits = ledger.journal, self._task.planned
             self._earlier.read_old_folder(journal)
             self._outcomes = _stored_outcomes(ledger, fits)
             if missing := [fit for fit in fits if fit.key not in self._outcomes]:
-                self._record(journal, self._given)
-                self._outcomes |= self._fitting(
-                    missing, views, lambda f, each: self._add(journal, f.key, each)
+                self._record(journal, constraints)
+                fitting = Fitting(self._task, self._options)
+                self._outcomes |= fitting.outcomes(
+                    missing, lambda fit, each: self._add(journal, fit.key, each)
                 )
-        self._outcomes |= self._task.given_outcomes()
         return self._outcomes
 
-    def keep(self, fitted: FittedTask, choice: Choice, answers: Answers, names: RowNames) -> Selection:
-        """Number the clusters after the folder's last choice, and write the tables, files and report."""
-        task, progress = self._task, self._fitting.progress
-        with task.sample.running() if task.sample else nullcontext(), self._open() as ledger:
+    def keep(self, result: Result) -> Result:
+        """Write the tables, files and report. Returns the result with its clusters numbered as last time."""
+        task, progress = self._task, self._options.progress
+        with self._open() as ledger:
             journal = ledger.journal
-            choice, n_reassigned = self._earlier.succeeded_by(choice, journal, progress.say)
-            selection = Selection._of(fitted, choice, answers, names, n_reassigned)
-            plan = self._record(journal, answers.constraints)
+            choice, n_reassigned = self._earlier.succeeded_by(result.choice, journal, progress.say)
+            result = replace(result, choice=choice, n_reassigned=n_reassigned)
+            plan = self._record(journal, result.answers.constraints)
             journal.commit(finished=False)
             journal.replace({"assigned": self._earlier.record(choice.labels)})
             tables, written = {}, {}
-            if rows := selection._all_rows:
-                written[ASSIGNMENTS] = write_assignments(journal, rows, self._stamp(selection), progress)
+            if task.sample:
+                written[ASSIGNMENTS] = write_assignments(journal, result, _stamp(result), progress)
             else:
                 ids = task.dataset.name_header, task.dataset.ids
                 tables[ASSIGNMENTS] = pa.table(
-                    files.assignment_columns(*ids, choice.labels, selection.certainty)
+                    files.assignment_columns(*ids, choice.labels, result.certainty)
                 )
-            self._store(ledger, plan, selection)
+            self._store(ledger, plan, result)
 
             progress.say("publishing")
-            self._write_files(journal, selection, answers, tables)
+            self._write_files(journal, result, tables)
             journal.commit(published=journal.manifest.published | written)
-            conclude(journal, Results(self._out), self._job, tables | description_tables(selection))
-        return selection
+            conclude(journal, Results(self._out), self._job, tables | description_tables(result))
+        return result
 
-    def _write_files(
-        self, journal: Journal, selection: Selection, answers: Answers, tables: Iterable[str]
-    ) -> None:
-        """The model and labels.csv. The last choice's report and its `tables` go first."""
+    def _write_files(self, journal: Journal, result: Result, tables: Iterable[str]) -> None:
+        """Write the model and labels.csv, after removing the last choice's report and `tables`."""
         whole, labels = self._task.whole, None
         if len(whole.X) <= MOST_HELD:
-            is_named = self._writes_names and any(len(rows) == 1 for rows in answers.standing)
-            labels = files.labels_csv(whole, selection.labels, selection.names if is_named else None)
-        model, stale = to_bytes(selection.model), {*tables, *DESCRIBED}
+            # From Python, labels.csv always has two columns.
+            is_named = self._options.command and any(len(rows) == 1 for rows in result.answers.standing)
+            names = {card.cluster: card.name for card in result.cards} if is_named else None
+            labels = files.labels_csv(whole, result.labels, names)
+        model, stale = result.model.to_bytes(), {*tables, *DESCRIBED}
         published = {name: parts for name, parts in journal.manifest.published.items() if name not in stale}
         journal.commit(published=published)
         with recorded(journal.folder, OF_TABLES) as parts:
@@ -144,18 +139,10 @@ class KeptFolder:
         with recorded(journal.folder, OF_CHOICE) as outputs:
             outputs.write_together({FILE_NAME: model, files.LABELS: labels})
 
-    def _stamp(self, selection: Selection) -> str:
-        """Identifies all that the table `assignments` depends on, but for the ids."""
-        task, pool = self._task, [fit.key for fit in selection._fitted.pool.fits]
-        choice = selection._answers.constraints.digest, array_digest(selection._choice.labels), selection.rank
-        return digest(
-            VERSION, __version__, pool, task.limits.params(), task.seed, task.whole.name_header, choice
-        )[:12]
-
     @contextmanager
     def _open(self) -> Iterator[Ledger]:
         reserved = [*table_names(), *_OF_SELECT, files.ANSWERS]
-        with followed_journal(Folder(self._out), reserved, self._fitting.progress) as journal:
+        with followed_journal(Folder(self._out), reserved, self._options.progress) as journal:
             yield Ledger(journal, retry_unlucky=True)
 
     def _record(self, journal: Journal, constraints: ConstraintSet) -> Plan:
@@ -180,14 +167,23 @@ class KeptFolder:
     def _add(self, journal: Journal, cell: str, outcome: Outcome) -> None:
         journal.add(outcome_rows(cell, outcome, self._task.dataset.target_hash, self._task.dataset.y))
 
-    def _store(self, ledger: Ledger, plan: Plan, selection: Selection) -> None:
-        """The choice, and the overlap and scores that a job would have."""
+    def _store(self, ledger: Ledger, plan: Plan, result: Result) -> None:
+        """Store the choice, and the overlap and scores that a job would have."""
         stored = ledger.labelings()
         for key, outcome in self._outcomes.items():
             if outcome.labels is not None and key not in stored:
                 self._add(ledger.journal, key, outcome)  # the user gave it, or the folder was emptied since
         ledger.journal.flush()
-        store_choice(ledger, plan, selection, self._outcomes.keys())
+        store_choice(ledger, plan, result, self._outcomes.keys())
+
+
+def _stamp(result: Result) -> str:
+    """A hash of all that the table `assignments` depends on, but for the ids."""
+    task, pool = result.task, [fit.key for fit in result.fitted.pool.fits]
+    choice = result.answers.constraints.digest, array_digest(result.choice.labels), result.choice.rank
+    return digest(
+        VERSION, __version__, pool, task.limits.params(), task.seed, task.whole.name_header, choice
+    )[:12]
 
 
 def _stored_outcomes(ledger: Ledger, fits: Sequence[Fit]) -> dict[str, Outcome]:

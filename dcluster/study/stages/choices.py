@@ -1,7 +1,7 @@
 """Choosing from each dataset's pool, once for each of its constraint sets."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,7 +19,6 @@ from dcluster.selection.large.profiles import Totals
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.fits import Outcome, fit_id
 from dcluster.selection.pool.pool import Pool, RatedFits
-from dcluster.selection.result import Selection
 from dcluster.study.inputs.inputs import Arrays
 from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.fits import failed_outcome_rows, outcome_rows
@@ -40,7 +39,7 @@ class ChoiceCell(NamedTuple):
 
 
 def choice_cells(pool: PlannedPool, labelings: Mapping[str, str]) -> list[ChoiceCell]:
-    """The choices to make from a pool as far as it has been fitted."""
+    """The choices to make from a pool. Their keys depend on the `labelings` that its fits have so far."""
     sets: list[tuple[int | None, int | str | None, ConstraintSet]]
     sets = [(each.number, each.tag, each.constraints) for each in pool.source.shared_sets]
     if pool.unaided or not sets:
@@ -58,7 +57,7 @@ def choice_cells(pool: PlannedPool, labelings: Mapping[str, str]) -> list[Choice
 
 
 def plan_rows(pool: PlannedPool) -> Iterator[dict[str, Any]]:
-    """The pool's choices in the journal's plan. Their keys are derived later."""
+    """The rows of the journal's plan for a pool's choices. Their keys are known only after the fits."""
     for choice in choice_cells(pool, {}):
         yield {
             "fit_id": choice.fit_id,
@@ -74,7 +73,7 @@ def plan_rows(pool: PlannedPool) -> Iterator[dict[str, Any]]:
 
 
 def profiled_features(pools: Sequence[PlannedPool]) -> Iterator[dict[str, Any]]:
-    """Clusters are described only where the job makes one choice, as `dcluster select` does."""
+    """The features by which clusters are described; none unless the job makes just one choice."""
     if len(pools) == 1 and len(choice_cells(pools[0], {})) == 1:
         for position, name in enumerate(pools[0].source.dataset.feature_names):
             yield {"dataset": pools[0].source.name, "position": position, "feature": name}
@@ -103,37 +102,27 @@ class ChoiceUnit(Unit):
         (y, pool), wanted = prepared, self.choices[index]
         choice = choose(pool, wanted.constraints, limits=self.limits, seed=self.seed)
         outcome = Outcome(labels=choice.labels, seconds=choice.seconds)
-        return {**outcome_rows(wanted.cell, outcome, self.target, y), **choice_rows(wanted, pool, choice)}
+        ranking = ranking_rows(pool, choice, wanted.constraints)
+        rows = choice_rows(wanted.cell, choice, ranking, Totals.of_all(pool.views.X, choice.labels))
+        return {**outcome_rows(wanted.cell, outcome, self.target, y), **rows}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
         return failed_outcome_rows(self.choices[index].cell, failure)
 
 
 def choice_rows(
-    wanted: ChoiceCell, pool: Pool, choice: Choice, selection: Selection | None = None
+    cell: str, choice: Choice, ranking: list[dict[str, Any]], totals: Totals, **more: Any
 ) -> TableRows:
-    """What is stored of a choice besides its outcome. Only a `selection` has been checked and compared."""
-    summary = {
-        name: getattr(choice, name) for name in ("method", "n_moved", "confidence", "mistakes", "rank")
-    }
-    summary |= {"n_candidates": len(choice.similarities), "metric": pool.views.geometry.metric}
-    ranking = ranking_rows(pool, choice, wanted.constraints)
-    if selection:
-        summary |= {"has_structure": selection.has_structure, "restates": selection.restates}
-        for number, (rank, count, difference, _) in enumerate(selection._comparison.alternatives, 1):
-            ranking[rank - 1] |= {"alternative": number, "n_offered": count, "difference": difference}
-    rows: dict[str, Iterable[dict[str, Any]]] = {
-        "choice_values": [summary],
-        "rank_values": ranking,
-        "profile_values": (
-            selection._totals if selection else Totals.of_all(pool.views.X, choice.labels)
-        ).profiles(),
-    }
-    return {table: [row | {"cell": wanted.cell} for row in each] for table, each in rows.items()}
+    """The journal's rows for a choice, besides its outcome. `more` are further columns of its summary."""
+    names = "method", "n_moved", "confidence", "mistakes", "rank"
+    summary = {name: getattr(choice, name) for name in names} | more
+    summary |= {"n_candidates": len(ranking), "metric": choice.chooser.pool.views.geometry.metric}
+    rows = {"choice_values": [summary], "rank_values": ranking, "profile_values": [*totals.profiles()]}
+    return {table: [row | {"cell": cell} for row in each] for table, each in rows.items()}
 
 
 def choice_units(ledger: Ledger, pools: Sequence[PlannedPool], timeout: float) -> Iterator[Unit]:
-    """A choice that failed is always attempted again: it is what the run is for."""
+    """The units for the choices that are not stored. A choice that failed is always tried again."""
     labelings = ledger.labelings()
     claimed, to_do = set(labelings), {}
     for pool in pools:

@@ -1,35 +1,23 @@
-"""What `select` returns."""
+"""`Selection`, which `select` returns."""
 
 import json
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dcluster.algorithms.common.validation import check_count
-from dcluster.algorithms.constrained.constraints import WeightedConstraints
-from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
-from dcluster.measures.overlap import Overlap, overlaps
-from dcluster.selection.answers.answers import Answers
-from dcluster.selection.choice.choose import Choice, confidence_word
-from dcluster.selection.choice.corrections import propagate
-from dcluster.selection.choice.ranking import ranking_rows
-from dcluster.selection.explain import Card, as_frame, as_sql, cards_of
-from dcluster.selection.explain.alternatives import Comparison
-from dcluster.selection.explain.structure import Evidence, evidence_in
-from dcluster.selection.large.all_rows import AllRows, Labelling, overlap_of_all
-from dcluster.selection.large.profiles import Totals
+from dcluster.selection.choice.choose import confidence_word
+from dcluster.selection.explain import as_frame, as_sql
 from dcluster.selection.model import Model
-from dcluster.selection.model.gaps import GapLabeller
-from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.pool.fits import fit_id
 from dcluster.selection.row_names import RowNames
-from dcluster.selection.task import FittedTask
+from dcluster.session.result import Result
 
 MOST_SUGGESTIONS = 1000
 
@@ -139,94 +127,38 @@ class Selection:
     rank: int = field(repr=False)
     metric: str = field(repr=False)
     difference: str | None = field(repr=False)
-    _fitted: FittedTask = field(repr=False)
-    _choice: Choice = field(repr=False)
-    _answers: Answers = field(repr=False)
+    _result: Result = field(repr=False)
     _names: RowNames = field(repr=False)
 
-    @classmethod
-    def _of(
-        cls,
-        fitted: FittedTask,
-        choice: Choice,
-        answers: Answers,
-        names: RowNames,
-        n_reassigned: int | None = None,
-    ) -> Self:
-        constraints, names = answers.constraints, names.within(fitted.task.sample)
-        ranking = _ranking(fitted, choice, constraints)
-        leader, violated = ranking.iloc[choice.rank - 1], _violated(choice.labels, constraints, names)
-        return cls(
-            ranking=ranking,
-            n_clusters=len(np.unique(choice.nearest)),
-            method=choice.method,
-            algorithm=leader.algorithm,
-            params=json.loads(leader.params),
-            view=leader["view"],
-            agreement=float(leader.agreement),
-            confidence=choice.confidence,
-            satisfied=len(constraints) - len(violated),
-            violated=violated,
-            mistakes=math.nan if choice.mistakes is None else choice.mistakes,
-            n_moved=choice.n_moved,
-            n_pending=fitted.n_pending,
-            n_failed=fitted.n_failed,
-            n_reassigned=n_reassigned,
-            rank=choice.rank,
-            metric=fitted.pool.views.geometry.metric,
-            difference=None,
-            _fitted=fitted,
-            _choice=choice,
-            _answers=answers,
-            _names=names,
-        )
-
-    @cached_property
+    @property
     def labels(self) -> np.ndarray:
         """Each row's cluster, from 0, or -1 for an outlier if those were allowed.
 
         A number is skipped only if an earlier choice in the same `out` had that cluster, and it has no
         successor.
         """
-        return self._all_rows.labels if self._all_rows else self._choice.labels.copy()
+        return self._result.labels
 
-    @cached_property
+    @property
     def cbo(self) -> float:
         """The overlap that the constraints show, from 0 to 1, or NaN. See `dcluster.cbo`."""
-        found = self._overlap.cbo if len(self._answers.constraints) else None
+        found = self._result.overlap.cbo if len(self._result.answers.constraints) else None
         return math.nan if found is None else float(found)
 
     @cached_property
     def model(self) -> Model:
         """This clustering as a `Model`, to label new rows with and to save."""
-        task, labeller = self._fitted.task, Labeller.of(self._fitted.pool, self._choice, self._fitted.rules)
-        return Model(task.encoder, labeller, task.dataset.id_column, task.dataset.layout)
-
-    @cached_property
-    def certainty(self) -> np.ndarray:
-        """For each row, the probability of its cluster: the model's, updated by the row's own constraints."""
-        return self._all_rows.certainty if self._all_rows else self._fitted_certainty()
+        return Model(*self._result.model)
 
     @property
-    def _gap_labeller(self) -> GapLabeller:
-        return GapLabeller(self.model._encoder, self.model._labeller)
-
-    def _fitted_certainty(self) -> np.ndarray:
-        labeller, X = self._gap_labeller, self._fitted.task.dataset.unfilled
-        certainty = labeller.labels_and_certainty(X)[1]
-        if len(constraints := self._answers.constraints) and not math.isnan(self._choice.trust.mistakes):
-            weighted = WeightedConstraints.of(constraints)
-            rows = np.unique(weighted.pairs)
-            after = propagate(labeller.memberships(X[rows]).T, weighted, self._choice.trust.mistakes)[0]
-            certainty[rows] = after[
-                labeller.labeller.clusters.searchsorted(self._choice.nearest[rows]), range(len(rows))
-            ]
-        return np.where(self._choice.labels < 0, 0.0, certainty)
+    def certainty(self) -> np.ndarray:
+        """For each row, the probability of its cluster: the model's, updated by the row's own constraints."""
+        return self._result.certainty
 
     @property
     def has_structure(self) -> bool:
         """False if data with no clusters would look the same. The clusters are then slices of a continuum."""
-        return self._evidence is not None
+        return self._result.evidence is not None
 
     @property
     def restates(self) -> str | None:
@@ -234,7 +166,7 @@ class Selection:
 
         The first of `alternatives` is then the best clustering that does not restate a column.
         """
-        return self._comparison.restated
+        return self._result.comparison.restated
 
     @cached_property
     def alternatives(self) -> list["Selection"]:
@@ -242,53 +174,17 @@ class Selection:
 
         Each has a `difference` in words, and a `rank` to give to `select` as `pick`.
         """
-        given = self._answers, self._names
+        result = self._result
         return [
-            replace(
-                Selection._of(self._fitted, self._choice.chooser.candidate(rank), *given), difference=text
+            selection_of(
+                Result(
+                    result.fitted, result.choice.chooser.candidate(each.rank), result.answers, result.options
+                ),
+                self._names,
+                each.difference,
             )
-            for rank, _, text, _ in self._comparison.alternatives
+            for each in result.comparison.alternatives
         ]
-
-    @property
-    def _broken(self) -> np.ndarray:
-        """The rows of `violated`, by position."""
-        labels = self._choice.labels
-        return _violated(labels, self._answers.constraints, RowNames(len(labels)))[["a", "b"]].to_numpy()
-
-    @cached_property
-    def _all_rows(self) -> AllRows | None:
-        """None unless the choice was made on a sample."""
-        if (sample := self._fitted.task.sample) is None:
-            return None
-
-        def labelling(with_certainty: bool) -> Labelling:
-            certainty, origin = self._fitted_certainty() if with_certainty else None, sample.dataset.X[0]
-            return Labelling(self._gap_labeller, origin, sample.rows, self._choice.labels, certainty)
-
-        return AllRows(sample, labelling)
-
-    @cached_property
-    def _totals(self) -> Totals:
-        """Over all rows."""
-        if self._all_rows:
-            return self._all_rows.labelled.totals
-        return Totals.of_all(self._fitted.task.dataset.X, self._choice.labels)
-
-    @cached_property
-    def _overlap(self) -> Overlap:
-        views, constraints = self._fitted.pool.views, self._answers.constraints
-        if sample := self._fitted.task.sample:
-            return overlap_of_all(sample, views, constraints)
-        return overlaps(views.view(views.geometry.shown), [constraints])[0]
-
-    @cached_property
-    def _comparison(self) -> Comparison:
-        return Comparison(self._choice)
-
-    @cached_property
-    def _evidence(self) -> Evidence | None:
-        return evidence_in(self._fitted.pool.views, self.view, self._choice.nearest, self._fitted.task.seed)
 
     @property
     def assignments(self) -> pd.DataFrame:
@@ -298,7 +194,7 @@ class Selection:
     @property
     def names(self) -> dict[int, str]:
         """Each cluster's name: that of the group that it holds, or else one made from what marks it."""
-        return {card.cluster: card.name for card in self._cards}
+        return {card.cluster: card.name for card in self._result.cards}
 
     def describe(self) -> pd.DataFrame:
         """Explain each cluster: its name, its size, what marks it, and a rule for it.
@@ -312,12 +208,12 @@ class Selection:
             `key_words` and `examples`. Then come each column's median, as "median COLUMN", and each
             category's percentage, as "% COLUMN=VALUE".
         """
-        records = self._fitted.task.records
-        frame = as_frame(self._cards, records).drop(
+        records = self._result.task.records
+        frame = as_frame(self._result.cards, records).drop(
             columns=[] if records.texts else ["key_words", "examples"]
         )
-        frame["typical"] = [self._names.listed(card.typical) for card in self._cards]
-        traits = pd.DataFrame([dict(trait.entry for trait in card.traits) for card in self._cards])
+        frame["typical"] = [self._names.listed(card.typical) for card in self._result.cards]
+        traits = pd.DataFrame([dict(trait.entry for trait in card.traits) for card in self._result.cards])
         return pd.concat([frame, traits], axis="columns").set_index("cluster")
 
     def sql(self, *, names: bool = True) -> str:
@@ -333,13 +229,7 @@ class Selection:
         expression : str
             A CASE expression over the table's columns. It is NULL for a row that meets no rule.
         """
-        return as_sql(self._cards, by_name=names)
-
-    @cached_property
-    def _cards(self) -> list[Card]:
-        return cards_of(
-            self._fitted.task.records, self._choice.labels, self._answers.groups, self._totals.sizes
-        )
+        return as_sql(self._result.cards, by_name=names)
 
     def suggest(self, count: int = 25) -> np.ndarray:
         """The pairs of rows on which the good candidates disagree most, and so are worth judging.
@@ -355,7 +245,7 @@ class Selection:
             Positions, or index labels with `by_index=True`. There are fewer than `count` if few are open.
         """
         check_suggestions(count)
-        return self._names.of(self._fitted.questions.pairs(self._answers, count))
+        return self._names.of(self._result.fitted.questions.pairs(self._result.answers, count))
 
     def _repr_html_(self) -> str:
         """In a notebook: the choice, its clusters, and the top of the ranking."""
@@ -373,27 +263,45 @@ class Selection:
         return f"<p><b>{escape(heading)}</b></p>{clusters}{top.round(3).to_html(index=False)}"
 
 
+def selection_of(result: Result, names: RowNames, difference: str | None = None) -> Selection:
+    """A result as users get it, with rows going by the caller's `names`."""
+    fitted, choice, (pairs, is_must) = result.fitted, result.choice, result.violated
+    ranking, names = _ranking(result), names.within(result.task.sample)
+    leader, (a, b) = ranking.iloc[choice.rank - 1], names.of(pairs).T
+    return Selection(
+        ranking=ranking,
+        n_clusters=len(np.unique(choice.nearest)),
+        method=choice.method,
+        algorithm=leader.algorithm,
+        params=json.loads(leader.params),
+        view=leader["view"],
+        agreement=float(leader.agreement),
+        confidence=choice.confidence,
+        satisfied=len(result.answers.constraints) - len(pairs),
+        violated=pd.DataFrame({"a": a, "b": b, "link": np.where(is_must, "must-link", "cannot-link")}),
+        mistakes=math.nan if choice.mistakes is None else choice.mistakes,
+        n_moved=choice.n_moved,
+        n_pending=fitted.n_pending,
+        n_failed=fitted.n_failed,
+        n_reassigned=result.n_reassigned,
+        rank=choice.rank,
+        metric=result.task.views.geometry.metric,
+        difference=difference,
+        _result=result,
+        _names=names,
+    )
+
+
 def check_suggestions(count: int) -> None:
     check_count("The number of pairs to suggest", count)
     if count > MOST_SUGGESTIONS:
         raise InputError(f"At most {MOST_SUGGESTIONS:,} pairs can be suggested at a time, not {count:,}.")
 
 
-def _ranking(fitted: FittedTask, choice: Choice, constraints: ConstraintSet) -> pd.DataFrame:
-    rows, name = ranking_rows(fitted.pool, choice, constraints), fitted.task.dataset.name
-    for row in rows:
-        row["fit_id"] = (member := row.pop("member")) and fit_id(name, None, member)
-    table = pd.DataFrame(rows)
+def _ranking(result: Result) -> pd.DataFrame:
+    rows, name = result.ranking, result.task.dataset.name
+    ids = [row["member"] and fit_id(name, None, row["member"]) for row in rows]
+    table = pd.DataFrame(rows).drop(columns="member").assign(fit_id=ids)
     table.insert(5, "learned", table.fit_id.isna())
     blank = [column for column in ("agreement", "satisfied", "violated") if rows[0][column] is None]
     return table.astype(dict.fromkeys(blank, float))
-
-
-def _violated(labels: np.ndarray, constraints: ConstraintSet, names: RowNames) -> pd.DataFrame:
-    pairs = np.vstack([constraints.must_link, constraints.cannot_link])
-    must = np.arange(len(pairs)) < len(constraints.must_link)
-    first, second = labels[pairs.T]
-    broken = np.flatnonzero(((first == second) & (first >= 0)) != must)
-    broken = broken[np.lexsort(pairs[broken].T[::-1])]
-    a, b = names.of(pairs[broken]).T
-    return pd.DataFrame({"a": a, "b": b, "link": np.where(must[broken], "must-link", "cannot-link")})
