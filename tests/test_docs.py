@@ -1,4 +1,4 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's examples run, its links lead somewhere, and it stays short."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ from sklearn.datasets import load_wine
 from dcluster import open_results
 from dcluster.study.job.files import open_job
 from tests.support.manual import BLOCK, NAMED, PAGES, TUTORIALS
-from tests.support.runs import dcluster
+from tests.support.runs import ROOT, dcluster
 
 # tests/system runs the commands that need a cluster; those with a placeholder DIR need the public datasets.
 # tests/page visits the page.
@@ -112,13 +112,36 @@ def test_job_fragments(name, tmp_path, monkeypatch):
             assert len(job.entries) == len(algorithms) + len(fragment.get("strategies", ()))
 
 
+def leads_somewhere(target, anchor):
+    if not target.exists() or not anchor:
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", target.read_text()), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_links(name):
     page = PAGES[name]
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        if anchor:
-            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings]
+        assert leads_somewhere(page.parent / path if path else page, anchor), (path, anchor)
     assert name == "README.md" or f"docs/{name}" in PAGES["README.md"].read_text()
+
+
+def test_the_pages_that_the_source_names_exist():
+    folders = [ROOT / name for name in ("dcluster", "jobs", "deploy", "tests")]
+    paths = [ROOT / "pyproject.toml", *(path for folder in folders for path in folder.rglob("*"))]
+    named = [
+        (path.relative_to(ROOT), page, anchor)
+        for path in paths
+        if path.is_file() and "__pycache__" not in path.parts
+        for page, anchor in re.findall(r"\b(docs/[\w/-]+\.md)#?([\w-]*)", path.read_text(errors="replace"))
+    ]
+    assert named
+    assert [each for each in named if not leads_somewhere(ROOT / each[1], each[2])] == []
+
+
+@pytest.mark.parametrize(("folder", "budget"), [("guides/", 12_000), ("", 40_000)], ids=["guides", "all"])
+def test_the_manual_stays_short(folder, budget):
+    """Words are counted as by `wc -w`, with tables and code."""
+    n_words = sum(len(page.read_text().split()) for name, page in PAGES.items() if name.startswith(folder))
+    assert 0 < n_words < budget

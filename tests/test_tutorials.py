@@ -50,19 +50,19 @@ def outline(text):
 
 @pytest.mark.slow
 def test_a_table(tmp_path):
-    follow("tutorial-table.md", tmp_path)
+    follow("guides/tutorial-table.md", tmp_path)
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(not importlib.util.find_spec("sentence_transformers"), reason="needs the text extra")
 def test_texts(tmp_path):
-    follow("tutorial-texts.md", tmp_path)
+    follow("guides/tutorial-texts.md", tmp_path)
 
 
 @pytest.mark.system
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_a_study(tmp_path):
-    follow("paper.md", tmp_path)
+    follow("guides/tutorial-paper.md", tmp_path)
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "paper.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stdout

@@ -12,7 +12,7 @@ release = dcluster.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "numpydoc", "pages", "reference"]
 
 root_doc = "README"
-include_patterns = ["README.md", "docs/*.md", "docs/api/*.rst"]
+include_patterns = ["README.md", "docs/*.md", "docs/*/*.md", "docs/api/*.rst"]
 exclude_patterns = [".*", "build", "results"]  # only so that they are not searched
 
 myst_heading_anchors = 6  # as on GitHub

@@ -7,14 +7,19 @@ from pathlib import Path
 from pygments.lexers.special import TextLexer
 from sphinx.application import Sphinx
 
+PARTS = {"Guides": "guides", "Reference": "reference", "Benchmarks": "benchmarks", "Project": "."}
+
 
 def add_menu(app: Sphinx, name: str, source: list[str]) -> None:
-    """Every page is in the menu. One that the table lacks comes last."""
+    """Every page is in the menu, under its folder's caption. One that the table lacks comes last."""
     if name != app.config.root_doc:
         return
-    listed = re.findall(r"\]\((docs/[\w-]+)\.md", source[0].partition("\n## Manual\n")[2])
-    present = sorted(f"docs/{page.stem}" for page in Path(app.srcdir).glob("docs/*.md"))
-    source[0] += "\n".join(["", "```{toctree}", ":hidden:", "", *dict.fromkeys(listed + present), "```", ""])
+    listed = re.findall(r"\]\((docs/[\w/-]+)\.md", source[0].partition("\n## Manual\n")[2])
+    for caption, folder in PARTS.items():
+        paths = sorted(Path(app.srcdir, "docs", folder).glob("*.md"))
+        present = [path.relative_to(app.srcdir).with_suffix("").as_posix() for path in paths]
+        pages = dict.fromkeys([page for page in listed if page in present] + present)
+        source[0] += "\n".join(["", "```{toctree}", ":hidden:", f":caption: {caption}", "", *pages, "```\n"])
 
 
 def write_index(app: Sphinx, error: Exception | None) -> None:

@@ -1,4 +1,4 @@
-"""Writes a page into docs/api/ for each public name, and lists those at the end of docs/reference.md."""
+"""Writes a page into docs/api/ for each public name, and lists those at the end of docs/reference/api.md."""
 
 import inspect
 import re
@@ -52,12 +52,12 @@ def write_pages(app: Sphinx) -> None:
 
 def list_pages(app: Sphinx, name: str, source: list[str]) -> None:
     """The public names that the page mentions become links too."""
-    if name != "docs/reference":
+    if name != "docs/reference/api":
         return
     for module, names in PUBLIC.items():
         source[0] = re.sub(rf"`({'|'.join(names)})`", rf"{{py:obj}}`~{module}.\1`", source[0])
         lines = ["", f"## In `{module}`", "", "```{eval-rst}", f".. currentmodule:: {module}", ""]
-        lines += [".. autosummary::", "   :toctree: api", "   :nosignatures:", ""]
+        lines += [".. autosummary::", "   :toctree: ../api", "   :nosignatures:", ""]
         functions_first = sorted(names, key=lambda each: (each[0].isupper(), each.lower()))
         source[0] += "\n".join([*lines, *(f"   {each}" for each in functions_first), "```", ""])
 
