@@ -13,18 +13,18 @@ if TYPE_CHECKING:
     from dcluster.algorithms.centroids.latent_class import LatentClass
     from dcluster.algorithms.constrained.estimators import ConstrainedEM, PairwiseLogistic, ProjectedKMeans
     from dcluster.algorithms.density.dbscan import DBSCAN
-    from dcluster.algorithms.graphs.chameleon import Chameleon, Chameleon2, ChameleonMO
+    from dcluster.algorithms.graphs.chameleon.estimators import Chameleon, Chameleon2, ChameleonMO
     from dcluster.algorithms.graphs.cluto import ClutoGraph
     from dcluster.algorithms.graphs.leiden import Leiden
-    from dcluster.algorithms.graphs.spectral import Spectral
+    from dcluster.algorithms.graphs.spectral.estimator import Spectral
     from dcluster.algorithms.hierarchical.agglomerative import Agglomerative
     from dcluster.algorithms.hierarchical.cure import CURE
     from dcluster.algorithms.hierarchical.genie import Genie
-    from dcluster.algorithms.multiobjective.collaborative import Collaborative
-    from dcluster.algorithms.multiobjective.ensemble import Consensus, consensus
+    from dcluster.algorithms.multiobjective.collaborative.estimator import Collaborative
+    from dcluster.algorithms.multiobjective.ensemble.estimator import Consensus, consensus
     from dcluster.algorithms.multiobjective.law_topchy_jain import LawTopchyJain
     from dcluster.algorithms.multiobjective.mock.estimator import MOCK
-    from dcluster.algorithms.pairwise_kmeans import COPKMeans, MPCKMeans, PCKMeans
+    from dcluster.algorithms.pairwise_kmeans.estimators import COPKMeans, MPCKMeans, PCKMeans
 
 __all__ = [
     "CURE",
@@ -61,7 +61,10 @@ _ESTIMATORS = {
     for module, _, class_name in (algorithm.estimator.partition(":") for algorithm in registered().values())
     if class_name in __all__ and module.startswith(f"{__name__}.")
 }
-_HOMES = _ESTIMATORS | {"Member": f"{__name__}.base", "consensus": f"{__name__}.multiobjective.ensemble"}
+_HOMES = _ESTIMATORS | {
+    "Member": f"{__name__}.base",
+    "consensus": f"{__name__}.multiobjective.ensemble.estimator",
+}
 
 
 def __getattr__(name: str) -> Any:

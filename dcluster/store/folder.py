@@ -56,12 +56,9 @@ class Folder:
 
     def read(self, name: str) -> bytes | None:
         """The file's content, or None if there is no such file."""
-        try:
+        with self._explained("read"), suppress(FileNotFoundError, NotADirectoryError):
             return self.fs.cat_file(self.path(name))
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except Exception as error:  # each fsspec backend has errors of its own
-            raise self._failure("read", error) from error
+        return None
 
     def checksum(self, name: str, expected: str | None = None) -> str | None:
         """The file's `checksum`, or None if there is no such file.
@@ -69,34 +66,26 @@ class Folder:
         An object that its store shows to have the `expected` one is not read.
         """
         path, state = self.path(name), hashlib.md5(usedforsecurity=False)
-        try:
+        with self._explained("read"), suppress(FileNotFoundError, NotADirectoryError):
             if expected and not self.is_local and self.fs.info(path).get("ETag") == f'"{expected}"':
                 return expected
             with self.fs.open(path, "rb") as file:
                 while block := file.read(_BLOCK):
                     state.update(block)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
-        except Exception as error:
-            raise self._failure("read", error) from error
-        return state.hexdigest()
+            return state.hexdigest()
+        return None
 
     def modified(self, name: str) -> datetime:
         """When the file was written."""
-        try:
+        with self._explained("read"):
             return self.fs.modified(self.path(name))
-        except Exception as error:
-            raise self._failure("read", error) from error
 
     def names(self, subfolder: str = "") -> list[str]:
         """The entries of a subfolder; none if it does not exist."""
-        try:
+        with self._explained("read"), suppress(FileNotFoundError, NotADirectoryError):
             entries = self.fs.ls(self.path(subfolder), detail=False)
-        except (FileNotFoundError, NotADirectoryError):
-            return []
-        except Exception as error:
-            raise self._failure("read", error) from error
-        return sorted(entry.rstrip("/").rpartition("/")[2] for entry in entries)
+            return sorted(entry.rstrip("/").rpartition("/")[2] for entry in entries)
+        return []
 
     def write(self, name: str, content: bytes, timeout: float | None = None) -> None:
         """Create or replace a file, durably. A reader sees the old content or the new.
@@ -104,7 +93,7 @@ class Folder:
         An upload that can be cancelled, as one to S3 can, fails after `timeout` seconds, retries included.
         """
         self.guard()
-        try:
+        with self._explained("write to"):
             if self.is_local:
                 with _replacing(Path(self.path(name))) as file:
                     file.write(content)
@@ -112,8 +101,6 @@ class Folder:
                 self.fs.pipe_file(self.path(name), content, timeout=timeout)
             else:
                 self.fs.pipe_file(self.path(name), content)
-        except Exception as error:
-            raise self._failure("write to", error) from error
 
     def create(self, name: str, content: bytes) -> None:
         """Make a file unless it exists, by the store's own condition. Reading it back tells who made it.
@@ -135,12 +122,10 @@ class Folder:
     @contextmanager
     def writing(self, name: str) -> Iterator[IO[bytes]]:
         """`write`, for content that comes bit by bit. If the block fails, nothing changes."""
-        try:
-            with _replacing(Path(self.path(name))) if self.is_local else self._uploading(name) as file:
-                yield file
-                self.guard()
-        except OSError as error:
-            raise self._failure("write to", error) from error
+        opened = _replacing(Path(self.path(name))) if self.is_local else self._uploading(name)
+        with self._explained("write to", OSError), opened as file:
+            yield file
+            self.guard()
 
     @contextmanager
     def _uploading(self, name: str) -> Iterator[IO[bytes]]:
@@ -150,15 +135,13 @@ class Folder:
     def move(self, name: str, target: str) -> None:
         """Give a file another name, which must be free."""
         self.guard()
-        try:
+        with self._explained("write to"):
             if self.is_local:
                 Path(self.path(target)).parent.mkdir(parents=True, exist_ok=True)
                 Path(self.path(name)).rename(self.path(target))
             else:
                 self.fs.cp_file(self.path(name), self.path(target))
                 self.fs.rm_file(self.path(name))
-        except Exception as error:
-            raise self._failure("write to", error) from error
 
     def remove(self, name: str) -> None:
         """Delete a file that nothing needs any more. One that stays does no harm."""
@@ -172,9 +155,14 @@ class Folder:
             with suppress(OSError):
                 Path(self.path(subfolder)).rmdir()
 
-    def _failure(self, action: str, error: Exception) -> RunError:
-        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
-        return RunError(f"Cannot {action} {self.shown}: {redact(cause).rstrip('.')}.")
+    @contextmanager
+    def _explained(self, action: str, errors: type[Exception] = Exception) -> Iterator[None]:
+        """Turn a failure into one message. Each fsspec backend has errors of its own."""
+        try:
+            yield
+        except errors as error:
+            cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+            raise RunError(f"Cannot {action} {self.shown}: {redact(cause).rstrip('.')}.") from error
 
 
 def _create(path: Path, content: bytes) -> None:

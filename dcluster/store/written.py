@@ -18,7 +18,6 @@ OF_TABLES, OF_REPORT, OF_CHOICE, OF_ANSWERS = (
 """The records of a results folder. Each has one writer at a time."""
 
 _DRAFTS = f"{JOURNAL}/drafts"
-_MOST_NAMES = 3
 
 
 class Written:
@@ -109,7 +108,7 @@ def set_aside(folder: Folder, name: str) -> str:
     return target
 
 
-def listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str], most: int = 3) -> str:
     """The first few names, for a message."""
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + f" and {more:,} more" * (more > 0)
+    more = len(names) - most
+    return ", ".join(names[:most]) + f" and {more:,} more" * (more > 0)

@@ -300,6 +300,7 @@ def with_fits(frames, change):
 def test_a_job_gets_the_strategies_that_it_has_the_input_for(frames, strategies):
     store = Store(frames)
     assert store.strategies() == set(strategies.split())
+    assert store.table("selection_summary").n_datasets.notna().all()
     assert any("if CBO < 0.1" in finding.note for finding in store.findings) == ("cbo" in strategies)
 
 

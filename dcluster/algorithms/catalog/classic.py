@@ -51,7 +51,7 @@ ALGORITHMS = [
     ),
     Algorithm(
         name="spectral",
-        estimator="dcluster.algorithms.graphs.spectral:Spectral",
+        estimator="dcluster.algorithms.graphs.spectral.estimator:Spectral",
         version=2,
         summary="Normalised spectral clustering on a neighbour graph or a Gaussian kernel.",
         cut_parameters=("n_clusters",),

@@ -27,7 +27,7 @@ def _collaboration_seconds(rows: int, features: int, params: Params) -> float:
 def _ensemble(name: str, method: str, summary: str) -> Algorithm:
     return Algorithm(
         name=name,
-        estimator="dcluster.algorithms.multiobjective.ensemble:Consensus",
+        estimator="dcluster.algorithms.multiobjective.ensemble.estimator:Consensus",
         summary=summary,
         fixed={"method": method},
         randomized=True,
@@ -61,7 +61,7 @@ ALGORITHMS = [
     ),
     Algorithm(
         name="collaborative",
-        estimator="dcluster.algorithms.multiobjective.collaborative:Collaborative",
+        estimator="dcluster.algorithms.multiobjective.collaborative.estimator:Collaborative",
         version=2,
         summary="Its inputs split and merge clusters until they agree, guided by constraints, then vote.",
         randomized=True,

@@ -16,7 +16,7 @@ def _bytes(rows: int, features: int, params: Params) -> float:
 def _variant(name: str, estimator: str, summary: str) -> Algorithm:
     return Algorithm(
         name=name,
-        estimator=f"dcluster.algorithms.pairwise_kmeans:{estimator}",
+        estimator=f"dcluster.algorithms.pairwise_kmeans.estimators:{estimator}",
         summary=summary,
         randomized=True,
         uses_constraints=True,

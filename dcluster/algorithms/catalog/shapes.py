@@ -61,7 +61,7 @@ def _dense_linkage(name: str, summary: str) -> Algorithm:
 def _chameleon(name: str, estimator: str, summary: str, seconds_per_row: float) -> Algorithm:
     return Algorithm(
         name=name,
-        estimator=f"dcluster.algorithms.graphs.chameleon:{estimator}",
+        estimator=f"dcluster.algorithms.graphs.chameleon.estimators:{estimator}",
         summary=summary,
         cut_parameters=("n_clusters",),
         seconds=partial(_graph_seconds, per_row=seconds_per_row),

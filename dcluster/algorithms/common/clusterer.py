@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from dcluster.algorithms.common.rules import Rule
 from dcluster.algorithms.common.validation import check_new_rows
-from dcluster.aliases import MatrixLike
+from dcluster.aliases import MatrixLike, Pairs
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -113,3 +113,37 @@ class Inductive(Clusterer):
         """
         X = check_new_rows(self, X)
         return self.rule_.predict(X)
+
+
+class Constrained(Inductive):
+    """A clusterer that learns from must-link and cannot-link constraints."""
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: object = None,
+        *,
+        must_link: Pairs | None = None,
+        cannot_link: Pairs | None = None,
+    ) -> Self:
+        """Cluster the rows of X, guided by constraints.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Finite numbers. They are not scaled here.
+        y : object, default=None
+            Ignored.
+        must_link, cannot_link : array-like of shape (n_pairs, 2), default=None
+            Pairs of row numbers that belong together, and pairs that do not.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        self._fit(X, must_link, cannot_link)
+        return self
+
+    def _fit(self, X: MatrixLike, must_link: Pairs | None, cannot_link: Pairs | None) -> None:
+        raise NotImplementedError

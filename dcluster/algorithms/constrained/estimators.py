@@ -1,12 +1,12 @@
 """The learners as scikit-learn estimators. Without constraints, each is close to k-means."""
 
 from abc import ABC, abstractmethod
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.common.clusterer import Inductive
+from dcluster.algorithms.common.clusterer import Constrained
 from dcluster.algorithms.common.copies import first_rows, labels_if_too_few_in
 from dcluster.algorithms.common.validation import check_choice, check_count, check_new_rows, check_rows
 from dcluster.algorithms.constrained.bounds import bounded_space
@@ -24,36 +24,13 @@ from dcluster.parallel import spans
 _SAMPLE_ROWS, _BLOCK_ROWS, _MOST_FEATURES, _STARTS = 2000, 10_000, 50, 4
 
 
-class _Learner(Inductive, ABC):
+class _Learner(Constrained, ABC):
     """Fits from several starts on the constrained rows and a sample. The one that satisfies most is kept."""
 
     n_clusters: int
     random_state: int | None
 
-    def fit(
-        self,
-        X: MatrixLike,
-        y: object = None,
-        *,
-        must_link: Pairs | None = None,
-        cannot_link: Pairs | None = None,
-    ) -> Self:
-        """Cluster the rows of X, guided by constraints, some of which may be wrong.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Finite numbers.
-        y : object, default=None
-            Ignored.
-        must_link, cannot_link : array-like of shape (n_pairs, 2), default=None
-            Pairs of row numbers that belong together, and pairs that do not.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
+    def _fit(self, X: MatrixLike, must_link: Pairs | None, cannot_link: Pairs | None) -> None:
         X = check_rows(self, X, swamping=np.inf)  # `bounded_space` deals with far rows
         check_count("n_clusters", self.n_clusters, rows=len(X))
         constraints = WeightedConstraints.of(as_constraints(must_link, cannot_link, len(X)))
@@ -70,7 +47,6 @@ class _Learner(Inductive, ABC):
         if (few := labels_if_too_few_in(X, self.n_clusters)) is not None:
             self._model = _nearest(self._features.transform(first_rows(X, few)))
         self._clusters, self.labels_ = np.unique(self._likeliest(X, slice(None)), return_inverse=True)
-        return self
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         X = check_new_rows(self, X)

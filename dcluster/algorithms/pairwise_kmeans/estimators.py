@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from itertools import islice
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.common.clusterer import Inductive
+from dcluster.algorithms.common.clusterer import Constrained
 from dcluster.algorithms.common.copies import labels_if_too_few_in
 from dcluster.algorithms.common.validation import (
     check_choice,
@@ -29,7 +29,7 @@ from dcluster.warn import warn
 _MOST_WEIGHT = 1e100
 
 
-class _PairwiseKMeans(Inductive, ABC):
+class _PairwiseKMeans(Constrained, ABC):
     """Minimises an objective from several starts, and keeps the best."""
 
     n_clusters: int
@@ -37,30 +37,7 @@ class _PairwiseKMeans(Inductive, ABC):
     max_iter: int
     random_state: int | None
 
-    def fit(
-        self,
-        X: MatrixLike,
-        y: object = None,
-        *,
-        must_link: Pairs | None = None,
-        cannot_link: Pairs | None = None,
-    ) -> Self:
-        """Cluster the rows of X, guided by constraints.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            Finite numbers. They are not scaled here.
-        y : object, default=None
-            Ignored.
-        must_link, cannot_link : array-like of shape (n_pairs, 2), default=None
-            Pairs of row numbers that belong together, and pairs that do not.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
+    def _fit(self, X: MatrixLike, must_link: Pairs | None, cannot_link: Pairs | None) -> None:
         X = check_rows(self, X)
         check_count("n_clusters", self.n_clusters, rows=len(X))
         check_count("n_init", self.n_init)
@@ -79,7 +56,6 @@ class _PairwiseKMeans(Inductive, ABC):
         self.cluster_centers_, self.n_iter_ = run.centres[used] + mean, run.n_iter
         self._roots = run.roots if run.roots is None or len(run.roots) == 1 else run.roots[used]
         self.details_ = {"objective": run.value, "n_violated": n_violated}
-        return self
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         return nearest(check_new_rows(self, X), self.cluster_centers_, self._roots)

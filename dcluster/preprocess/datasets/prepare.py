@@ -22,7 +22,7 @@ from dcluster.data.tables.notes import Note
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest
 from dcluster.preprocess.columns.encoder import Encoder
-from dcluster.preprocess.columns.fitting import fit_encoder, fit_matrix, joined, readable_columns
+from dcluster.preprocess.columns.fitting import Encoded, fit_encoder, fit_matrix, joined, readable_columns
 from dcluster.preprocess.columns.vectors import fit_sparse
 from dcluster.preprocess.datasets.chunked import chunked_array, chunked_table, large_values
 from dcluster.preprocess.datasets.dataset import Dataset
@@ -36,17 +36,11 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
     y, class_names, class_notes = (
         read_classes(table, roles.target, roles.noise) if roles.target else (None, (), [])
     )
-    encoder, X, feature_notes, filled, cells = fit_encoder(roles)
-    return Dataset(
+    encoded = fit_encoder(roles)
+    return replace(
+        _dataset(encoded, source or table.source),
         name=name,
-        X=X,
-        feature_names=encoder.feature_names,
-        source=source or table.source,
-        data_hash=array_digest(X),
-        encoder=encoder,
-        filled=filled,
-        cells=cells,
-        table=readable_columns(roles, encoder),
+        table=readable_columns(roles, encoded.encoder),
         y=y,
         class_names=class_names,
         target_hash=None if y is None else array_digest(y),
@@ -56,7 +50,7 @@ def prepare(roles: Roles, name: str, source: str | None = None) -> Dataset:
         layout=table.layout or UNKNOWN,
         is_text_file=table.layout is not None,
         writing=table.writing,
-        notes=(*roles.notes, *feature_notes, *class_notes),
+        notes=(*roles.notes, *encoded.notes, *class_notes),
     )
 
 
@@ -140,33 +134,27 @@ def _names(given: Any) -> list[str]:
 def _of_array(X: Any, missing: Missing | None) -> Dataset:
     matrix = copy_matrix(X)
     names = tuple(map(str, range(matrix.shape[1])))
-    encoder, matrix, notes, filled, _ = fit_matrix(matrix, names, missing, is_named=False)
-    return Dataset(
-        name="data",
-        X=matrix,
-        feature_names=names,
-        source="an array",
-        data_hash=array_digest(matrix),
-        encoder=encoder,
-        filled=filled,
-        notes=tuple(notes),
-    )
+    return _dataset(fit_matrix(matrix, names, missing, is_named=False), "an array")
 
 
 def _of_sparse(X: Any, unit: bool) -> Dataset:
     fitted = fit_sparse(_VECTOR, as_sparse(X), np.zeros(X.shape[0], bool), unit=unit)
     if isinstance(fitted, Note):
         raise InputError("X holds only zeros, so there is nothing to cluster.")
-    encoder, matrix, notes, _, cells = joined(Encoder((fitted.column,), (_VECTOR,)), [fitted], fitted.notes)
+    return _dataset(joined(Encoder((fitted.column,), (_VECTOR,)), [fitted], fitted.notes), "a sparse matrix")
+
+
+def _dataset(encoded: Encoded, source: str) -> Dataset:
     return Dataset(
         name="data",
-        X=matrix,
-        feature_names=encoder.feature_names,
-        source="a sparse matrix",
-        data_hash=array_digest(matrix),
-        encoder=encoder,
-        cells=cells,
-        notes=tuple(notes),
+        X=encoded.X,
+        feature_names=encoded.encoder.feature_names,
+        source=source,
+        data_hash=array_digest(encoded.X),
+        encoder=encoded.encoder,
+        filled=encoded.filled,
+        cells=encoded.cells,
+        notes=tuple(encoded.notes),
     )
 
 

@@ -14,6 +14,7 @@ from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal, preview_journal
 from dcluster.store.merge import Union
 from dcluster.store.results import distinct_folders
+from dcluster.store.written import listed
 from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.job.job import Job
 from dcluster.study.job.schema import Settings
@@ -21,8 +22,6 @@ from dcluster.study.merge.rescoring import rescore
 from dcluster.study.records.records import conclude, record_run, table_names
 from dcluster.study.stages.measures import WANTED
 from dcluster.warn import warn
-
-_MOST_NAMES = 5
 
 _LACKING_SCORES = f"""
     select name
@@ -140,6 +139,4 @@ def _gaps(ledger: Ledger) -> Iterator[str]:
 
 
 def _listed(ledger: Ledger, query: str) -> str:
-    names = [row["name"] for row in ledger.rows(query)]
-    more = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
+    return listed([row["name"] for row in ledger.rows(query)], most=5)

@@ -125,10 +125,8 @@ class Unsuited(Unit):
     reason: str
 
     def step(self, prepared: None, index: int) -> TableRows:
-        outcomes = [
-            outcome_rows(cell, Outcome(status=self.status, message=self.reason)) for cell in self.cells
-        ]
-        return {"outcomes": [row for rows in outcomes for row in rows["outcomes"]]}
+        outcome = Outcome(status=self.status, message=self.reason)
+        return {"outcomes": [outcome_rows(cell, outcome)["outcomes"][0] for cell in self.cells]}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
         return self.step(None, index)

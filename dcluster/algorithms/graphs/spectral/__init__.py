@@ -1,5 +1,1 @@
 """Spectral clustering."""
-
-from dcluster.algorithms.graphs.spectral.estimator import Spectral
-
-__all__ = ["Spectral"]

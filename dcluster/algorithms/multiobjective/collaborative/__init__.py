@@ -1,5 +1,1 @@
 """Collaborative clustering (Forestier, Gançarski and Wemmert 2010)."""
-
-from dcluster.algorithms.multiobjective.collaborative.estimator import Collaborative
-
-__all__ = ["Collaborative"]

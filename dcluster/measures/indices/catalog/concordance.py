@@ -5,6 +5,7 @@ former is closer, and s- those in which it is farther.
 """
 
 import math
+from functools import partial
 
 from dcluster.measures.indices.base import Index
 from dcluster.measures.indices.needs import Needs
@@ -53,47 +54,18 @@ def tau(p: Partition) -> float:
     return (r.concordant - r.discordant) / math.sqrt(r.n_within * r.n_between * _couples(r))
 
 
+_by_ranks = partial(Index, needs=Needs.RANKS, by_distances=True, is_mean=True)
+
 INDICES = [
-    Index(
+    _by_ranks(
         "c_index",
         "lower",
         "The sum of the distances within clusters, scaled from the N_w least (0) to the N_w greatest (1).",
         c_index,
         "Hubert and Levin 1976",
         _ALL_EQUAL,
-        Needs.RANKS,
-        by_distances=True,
-        is_mean=True,
     ),
-    Index(
-        "gamma",
-        "higher",
-        "(s+ - s-) / (s+ + s-).",
-        gamma,
-        "Baker and Hubert 1975",
-        _ALL_EQUAL,
-        Needs.RANKS,
-        by_distances=True,
-        is_mean=True,
-    ),
-    Index(
-        "g_plus",
-        "lower",
-        "s- / (N_t (N_t - 1) / 2).",
-        g_plus,
-        "Rohlf 1974",
-        needs=Needs.RANKS,
-        by_distances=True,
-        is_mean=True,
-    ),
-    Index(
-        "tau",
-        "higher",
-        "(s+ - s-) / sqrt(N_w N_b N_t (N_t - 1) / 2).",
-        tau,
-        "Rohlf 1974",
-        needs=Needs.RANKS,
-        by_distances=True,
-        is_mean=True,
-    ),
+    _by_ranks("gamma", "higher", "(s+ - s-) / (s+ + s-).", gamma, "Baker and Hubert 1975", _ALL_EQUAL),
+    _by_ranks("g_plus", "lower", "s- / (N_t (N_t - 1) / 2).", g_plus, "Rohlf 1974"),
+    _by_ranks("tau", "higher", "(s+ - s-) / sqrt(N_w N_b N_t (N_t - 1) / 2).", tau, "Rohlf 1974"),
 ]

@@ -1,6 +1,7 @@
 """Indices built on scatter matrices: T of all rows, S_w pooled within clusters, S_b = T - S_w."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -40,35 +41,29 @@ def scott_symons(p: Partition) -> float:
     return (p.sizes * p.scatter.covariance_log_dets).sum()
 
 
-_NO_RATIO = f"{_SINGULAR}; all centroids coincide"
+_ratio_index = partial(Index, undefined=f"{_SINGULAR}; all centroids coincide", needs=Needs.SCATTER)
 
 INDICES = [
-    Index(
+    _ratio_index(
         "det_ratio",
         "elbow",
         "det T / det S_w.",
         lambda p: np.prod(1 + _eigenvalues(p)),
         "Scott and Symons 1971",
-        _NO_RATIO,
-        Needs.SCATTER,
     ),
-    Index(
+    _ratio_index(
         "log_det_ratio",
         "elbow",
         "n ln(det T / det S_w).",
         lambda p: p.n_rows * np.log1p(_eigenvalues(p)).sum(),
         "Scott and Symons 1971",
-        _NO_RATIO,
-        Needs.SCATTER,
     ),
-    Index(
+    _ratio_index(
         "trace_wib",
         "elbow",
         "The trace of S_w^-1 S_b.",
         lambda p: _eigenvalues(p).sum(),
         "Friedman and Rubin 1967",
-        _NO_RATIO,
-        Needs.SCATTER,
     ),
     Index("ksq_detw", "elbow", "K^2 det S_w.", ksq_detw, "Marriott 1971", _SINGULAR, Needs.SCATTER),
     Index(

@@ -1,6 +1,7 @@
 """Indices built on the distances between rows."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -37,57 +38,44 @@ def connectivity(p: Partition) -> float:
     return (outside / np.arange(1, len(outside) + 1)).sum()
 
 
+_by_sums = partial(Index, needs=Needs.SUMS, by_distances=True, is_mean=True)
+
 INDICES = [
-    Index(
+    _by_sums(
         "silhouette",
         "higher",
         "The mean of (b - a) / max(a, b): a row's mean distance to its own cluster is a, to the next b.",
         lambda p: p.pairs.silhouette,
         "Rousseeuw 1987",
-        needs=Needs.SUMS,
-        by_distances=True,
-        is_mean=True,
     ),
-    Index(
+    _by_sums(
         "point_biserial",
         "higher",
         "The correlation, over pairs of rows, between their distance and their being in different clusters.",
         point_biserial,
         "Milligan 1981",
         _ALL_EQUAL,
-        Needs.SUMS,
-        by_distances=True,
-        is_mean=True,
     ),
-    Index(
+    _by_sums(
         "within_between",
         "lower",
         "The sum of the distances within clusters over the sum of those between them.",
         within_between,
         "Barton's slides",
-        needs=Needs.SUMS,
-        by_distances=True,
-        is_mean=True,
     ),
-    Index(
+    _by_sums(
         "mcclain_rao",
         "lower",
         "The mean distance within clusters over the mean distance between them.",
         lambda p: within_between(p) * p.n_between / p.n_within,
         "McClain and Rao 1975",
-        needs=Needs.SUMS,
-        by_distances=True,
-        is_mean=True,
     ),
-    Index(
+    _by_sums(
         "compactness",
         "lower",
         "The size-weighted mean of the clusters' mean inner distances, singletons left out.",
         compactness,
         "Barton's slides",
-        needs=Needs.SUMS,
-        by_distances=True,
-        is_mean=True,
     ),
     Index(
         "xie_beni",
