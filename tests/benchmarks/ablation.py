@@ -1,0 +1,313 @@
+"""What each special rule of `select` gains: python -m tests.benchmarks.ablation [--seeds N] [--out FOLDER]
+
+Each rule is switched off in turn, and the change in ARI is measured. It needs DCLUSTER_DATA_DIR.
+Answers are simulated from the classes. A run resumes from its folder, so use a new one when the code changes.
+"""
+
+import argparse
+import json
+import math
+import re
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import pandas as pd
+
+from dcluster.data import ConstraintSet, sample_constraints
+from dcluster.hashing import array_digest, digest
+from dcluster.measures.external import ari
+from dcluster.parallel import one_native_thread
+from dcluster.preprocess import as_dataset
+from dcluster.selection.answers.answers import Answer, Answers
+from dcluster.selection.choice import posterior
+from dcluster.selection.choice.choose import Chooser
+from dcluster.selection.kinds import MIXED, VECTORS, PosteriorSettings
+from dcluster.selection.limits import Limits
+from dcluster.selection.pool.candidates import candidate_fits
+from dcluster.selection.pool.pool import Pool, RatedFits
+from dcluster.selection.pool.rating import rate
+from dcluster.selection.pool.threads import fit_on_threads
+from dcluster.selection.questions import Questions
+from dcluster.selection.views.geometry import Geometry
+from dcluster.selection.views.views import Views
+from tests.benchmarks import ablation_data
+
+# Ways to answer: each takes the questions of a pool, the classes and a seed.
+
+
+def no_answers(questions, y, seed):
+    return Answers(len(y))
+
+
+def random_pairs(questions, y, seed, count, wrong=0.0):
+    drawn = sample_constraints(y, count, seed)
+    pairs = np.vstack([drawn.must_link, drawn.cannot_link])
+    same = (y[pairs[:, 0]] == y[pairs[:, 1]]) ^ (np.random.default_rng(seed).random(len(pairs)) < wrong)
+    return Answers(len(y), ConstraintSet(pairs[same], pairs[~same]))
+
+
+def asked_pairs(questions, y, seed, rounds, batch):
+    answers = Answers(len(y))
+    for _ in range(rounds):
+        pairs = questions.pairs(answers, batch).tolist()
+        answers = answers.then(*(Answer((a, b), bool(y[a] == y[b])) for a, b in pairs))
+    return answers
+
+
+def named_rows(questions, y, seed, count):
+    answers = Answers(len(y))
+    while len(answers.steps) < count and (row := questions.row(answers)) is not None:
+        answers = answers.then(Answer((row,), int(y[row])))
+    return answers
+
+
+TRIALS = {
+    "none": no_answers,
+    "few": partial(random_pairs, count=30),
+    "many": partial(random_pairs, count=200),
+    "wrong": partial(random_pairs, count=200, wrong=0.1),
+    "asked": partial(asked_pairs, rounds=40, batch=1),
+    "batches": partial(asked_pairs, rounds=2, batch=25),
+    "named": partial(named_rows, count=25),
+}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A special rule, and how to switch it off.
+
+    Attributes:
+        stage: The first that it acts in: "pool", "rating", "asking", "learning", "weighing" or "blending".
+            Only a rule of "asking" gets questions of its own. The others get the answers of the full method.
+        off: Values for names under `dcluster.selection`, or a function that gives a context manager.
+        groups: The groups of `ablation_data` that it can act on.
+        trials: The ways to answer that it can act in.
+    """
+
+    name: str
+    stage: str
+    off: Mapping[str, object] | Callable
+    groups: str
+    trials: str
+
+    @contextmanager
+    def switched_off(self):
+        """A name that no longer exists raises an AttributeError."""
+        with ExitStack() as stack:
+            if callable(self.off):
+                stack.enter_context(self.off())
+            else:
+                for name, value in self.off.items():
+                    stack.enter_context(patch(f"dcluster.selection.{name}", value))
+            yield
+
+
+def usual(kind, setting):
+    """Give a kind of data the posterior setting that the others have."""
+    settings = replace(kind.posterior, **{setting: getattr(PosteriorSettings(), setting)})
+    return lambda: patch.dict(vars(kind), posterior=settings)
+
+
+def always(value):
+    return lambda *_, **__: value
+
+
+NEVER = 10**9
+EMBEDDED, TABULAR = "vectors texts", "mixed invented_tables"
+SHARED = f"tables shapes counts mixed {EMBEDDED}"
+ANSWERED, GROUPED, PAIRS = "few many wrong asked batches named", "asked named", "few many wrong asked batches"
+
+# fmt: off
+RULES = [
+    Rule("Over 100 columns are a vector", "pool",
+         {"views.geometry._WIDE": NEVER, "views.geometry._WIDE_AND_SIGNED": NEVER},
+         "few_vectors", "none many"),
+    Rule("96 signed columns are a vector", "pool",
+         {"views.geometry._WIDE_AND_SIGNED": 101}, "narrow_vectors", "none many"),
+    Rule("A vector's columns are on one scale", "pool",
+         {"views.geometry._ONE_SCALE": math.inf}, "counts wide_tables", "none many"),
+    Rule("Another pool for up to 3 features", "pool",
+         {"kinds.grids.SPATIAL_FEATURES": 0}, "shapes", "none many"),
+    Rule("Ward's silhouette rates hundreds of clusters", "rating",
+         {"pool.rating.plain_hundreds": always(None)}, "hundreds", "none many"),
+    Rule("Skewed tables are rated twice", "rating",
+         {"views.views.Views.is_skewed": property(always(False))}, "tables counts long_tails", "none few"),
+    Rule("The second rating must reach 0.6", "rating",
+         {"pool.rating._PLAIN": 0}, "tables counts long_tails", "none few"),
+    Rule("The second rating must lead by 0.1", "rating",
+         {"pool.rating._CLEARLY": 0}, "tables counts long_tails", "none few"),
+    Rule("Modularity counts", "rating",
+         {"pool.rating.stability.MODULARITY_POWER": 0}, EMBEDDED, "none few many"),
+    Rule("Modularity has the power 1/6, not 1", "rating",
+         {"pool.rating.stability.MODULARITY_POWER": 1}, EMBEDDED, "none few many"),
+    Rule("A mixed table's rating is halved", "rating",
+         {"pool.rating.stability._TABLE_SCALE": 1}, TABULAR, ANSWERED),
+    Rule("The leader yields to its twin", "rating",
+         {"pool.pool.RatedFits._twin_with_rule": always(None)}, "many_rows", "none"),
+    Rule("Mixed tables: a higher temperature", "weighing", usual(MIXED, "temperature"), TABULAR, ANSWERED),
+    Rule("Vectors: a sharper prior", "learning", usual(VECTORS, "prior_scale"), EMBEDDED, ANSWERED),
+    Rule("Vectors: a lower penalty on learners", "weighing",
+         usual(VECTORS, "learned_penalty"), EMBEDDED, ANSWERED),
+    Rule("Vectors: the link rate is evidence", "learning",
+         usual(VECTORS, "uses_link_rate"), EMBEDDED, ANSWERED),
+    Rule("Decisive evidence is not tempered", "weighing",
+         {"choice.posterior._DECISIVE": math.inf}, f"{SHARED} decoys", ANSWERED),
+    Rule("Learners pay for leaving convincing clusters", "weighing",
+         {"choice.posterior._convincing": always(np.empty(0, int))}, f"{SHARED} decoys", ANSWERED),
+    Rule("Constraints can refute convincing clusters", "weighing",
+         {"choice.posterior._REFUTING": 1}, f"{SHARED} decoys", ANSWERED),
+    Rule("Classifiers of groups have odds of 8", "weighing",
+         {"choice.posterior._supervised_prior": always(0)}, SHARED, GROUPED),
+    Rule("Those odds fall with incomplete groups", "weighing",
+         {"choice.posterior._SUPERVISED_POWER": 0}, f"{SHARED} rare_classes", GROUPED),
+    Rule("Random-looking pairs use the overall link rate", "learning",
+         {"choice.likelihood.look_random": always(False)}, EMBEDDED, PAIRS),
+    Rule("Picked pairs do not set the learners' k", "learning",
+         {"choice.learners.look_random": always(True)}, f"{EMBEDDED} mixed", "asked batches named"),
+    Rule("The link rate sets the learners' k", "learning",
+         {"choice.learners.log_scale_fit": always(0)}, f"{EMBEDDED} mixed", "asked batches named"),
+    Rule("Trees on values count three times", "asking",
+         {"choice.classifiers._VALUES_WEIGHT": 1}, "tables shapes mixed", "named"),
+    Rule("Every twelfth row explores", "asking",
+         {"questions._EXPLORING_PERIOD": NEVER}, f"{SHARED} rare_classes", "named"),
+    Rule("Every sixth row is nearly random", "asking",
+         {"questions._RANDOM_ROW_PERIOD": NEVER}, f"{SHARED} rare_classes", "named"),
+    Rule("Every second pair of a first batch is random", "asking",
+         {"questions._RANDOM_PAIR_PERIOD": NEVER, "questions._CONVINCED_PERIOD": NEVER},
+         f"{SHARED} decoys", "batches"),
+    Rule("Only every fourth, if clusters convince", "asking",
+         {"questions._CONVINCED_PERIOD": 2}, f"{SHARED} decoys", "batches"),
+    Rule("The blend", "blending", {"choice.choose._blend": always(None)}, SHARED, "few many asked"),
+]
+# fmt: on
+
+
+class Case:
+    """A dataset under the full method, which keeps all that a rule's absence leaves unchanged."""
+
+    def __init__(self, X, y, seed):
+        self.data, self.y, self.seed = (
+            as_dataset(X, text_model="tfidf" if isinstance(X, list) else None),
+            y,
+            seed,
+        )
+        self.fitted = self.fit()
+        self.pool = self.rate(*self.fitted)
+        self._learned, self._labels, self._results = {}, {}, {}
+
+    def fit(self):
+        views, groups, labels = Views(self.data.X, Geometry.of(self.data)), defaultdict(list), {}
+        fits = candidate_fits(views, self.data.data_hash, Limits(), self.seed)
+        for fit in fits:
+            groups[fit.group].append(fit)
+        fit_on_threads([*groups.values()], views, lambda fit, made: labels.update({fit.key: made.labels}))
+        fits = [fit for fit in fits if labels[fit.key] is not None]
+        return views, fits, np.array([labels[fit.key] for fit in fits])
+
+    def rate(self, views, fits, labels):
+        with one_native_thread():
+            rated = RatedFits(fits, labels, rate(views, fits, labels, self.seed))
+        return Pool.of(rated.eligible(Limits()), views)
+
+    def measure(self, rule):
+        """For each of a rule's trials: the ARI with it and without, and whether the switch did anything."""
+        full = {trial: self._full(trial) for trial in rule.trials.split()}
+        with rule.switched_off():
+            pool = self._pool_without(rule)
+            for trial, (answers, (score, trace)) in full.items():
+                own = self._ask(trial) if rule.stage == "asking" else answers
+                off, other = score, trace
+                if pool is not self.pool or rule.stage not in ("pool", "rating"):
+                    off, other = self._choose(pool, own, rule.stage)
+                yield {"trial": trial, "on": score, "off": off, "acted": trace != other}
+
+    def _pool_without(self, rule):
+        if rule.stage not in ("pool", "rating"):
+            return self.pool
+        pool = self.rate(*(self.fit() if rule.stage == "pool" else self.fitted))
+        is_same = np.array_equal(pool.expected, self.pool.expected) and pool.fits == self.pool.fits
+        return self.pool if is_same else pool
+
+    def _full(self, trial):
+        if trial not in self._results:
+            answers = self._ask(trial)
+            self._results[trial] = answers, self._choose(self.pool, answers, "weighing")
+        return self._results[trial]
+
+    @cached_property
+    def _questions(self):
+        return Questions(self.pool, Limits(), self.seed, np.flatnonzero(self.y >= 0))
+
+    def _ask(self, trial):
+        return TRIALS[trial](self._questions, self.y, self.seed)
+
+    def _choose(self, pool, answers, stage):
+        """The ARI, and a hash of the weights and labels. Work from before that stage is reused."""
+        learn, constraints = posterior.learn, answers.constraints
+
+        def remembered(*arguments):
+            if constraints.digest not in self._learned:
+                self._learned[constraints.digest] = learn(*arguments)
+            return self._learned[constraints.digest]
+
+        with patch.object(posterior, "learn", remembered if stage in ("weighing", "blending") else learn):
+            chooser = Chooser(pool, constraints, Limits(), self.seed, answers.groups.values())
+        key = digest(constraints.digest, array_digest(chooser.weights))
+        known = {} if stage == "blending" else self._labels
+        labels = known[key] = known[key] if key in known else chooser.best().labels
+        return ari(self.y[self.y >= 0], labels[self.y >= 0]), digest(key, array_digest(labels))
+
+
+def run(rules, seeds, folder):
+    """A row for each rule, dataset, seed and trial."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = []
+    for seed in range(seeds):
+        for group in dict.fromkeys(group for rule in rules for group in rule.groups.split()):
+            own = [rule for rule in rules if group in rule.groups.split()]
+            for name, X, y in getattr(ablation_data, group)(seed):
+                path, started = folder / f"{group}-{name}-{seed}.json", time.process_time()
+                done = json.loads(path.read_text()) if path.exists() else {}
+                if missing := [rule for rule in own if rule.name not in done]:
+                    case = Case(X, y, seed)
+                    done |= {rule.name: [*case.measure(rule)] for rule in missing}
+                    path.write_text(json.dumps(done))
+                    print(f"{path.stem}: {time.process_time() - started:.1f} s", flush=True)
+                place = {"group": group, "dataset": name, "seed": seed}
+                rows += [{"rule": rule.name, **place, **row} for rule in own for row in done[rule.name]]
+    return pd.DataFrame(rows)
+
+
+def summary(rows, by):
+    """The change in ARI without a rule. The datasets are the sample, each with its mean over the rest."""
+    changes = rows.assign(change=rows.off - rows.on).groupby([*by, "dataset"], sort=False).change.mean()
+    table = changes.groupby(by, sort=False).agg(["size", "mean", "sem", "min", lambda c: c.idxmin()[-1]])
+    return table.set_axis(["datasets", "change", "error", "worst", "on"], axis=1).round(3)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--out", type=Path, default=Path("ablation"))
+    parser.add_argument("--rule", default="", help="only the rules whose name matches this pattern")
+    parser.add_argument("--by-trial", action="store_true", help="a line for each way to answer")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    rules = [rule for rule in RULES if re.search(options.rule, rule.name)]
+    rows = run(rules, options.seeds, options.out)
+    table = summary(rows, ["rule", "group", "trial"] if options.by_trial else ["rule", "group"])
+    print(table.loc[[rule.name for rule in rules]].to_string())
+    if idle := [rule.name for rule in rules if not rows.acted[rows.rule == rule.name].any()]:
+        raise SystemExit(f"These switches changed nothing on any dataset: {idle}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,124 @@
+"""The datasets of `ablation`. Each group yields, for a seed, names with their rows and classes."""
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import make_blobs
+
+from dcluster.preprocess import read_dataset
+from tests.benchmarks import kinds_data
+from tests.benchmarks.generated_shapes import spaced
+from tests.benchmarks.generated_tables import invented
+
+
+def shuffled(datasets, most_rows, seed):
+    """At most so many rows of each dataset, in a random order."""
+    for name, X, y in datasets:
+        rows = np.random.default_rng(seed).permutation(len(y))[:most_rows]
+        yield name, X.iloc[rows] if hasattr(X, "iloc") else X[rows], y[rows]
+
+
+def files(pattern, target="class"):
+    for path in kinds_data.shared(pattern):
+        data = read_dataset(path, target=target)
+        yield data.name, data.X, data.y
+
+
+def tables(seed):
+    return shuffled(files("overlap42/*.csv.gz"), 800, seed)
+
+
+def shapes(seed):
+    return shuffled(files("shapes32/*.arff"), 1500, seed)
+
+
+def mixed(seed):
+    return shuffled(kinds_data.mixed(), 600, seed)
+
+
+def vectors(seed):
+    return shuffled(kinds_data.vectors(), 2000, seed)
+
+
+def _parquets(folder):
+    for path in kinds_data.shared(f"{folder}/*.parquet"):
+        table = pd.read_parquet(path)
+        yield path.stem, table, pd.factorize(table.pop("class"))[0]
+
+
+def texts(seed):
+    return ((name, table.text.tolist(), y) for name, table, y in shuffled(_parquets("texts"), 1000, seed))
+
+
+def counts(seed):
+    return shuffled(_parquets("counts"), 300, seed)
+
+
+def few_vectors(seed):
+    """Few enough to be clustered as a table of numbers too."""
+    return shuffled(kinds_data.vectors(), 400, seed)
+
+
+def narrow_vectors(seed):
+    """Those vectors, centred and projected at random onto 96 columns."""
+    for name, X, y in few_vectors(seed):
+        yield name, (X - X.mean(axis=0)) @ np.random.default_rng(seed).normal(size=(X.shape[1], 96)), y
+
+
+def generated(count):
+    """Turn a function of a random generator into a group of `count` new datasets for each seed."""
+
+    def group(make):
+        return lambda seed: ((f"{seed}-{i}", *make(np.random.default_rng([seed, i]))) for i in range(count))
+
+    return group
+
+
+def _blobs(rng, sizes, n_features, gap):
+    y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
+    return spaced(rng, len(sizes), n_features, gap)[y] + rng.normal(size=(len(y), n_features)), y
+
+
+@generated(4)
+def invented_tables(rng):
+    X, y = invented(int(rng.integers(1000, 10**6)))
+    return X[:600], y[:600]
+
+
+@generated(3)
+def wide_tables(rng):
+    """120 measurements of a few hidden factors, each in its own unit."""
+    hidden, y = _blobs(rng, [60] * rng.integers(3, 7), 5, 4)
+    X = hidden @ rng.normal(size=(5, 120)) + 4 * rng.normal(size=(len(y), 120))
+    return (X + 20) * rng.lognormal(0, 2.5, 120), y
+
+
+@generated(3)
+def hundreds(rng):
+    k = rng.integers(70, 130)
+    return make_blobs(15 * k, 6, centers=k, center_box=(-30, 30), random_state=rng.integers(2**31))
+
+
+@generated(4)
+def long_tails(rng):
+    X, y = _blobs(rng, [80] * rng.integers(3, 6), rng.integers(4, 8), 6)
+    return np.exp(rng.uniform(1.5, 2.5) * X / X.std(axis=0)), y
+
+
+@generated(6)
+def many_rows(rng):
+    """Blobs that touch, with ten times the rows that most algorithms are fitted on."""
+    k = rng.integers(3, 9)
+    return _blobs(rng, [24_000 // k] * k, rng.integers(4, 11), rng.uniform(4, 6))
+
+
+@generated(5)
+def rare_classes(rng):
+    return _blobs(rng, [200, 200, 150, 12, 12, 12], rng.integers(4, 9), rng.uniform(3.5, 5))
+
+
+@generated(4)
+def decoys(rng):
+    """Plain clusters that are not the classes, which differ in one other column."""
+    X, _ = _blobs(rng, [120] * rng.integers(2, 5), 4, 12)
+    y = rng.integers(2, size=len(X))
+    return np.column_stack([X, 3.5 * y + rng.normal(size=len(y))]), y
