@@ -1,4 +1,4 @@
-"""Features to learn on. None depends on a constraint, so all folds share them."""
+"""Fitted transformers, and `Space`, a pipeline of them. Views and learners' features are built of these."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,7 +12,7 @@ _LANDMARKS, _KERNEL_FEATURES = 160, 60
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """Values held to ±`limit`."""
+    """Clips values to ±`limit`."""
 
     limit: float
 
@@ -33,14 +33,14 @@ class Thresholds:
 
 @dataclass(frozen=True, eq=False)
 class Indicators:
-    """For a matrix of labels: whether the row is in each of some `clusters` of the labeling in `columns`."""
+    """One-hot encodes a matrix of labels: feature i says whether column `columns[i]` is `clusters[i]`."""
 
     columns: np.ndarray
     clusters: np.ndarray
 
     @classmethod
-    def of(cls, sample: np.ndarray) -> "Indicators":
-        return cls(*np.array([(j, c) for j, labels in enumerate(sample.T) for c in np.unique(labels)]).T)
+    def of(cls, X: np.ndarray) -> "Indicators":
+        return cls(*np.array([(j, c) for j, labels in enumerate(X.T) for c in np.unique(labels)]).T)
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return (X.T[self.columns] == self.clusters[:, None].astype(X.dtype)).T
@@ -48,7 +48,7 @@ class Indicators:
 
 @dataclass(frozen=True, eq=False)
 class Projection:
-    """Coordinates along some axes, (features, axes)."""
+    """Centres rows, and projects them onto the columns of `axes`."""
 
     mean: np.ndarray
     axes: np.ndarray
@@ -77,7 +77,7 @@ class Kernel:
 
 @dataclass(frozen=True, eq=False)
 class Centring:
-    """The features less their mean, on one common scale, as float32."""
+    """Centres the features and divides them all by one `scale`, as float32."""
 
     mean: np.ndarray
     scale: float
@@ -89,17 +89,17 @@ class Centring:
 
 
 class Step(Protocol):
-    """Anything fitted that maps each row by itself."""
+    """A fitted transformer whose output for a row does not depend on the other rows."""
 
     def transform(self, X: np.ndarray) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Fitted steps from a matrix to features.
+    """A pipeline of fitted steps.
 
-    The methods that take a `sample` of that matrix's rows give a longer space, whose float32 features have
-    mean 0 and a total variance of 1 on the sample.
+    `centred`, `principal` and `gaussian_kernel` fit further steps on the rows `X`, and return the longer
+    pipeline. Its float32 features have mean 0 and a total variance of 1 on those rows.
     """
 
     steps: tuple[Step, ...] = ()
@@ -112,27 +112,27 @@ class Space:
     def then(self, step: Step) -> "Space":
         return Space((*self.steps, step))
 
-    def centred(self, sample: np.ndarray) -> "Space":
-        Z = self.transform(sample)
+    def centred(self, X: np.ndarray) -> "Space":
+        Z = self.transform(X)
         return self.then(Centring(Z.mean(axis=0), float(np.sqrt(Z.var(axis=0).sum())) or 1.0))
 
-    def principal(self, sample: np.ndarray, most: int, *, whiten: float = 0.0) -> "Space":
+    def principal(self, X: np.ndarray, most: int, *, whiten: float = 0.0) -> "Space":
         """At most `most` principal components. `whiten`, from 0 to 1, evens out their variances."""
-        Z = self.transform(sample).astype(np.float64)
+        Z = self.transform(X).astype(np.float64)
         mean = Z.mean(axis=0)
         Z -= mean
         variances, axes = principal_axes(Z, most, drop_flat=True)
         axes = axes * (variances + 1e-3 * variances.mean()) ** (-whiten / 2)
-        return self.then(Projection(mean, axes)).centred(sample)
+        return self.then(Projection(mean, axes)).centred(X)
 
-    def gaussian_kernel(self, sample: np.ndarray) -> "Space":
-        """Its width is half the median squared distance between the landmarks."""
-        landmarks = self.transform(sample[:: -(-len(sample) // _LANDMARKS)]).astype(np.float64)
+    def gaussian_kernel(self, X: np.ndarray) -> "Space":
+        """Nyström features of an RBF kernel. Its width is half the landmarks' median squared distance."""
+        landmarks = self.transform(X[:: -(-len(X) // _LANDMARKS)]).astype(np.float64)
         among = distance_block(landmarks, landmarks, squared=True)
         width = float(np.median(among[among > 0])) / 2 if among.any() else 1.0
         values, vectors = np.linalg.eigh(np.exp(-among / width))
         axes = vectors[:, -_KERNEL_FEATURES:] / np.sqrt(np.maximum(values[-_KERNEL_FEATURES:], 1e-6))
-        return self.then(Kernel(landmarks, width, axes)).centred(sample)
+        return self.then(Kernel(landmarks, width, axes)).centred(X)
 
 
 def principal_axes(centred: np.ndarray, most: int, *, drop_flat: bool) -> tuple[np.ndarray, np.ndarray]:

@@ -10,8 +10,8 @@ from dcluster.errors import InputError
 
 MOST_CLUSTERS = 500  # unless more are asked for
 
-_FAIR_SHARE = 0.1  # of the rows, outside the largest cluster
-_SMALL_OF_ALL, _SMALL_OF_LARGEST, _NEVER_SMALL = 0.01, 0.1, 15
+_FAIR_SHARE = 0.1  # a clustering with fewer of the rows outside its largest cluster is penalised
+_SMALL_OF_ALL, _SMALL_OF_LARGEST, _NEVER_SMALL = 0.01, 0.1, 15  # a small cluster is below all three
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Limits:
         counts: The fewest and the most clusters, if they were given.
         min_size: The fewest rows of a cluster, if they were given.
         outliers: Whether rows may get the label -1.
-        for_islands: How many clusters the result needs beyond the fewest, which islands may make up.
+        for_islands: How many clusters beyond `fewest` are required. Small, distant groups may supply them.
     """
 
     counts: tuple[int, int] | None = None
@@ -32,7 +32,7 @@ class Limits:
 
     @classmethod
     def of(cls, n_rows: int, n_clusters: Any, min_cluster_size: Any = None, outliers: Any = False) -> Self:
-        """Check what a user gave."""
+        """Validate the arguments of `select`."""
         check_flag("outliers", outliers)
         counts = None if n_clusters is None else _counts(n_clusters, n_rows)
         if min_cluster_size is not None:
@@ -58,22 +58,21 @@ class Limits:
         return min(most, n_rows // (self.min_size or 1))
 
     def smallest(self, sizes: np.ndarray) -> int:
-        """The fewest rows that make a cluster, in a clustering of those sizes. Fewer are a crumb."""
+        """The size below which a cluster is *small*: `min_size`, or a default that suits the `sizes`."""
         if self.min_size:
             return self.min_size
         share = min(_SMALL_OF_ALL * sizes.sum(), _SMALL_OF_LARGEST * sizes.max(), _NEVER_SMALL)
         return max(2, int(np.ceil(share)))
 
     def n_sizeable(self, labels: np.ndarray) -> int:
-        """The number of clusters that are no crumbs."""
+        """The number of clusters that are not small."""
         sizes = np.bincount(labels[labels >= 0], minlength=1)
         return int(np.count_nonzero(sizes >= self.smallest(sizes)))
 
     def size_penalty(self, labels: np.ndarray) -> float:
-        """How much of a clustering stands, as a factor on its rating.
+        """A factor from 0 to 1 on a clustering's rating, near 0 if all clusters but the largest are small.
 
-        It is near 0 for one giant cluster with crumbs. It falls too with the rows that a given least size
-        would move to other clusters.
+        It also falls with the share of rows that `min_size` would move to other clusters.
         """
         if self.min_size == 1:
             return 1.0
@@ -84,7 +83,7 @@ class Limits:
         return float(np.clip(others / (_FAIR_SHARE * len(labels)), 0.01, 1) * staying**2)
 
     def params(self) -> dict[str, Any]:
-        """Those that were given, under the names of `select`'s arguments."""
+        """The limits that were set, under the names of `select`'s arguments."""
         given = {
             "n_clusters": self.exact or (self.counts and list(self.counts)),
             "min_cluster_size": self.min_size,

@@ -82,8 +82,8 @@ def test_against_one_candidate_the_expected_ari_is_the_ari():
     assert Blend.of(one_hot(a, 3), b).expected_ari == pytest.approx(ari(a, b), abs=0.002)
 
 
-def test_a_blend_drops_a_sliver_of_doubtful_rows_and_keeps_a_small_clear_cluster():
-    left, right = (np.repeat([0, sliver, 1, 2], [400, 12, 400, 6]) for sliver in (0, 1))
+def test_a_blend_drops_an_ambiguous_cluster_and_keeps_a_small_clear_cluster():
+    left, right = (np.repeat([0, side, 1, 2], [400, 12, 400, 6]) for side in (0, 1))
     votes = np.vstack([one_hot(left, 3), one_hot(right, 3)]) / 2**0.5
     start = np.repeat([0, 3, 1, 2], [400, 12, 400, 6])
     assert len(np.unique(best_blend(votes, [start], 4).place(votes))) == 4

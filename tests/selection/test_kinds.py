@@ -71,11 +71,11 @@ def test_a_nominal_column_weighs_as_one_however_rare_its_values(view):
 
 
 @pytest.mark.parametrize("sign", [1, -1])
-def test_skewed_amounts_are_tamed_and_keep_their_order(sign):
+def test_skewed_amounts_are_compressed_and_keep_their_order(sign):
     amounts = np.sort(sign * np.random.default_rng(0).lognormal(0, 1.5, 400))
-    tamed = views_of(pd.DataFrame({"x": amounts, "c": [*"ab"] * 200})).main[:, 0]
-    assert abs(skew(amounts)) > 4 > 0.5 > abs(skew(tamed))
-    assert (np.diff(tamed) >= 0).all()
+    compressed = views_of(pd.DataFrame({"x": amounts, "c": [*"ab"] * 200})).main[:, 0]
+    assert abs(skew(amounts)) > 4 > 0.5 > abs(skew(compressed))
+    assert (np.diff(compressed) >= 0).all()
 
 
 def test_coordinates_keep_euclidean_distances_and_follow_others():

@@ -35,7 +35,7 @@ def test_any_limits_are_kept_and_the_model_agrees(seed):
         assert given or not differs.any()
 
 
-def test_crumbs_join_their_neighbours_unless_they_are_asked_for():
+def test_small_clusters_join_their_neighbours_unless_they_are_asked_for():
     X, y = make_blobs([200, 200, 2], centers=[[0, 0], [9, 0], [9, 9]], shuffle=False, random_state=0)
     pool = pool_of(X, [y])
     assert choose(pool, NONE, limits=Limits(), seed=0).labels.tolist() == y.clip(max=1).tolist()
@@ -44,7 +44,7 @@ def test_crumbs_join_their_neighbours_unless_they_are_asked_for():
     assert choose(pool, named, limits=Limits(), seed=0).labels.tolist() == y.tolist()
 
 
-def test_a_giant_with_crumbs_yields_to_a_clustering_that_is_rated_far_lower():
+def test_a_giant_with_small_clusters_yields_to_a_clustering_that_is_rated_far_lower():
     rows = np.arange(1400)
     giant = np.where(rows < 70, 1 + rows % 19, 0)
     fits = pool_of(rows[:, None] * 1.0, [giant, rows % 3]).fits

@@ -32,7 +32,7 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Answers:
-    """It never changes, so threads can share it. The latest word on a pair or a row stands.
+    """An immutable history of answers. A later answer about a pair or a row replaces an earlier one.
 
     Attributes:
         given: The constraints that came with the data.
@@ -46,11 +46,11 @@ class Answers:
     steps: tuple[tuple[Answer, ...], ...] = ()
 
     def then(self, *answers: Answer) -> Self:
-        """With one more step."""
+        """A copy with these answers as one more step."""
         return replace(self, steps=(*self.steps, answers))
 
     def undone(self, count: int = 1) -> Self:
-        """Without the last steps."""
+        """A copy without the last `count` steps."""
         if not self.steps:
             raise InputError("There is no answer to undo.")
         return replace(self, steps=self.steps[:-count])
@@ -61,12 +61,12 @@ class Answers:
         return {rows: value for step in self.steps for rows, value in step}
 
     def unsure(self, n_rows: int) -> list[tuple[int, ...]]:
-        """The single rows, or the pairs, that were passed over."""
+        """The single rows (`n_rows=1`) or the pairs (2) that were answered with "unsure"."""
         return [rows for rows, value in self.standing.items() if value is None and len(rows) == n_rows]
 
     @cached_property
     def groups(self) -> Groups:
-        """The labelled and the placed rows. Groups are in the order in which they were first named."""
+        """The rows of each named group, labelled or answered, in the order in which the names first came."""
         placed = {rows[0]: name for rows, name in self.standing.items() if len(rows) == 1}
         named: dict[Hashable, list[int]] = defaultdict(list)
         for row, name in placed.items():
@@ -90,7 +90,7 @@ class Answers:
 
     @cached_property
     def constraints(self) -> ConstraintSet:
-        """`pairs`, and those that `groups` imply. Neither the names nor the order of answers matter."""
+        """`pairs`, and the pairs that `groups` imply. Neither the names nor the order of answers matter."""
         if not self.groups:
             return self.pairs
         y = np.full(self.n_rows, NOISE)
@@ -105,13 +105,13 @@ class Answers:
 
     @property
     def rows(self) -> np.ndarray:
-        """Those that anything was said about, in order."""
+        """The rows that occur in any answer, constraint or label, sorted."""
         answered = np.array([row for rows in self.standing for row in rows], np.int64)
         given = self.given.must_link.ravel(), self.given.cannot_link.ravel()
         return np.unique(np.concatenate([answered, *given, *self.labelled.values()]))
 
     def renumbered(self, number: Callable[[Any], np.ndarray], n_rows: int) -> "Answers":
-        """About the same rows under other numbers, which are in the same order."""
+        """A copy with each row mapped by `number`, which must keep their order."""
         steps = (
             tuple(Answer(tuple(number(rows).tolist()), value) for rows, value in step) for step in self.steps
         )
@@ -119,7 +119,7 @@ class Answers:
         return Answers(n_rows, given, {name: number(rows) for name, rows in self.labelled.items()}, (*steps,))
 
     def group_called(self, name: str) -> Hashable:
-        """The group of that name, however it is typed; or else the name, for a new one."""
+        """The existing group that `name` matches, ignoring case and spacing, or else `name` itself."""
         return next((each for each in self.groups if folded(str(each)) == folded(name)), name)
 
     def says_the_same(self, other: "Answers") -> bool:
@@ -132,7 +132,7 @@ class Answers:
 
 
 def groups_of(y: np.ndarray, names: list[Any]) -> Groups:
-    """The rows of each class, from their positions in `names`. -1 is no class."""
+    """The rows of each class, by name. `y` holds positions in `names`, or -1 for no class."""
     order = np.argsort(y, kind="stable")
     ends = np.searchsorted(y[order], np.arange(len(names) + 1))
     return {name: order[start:stop] for name, start, stop in zip(names, ends, ends[1:], strict=False)}

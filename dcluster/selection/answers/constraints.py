@@ -1,4 +1,4 @@
-"""Constraints as users give them: from several places, as labels of some rows, and with contradictions."""
+"""Merging constraints, deriving them from labels, and finding their contradictions."""
 
 from collections.abc import Iterable
 
@@ -26,9 +26,9 @@ def answered(pairs: np.ndarray, y: np.ndarray) -> ConstraintSet:
 
 
 def from_labels(y: np.ndarray) -> ConstraintSet:
-    """Pairs of the rows that have a class: all up to 1,000, or else about five for each row.
+    """Constraints among the labelled rows: all pairs up to 1,000, or else about five for each row.
 
-    Those are random pairs, and a chain through each class so that no row is left out.
+    The five are random pairs, and a chain through each class so that no row is left out.
     """
     rows = np.flatnonzero(y >= 0)
     rows = rows[np.argsort(y[rows], kind="stable")]
@@ -53,7 +53,7 @@ def contradictions(constraints: ConstraintSet, n_rows: int) -> tuple[int, list[l
 
 
 def fewest_wrong(constraints: ConstraintSet) -> int:
-    """A lower bound: one of each pair that is listed both ways, and one in each other contradicted group."""
+    """A lower bound on wrong constraints: one per pair listed both ways, one per other contradicted chain."""
     must, cannot = ({*map(tuple, each.tolist())} for each in (constraints.must_link, constraints.cannot_link))
     both = must & cannot
     joined, parted = (np.array([*(each - both)], np.int64).reshape(-1, 2) for each in (must, cannot))
@@ -65,7 +65,7 @@ def fewest_wrong(constraints: ConstraintSet) -> int:
 
 
 def contradiction_warning(constraints: ConstraintSet, n_rows: int, ids: np.ndarray | None) -> str | None:
-    """The chains in words, by the rows' ids if they have any. Ids that are integers are row numbers."""
+    """A warning that lists the contradictions, if there are any. Rows go by their `ids`, if given."""
     count, chains = contradictions(constraints, n_rows)
     if not count:
         return None

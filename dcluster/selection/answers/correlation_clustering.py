@@ -13,9 +13,8 @@ def divided(ends: np.ndarray, signs: np.ndarray) -> np.ndarray:
     `ends` are (links, 2) rows from 0, and `signs` 1 for a must-link and -1 for a cannot-link.
     """
     rng, ends, signs = np.random.default_rng(0), ends.astype(np.int64), signs.astype(np.int64)
-    orders = (
-        rng.permutation(len(ends)) for _ in range(int(np.clip(_STEPS / len(ends) ** 2, 1, _MOST_STARTS)))
-    )
+    n_starts = int(np.clip(_STEPS / len(ends) ** 2, 1, _MOST_STARTS))
+    orders = (rng.permutation(len(ends)) for _ in range(n_starts))
     found = (_search(ends[order], signs[order]) for order in orders)
     return max(found, key=lambda parts: (signs @ (parts[ends[:, 0]] == parts[ends[:, 1]]), len(set(parts))))
 

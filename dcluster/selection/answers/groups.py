@@ -1,4 +1,4 @@
-"""The groups of rows that constraints show to be together, and apart from each other."""
+"""The classes that constraints reveal: rows that are must-linked within, and cannot-linked between."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,13 +12,13 @@ from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.data import ConstraintSet
 from dcluster.selection.answers.correlation_clustering import divided
 
-MOST_GROUPS = 300  # that are learned as classes
-MOST_DISPUTED = 2000  # constraints. A larger chain with a contradiction is taken to join nothing.
+MOST_GROUPS = 300  # more are not learned as classes
+MOST_DISPUTED = 2000  # a contradicted chain with more constraints than this falls apart into single rows
 
 
 @dataclass(frozen=True, eq=False)
 class KnownGroups:
-    """Must-links join rows into *chains*. The *groups* are chains of which every two have a cannot-link.
+    """Must-links join rows into *chains*. The *groups* are chains that all have cannot-links with each other.
 
     Attributes:
         rows: The constrained rows, in order. All other arrays are over these.
@@ -33,7 +33,7 @@ class KnownGroups:
 
     @classmethod
     def of(cls, constraints: ConstraintSet, named: Iterable[np.ndarray] = ()) -> Self:
-        """The rows of each of the `named` groups stay together, and these groups come first."""
+        """Find the chains and groups. Each of the `named` sets of rows is a group, and these come first."""
         pairs, named = np.vstack([constraints.must_link, constraints.cannot_link]), [*named]
         rows = np.unique(np.concatenate([pairs.ravel(), *named]))
         ends = rows.searchsorted(pairs)
@@ -56,7 +56,7 @@ class KnownGroups:
 
     @cached_property
     def chain_support(self) -> np.ndarray:
-        """(chains, groups), likewise."""
+        """(chains, groups): `support`, summed over each chain's rows."""
         members = _members(self.chains)
         return (members.T @ self.links @ members[:, : self.n_groups]).toarray()
 
@@ -67,7 +67,7 @@ class KnownGroups:
 
     @cached_property
     def classes(self) -> np.ndarray:
-        """Each row's group: its own, or the only one that its chain is not apart from. Otherwise -1."""
+        """Each row's group: its own, or the only one that its chain is not cannot-linked to, or else -1."""
         if self.n_groups < 2:
             return np.where(self.chains < self.n_groups, self.chains, -1)
         is_open = self.chain_support >= 0
@@ -77,7 +77,7 @@ class KnownGroups:
 
     @cached_property
     def contradicted(self) -> np.ndarray:
-        """The pairs of the data's rows whose link the chains break."""
+        """The constraints that the chains violate, as pairs of the data's rows."""
         links = self.links.tocoo()
         is_broken = (self.chains[links.row] == self.chains[links.col]) != (links.data > 0)
         return self.rows[np.column_stack([links.row, links.col])[is_broken & (links.row < links.col)]]
@@ -113,7 +113,7 @@ def _chains(ends: np.ndarray, signs: np.ndarray, links: csr_array) -> np.ndarray
 
 
 def _adopted(chains: np.ndarray, links: csr_array) -> np.ndarray:
-    """Each other chain joins the named group, numbered below 0, that its links most favour, if any."""
+    """Merge each chain into the named group that its links favour most, if any. Named groups are below 0."""
     names, numbers = np.unique(chains, return_inverse=True)
     members = _members(numbers)
     pull = (members.T @ links @ members[:, : np.count_nonzero(names < 0)]).toarray()
@@ -121,7 +121,7 @@ def _adopted(chains: np.ndarray, links: csr_array) -> np.ndarray:
 
 
 def _mutually_apart(chains: np.ndarray, links: csr_array, groups: list[int]) -> list[int]:
-    """Add to `groups`, in turn, the chain with most rows and links that is apart from all of them."""
+    """Extend `groups` greedily by the largest chain that is cannot-linked to all of them."""
     members = _members(chains)
     between = (members.T @ links @ members).tocsr()
     merits = np.bincount(chains) + np.bincount(chains, np.diff(links.indptr)) / (links.nnz + 1)

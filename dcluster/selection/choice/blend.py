@@ -1,4 +1,4 @@
-"""One clustering from several soft ones."""
+"""The blend: the consensus clustering that has the highest expected ARI with the weighted candidates."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -8,18 +8,18 @@ import numpy as np
 from dcluster.algorithms.constrained.models import one_hot
 
 _STEPS = 8
-_WORTH_A_CLUSTER = 0.01  # of expected ARI
-_ATTACHED = 0.2  # the chance that rows of two clusters are together
+_WORTH_A_CLUSTER = 0.01  # the expected ARI that may be given up to be rid of ambiguous clusters
+_ATTACHED = 0.2  # a cluster is ambiguous if its rows are this likely to belong with another cluster's
 
 
 @dataclass(frozen=True)
 class Blend:
-    """A partition of a sample, as a rule that places any row.
+    """A partition of some rows, as a linear rule that assigns any row.
 
     The product of two rows' `votes` is the probability that they are together.
 
     Attributes:
-        profiles: (clusters, votes), the sum of the votes of each cluster's rows, over the sample's size.
+        profiles: (clusters, votes), the sum of the votes of each cluster's rows, over the number of all rows.
         costs: What a row must have in common with each cluster before joining it raises the ARI.
         expected_ari: Against a clustering drawn from the candidates.
     """
@@ -38,12 +38,12 @@ class Blend:
         return cls(profiles, (p + expected * (0.5 - p)) * sizes, expected)
 
     def place(self, votes: np.ndarray, scales: np.ndarray | float = 1.0) -> np.ndarray:
-        """Each row's cluster. Voters' `scales` that are not yet in the votes cost less here."""
+        """Each row's cluster, given `scales * votes`. Passing the two apart saves a large product."""
         return (self.profiles * scales @ votes - self.costs[:, None]).argmax(axis=0)
 
 
 def best_blend(votes: np.ndarray, starts: Iterable[np.ndarray], n_clusters: int | None) -> Blend | None:
-    """The partition of highest expected ARI that moving rows reaches from the starts, if any has 2 clusters.
+    """The best partition that a local search finds from the `starts`, or None if all have one cluster.
 
     Clusters may empty on the way, unless `n_clusters` is given.
     """
@@ -64,7 +64,7 @@ def best_blend(votes: np.ndarray, starts: Iterable[np.ndarray], n_clusters: int 
 
 
 def _without_ambiguous_clusters(blend: Blend, votes: np.ndarray) -> Blend:
-    """Rows that may belong to either of two clusters gain a little ARI as a third, which helps nobody."""
+    """Dissolve clusters of rows that lie between two others. They gain a little ARI, but help nobody."""
     floor = blend.expected_ari - _WORTH_A_CLUSTER
     while len(blend.costs) > 2:
         labels = blend.place(votes)

@@ -34,27 +34,26 @@ from dcluster.selection.views.islands import undisputed
 VERSION = 7
 """Raise it when the same pool and constraints give another choice or other questions, to have them redone."""
 
-ENOUGH_CONSTRAINTS = 20  # to check a clustering against
+ENOUGH_CONSTRAINTS = 20  # fewer cannot confirm a clustering
 
-_UNAIDED_TEMPERATURE = 0.03
+_UNAIDED_TEMPERATURE = 0.03  # turns ratings into weights when there are no constraints
 _MEMBERS, _STARTS = 30, 6
-_GROUPED = 0.8  # the share of the constrained rows that must be in groups, for pairs to teach classes
-_WORTH_BLENDING = 0.005  # of expected ARI
+_GROUPED = 0.8  # the share of the constrained rows that must be in groups, to train classifiers on them
+_WORTH_BLENDING = 0.005  # the least gain in expected ARI over the leader
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Choice:
-    """The result, and what became of the candidates: the pool's, then the learned ones.
+    """The chosen clustering, and how each candidate fared: first the pool's, then the learned ones.
 
     Attributes:
         nearest: Each row's cluster, also if it `is_outlier`.
         numbers: The label of each of `clustering`'s clusters, or -1 if no row is in it.
-        rank: That of the candidate which the result is, or which leads it.
-        n_moved: The rows that their own constraints moved out of the cluster that `clustering` gives them.
-        satisfied: The constraints that each candidate satisfies; if it is learned, in the fits that left
-            them out.
-        agreements: Its ARI on the constraints, likewise.
-        similarities: Its ARI with the result.
+        rank: The rank of the candidate that was picked, or that leads the blend.
+        n_moved: How many rows their constraints moved out of the cluster that `clustering` gives them.
+        satisfied: How many constraints each candidate satisfies, cross-validated if it is learned.
+        agreements: Each candidate's ARI on the constraints, likewise.
+        similarities: Each candidate's ARI with the result.
     """
 
     nearest: np.ndarray
@@ -82,12 +81,12 @@ class Choice:
 
     @property
     def compared_rows(self) -> np.ndarray:
-        """The pool's sampled rows, and one of each cluster."""
+        """The pool's `compared_rows`, and one row of each chosen cluster."""
         return np.union1d(self.chooser.pool.compared_rows, np.unique(self.nearest, return_index=True)[1])
 
     @property
     def n_judging(self) -> int:
-        """The constraints that the candidates were judged on: all, or a sample of very many."""
+        """How many constraints the candidates were scored on. Of very many, only a subset is used."""
         return len(self.chooser.posterior.constraints)
 
     @property
@@ -107,13 +106,13 @@ class Choice:
         return max(self.trust.mistakes, fewest_wrong(links) / len(links)) if is_known else None
 
     def renumbered(self, numbers: np.ndarray) -> Self:
-        """With `numbers[c]` in place of each label c."""
+        """A copy with `numbers[c]` in place of each label c."""
         numbers = np.append(numbers, -1).astype(np.int32)
         return replace(self, nearest=numbers[self.nearest], numbers=numbers[self.numbers])
 
 
 def confidence_word(confidence: float, agreement: float, n_constraints: int) -> str:
-    """Candidates may agree with each other and all be wrong, so the constraints have a say too."""
+    """The confidence as a word. Candidates may agree and all be wrong, so "high" needs constraints too."""
     weakest = np.fmin(confidence, agreement)
     is_checked = n_constraints >= ENOUGH_CONSTRAINTS and not math.isnan(agreement)
     return "high" if weakest >= 0.85 and is_checked else "moderate" if weakest >= 0.5 else "low"
@@ -130,7 +129,7 @@ def choose(
 ) -> Choice:
     """The best clustering, or else the candidate of rank `pick`.
 
-    The rows of each of the `named` groups, which the constraints have to imply, get a cluster of their own.
+    Each of the `named` groups of rows gets a cluster of its own. `constraints` must include their pairs.
     """
     started, chooser = time.perf_counter(), Chooser(pool, constraints, limits, seed, named)
     choice = chooser.best() if pick is None else chooser.candidate(pick)
@@ -142,7 +141,7 @@ class Chooser:
 
     Attributes:
         scores: The log evidence of each candidate, or its expected ARI if there are no constraints.
-        weights: Its share of the vote.
+        weights: Each candidate's share of the vote.
         order: The candidates, by rank.
     """
 
@@ -156,7 +155,7 @@ class Chooser:
         named: Collection[np.ndarray] = (),
     ) -> None:
         self._islands = np.full(pool.n_rows, -1)
-        if islands := pool.views.geometry.islands:  # what agrees with an island says nothing of the rest
+        if islands := pool.views.geometry.islands:  # their constraints say nothing of the other rows
             self._islands = undisputed(islands.of_rows(pool.views.X), constraints)
             links = constraints.must_link, constraints.cannot_link
             constraints = ConstraintSet(*(each[(self._islands[each] < 0).all(axis=1)] for each in links))
@@ -187,18 +186,16 @@ class Chooser:
         memberships = ensemble.memberships(posterior.compared)
         starts = posterior.compared_labels[self.order[: min(_STARTS, len(ensemble.members))]]
         blend = _blend(ensemble.votes(memberships), starts, self.limits)
-        clustering, group_clusters = Clustering(ensemble, blend), None
+        clustering, targets = Clustering(ensemble, blend), None
         if self._groups:
             supervised = [each.member for each in posterior.learned if each.is_supervised]
-            clustering, group_clusters = regrouped(
-                clustering, self._groups, supervised, self.pool, self.limits
-            )
+            clustering, targets = regrouped(clustering, self._groups, supervised, self.pool, self.limits)
         placed = self._place(clustering)
         transfer = VoteTransfer.of(ensemble, memberships, placed.labels[self.pool.compared_rows])
         labels, trust = correct(
             placed.labels, self.pool, ensemble, transfer, self.constraints, posterior.constraints
         )
-        for rows, cluster in zip(self._named, () if group_clusters is None else group_clusters, strict=False):
+        for rows, cluster in zip(self._named, () if targets is None else targets, strict=False):
             if cluster in placed.labels or not (self.limits.counts or self.limits.min_size):
                 labels[rows] = cluster
         return self._choice(placed, within_limits(labels, placed.labels, self.limits), trust, 1)
@@ -209,21 +206,18 @@ class Chooser:
         return self._as_it_is(self.placed(rank), rank)
 
     def placed(self, rank: int) -> Conformed:
-        """That candidate, within the limits."""
+        """The candidate of that rank, brought within the limits."""
         if rank > len(self.order):
             raise InputError(f"There is no candidate of rank {rank:,}: the ranking has {len(self.order):,}.")
         weights = 1.0 * (np.arange(len(self.order)) == self.order[rank - 1])
         return self._place(Clustering(self.posterior.ensemble(weights, 1), None))
 
     def _place(self, clustering: Clustering) -> Conformed:
-        """Crumbs are protected if they have a constraint, or if the user made them."""
+        """Label all rows within the limits. A small cluster stays if it has a constraint or is the user's."""
         leader, rows = clustering.ensemble.members[0], np.arange(self.pool.n_rows)
-        is_own = (
-            isinstance(leader, Pooled)
-            and is_given(self.pool.fits[leader.candidate])
-            and not clustering.is_combined
-        )
-        protected = rows if is_own else np.union1d(self.constraints.must_link, self.constraints.cannot_link)
+        protected = np.union1d(self.constraints.must_link, self.constraints.cannot_link)
+        if isinstance(leader, Pooled) and not clustering.is_combined:
+            protected = rows if is_given(self.pool.fits[leader.candidate]) else protected
         labels = np.concatenate(map_threads(clustering.place, FittedRows.in_blocks(self.pool, rows)))
         return conform(clustering, labels, self.pool, self.limits, protected, self._islands)
 
@@ -233,21 +227,16 @@ class Chooser:
     def _choice(self, placed: Conformed, labels: np.ndarray, trust: Trust, rank: int) -> Choice:
         posterior, outlier_rule, is_outlier = self.posterior, None, np.zeros(len(labels), bool)
         if self.limits.outliers:
-            outlier_rule = OutlierRule.of(
-                self.pool, labels, placed.was_small, self.limits.smallest(np.bincount(labels))
-            )
+            least = self.limits.smallest(np.bincount(labels))
+            outlier_rule = OutlierRule.of(self.pool, labels, placed.was_small, least)
             is_outlier = outlier_rule.excludes(self.pool.views.main, labels)
             is_outlier[np.concatenate([self.constraints.must_link.ravel(), *self._named])] = False
         numbers = np.full(placed.clustering.n_slots, -1, np.int32)
         numbers[labels] = canonical(labels)
-        judging, joined = posterior.constraints, posterior.together > 0.5
-        similarities = np.array(
-            [ari(each, labels[self.pool.compared_rows]) for each in posterior.compared_labels]
-        )
+        judging, joined, rows = posterior.constraints, posterior.together > 0.5, self.pool.compared_rows
+        similarities = np.array([ari(each, labels[rows]) for each in posterior.compared_labels])
         if not placed.clustering.is_combined:  # the result is that candidate, though the limits changed it
-            similarities[self.order[rank - 1]] = ari(
-                placed.labels[self.pool.compared_rows], labels[self.pool.compared_rows]
-            )
+            similarities[self.order[rank - 1]] = ari(placed.labels[rows], labels[rows])
         return Choice(
             nearest=numbers[labels],
             is_outlier=is_outlier,

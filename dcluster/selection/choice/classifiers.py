@@ -11,13 +11,14 @@ from dcluster.algorithms.constrained.logistic import fit_classes
 from dcluster.algorithms.constrained.models import SoftClusters, one_hot
 
 FOREST, LOGISTIC = "extra-trees", "logistic"
+SPARSE = "columns", "steps"  # the spaces in which a model should use few features
 
 _TREES, _SPREAD = 20, 7.0
 _VALUES_WEIGHT = 3.0
 
 
 class Classifier(NamedTuple):
-    """A classifier to fit on one space of features."""
+    """A classifier that is yet to be fitted, on one space of features."""
 
     algorithm: str
     space: tuple[str, str]
@@ -31,23 +32,18 @@ def classifiers(
     seen: np.ndarray,
     rng: np.random.Generator,
 ) -> Iterator[Classifier]:
-    """Each makes a fit for each line of `seen`, (fits, rows), which marks the rows to learn from."""
+    """The classifiers that suit each space. Each is fitted once per row of `seen`, a (fits, rows) mask."""
     members = one_hot(classes, n_classes)
     for space, Z in features.items():
         if space[1] in ("values", "leading", "pool"):
-            yield Classifier(
-                FOREST,
-                space,
-                partial(fit_forest, Z, classes, n_classes, seen, _TREES, int(rng.integers(2**31))),
-            )
+            seed = int(rng.integers(2**31))
+            yield Classifier(FOREST, space, partial(fit_forest, Z, classes, n_classes, seen, _TREES, seed))
         if space[1] not in ("values", "leading"):
-            sparse = space[1] in ("columns", "steps")
-            yield Classifier(
-                LOGISTIC, space, partial(fit_classes, Z, members, seen, spread=_SPREAD, sparse=sparse)
-            )
+            fit = partial(fit_classes, Z, members, seen, spread=_SPREAD, sparse=space[1] in SPARSE)
+            yield Classifier(LOGISTIC, space, fit)
 
 
 def prior_weights(spaces: list[str]) -> np.ndarray:
-    """By the names of their spaces. Trees on the columns' own values are the surest bet on tables."""
+    """The prior probability of each classifier, given the name of its space."""
     weights = np.array([_VALUES_WEIGHT if name == "values" else 1.0 for name in spaces])
     return weights / weights.sum()

@@ -1,4 +1,4 @@
-"""The chosen clustering as a rule, which places fitted rows and new ones alike."""
+"""The chosen clustering as a rule, which labels fitted rows and new ones alike."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ from dcluster.selection.views.islands import Islands
 
 @dataclass(frozen=True, eq=False)
 class Regrouping:
-    """A row of one of the `clusters` goes to the likeliest of the known groups, numbered from `first`.
+    """Moves each row of `clusters` to its likeliest known group. Groups are numbered from `first`.
 
     `matrix` is (groups, voters), to multiply the ensemble's memberships with.
     """
@@ -30,7 +30,7 @@ class Regrouping:
 
 @dataclass(frozen=True, eq=False)
 class Absorption:
-    """A row of one of the `clusters` gets the label of the nearest of some `rows` of a view."""
+    """Dissolves `clusters`: each of their rows takes the label of its nearest neighbour in `rows`."""
 
     clusters: np.ndarray
     view: str
@@ -48,7 +48,7 @@ class Absorption:
 
 @dataclass(frozen=True, eq=False)
 class Isolation:
-    """The rows of each island go to its cluster in `clusters`, unless that is -1."""
+    """Moves each island's rows to its cluster in `clusters`, unless that is -1."""
 
     islands: Islands
     clusters: np.ndarray
@@ -63,7 +63,7 @@ class Isolation:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """The rows of `cluster` that lie below 0 on an axis of a view go to the cluster `new`."""
+    """Moves the rows of `cluster` that lie below 0 on `axis` to the cluster `new`."""
 
     cluster: int
     new: int
@@ -73,7 +73,7 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """An ensemble's blend, or else its leader, then any regrouping, absorption, isolation and splits."""
+    """Labels rows by the blend, or else by the ensemble's leader, and then applies any later steps."""
 
     ensemble: Ensemble
     blend: Blend | None

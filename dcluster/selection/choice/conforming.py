@@ -1,4 +1,4 @@
-"""Bringing a clustering within the limits: small join their neighbours, and wide clusters are cut in two."""
+"""Bringing a clustering within the limits: small clusters are dissolved, and wide ones cut in two."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -17,7 +17,7 @@ _AXIS_ROWS = 5000
 
 
 class Conformed(NamedTuple):
-    """A clustering within the limits, the labels that it gives, and which rows came from small."""
+    """A clustering within the limits, its labels, and a mask of the rows whose cluster was too small."""
 
     clustering: Clustering
     labels: np.ndarray
@@ -32,18 +32,18 @@ def conform(
     protected: np.ndarray,
     islands: np.ndarray,
 ) -> Conformed:
-    """Unless a least size was given, a cluster with one of the `protected` rows is no crumb.
+    """Dissolve the clusters that are too small or too many, and split others until there are enough.
 
-    `islands` has each row's island or -1. Each becomes a cluster, as far as the limits leave room.
+    Without a `min_size`, a cluster with one of the `protected` rows is never too small. `islands` has each
+    row's island or -1. Each island becomes a cluster, as far as the limits leave room.
     """
     is_ordinary, before, labels = islands < 0, labels, labels.copy()
     sizes = np.bincount(labels[is_ordinary], minlength=labels.max() + 1)
     dissolved = np.union1d(_surplus(sizes, limits, labels[protected]), labels[sizes[labels] == 0])
     if len(dissolved):
         kept = np.flatnonzero(~np.isin(labels, dissolved))
-        kept = np.union1d(
-            np.intersect1d(kept, pool.compared_rows), kept[np.unique(labels[kept], return_index=True)[1]]
-        )
+        firsts = kept[np.unique(labels[kept], return_index=True)[1]]
+        kept = np.union1d(np.intersect1d(kept, pool.compared_rows), firsts)
         absorption = Absorption(dissolved, pool.views.geometry.view, pool.views.main[kept], labels[kept])
         absorption.apply(labels, FittedRows(pool, np.arange(pool.n_rows)))
         clustering = replace(clustering, absorption=absorption)
@@ -61,7 +61,7 @@ def conform(
 
 
 def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> np.ndarray:
-    """`corrected`, but for the moves that left too few clusters, or too small a one."""
+    """`corrected`, with rows back in their `placed` cluster where it became too small or is needed."""
     while True:
         sizes = np.bincount(corrected, minlength=placed.max() + 1)
         is_short = (sizes < (limits.min_size or 1)) & (
@@ -73,7 +73,7 @@ def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> 
 
 
 def _surplus(sizes: np.ndarray, limits: Limits, protected: np.ndarray) -> np.ndarray:
-    """The clusters that are too small or too many. By default, a crumb stays if it is the second."""
+    """The clusters that are too small or too many. Without a `min_size`, at least two stay."""
     order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     stays = sizes[order] >= limits.smallest(sizes)
     stays[0] = True

@@ -1,4 +1,4 @@
-"""Constraints correct their own rows, as far as they can be trusted."""
+"""Moving constrained rows to the clusters that their constraints suggest, allowing for wrong constraints."""
 
 from itertools import product
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from dcluster.data import ConstraintSet
 from dcluster.selection.choice.ensemble import Ensemble, FittedRows, VoteTransfer
 from dcluster.selection.pool.pool import Pool
 
-# Shares of wrong constraints with their prior, and how much surer than they say the candidates may be.
+# The values of `Trust` that are tried: shares of wrong constraints with their prior, and sharpnesses.
 _MISTAKES = {0.003: 0.4, 0.03: 0.2, 0.1: 0.3, 0.2: 0.1}
 _SHARPNESS = (1.0, 1.5, 2.5)
 _DOUBT = 0.01  # no row's cluster is so certain that enough constraints cannot move it
@@ -21,7 +21,7 @@ _SURE = 0.9
 
 
 class Trust(NamedTuple):
-    """The share of wrong constraints, and the power that makes memberships into probabilities."""
+    """The share of wrong constraints, and the power that calibrates memberships as probabilities."""
 
     mistakes: float
     sharpness: float
@@ -52,7 +52,7 @@ def correct(
 
 
 def estimate_trust(memberships: np.ndarray, sizes: np.ndarray, constraints: WeightedConstraints) -> Trust:
-    """The posterior mean. Wrong constraints show as contradictions, and against rows that are beyond doubt.
+    """The posterior mean of `Trust`. Wrong constraints contradict each other, or confident memberships.
 
     Args:
         memberships: (clusters, constrained rows in order).
@@ -68,7 +68,7 @@ def estimate_trust(memberships: np.ndarray, sizes: np.ndarray, constraints: Weig
 
 
 def sharpened(memberships: np.ndarray, sizes: np.ndarray, sharpness: float) -> np.ndarray:
-    """The memberships, with what they say beyond the clusters' sizes raised to a power."""
+    """Probabilities from memberships, whose ratio to the clusters' `sizes` is raised to a power."""
     odds = sizes[:, None] * (memberships / sizes[:, None] + 1e-9) ** sharpness
     return (1 - _DOUBT) * odds / odds.sum(axis=0) + _DOUBT / len(sizes)
 
@@ -83,11 +83,8 @@ def propagate(
     m = len(constraints)
     ends = np.unique(constraints.ends, return_inverse=True)[1]
     collect = csr_array((np.ones(2 * m, prior.dtype), (np.arange(2 * m), ends)))
-    must, incoming, log_prior = (
-        np.tile(constraints.must, 2),
-        np.zeros((len(prior), 2 * m), prior.dtype),
-        np.log(prior),
-    )
+    must, log_prior = np.tile(constraints.must, 2), np.log(prior)
+    incoming = np.zeros((len(prior), 2 * m), prior.dtype)
     for _ in range(_ROUNDS):
         outgoing = softmax((log_prior + incoming @ collect)[:, ends] - incoming, axis=0)
         messages = np.log(compatibility(np.roll(outgoing, m, axis=1), must, mistakes))

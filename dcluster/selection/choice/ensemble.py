@@ -17,7 +17,7 @@ from dcluster.selection.views.views import BLOCK_ROWS
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """What a learner sees: a space over a view, or over the labels of some `candidates` of the pool."""
+    """A learner's input: a pipeline over a view, or over the labels of some `candidates` of the pool."""
 
     view: str
     space: Space
@@ -25,25 +25,25 @@ class Features:
 
 
 class RowBatch(ABC):
-    """Some rows, fitted or new, as candidates see them."""
+    """Some rows, fitted or new, in each form that a candidate may need."""
 
     def __init__(self) -> None:
         self._features: dict[Features, np.ndarray] = {}
 
     @abstractmethod
     def encoded(self) -> np.ndarray:
-        """Their values before any view."""
+        """The encoded rows, before any view."""
 
     @abstractmethod
     def view(self, name: str) -> np.ndarray:
-        """Their values in a view."""
+        """The rows in a view."""
 
     @abstractmethod
     def labels(self, candidate: int) -> np.ndarray:
-        """Their clusters under a candidate of the pool."""
+        """The rows' clusters under a candidate of the pool."""
 
     def features(self, features: Features) -> np.ndarray:
-        """Their features, which are computed once."""
+        """The rows' features, which are computed once."""
         if features not in self._features:
             labels = [self.labels(candidate) for candidate in features.candidates]
             source = np.array(labels, np.int16).T if labels else self.view(features.view)
@@ -135,7 +135,7 @@ class Ensemble:
 
     @property
     def candidates(self) -> set[int]:
-        """The candidates of the pool whose labels it reads."""
+        """The candidates of the pool whose labels the ensemble needs."""
         own = {member.candidate for member in self.members if isinstance(member, Pooled)}
         return own.union(*(features.candidates for features in self.features.values()))
 
@@ -148,7 +148,7 @@ class Ensemble:
                 yield member.model.memberships(rows.features(self.features[member.features]))
 
     def memberships(self, rows: RowBatch) -> np.ndarray:
-        """(voters, rows)."""
+        """Each row's membership of each voter: (voters, rows)."""
         return np.vstack([each.reshape(-1, each.shape[2]) for each in self.fits(rows)])
 
     def votes(self, memberships: np.ndarray) -> np.ndarray:
@@ -163,8 +163,8 @@ class VoteTransfer:
     Each voter passes its weight on to the clusters, in proportion to the rows that it shares with them.
 
     Attributes:
-        clusters: Their numbers, in order.
-        sizes: Each one's share of the rows.
+        clusters: The clusters' labels, sorted.
+        sizes: Each cluster's share of the rows.
         matrix: (clusters, voters), to multiply memberships with.
     """
 
@@ -174,7 +174,7 @@ class VoteTransfer:
 
     @classmethod
     def of(cls, ensemble: Ensemble, memberships: np.ndarray, labels: np.ndarray) -> Self:
-        """From the memberships and the clusters of a sample."""
+        """Fit to the `memberships` and the `labels` of the same rows."""
         clusters, positions = np.unique(labels, return_inverse=True)
         members = one_hot(positions, len(clusters))
         shared = members @ ensemble.votes(memberships).T + 1e-6

@@ -8,15 +8,15 @@ from dcluster.algorithms.spaces import Clip, Indicators, Space, Thresholds
 from dcluster.selection.choice.ensemble import Features
 from dcluster.selection.pool.pool import Pool
 
-_MOST_COLUMNS, _MOST_FEATURES, _MOST_STEPPED = 100, 500, 20  # to learn on single columns
+_MOST_COLUMNS, _MOST_FEATURES, _MOST_STEPPED = 100, 500, 20  # the widest data to learn on column by column
 _THRESHOLDS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
 
 Spaces = dict[tuple[str, str], Features]
-"""By their view, and a name that is unique within it."""
+"""Feature spaces, by their view and a name that is unique within that view."""
 
 
 def feature_spaces(pool: Pool, views: Sequence[str], training_rows: np.ndarray) -> Spaces:
-    """Those that suit the pool's data, fitted on a training_rows of its rows."""
+    """The feature spaces that suit the pool's data, fitted on `training_rows`."""
     return {(each.view, name): each for name, each in _named(pool, views, training_rows)}
 
 

@@ -1,4 +1,4 @@
-"""Candidates that are learned from the constraints, each validated on constraints that its fit never saw."""
+"""Candidates that are learned from the constraints, and scored on them by cross-validation."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from dcluster.algorithms.constrained.projection import fit_projected, learn_dire
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.parallel import map_threads, spans
 from dcluster.selection.answers.groups import KnownGroups
-from dcluster.selection.choice.classifiers import classifiers
+from dcluster.selection.choice.classifiers import SPARSE, classifiers
 from dcluster.selection.choice.ensemble import Features, FittedRows, Learned
 from dcluster.selection.choice.features import feature_spaces
 from dcluster.selection.choice.likelihood import agreement, log_scale_fit, look_random
@@ -24,17 +24,17 @@ from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import Pool
 
 FOLDS = 5
-MANY_CLUSTERS = 8  # of one size. Past that, few pairs are must-links unless they are picked.
+MANY_CLUSTERS = 8  # with more clusters than this, few random pairs are must-links
 _TRAINING_ROWS, _ROWS_PER_CLUSTER, _FEWEST_OF_A_KIND = 500, 12, 4
 _FROM_SCRATCH, _MOST_CLUSTERS = 15, 300  # between these, learners only refine the pool's candidates
 
 
 @dataclass(frozen=True)
 class LearnedCandidate:
-    """What a learner made.
+    """A candidate that was fitted to the constraints.
 
     `held_out` is the probability that each constraint's rows are together, by the fold that left them out.
-    One that `is_supervised` learned the known groups as classes.
+    `is_supervised` marks a classifier of the known groups.
     """
 
     algorithm: str
@@ -59,7 +59,7 @@ def learn(
 ) -> tuple[list[LearnedCandidate], Mapping[str, Features]]:
     """The learned candidates, and their features by name. `evidence` is that of the pool's candidates.
 
-    Pairs teach nothing if those of either kind are too few.
+    Nothing is learned from pairs unless there are a few must-links and a few cannot-links.
     """
     is_enough = min(constraints.must.sum(), (~constraints.must).sum()) >= _FEWEST_OF_A_KIND
     counts = _counts(pool, evidence + pool.log_prior, constraints, limits) if is_enough else set()
@@ -108,7 +108,7 @@ def _likely_counts(best: np.ndarray, constraints: WeightedConstraints) -> set[in
 
 
 class _Learners:
-    """What the learners share: folds, features, and starts that are picked on a fold's own constraints."""
+    """What the learners share: folds, features, and starts that are picked within each fold."""
 
     def __init__(self, pool: Pool, constraints: WeightedConstraints, seed: int, n_training: int) -> None:
         self._views = pool.kind.learning_views
@@ -123,7 +123,7 @@ class _Learners:
         self._features = {name: rows.features(features) for name, features in self.spaces.items()}
 
     def tasks(self, n_clusters: int) -> Iterator[_FitTask]:
-        """What makes every learner's candidates with that many clusters."""
+        """The fits of all pairwise learners, for one number of clusters."""
         if n_clusters > _FROM_SCRATCH:
             yield from self._refinements(n_clusters)
             return
@@ -146,7 +146,7 @@ class _Learners:
                 yield partial(self._logistic, space, [*starts, "random"], memberships, noise)
 
     def supervised(self, groups: KnownGroups) -> Iterator[_FitTask]:
-        """What makes classifiers of the groups. A fold sees the rows of its own constraints."""
+        """The fits of the groups' classifiers. Each fold trains on the rows of its training constraints."""
         rows, first, inverse = np.unique(self._constraints.ends, return_index=True, return_inverse=True)
         classes = groups.classes[groups.rows.searchsorted(rows)]
         is_seen = np.array([np.bincount(inverse, np.tile(each, 2)) > 0 for each in self._weights])
@@ -163,7 +163,7 @@ class _Learners:
             yield partial(validated, *classifier)
 
     def _refinements(self, n_clusters: int) -> Iterator[_FitTask]:
-        """Constraints say too little about each of many clusters to find them, but can move their borders."""
+        """Mixtures that start from the pool. Constraints cannot find many clusters, but can move borders."""
         pool = self._pool[self._counts == n_clusters]
         memberships = one_hot(self._best(np.broadcast_to(pool, (FOLDS + 1, *pool.shape))), n_clusters)
         for view in self._views:
@@ -199,13 +199,13 @@ class _Learners:
             np.tile(self._weights, (len(starts), 1)),
             Linear(np.concatenate([imitate(Z, memberships).coefficients, noise.repeat(FOLDS + 1, axis=0)])),
             anchors=np.repeat([0.7 * (start == "pool") for start in starts], FOLDS + 1),
-            sparse=space[1] in ("columns", "steps"),
+            sparse=space[1] in SPARSE,
         )
         params = {"n_clusters": memberships.shape[1], "features": space[1]}
         return self._by_start("pairwise-logistic", space, params, model, starts)
 
     def _best(self, labels: np.ndarray) -> np.ndarray:
-        """Of (fits, choices, rows) labelings, each fit's that agrees best with its own constraints."""
+        """For each fold, the one of its labelings, (folds, choices, rows), that best fits its constraints."""
         m, must = len(self._constraints), self._constraints.must
         together = labels[..., :m] == labels[..., m : 2 * m]
         scores = [

@@ -9,8 +9,8 @@ from dcluster.algorithms.constrained.constraints import WeightedConstraints
 _RATES = np.array([0.005, 0.03, 0.08, 0.15, 0.25, 0.37, 0.5, 0.65, 0.8])
 _LOG_PRIOR = np.log(np.array([3, 3, 3, 3, 2, 2, 1.5, 1, 0.5]) / 19)
 _FEWEST_OF_A_KIND = 2
-_SCALE_SPREAD = 0.3  # of the logarithm of a good candidate's share of joined pairs
-_PICKED = 1.5  # standard deviations, by which the typical candidate joins more pairs than it would at random
+_SCALE_SPREAD = 0.3  # the standard deviation of the logarithm of a good candidate's share of joined pairs
+_PICKED = 1.5  # pairs look picked if the typical candidate joins this many standard deviations more or fewer
 
 
 def log_evidence(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> np.ndarray:
@@ -47,11 +47,11 @@ def log_evidence(together: np.ndarray, shares: np.ndarray, constraints: Weighted
 
 
 def log_scale_fit(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> np.ndarray:
-    """How well the number of must-links suits how finely each candidate cuts, as a log weight.
+    """A log weight for each candidate: how well its granularity matches the share of must-links.
 
-    The evidence hardly minds a candidate that is several times too coarse, if it has all the must-links. One
-    of the right scale joins about as many pairs as are must-links. If the pairs look random, a candidate's
-    share of all pairs tells that number with less noise.
+    `log_evidence` hardly penalises a candidate that is several times too coarse, if it keeps all must-links.
+    One of the right granularity joins about as many of the pairs as are must-links. If the pairs look random,
+    a candidate's share of all pairs estimates that number with less noise.
     """
     n_must = constraints.weights @ constraints.must + 0.5
     as_given, at_random = together @ constraints.weights, shares * constraints.weights.sum()

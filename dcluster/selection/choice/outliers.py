@@ -16,7 +16,7 @@ _LEAST_RANGE = 0.1  # of the logarithm, for a cluster that is as even as a grid
 
 @dataclass(frozen=True, eq=False)
 class OutlierRule:
-    """A row is an outlier if the `count`-th nearest of some `rows` is beyond its cluster's `reach`.
+    """A row is an outlier if its `count`-th nearest neighbour in `rows` is beyond its cluster's `reach`.
 
     The reach is Tukey's fence on the logarithm of that distance, so a sparse cluster reaches further.
     """
@@ -28,7 +28,7 @@ class OutlierRule:
 
     @classmethod
     def of(cls, pool: Pool, labels: np.ndarray, was_small: np.ndarray, least: int) -> Self:
-        """Crumbs do not vouch for each other. Each cluster keeps at least `least` of its rows."""
+        """Fit so that each cluster keeps `least` rows. Rows of small clusters are nobody's neighbours."""
         X = pool.views.main
         rows = np.unique(X[pool.compared_rows[~was_small[pool.compared_rows]]], axis=0)
         n_clusters = len(np.unique(labels))

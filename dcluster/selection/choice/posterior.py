@@ -17,25 +17,25 @@ from dcluster.selection.pool.similarity import together_share
 
 _MOST_CONSTRAINTS = 1000
 _DECISIVE = 12.0  # of log evidence. A candidate that trails by more pays for the rest in full.
-_CONVINCING = 0.5  # a rating
-_REFUTING = 0.3  # the share of the constraints that a candidate violates
+_CONVINCING = 0.5  # a candidate with a higher rating is taken to show real clusters
+_REFUTING = 0.3  # unless the leader violates more than this share of the constraints
 _MOST_VOTERS = 8000
 _SUPERVISED_ODDS = 8.0  # of the classifiers against the pool, if the groups tell all
 _SUPERVISED_POWER = 6  # how fast those fall with the rows that are in no group, or alone in one
-_NEGLIGIBLE = 1e-3  # of the leader's weight
+_NEGLIGIBLE = 1e-3  # a candidate with less than this share of the leader's weight is left out
 
 
 class Posterior:
     """How likely each candidate is, given the constraints. The pool's come first, then the learned ones.
 
     Attributes:
-        constraints: Those that teach and judge the candidates: all, or a sample of very many.
+        constraints: The constraints that train and score the candidates. Of very many, a random subset.
         compared: The rows on which clusterings are compared.
-        compared_labels: (candidates, sample), their labels there.
+        compared_labels: Each candidate's labels on those rows.
         together: (candidates, constraints), the probability that a constraint's rows share a cluster. For a
             learned candidate it is that of a fit which did not see the constraint.
-        scores: The log evidence of each.
-        weights: A tempered posterior.
+        scores: Each candidate's log evidence.
+        weights: Each candidate's tempered posterior probability.
         is_convinced: Whether the data plainly has clusters, which the constraints do not refute.
     """
 
@@ -50,10 +50,8 @@ class Posterior:
         learns: bool = True,
     ) -> None:
         self.constraints = weighted = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
-        self.compared, self.compared_labels = (
-            FittedRows(pool, pool.compared_rows),
-            pool.labels[:, pool.compared_rows],
-        )
+        self.compared = FittedRows(pool, pool.compared_rows)
+        self.compared_labels = pool.labels[:, pool.compared_rows]
         self.together = weighted.together(pool.labels)
         self.scores, shares = log_evidence(self.together, pool.shares, weighted), pool.shares
         self.learned, self._features = (
@@ -62,23 +60,17 @@ class Posterior:
         self._members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
         if self.learned:
             self._members += [each.member for each in self.learned]
-            compared_labels = np.array(
-                [member_labels(e.member, self._features, self.compared) for e in self.learned]
-            )
+            labels = np.array([member_labels(e.member, self._features, self.compared) for e in self.learned])
             held_out = np.array([each.held_out for each in self.learned])
-            self.compared_labels, self.together = (
-                np.vstack([self.compared_labels, compared_labels]),
-                np.vstack([self.together, held_out]),
-            )
-            shares = np.append(shares, own := together_share(compared_labels))
+            self.compared_labels = np.vstack([self.compared_labels, labels])
+            self.together = np.vstack([self.together, held_out])
+            shares = np.append(shares, own := together_share(labels))
             self.scores = np.append(self.scores, log_evidence(held_out, own, weighted))
         convincing = _convincing(pool, weighted)
         self.is_convinced = len(convincing) > 0
-        priors = (
-            pool.log_prior - logsumexp(pool.log_prior),
-            _learned_prior(pool, convincing, self.compared_labels),
-        )
-        logs = self.scores / pool.kind.posterior.temperature + np.concatenate(priors)
+        pooled_prior = pool.log_prior - logsumexp(pool.log_prior)
+        prior = np.append(pooled_prior, _learned_prior(pool, convincing, self.compared_labels))
+        logs = self.scores / pool.kind.posterior.temperature + prior
         if groups:
             logs[len(pool.labels) :] += _supervised_prior(self.learned, groups)
         logs -= (self.scores.max() - self.scores - _DECISIVE).clip(min=0)
@@ -108,23 +100,18 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
 
 
 def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
-    """What a classifier of the groups gains over the other learned candidates, if the groups tell all."""
+    """The log prior odds of each classifier of the groups, against the other learned candidates."""
     is_supervised, gains = np.array([each.is_supervised for each in learned]), np.zeros(len(learned))
     shares = prior_weights([e.params["features"] for e in learned if e.is_supervised])
-    gains[is_supervised] = np.log(
-        _SUPERVISED_ODDS
-        * (groups.coverage * groups.completeness) ** _SUPERVISED_POWER
-        * shares
-        * len(learned)
-        + 1e-3
-    )
+    odds = _SUPERVISED_ODDS * (groups.coverage * groups.completeness) ** _SUPERVISED_POWER
+    gains[is_supervised] = np.log(odds * shares * len(learned) + 1e-3)
     return gains
 
 
 def _learned_prior(pool: Pool, convincing: np.ndarray, compared_labels: np.ndarray) -> np.ndarray:
-    """Together they are as likely as the pool, unless they depart from clusters that the data plainly has.
+    """The learners' log prior. Together they equal the pool, unless they depart from convincing clusters.
 
-    Constraints do not always show that: suggested pairs leave out what all of the pool agrees on.
+    The constraints may not defend those clusters, since suggested pairs leave out what the pool agrees on.
     """
     learned = compared_labels[len(pool.labels) :]
     ratings = [

@@ -16,11 +16,11 @@ _MOST_OF_A_GROUP = 500  # rows
 
 
 def regrouped(
-    clustering: Clustering, groups: KnownGroups, supervised: Collection[Member], pool: Pool, limits: Limits
+    clustering: Clustering, groups: KnownGroups, classifiers: Collection[Member], pool: Pool, limits: Limits
 ) -> tuple[Clustering, np.ndarray | None]:
-    """The clustering, and each group's cluster in it; None if the limits do not allow each group one.
+    """The regrouped clustering and each group's cluster. If the limits forbid that, the old one and None.
 
-    A `supervised` member votes for the groups directly. A cluster of any other votes for those that it holds.
+    The `classifiers` vote for the groups directly. Another member's cluster votes for the groups in it.
     """
     count, ensemble = groups.n_groups, clustering.ensemble
     known = np.concatenate([np.flatnonzero(groups.classes == g)[:_MOST_OF_A_GROUP] for g in range(count)])
@@ -28,22 +28,19 @@ def regrouped(
     memberships = ensemble.memberships(rows)
     labels = clustering.place(rows, memberships)
     pairings, reached = np.unique(np.stack([classes, labels]), axis=1), np.unique(labels)
-    if not (clustering.blend or ensemble.members[0] in supervised) and pairings.shape[1] == count == len(
+    if not (clustering.blend or ensemble.members[0] in classifiers) and pairings.shape[1] == count == len(
         reached
     ):
         return clustering, pairings[1]
     others = np.setdiff1d(clustering.place(FittedRows(pool, pool.compared_rows)), reached)
-    if (
-        not limits.fewest
-        <= count + len(others)
-        <= max(limits.most(pool.n_rows), 0 if limits.counts else count)
-    ):
+    most = max(limits.most(pool.n_rows), 0 if limits.counts else count)
+    if not limits.fewest <= count + len(others) <= most:
         return clustering, None
     counts = one_hot(classes, count) @ memberships.T
     matrix = counts / (counts.sum(axis=0) + 0.5)
     stops = np.cumsum([np.prod(member.shape) for member in ensemble.members])
     for member, stop in zip(ensemble.members, stops, strict=True):
-        if member in supervised:
+        if member in classifiers:
             matrix[:, stop - np.prod(member.shape) : stop] = np.tile(np.eye(count), member.shape[0])
     regrouping = Regrouping(reached, clustering.n_slots, matrix * ensemble.shares.T)
     return replace(clustering, regrouping=regrouping), clustering.n_slots + np.arange(count)

@@ -73,7 +73,7 @@ def for_vectors(problem: Problem) -> Grid:
 
 
 def _of_mixed_table(blocks: Blocks) -> Grid:
-    """Mixtures and k-prototypes set each column's scale themselves, so they would undo any weights."""
+    """With weights there are no mixtures and no k-prototypes, which rescale the columns themselves."""
     n_features = sum(block.width for block in blocks)
     n_numbers = sum(block.width for block in blocks if block.kind != "nominal")
     is_weighted = any(block.weight != 1 for block in blocks)
@@ -120,15 +120,19 @@ def _everywhere(n_features: int) -> Iterator[Line]:
     yield "average", _DENSE_ROWS, {"n_clusters": MANY}
 
 
-def _other_families() -> Iterator[Line]:
+def _costly() -> Iterator[Line]:
     yield "spectral", _DENSE_ROWS, {"n_clusters": FEW, "affinity": "rbf", "n_landmarks": 700, "n_init": 1}
-    yield "single", _TABLE_ROWS, {"n_clusters": FEW}
     yield "chameleon", _DENSE_ROWS, {"n_clusters": FEW}
     yield "chameleon-mo", _DENSE_ROWS, {"n_clusters": FEW}
     yield "cluto-graph", _DENSE_ROWS, {"n_clusters": [2, 3, 5]}
-    yield "complete", _DENSE_ROWS, {"n_clusters": FEW}
     yield "cure", _DENSE_ROWS, {"n_clusters": [2, 3, 5], "sample_size": 400}
     yield "mock", _DENSE_ROWS, {"n_clusters": FEW, "delta": "auto", "generations": 100, "n_controls": 1}
+
+
+def _other_families() -> Iterator[Line]:
+    yield from _costly()
+    yield "single", _TABLE_ROWS, {"n_clusters": FEW}
+    yield "complete", _DENSE_ROWS, {"n_clusters": FEW}
     yield "hdbscan", _DENSE_ROWS, {"min_cluster_size": 15}
     yield "dbscan", _DENSE_ROWS, {"eps_quantile": [0.5, 0.8]}
 
@@ -140,19 +144,14 @@ def _in_own_units() -> Iterator[Line]:
 
 
 def _shapes() -> Iterator[Line]:
-    yield "spectral", _DENSE_ROWS, {"n_clusters": FEW, "affinity": "rbf", "n_landmarks": 700, "n_init": 1}
+    yield from _costly()
     yield "kmeans", _TABLE_ROWS, {"n_clusters": BETWEEN, "n_init": 2}
     yield "ward", _DENSE_ROWS, {"n_clusters": BETWEEN}
     yield "genie", _GRAPH_ROWS, {"n_clusters": BETWEEN}
-    yield "chameleon", _DENSE_ROWS, {"n_clusters": FEW}
-    yield "chameleon-mo", _DENSE_ROWS, {"n_clusters": FEW}
-    yield "cluto-graph", _DENSE_ROWS, {"n_clusters": [2, 3, 5]}
     yield "chameleon2", _GRAPH_ROWS, {"n_clusters": BETWEEN}
     yield "chameleon2", _GRAPH_ROWS, {"n_clusters": MANY, "n_neighbors": [6, 30]}
     yield "chameleon2", _GRAPH_ROWS, {"n_clusters": MANY, "noise": "dbscan"}
     yield "genie", _GRAPH_ROWS, {"n_clusters": MANY, "gini_threshold": [0.1, 0.5, 0.7]}
     yield "single", _GRAPH_ROWS, {"n_clusters": MANY}
-    yield "cure", _DENSE_ROWS, {"n_clusters": [2, 3, 5], "sample_size": 400}
-    yield "mock", _DENSE_ROWS, {"n_clusters": FEW, "delta": "auto", "generations": 100, "n_controls": 1}
     yield "hdbscan", _TABLE_ROWS, {"min_cluster_size": [10, 40]}
     yield "dbscan", _GRAPH_ROWS, {"eps_quantile": [0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99]}

@@ -12,7 +12,7 @@ from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
 from dcluster.selection.choice.ensemble import RowBatch
 from dcluster.selection.pool.fits import Recipe
-from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 from dcluster.selection.views.views import Transformer
 
 
@@ -53,7 +53,7 @@ class Candidates:
     def of(cls, pool: Pool, wanted: Iterable[int], views: Iterable[str], rules: Mapping[str, Rule]) -> Self:
         """The `wanted` candidates, and the scalers of their views and of `views`. `rules` are by fit key."""
         placers = {i: _placer(pool, i, rules.get(pool.fits[i].key)) for i in sorted(wanted)}
-        sizes = {SAMPLE_ROWS, *(each.sample for each in placers.values() if isinstance(each, ByNearest))}
+        sizes = {COMPARED_ROWS, *(each.sample for each in placers.values() if isinstance(each, ByNearest))}
         held = sample_rows(pool.n_rows, max(sizes))
         names = sorted({*views, *(each.view for each in placers.values())})
         return cls(
@@ -118,4 +118,4 @@ def _placer(pool: Pool, candidate: int, rule: Rule | None) -> ByRule | ByNearest
         rule = rule.keep(rule.predict(X[first_rows]))
         if len(clusters) == pool.n_clusters[candidate] and np.array_equal(rule.predict(X), labels):
             return ByRule(fit.view, rule)
-    return ByNearest(fit.view, recipe.sample or max(pool.n_rows, SAMPLE_ROWS), labels)
+    return ByNearest(fit.view, recipe.sample or max(pool.n_rows, COMPARED_ROWS), labels)

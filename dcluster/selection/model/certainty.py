@@ -10,7 +10,7 @@ from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.corrections import sharpened
 from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Pooled, RowBatch, VoteTransfer
 from dcluster.selection.model.candidates import Candidates
-from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 
 _NEIGHBOURS = 8
 
@@ -28,7 +28,7 @@ class Smoothing:
 
     def smooth(self, own: np.ndarray, rows: RowBatch, candidates: Candidates) -> np.ndarray:
         count = int(np.clip(self.memberships.shape[1] // (4 * len(self.memberships)), 1, _NEIGHBOURS))
-        distances, neighbours = candidates.search(self.view, SAMPLE_ROWS).neighbours(
+        distances, neighbours = candidates.search(self.view, COMPARED_ROWS).neighbours(
             rows.view(self.view), count
         )
         ratios = np.nan_to_num(distances / distances[:, -1:], nan=1.0)
@@ -52,7 +52,7 @@ class Probabilities:
         memberships = ensemble.memberships(FittedRows(pool, rows))
         transfer = VoteTransfer.of(ensemble, memberships, choice.nearest[rows])
         if pooled := [member.candidate for member in ensemble.members if isinstance(member, Pooled)]:
-            sampled = memberships[:, rows.searchsorted(sample_rows(pool.n_rows, SAMPLE_ROWS))]
+            sampled = memberships[:, rows.searchsorted(sample_rows(pool.n_rows, COMPARED_ROWS))]
             smoothing = Smoothing(pool.fits[pooled[0]].view, transfer.matrix * ensemble.is_pooled @ sampled)
         return cls(transfer, choice.trust.sharpness, smoothing)
 

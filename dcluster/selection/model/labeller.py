@@ -17,7 +17,7 @@ from dcluster.selection.choice.corrections import sharpened
 from dcluster.selection.choice.outliers import OutlierRule
 from dcluster.selection.model.candidates import Candidates, NewRows
 from dcluster.selection.model.certainty import Probabilities, favouring
-from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 from dcluster.selection.views.views import BLOCK_ROWS
 
 _REACH = 1.5  # times the distance within which 95% of the sampled rows have another
@@ -49,7 +49,7 @@ class Labeller:
         ensemble, view = choice.clustering.ensemble, pool.views.geometry.view
         views = [view, *(features.view for features in ensemble.features.values())]
         candidates = Candidates.of(pool, ensemble.candidates, views, rules)
-        distinct = np.unique(candidates.sampled(view, SAMPLE_ROWS), axis=0)
+        distinct = np.unique(candidates.sampled(view, COMPARED_ROWS), axis=0)
         gaps = NearestRows(distinct).neighbours(distinct, min(2, len(distinct)))[0][:, -1]
         reach = _REACH * float(np.quantile(gaps, 0.95))
         probabilities = Probabilities.of(pool, choice)
@@ -83,7 +83,7 @@ class Labeller:
     def far_share(self, X: np.ndarray, fill: Callable[[np.ndarray], np.ndarray]) -> float | None:
         """The share of the rows that lie far from all clusters, if it is too large to be chance."""
         rows = NewRows(self.candidates, sample := fill(X[sample_rows(len(X), _CHECKED_ROWS)]))
-        distances = self.candidates.search(self.view, SAMPLE_ROWS).neighbours(rows.view(self.view), 1)[0]
+        distances = self.candidates.search(self.view, COMPARED_ROWS).neighbours(rows.view(self.view), 1)[0]
         is_far = distances[:, 0] > self.reach
         if isolation := self.clustering.isolation:
             is_far &= isolation.of_rows(rows) < 0

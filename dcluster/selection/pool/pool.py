@@ -20,7 +20,7 @@ from dcluster.selection.pool.fits import Fit
 from dcluster.selection.pool.similarity import together_share
 from dcluster.selection.views.views import Views
 
-SAMPLE_ROWS = 2000
+COMPARED_ROWS = 2000
 
 _ROUGH_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12)
 _AS_GOOD, _SAME = 0.01, 0.95  # a difference in expected ARI, and an ARI between two fits
@@ -35,19 +35,17 @@ class RatedFits:
     expected: np.ndarray
 
     def eligible(self, limits: Limits) -> "RatedFits":
-        """One fit for each labeling whose number of clusters is within the limits. The best rated lead.
+        """One fit for each distinct labeling whose number of clusters is within the limits, the best first.
 
-        Crumbs do not count as clusters, unless that leaves no fit. Those that the user gave all stay.
+        Small clusters are not counted, unless that leaves no fit. The user's own candidates all stay.
         """
         fewest, most = limits.fewest, limits.most(self.labels.shape[1])
         counts = self.labels.max(axis=1).astype(int) + 1
         sizeable = np.array([limits.n_sizeable(labels) for labels in self.labels], int)
         is_own = np.array([is_given(fit) for fit in self.fits], bool)
         is_fit = (fewest <= counts) & (counts <= most)
-        if (
-            limits.params().keys() - {"outliers"}
-            and (is_sound := (fewest <= sizeable) & (sizeable <= most)).any()
-        ):
+        is_sound = (fewest <= sizeable) & (sizeable <= most)
+        if (limits.counts or limits.min_size) and is_sound.any():
             is_fit = is_sound
         expected = self.expected * [limits.size_penalty(labels) for labels in self.labels]
         distinct: dict[str, int] = {}
@@ -65,9 +63,9 @@ class RatedFits:
         return RatedFits([self.fits[i] for i in kept], self.labels[kept], expected[kept])
 
     def _twin_with_rule(self, ranked: list[int], expected: np.ndarray) -> int | None:
-        """A fit that repeats what the leader found in its sample, and has a rule for the other rows.
+        """A fit that is as good as the leader, agrees with it on the leader's subsample, and can `predict`.
 
-        Without one they get their nearest sampled row's label, which frays the borders and is slow.
+        A leader without `predict` gives each other row its nearest fitted row's label, which frays borders.
         """
         leader, n_rows = self.fits[ranked[0]].method, self.labels.shape[1]
         if leader.has_rule or leader.sample is None or 2 * leader.sample > n_rows:
@@ -100,9 +98,9 @@ class Pool(RatedFits):
 
     @classmethod
     def rough(cls, views: Views) -> Self:
-        """Cells around random rows, with no fits. They are made in no time, to ask questions by."""
+        """A stand-in of Voronoi partitions around random rows, to ask questions before any fit is done."""
         X, rng = views.main, np.random.default_rng(0)
-        distinct = np.unique(X[views.row_subset(SAMPLE_ROWS)], axis=0)
+        distinct = np.unique(X[views.row_subset(COMPARED_ROWS)], axis=0)
         counts = [min(count, len(distinct)) for count in _ROUGH_COUNTS]
         labels = [canonical(nearest_rows(X, rng.choice(distinct, count, replace=False))) for count in counts]
         return cls([], np.array(labels), np.zeros(len(labels)), views)
@@ -117,7 +115,7 @@ class Pool(RatedFits):
 
     @property
     def log_prior(self) -> np.ndarray:
-        """How likely each candidate is before any constraint."""
+        """Each candidate's unnormalised log probability before any constraint."""
         return self.expected / self.kind.posterior.prior_scale
 
     @cached_property
@@ -133,7 +131,7 @@ class Pool(RatedFits):
     @cached_property
     def compared_rows(self) -> np.ndarray:
         """The rows on which clusterings are compared: random ones, and one of each cluster that they miss."""
-        rows = sample_rows(self.n_rows, SAMPLE_ROWS)
+        rows = sample_rows(self.n_rows, COMPARED_ROWS)
         for labels, count in zip(self.labels, self.n_clusters, strict=True):
             for missed in np.flatnonzero(np.bincount(labels[rows], minlength=count) == 0):
                 rows = np.union1d(rows, [np.argmax(labels == missed)])
@@ -141,7 +139,7 @@ class Pool(RatedFits):
 
 
 def _without_noise(labels: np.ndarray, views: Views, view: str, size: int | None) -> np.ndarray:
-    """Each noise row that the fit saw joins the nearest one that has a cluster. Unseen rows follow."""
+    """The labels with each noise row in the cluster of its nearest clustered row, among those fitted on."""
     filled = follow_nearest(views.fitted(view, size), labels[views.row_subset(size)])
     return canonical(filled if size is None else filled[views.nearest(view, size)])
 

@@ -12,12 +12,10 @@ def together_share(labelings: np.ndarray) -> np.ndarray:
 
 
 def mutual_ari(labelings: np.ndarray) -> np.ndarray:
-    """(labelings, labelings), for labels from 0. It is 1 where the index is undefined."""
+    """The matrix of ARIs between the labelings, which have no noise. It is 1 where the ARI is undefined."""
     labelings = np.ascontiguousarray(labelings, np.int32)
     n, counts = labelings.shape[1], labelings.max(axis=1) + 1
-    both = np.array(map_threads(_pairs_with_earlier, range(len(labelings)), labelings, counts)) / (
-        n * (n - 1)
-    )
+    both = np.array(map_threads(_pairs_with_earlier, range(len(labelings)), labelings, counts)) / (n * n - n)
     own = both.diagonal()
     both, chance = np.maximum(both, both.T), np.outer(own, own)
     room = (own + own[:, None]) / 2 - chance
@@ -26,7 +24,7 @@ def mutual_ari(labelings: np.ndarray) -> np.ndarray:
 
 @kernel()
 def _pairs_with_earlier(at: int, labelings: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """For each labeling up to one, the ordered pairs of rows that both put together."""
+    """For each labeling up to `at`, the number of ordered pairs of rows that it and `at` both join."""
     pairs, own = np.zeros(len(labelings)), labelings[at]
     for other in range(at + 1):
         table, labels, total = np.zeros((counts[at], counts[other]), np.int32), labelings[other], 0

@@ -15,23 +15,23 @@ from dcluster.selection.answers.groups import MOST_DISPUTED, MOST_GROUPS
 from dcluster.selection.choice.learners import MANY_CLUSTERS
 from dcluster.selection.choice.posterior import Posterior
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool.pool import SAMPLE_ROWS, Pool
+from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 from dcluster.selection.questions.committee import disputed_pairs
 from dcluster.selection.questions.comparisons import Comparisons
 from dcluster.selection.questions.cuts import inner_rows, neighbour_purity, splitting_pair
 from dcluster.selection.questions.guesses import Guesser, Guesses
 
-_SHORTLIST = 150  # rows
+_SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS, _EXPLORING_PERIOD, _RANDOM_ROW_PERIOD = 6, 12, 6
 _RANDOM_PAIR_PERIOD, _CONVINCED_PERIOD = 2, 4
-_FAR_FROM_ALL = 0.6  # If fewer of the rows belong to the groups so far, there are many more.
-_UNLIKELY = 0.04  # the chance of an answer, by the others, that makes it more likely wrong than right
-_FEWEST_MEMBERS = 4  # rows of a group, before one of them can look out of place
+_FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
+_UNLIKELY = 0.04  # an answer is suspect if the other answers give it a lower probability than this
+_FEWEST_MEMBERS = 4  # a group needs this many rows before one of them can look misplaced
 
 
 @dataclass(frozen=True, eq=False)
 class Questions:
-    """A pool as the source of questions, about all of its rows or just the `allowed` ones.
+    """Picks questions about a pool's rows: all of them, or just the `allowed` ones.
 
     A question depends on the answers and the seed, and on nothing else.
     """
@@ -73,7 +73,7 @@ class Questions:
 
     @one_native_thread()
     def row(self, answers: Answers) -> int | None:
-        """A row to put into a group, or None if none is left. One that looks misplaced comes again, once."""
+        """A row to put into a group, or None if none is left. One that looks misplaced is asked twice."""
         skipped = np.array(answers.unsure(1), np.intp).ravel()
         taken = np.concatenate([skipped, *answers.groups.values()])
         row, _, guesses = self._fresh_row(answers, taken, np.random.default_rng([self.seed, len(taken)]))
@@ -125,9 +125,9 @@ class Questions:
     def _fresh_row(
         self, answers: Answers, taken: np.ndarray, rng: np.random.Generator
     ) -> tuple[int | None, np.ndarray, Guesses | None]:
-        """The row not yet `taken` whose group is most in doubt, its guess, and all guesses.
+        """The most ambiguous row that is not `taken`, its probabilities of the groups, and all guesses.
 
-        Now and then it is the row that leads the largest unexplored cluster instead, or all but a random one.
+        To find new groups, some rows come from the largest unexplored cluster, or are nearly random.
         """
         groups, free = answers.known_groups, np.setdiff1d(self._rows, taken)
         shortlist, weights = rng.permutation(free)[:_SHORTLIST], softmax(self.pool.log_prior)
@@ -157,7 +157,7 @@ class Questions:
             return self.pool.compared_rows
         shared = np.intersect1d(self.pool.compared_rows, self.allowed)
         is_enough = 2 * len(shared) > len(self.pool.compared_rows)
-        return shared if is_enough else self.allowed[sample_rows(len(self.allowed), SAMPLE_ROWS)]
+        return shared if is_enough else self.allowed[sample_rows(len(self.allowed), COMPARED_ROWS)]
 
 
 def _misplaced(answers: Answers, guesses: Guesses | None) -> list[tuple[float, Answer]]:
@@ -175,7 +175,7 @@ def _misplaced(answers: Answers, guesses: Guesses | None) -> list[tuple[float, A
 def _unlikely_pairs(
     answers: Answers, said: dict[tuple[int, int], bool], guesses: Guesses
 ) -> list[tuple[float, Answer]]:
-    """Those whose rows look as if the other answer were right, with the chance of this one."""
+    """The answered pairs whose rows suggest the opposite answer, each with its probability."""
     ends = guesses.known[answers.known_groups.rows.searchsorted(np.array([*said], np.intp).reshape(-1, 2))]
     together = (ends[:, 0] * ends[:, 1]).sum(axis=1)
     chances = np.where([*said.values()], together, 1 - together)

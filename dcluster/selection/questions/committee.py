@@ -1,4 +1,4 @@
-"""Pairs on which the good candidates disagree. They can be asked many at a time, however many the classes."""
+"""Query by committee: pairs on which the good candidates disagree. Many can be asked at a time."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -30,14 +30,13 @@ def disputed_pairs(
     at_random: np.ndarray,
     rng: np.random.Generator,
 ) -> np.ndarray:
-    """An open pair of `rows` for each of `at_random`, while there are any. It marks the random ones."""
+    """Up to `len(at_random)` open pairs of `rows`. Where that mask is true, the pair is a random one."""
     committee = posterior.ensemble(posterior.weights, _COMMITTEE)
     batch = posterior.compared if rows is pool.compared_rows else FittedRows(pool, rows)
     drawn = _draw(committee, [*committee.fits(batch)], rows, max(_PAIRS, 2 * len(at_random)), rng)
     drawn = drawn.take(open_pairs(drawn.rows, known, skipped, pool.n_rows))
-    return _pick(
-        drawn, np.bincount(np.append(known.must_link, known.cannot_link), minlength=pool.n_rows), at_random
-    )
+    uses = np.bincount(np.append(known.must_link, known.cannot_link), minlength=pool.n_rows)
+    return _pick(drawn, uses, at_random)
 
 
 class _Pairs(NamedTuple):
@@ -47,7 +46,7 @@ class _Pairs(NamedTuple):
         rows: (pairs, 2): any row, and its partner.
         is_typical: Whether the partner is typical of its cluster, so that the answer places the other row.
         deviations: (fits, pairs). `deviations.T @ deviations` is the covariance of the committee's answers.
-        doubts: The variance of an answer that each fit has by itself.
+        doubts: The variance of each pair's answer within the fits, which is due to soft memberships.
     """
 
     rows: np.ndarray
@@ -117,7 +116,7 @@ def _typical(together: np.ndarray) -> np.ndarray:
 
 
 def _most_disputed(doubts: np.ndarray) -> np.ndarray:
-    """The upper share, but none that is far below the top: the candidates may agree on most pairs."""
+    """A mask of the most disputed pairs, without any far below the top: most may not be disputed at all."""
     top = doubts.max()
     return doubts >= min(top, max(np.quantile(doubts, 1 - _DISPUTED), 0.2 * top))
 

@@ -12,7 +12,7 @@ _MISTAKES, _PER_CONTRADICTION, _MOST_MISTAKES = 0.05, 0.03, 0.15
 _DEDUCED = 0.75  # A row that is apart from all groups but one is not compared with that one, if this sure.
 _DOUBTED = 0.6  # A row that is less surely in its group is asked about again.
 _MOST_CHECKS = 3
-_ALIKE = (0.15, 0.5)  # Past each of these likenesses, two groups need two more cannot-links.
+_ALIKE = (0.15, 0.5)  # Past each of these similarities, two groups need two more cannot-links.
 
 Pair = tuple[int, int]
 
@@ -20,7 +20,7 @@ Pair = tuple[int, int]
 class Comparisons:
     """The pairs to ask about, given `guesses` of the constrained rows' groups that ignore their answers.
 
-    Within it, a row is a position in `groups.rows`. The `settled` rows are not checked.
+    Inside this class, a row is a position in `groups.rows`. The `settled` rows are not checked.
     """
 
     def __init__(
@@ -37,17 +37,17 @@ class Comparisons:
         self._skipped = {*skipped}
 
     def pending(self) -> Iterator[Pair]:
-        """The pairs that finish with the rows that have been asked about, the most urgent first."""
+        """Follow-up questions about rows that already have answers, the most urgent first."""
         for pairs in (self._unplaced(), self._doubted(), self._alike()):
             yield from (pair for pair in pairs if pair and pair not in self._skipped)
 
     def opening(self, row: int, guess: np.ndarray) -> Pair:
-        """A row of the data that has no answer yet, and a typical one of its likeliest group."""
+        """The first question about a new row, which pairs it with a typical member of its likeliest group."""
         members = np.flatnonzero(self._groups.chains == guess[:-1].argmax())
         return _ordered(row, self._groups.rows[members[self._reliability[members].argmax()]])
 
     def _unplaced(self) -> Iterator[Pair | None]:
-        """One "unsure" about a row ends the questions about it."""
+        """Questions about rows that have no group yet. One "unsure" ends the questions about a row."""
         groups = self._groups
         is_begun = (abs(groups.links) @ self._is_member > 0) | (groups.sizes[groups.chains] > 2)
         is_begun &= ~self._is_member & ~self._unsure
@@ -60,7 +60,7 @@ class Comparisons:
                     yield self._with(row, int(group))
 
     def _doubted(self) -> Iterator[Pair | None]:
-        """A member that seems to be of another group, or a row alone in its group that seems to be of any."""
+        """Questions about members that seem to belong to another group, also those alone in their own."""
         groups = self._groups
         own = np.where(self._is_member & (groups.sizes[groups.chains] > 1), groups.chains, self._count)
         is_doubted = self._beliefs[np.arange(len(own)), own] < _DOUBTED
@@ -69,7 +69,7 @@ class Comparisons:
             yield self._with(row, int(self._beliefs[row, :-1].argmax()))
 
     def _alike(self) -> Iterator[Pair | None]:
-        """One wrong "no" makes two groups of a class. They look alike, and few answers part them."""
+        """Questions across two similar groups with few cannot-links: one wrong "no" splits a class in two."""
         groups = self._groups
         for group in np.flatnonzero(groups.sizes[: self._count] > 1) if self._count > 1 else ():
             members = np.flatnonzero(groups.chains == group)
@@ -94,13 +94,13 @@ class Comparisons:
 
     @cached_property
     def _reliability(self) -> np.ndarray:
-        """How surely each member is in its group, by its answers and by its looks."""
+        """How surely each member is in its group, by its answers and by its features."""
         rows, own = np.arange(len(self._guesses)), self._groups.chains.clip(max=self._count - 1)
         return self._groups.support[rows, own].clip(max=3) + 2 * self._guesses[rows, own]
 
     @cached_property
     def _beliefs(self) -> np.ndarray:
-        """The guesses, updated by each row's answers. Contradictions show a person who errs more."""
+        """The guesses, updated by each row's answers. Each contradiction raises the assumed error rate."""
         groups = self._groups
         mistakes = min(_MOST_MISTAKES, _MISTAKES + _PER_CONTRADICTION * len(groups.contradicted))
         support = np.where(self._is_member[:, None], groups.support, groups.chain_support[groups.chains])

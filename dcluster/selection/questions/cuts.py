@@ -1,4 +1,4 @@
-"""With many classes: a pair whose answer tells the candidates apart, and so how finely to cut."""
+"""Questions for data with many classes: pairs whose answers tell coarse candidates from fine ones."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from dcluster.selection.pool.pool import Pool
 from dcluster.selection.questions.committee import Pairs, open_pairs
 
 _DRAWN, _NEIGHBOURS = 600, 8
-_OUTER = 0.4  # of the rows
+_OUTER = 0.4  # the share of the rows that count as lying on a border
 _EVEN = 0.15  # The chance of "yes" is at most this far from a half.
 
 
@@ -19,9 +19,9 @@ def neighbour_purity(pool: Pool, rows: np.ndarray) -> np.ndarray:
     return (labels[:, neighbours] == labels[:, :, None]).mean(axis=2)
 
 
-def inner_rows(rows: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """Answers about rows on a border say little about whole clusters, and are hard to give."""
-    return rows[inside >= np.quantile(inside, _OUTER)]
+def inner_rows(rows: np.ndarray, purity: np.ndarray) -> np.ndarray:
+    """The rows away from borders. Answers about the others are hard to give, and say little of clusters."""
+    return rows[purity >= np.quantile(purity, _OUTER)]
 
 
 def splitting_pair(
@@ -32,14 +32,14 @@ def splitting_pair(
     skipped: Pairs,
     rng: np.random.Generator,
 ) -> tuple[int, int] | None:
-    """Pairs of `rows` are drawn from the clusters of the candidates, which have those weights.
+    """An open pair of `rows` that about half of the weighted candidates join, or None.
 
-    Two rows at random would nearly always be plainly apart.
+    Pairs are drawn within the candidates' clusters, since two random rows would nearly always be apart.
     """
     labels, firsts = pool.labels[:, rows], rng.integers(len(rows), size=_DRAWN)
     drawers = rng.choice(len(weights), _DRAWN, p=weights)
-    is_fellow = labels[drawers] == labels[drawers, firsts][:, None]
-    seconds = (is_fellow * rng.random(is_fellow.shape, np.float32)).argmax(axis=1)
+    is_mate = labels[drawers] == labels[drawers, firsts][:, None]
+    seconds = (is_mate * rng.random(is_mate.shape, np.float32)).argmax(axis=1)
     pairs = np.sort(rows[np.column_stack([firsts, seconds])], axis=1)
     if not len(pairs := pairs[open_pairs(pairs, known, skipped, pool.n_rows)]):
         return None

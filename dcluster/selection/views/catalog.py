@@ -1,4 +1,4 @@
-"""The views that `select` fits to vectors, mixed tables and distances. Each maps any row by itself."""
+"""The views that `select` fits to vectors, mixed tables and distances. All apply to new rows too."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,16 +10,14 @@ from dcluster.preprocess.scaling.views import VERSIONS
 from dcluster.selection.views import coordinates, neighbourhoods, principal, tables
 from dcluster.selection.views.geometry import Geometry
 
-_TABLE_ROWS, _VECTOR_ROWS = 50_000, 10_000
-
 
 class ViewRecipe(NamedTuple):
     """How to make a view.
 
     Attributes:
         base: The view that it starts from.
-        fit: Gives the steps from there, for a sample of the rows.
-        most_rows: The size of that sample.
+        fit: Fits the transformer from the base to this view.
+        most_rows: The most rows that it is fitted on.
         summary: Completes the sentence "The view has ...".
         borrows: Other views whose code `fit` calls.
         version: Raise it when the view's values change, so that stored fits are redone.
@@ -35,32 +33,26 @@ class ViewRecipe(NamedTuple):
 
 VIEW_RECIPES = {
     "balanced": ViewRecipe(
-        "raw",
-        tables.balanced,
-        _TABLE_ROWS,
-        "all columns on one scale, with long tails compressed",
-        ("minmax",),
+        "raw", tables.balanced, 50_000, "all columns on one scale, with long tails compressed", ("minmax",)
     ),
     "ranked": ViewRecipe(
-        "raw", tables.ranked, _TABLE_ROWS, "all columns on one scale, with numbers as ranks", ("quantile",)
+        "raw", tables.ranked, 50_000, "all columns on one scale, with numbers as ranks", ("quantile",)
     ),
-    "numbers": ViewRecipe(
-        "balanced", tables.numbers, 1, "the numeric columns alone, with long tails compressed"
-    ),
+    "numbers": ViewRecipe("balanced", tables.numbers, 1, "the numeric columns alone, with tails compressed"),
     "categories": ViewRecipe(
         "balanced", tables.categories, 1, "each nominal column at three times its weight"
     ),
     "principal": ViewRecipe(
-        "raw", principal.principal, _VECTOR_ROWS, "the vectors' principal components", ("balanced",)
+        "raw", principal.principal, 10_000, "the vectors' principal components", ("balanced",)
     ),
     "smoothed": ViewRecipe(
-        "principal", neighbourhoods.smoothed, _VECTOR_ROWS, "each vector averaged with its neighbours"
+        "principal", neighbourhoods.smoothed, 10_000, "each vector averaged with its neighbours"
     ),
     "embedded": ViewRecipe(
-        "principal", neighbourhoods.embedded, _VECTOR_ROWS, "a UMAP-like layout of the neighbour graph"
+        "principal", neighbourhoods.embedded, 10_000, "a UMAP-like layout of the neighbour graph"
     ),
     "coordinates": ViewRecipe(
-        "raw", coordinates.coordinates, _TABLE_ROWS, "points whose distances follow the metric's"
+        "raw", coordinates.coordinates, 50_000, "points whose distances follow the metric's"
     ),
 }
 

@@ -1,4 +1,4 @@
-"""A table's columns as codes, and how much a clustering says about each."""
+"""A table's columns made discrete, and how much a clustering says about each."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -14,7 +14,7 @@ _BINS = 6
 
 @dataclass(frozen=True, eq=False)
 class DiscreteColumns:
-    """Columns as categories, as their few distinct numbers, or as bins of equal size.
+    """Each column as integer codes: of its categories, of its few distinct values, or of quantile bins.
 
     Attributes:
         codes: (columns, rows).
@@ -30,7 +30,7 @@ class DiscreteColumns:
 
     @classmethod
     def of(cls, X: np.ndarray, blocks: Blocks) -> Self:
-        """Long vectors are left out."""
+        """Discretise an encoded matrix, leaving out its long vectors."""
         found = []
         for block, span in located(blocks):
             if block.kind == "nominal" and block.width > 1:
@@ -48,7 +48,7 @@ class DiscreteColumns:
         )
 
     def counts(self, labels: np.ndarray) -> np.ndarray:
-        """(columns, clusters, codes)."""
+        """Each column's contingency table with the labels: (columns, clusters, codes)."""
         shape = len(self.codes), int(labels.max()) + 1, int(self.codes.max(initial=0)) + 1
         cells = (np.arange(shape[0])[:, None] * shape[1] + labels) * shape[2] + self.codes
         return np.bincount(cells.ravel(), minlength=np.prod(shape)).reshape(shape)

@@ -1,7 +1,7 @@
-"""Points for a metric that has none, so that every algorithm can run under it.
+"""Euclidean coordinates that approximate another metric, so that every algorithm can run under it.
 
-This is classical scaling on landmarks (de Silva and Tenenbaum, 2004). It is exact for distances that some
-points have. Of other distances it keeps the Euclidean part.
+This is landmark MDS (de Silva and Tenenbaum, 2004). It is exact for distances that points in a Euclidean
+space can have, and keeps the Euclidean part of others.
 """
 
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Squares:
 
 
 def coordinates(X: np.ndarray, geometry: Geometry) -> Space:
-    """Cosine has its points already. A precomputed matrix must come whole."""
+    """Unit rows for cosine, and landmark MDS for other metrics. A precomputed `X` must be square."""
     weights = geometry.per_feature([block.weight for block in geometry.blocks])
     origin, landmarks = np.zeros(X.shape[1]), sample_rows(len(X), _LANDMARKS)
     if geometry.metric == "cosine":
@@ -59,7 +59,7 @@ def coordinates(X: np.ndarray, geometry: Geometry) -> Space:
 
 
 def _scaling(squares: np.ndarray) -> Projection:
-    """From a row's squared distances to the landmarks, to its coordinates."""
+    """The projection from a row's squared distances to the landmarks, to its coordinates."""
     mean = squares.mean(axis=0)
     variances, axes = np.linalg.eigh((mean + mean[:, None] - mean.mean() - squares) / 2)
     variances, axes = variances[::-1].clip(min=1e-30), axes[:, ::-1]

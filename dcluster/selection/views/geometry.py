@@ -1,4 +1,4 @@
-"""What kind of data a dataset is, which decides the views, the candidates and the rating."""
+"""Detecting the kind of a dataset, and the metric that its rows are compared by."""
 
 import math
 from collections.abc import Mapping
@@ -22,9 +22,9 @@ from dcluster.selection.views.islands import Islands
 LONG_VECTOR = 16  # features; a shorter list is a few numbers, such as a position
 MOST_WEIGHT = 1e6
 
-_WIDE = 100  # more columns than this, on one scale, are taken for a vector
-_WIDE_AND_SIGNED = 96  # and so many, if each has values of both signs
-_ONE_SCALE = 20  # the widest columns' range, as a multiple of the median one
+_WIDE = 100  # a table with more columns than this is taken for a vector, if they are on one scale
+_WIDE_AND_SIGNED = 96  # so many are enough if each has values of both signs
+_ONE_SCALE = 20  # the most that the widest columns' range may be, as a multiple of the median range
 _CHECKED_ROWS = 2000
 
 
@@ -34,7 +34,7 @@ class Geometry:
 
     Attributes:
         metric: Never "auto".
-        blocks: The columns with their weights. Those of a wide array are one vector.
+        blocks: The columns with their weights. All columns of a wide array form one vector.
         islands: The small, distant groups, if the rows are a rows that has some.
     """
 
@@ -45,7 +45,7 @@ class Geometry:
 
     @classmethod
     def of(cls, dataset: Dataset, metric: str = "auto", weights: Mapping[str, Any] | None = None) -> Self:
-        """Check the metric and the weights against the data, and settle "auto". Chunks are just numbers."""
+        """Validate the metric and the weights, and detect the kind. Chunked data always counts as numbers."""
         X, blocks = dataset.X, _weighted(dataset.blocks, weights or {})
         is_plain = all(block.kind == "numeric" for block in blocks) and not weights
         if check_metric(metric) == "precomputed":
@@ -70,7 +70,7 @@ class Geometry:
 
     @property
     def view(self) -> str:
-        """The view in which rows are near or far. It keeps the data's shape, unlike a smoothed one."""
+        """The name of the view in which distances between rows are measured."""
         return self.kind.main_view
 
     @property
@@ -97,7 +97,7 @@ class Geometry:
         return np.repeat(values, [block.width for block in self.blocks])
 
     def identify(self, data_hash: str) -> str:
-        """The hash of the data as its views see it. A numeric table's views depend on nothing else."""
+        """A hash of the data and of everything else that its views depend on."""
         if self.kind.only_scales:
             return data_hash
         return digest(data_hash, self.kind.name, self.metric, [block[1:] for block in self.blocks])

@@ -1,4 +1,4 @@
-"""Small, distant groups as balls, which tell their own rows among any others."""
+"""Islands: small groups of rows, far from all others, that a random sample of a large dataset would miss."""
 
 from dataclasses import dataclass
 
@@ -11,9 +11,9 @@ from dcluster.preprocess.scaling.scalers import Scaler
 
 @dataclass(frozen=True, eq=False)
 class Islands:
-    """Balls in the view of a `scaler`, the largest group first.
+    """A ball around each island, in the view of `scaler`. The largest island comes first.
 
-    As a transformer, it pulls their rows in to the others' range, from `low` to `high`. A few rows that lie
+    `transform` clips the islands' rows to the range of the others, from `low` to `high`. A few rows that lie
     very far out would otherwise squeeze all the rest together in any scaled view.
     """
 
@@ -39,7 +39,7 @@ class Islands:
 
 
 def undisputed(islands: np.ndarray, constraints: ConstraintSet) -> np.ndarray:
-    """The rows' `islands`, with -1 for those that a must-link leaves or a cannot-link divides."""
+    """Each row's island, or -1 if a must-link leads out of that island or a cannot-link lies within it."""
     must, cannot = islands[constraints.must_link], islands[constraints.cannot_link]
     disputed = np.append(must[must[:, 0] != must[:, 1]], cannot[cannot[:, 0] == cannot[:, 1]])
     return np.where(np.isin(islands, disputed), -1, islands)

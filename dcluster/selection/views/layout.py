@@ -25,7 +25,7 @@ def lay_out(graph: sparse.csr_array, start: np.ndarray) -> np.ndarray:
 def _descend(
     points: np.ndarray, heads: np.ndarray, tails: np.ndarray, weights: np.ndarray, others: np.ndarray
 ) -> None:
-    """An edge is taken in a share of the epochs equal to its weight. It pulls, and some `others` push."""
+    """UMAP's gradient descent, in place. `others` are the negative samples, which repel an edge's head."""
     drawn = 0
     for epoch in range(_EPOCHS):
         rate = 1 - epoch / _EPOCHS
@@ -41,9 +41,8 @@ def _descend(
                     square += (points[i, f] - points[j, f]) ** 2
                 force = (1 / (1e-3 + square) if turn else -2.0) / (1 + 2 * square)
                 for f in range(points.shape[1]):
-                    step = rate * min(
-                        max(force * (points[i, f] - points[j, f]), -_LONGEST_STEP), _LONGEST_STEP
-                    )
+                    step = force * (points[i, f] - points[j, f])
+                    step = rate * min(max(step, -_LONGEST_STEP), _LONGEST_STEP)
                     points[i, f] += step
                     if not turn:
                         points[j, f] -= step

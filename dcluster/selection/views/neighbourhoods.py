@@ -1,4 +1,4 @@
-"""Views of vectors that follow their neighbour graph. Any row is placed by its nearest sampled rows."""
+"""Views of vectors that follow their neighbour graph. A new row is placed by its nearest fitted rows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -44,7 +44,7 @@ def smoothed(X: np.ndarray, geometry: Geometry) -> Space:
 
 
 def embedded(X: np.ndarray, geometry: Geometry) -> Space:
-    """The median keeps a row with neighbours in two clusters from landing in the void between them."""
+    """A UMAP layout. Rows take their neighbours' median, since a mean could lie between two clusters."""
     count = _count(len(X))
     start = _averaged(X, count, 1)
     start = Space().principal(start, DIMENSIONS).transform(start)

@@ -1,4 +1,4 @@
-"""The linear view of vectors, and of any columns that come with them."""
+"""The `principal` view: PCA of each vector, beside any other columns."""
 
 from dataclasses import dataclass, replace
 
@@ -11,14 +11,14 @@ from dcluster.selection.views.geometry import LONG_VECTOR, Geometry
 from dcluster.selection.views.tables import Subset, balanced
 
 COMPONENTS = 100
-WORTH_IN_COLUMNS = 30  # of a vector: about as many directions as an embedding has in effect
+WORTH_IN_COLUMNS = 30  # the weight of a vector: about the effective dimension of an embedding
 
 _EXACT_SIDE = 1500  # of the largest covariance or Gram matrix that is decomposed whole
 
 
 @dataclass(frozen=True)
 class UnitRows:
-    """Each row at length 1."""
+    """Scales each row to length 1."""
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return unit_rows(X)
@@ -26,7 +26,7 @@ class UnitRows:
 
 @dataclass(frozen=True, eq=False)
 class SideBySide:
-    """The features of several spaces over one matrix."""
+    """Concatenates the features of several spaces, like scikit-learn's `FeatureUnion`."""
 
     parts: tuple[Space, ...]
 
@@ -59,7 +59,7 @@ def _scaled(features: Subset, space: Space, X: np.ndarray, weight: float) -> Spa
 
 
 def _reduction(X: np.ndarray, metric: str) -> Space:
-    """Under cosine, rows return to length 1 once the direction that they all share is taken out."""
+    """PCA with a total variance of 1. Under cosine, rows are scaled to length 1 before and after."""
     unit = (UnitRows(),) if metric == "cosine" else ()
     rows = Space(unit).transform(X)
     mean = rows.mean(axis=0)

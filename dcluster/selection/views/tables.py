@@ -1,7 +1,7 @@
 """Views of a mixed table, in which a column counts as much as its weight, whatever its type.
 
-A standardised number differs between two rows by 2 in the mean square, and so do two categories. Indicators
-are not scaled by their spread, which would make an outlier of each row in a rare category.
+The mean squared difference of two rows is 2 in a standardised column, as it is between two categories.
+One-hot features are not standardised, which would make an outlier of each row in a rare category.
 """
 
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class AsinhScaler:
 
     @classmethod
     def of(cls, X: np.ndarray) -> "AsinhScaler":
-        """For the skewed columns of a min-max view, with the knees that leave the least skew."""
+        """Fit to the skewed columns of a min-max scaled `X`, with the knees that leave the least skew."""
         skews = _skews(X)
         columns = np.flatnonzero((np.abs(skews) > _SKEWED) & ~_is_binary(X))
         origins, spreads = 1.0 * (skews[columns] < 0), X[:, columns].std(axis=0)
@@ -48,7 +48,7 @@ def has_long_tails(X: np.ndarray) -> bool:
 
 
 def balanced(X: np.ndarray, geometry: Geometry) -> Space:
-    """Numbers are compressed, standardised and clipped. A column with two values is treated as nominal."""
+    """Compress long tails, standardise and clip. A column with two values is treated as nominal."""
     minmax = fit_view(X, "minmax")
     asinh = AsinhScaler.of(unit := minmax.transform(X))
     compressed, is_binary = asinh.transform(unit), _is_binary(unit)
@@ -59,7 +59,7 @@ def balanced(X: np.ndarray, geometry: Geometry) -> Space:
 
 
 def ranked(X: np.ndarray, geometry: Geometry) -> Space:
-    """Ranks have a variance of 1/12, and those of two values lie 1/2 apart."""
+    """Ranks, scaled like `balanced`: their variance is 1/12, and those of a binary column lie 1/2 apart."""
     is_binary = _is_binary(X)
     return Space(
         (fit_view(X, "quantile"), _scaling(_shares(geometry, is_binary) * np.where(is_binary, 4, 12)))
@@ -76,7 +76,7 @@ def categories(X: np.ndarray, geometry: Geometry) -> Space:
 
 @dataclass(frozen=True, eq=False)
 class Subset:
-    """Some of the features, by position."""
+    """Selects features by position."""
 
     positions: np.ndarray
 

@@ -1,4 +1,4 @@
-"""A matrix in its views, and the samples of it that costly algorithms are fitted on."""
+"""A matrix in its views: the scalings and embeddings that candidates are fitted on."""
 
 from functools import cached_property
 
@@ -27,7 +27,7 @@ Transformer = Scaler | Space
 class Views:
     """Computes each scaler, view and nearest-row search of `X` when it is first needed, and keeps it.
 
-    `blank` are the rows that had nothing to go by. In `X`, each stands in for a random other row.
+    `blank` lists the rows in which every value was missing. In `X`, each is a copy of a random other row.
     """
 
     def __init__(self, X: np.ndarray, geometry: Geometry | None = None, blank: ArrayLike = ()) -> None:
@@ -39,17 +39,17 @@ class Views:
 
     @property
     def main(self) -> np.ndarray:
-        """The view in which rows are near or far."""
+        """The rows in the view in which distances are measured."""
         return self.view(self.geometry.view)
 
     @cached_property
     def unscaled(self) -> np.ndarray:
-        """What all views start from: `X`, with the rows of any islands pulled in."""
+        """What all views start from: `X`, with the rows of any islands clipped."""
         return self.geometry.islands.transform(self.X) if self.geometry.islands else self.X
 
     @cached_property
     def shape(self) -> tuple[int, int]:
-        """That of the widest view that candidates are fitted on."""
+        """The shape of the widest view that candidates are fitted on."""
         n_rows, n_features = (self.X if self.geometry.kind.is_table else self.main).shape
         return n_rows, n_features
 
@@ -59,7 +59,7 @@ class Views:
         return has_long_tails(self.unscaled[self.row_subset(_SKEW_ROWS)])
 
     def scaler(self, name: str) -> Transformer:
-        """What puts any encoded rows into a view."""
+        """The fitted transformer from encoded rows to a view."""
         if name in VIEW_RECIPES and (base := VIEW_RECIPES[name].base) != "raw":
             return Space((self.scaler(base), self._step(name)))
         return Space((islands, self._step(name))) if (islands := self.geometry.islands) else self._step(name)
@@ -70,21 +70,21 @@ class Views:
         return self._views[name]
 
     def row_subset(self, size: int | None) -> np.ndarray | slice:
-        """The rows that a fit sees, if it sees at most `size`."""
+        """An index of at most `size` random rows, the same on every call. None stands for all rows."""
         return slice(None) if size is None or size >= len(self.X) else sample_rows(len(self.X), size)
 
     def fitted(self, view: str, size: int | None) -> np.ndarray:
-        """Those rows in a view."""
+        """The rows of `row_subset(size)` in a view."""
         return self.view(view)[self.row_subset(size)]
 
     def nearest(self, view: str, size: int) -> np.ndarray:
-        """For each row, the position of the nearest one in the sample."""
+        """For each row, the position of its nearest neighbour within `row_subset(size)`."""
         if (view, size) not in self._nearest:
             self._nearest[view, size] = nearest_rows(self.view(view), self.fitted(view, size))
         return self._nearest[view, size]
 
     def _step(self, name: str) -> Transformer:
-        """From the view's base to the view."""
+        """The fitted transformer from the view's base to the view."""
         if name in self._steps:
             return self._steps[name]
         if recipe := VIEW_RECIPES.get(name):
@@ -92,16 +92,15 @@ class Views:
             with one_native_thread():
                 self._steps[name] = recipe.fit(rows, self.geometry)
         else:
-            self._steps[name] = fit_view(
-                self.unscaled[self.row_subset(QUANTILE_ROWS if name == "quantile" else None)], name
-            )
+            rows = self.unscaled[self.row_subset(QUANTILE_ROWS if name == "quantile" else None)]
+            self._steps[name] = fit_view(rows, name)
         return self._steps[name]
 
     def _base(self, name: str) -> np.ndarray:
         return self.unscaled if (base := VIEW_RECIPES[name].base) == "raw" else self.view(base)
 
     def _mapped(self, name: str) -> np.ndarray:
-        """Rows are mapped in the blocks that a model uses, so that both round alike."""
+        """All rows in a view. They are mapped in the blocks that a model uses, so that both round alike."""
         step = self._step(name)
         if name not in VIEW_RECIPES:
             return step.transform(self.unscaled)

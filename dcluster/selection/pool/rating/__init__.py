@@ -3,7 +3,8 @@
 No single index does this well. For numeric tables a small network estimates, for some pairs of rows, the
 chance that they share a class; a clustering's score is its adjusted Rand index against those chances.
 `python -m tests.benchmarks.unaided` trains the network and measures it on datasets that it did not see.
-Categories make valleys that mean nothing, and embeddings have none, so those are rated by `stability`.
+The network looks for valleys of density. Categories make false ones and embeddings have none, so such data
+is rated by `stability`.
 """
 
 from collections.abc import Sequence
@@ -33,23 +34,18 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     is_reference = coarse_fits(fits, labels)
     if not is_reference.all() and (expected := plain_hundreds(views, fits, labels)) is not None:
         return expected
-    algorithms = [fit.method.algorithm.name for fit in fits]
+    algorithms, seed = [fit.method.algorithm.name for fit in fits], derive_seed(seed)
 
     def by_network(X: np.ndarray) -> np.ndarray:
-        return np.nan_to_num(
-            expected_ari(X, labels, algorithms, seed=derive_seed(seed), reference_labelings=is_reference)
-        )
+        return np.nan_to_num(expected_ari(X, labels, algorithms, seed=seed, reference_labelings=is_reference))
 
     if not geometry.kind.is_table:
         return by_network(views.main)
     expected = by_network(views.view("minmax"))
     if not views.is_skewed:
         return expected
-    # A long tail squeezes all other rows together. Tails often mean something too, so they are balanced only
-    # where that shows plain clusters.
-    balanced, size_penalty = (
-        by_network(views.view("balanced")),
-        [Limits().size_penalty(each) for each in labels],
-    )
-    is_plainer = (balanced * size_penalty).max() > max(_PLAIN, (expected * size_penalty).max() + _CLEARLY)
-    return balanced if is_plainer else expected
+    # A long tail squeezes all other rows together. Tails often mean something too, so they are compressed
+    # only where that shows clear clusters.
+    second, penalty = by_network(views.view("balanced")), [Limits().size_penalty(each) for each in labels]
+    is_clearer = (second * penalty).max() > max(_PLAIN, (expected * penalty).max() + _CLEARLY)
+    return second if is_clearer else expected

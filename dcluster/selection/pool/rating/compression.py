@@ -21,20 +21,20 @@ _SLICING_GAIN = 0.5  # nats a row: what a Gaussian code gains by slicing a colum
 
 @dataclass(frozen=True, eq=False)
 class Compression:
-    """A table's columns as codes, and the standardised values of those whose codes are bins."""
+    """A table to be compressed: its discrete `columns`, and the standardised `values` of the binned ones."""
 
     columns: DiscreteColumns
     values: np.ndarray
 
     @classmethod
     def of(cls, columns: DiscreteColumns, X: np.ndarray) -> Self:
-        """`X` is the table in a view that keeps its features."""
+        """`X` must be in a view that has one feature for each encoded one."""
         values = X[:, columns.features[~columns.is_exact]]
         values = values - values.mean(axis=0)
         return cls(columns, values / np.maximum(values.std(axis=0), 1e-12))
 
     def saving(self, labels: np.ndarray) -> float:
-        """In nats a row. A column counts by its weight, as a multiple of the median one."""
+        """The description length that the labels save, in nats per row. Columns count by relative weight."""
         sizes, binned = np.bincount(labels), ~self.columns.is_exact
         gains = self._by_codes(labels, sizes)
         gains[binned] = np.maximum(gains[binned], self._by_values(labels, sizes))
@@ -52,7 +52,7 @@ class Compression:
         return (within - xlogy(totals, totals / n).sum(axis=1)) / n
 
     def _by_values(self, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-        """Bins of equal size hide the gaps in a column, which a Gaussian for each cluster sees."""
+        """Each binned column's saving under a Gaussian for each cluster, which sees gaps that bins hide."""
         n = len(labels)
         sums = sparse.csc_array((np.ones(n), labels, np.arange(n + 1))) @ self.values
         explained = (sums**2 / sizes[:, None]).sum(axis=0) / n

@@ -116,7 +116,7 @@ def _valleys(
 
 
 def _cuts(labelings: np.ndarray, neighbors: np.ndarray, a: np.ndarray, b: np.ndarray) -> list:
-    """How few edges of the neighbour graph the pool has to cut in order to part two rows."""
+    """Features of the cheapest cut of the neighbour graph by which any labeling separates two rows."""
     cheapest = _cheapest_cuts(labelings, neighbors, a, b).T
     return [*cheapest, cheapest[1] - cheapest[1].min(), _quantiles(cheapest[1])]
 
@@ -125,7 +125,8 @@ def _cuts(labelings: np.ndarray, neighbors: np.ndarray, a: np.ndarray, b: np.nda
 def _cheapest_cuts(labelings: np.ndarray, neighbors: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """For each pair, the least of five costs over the labelings that part it.
 
-    They are the lower and the higher cut of its two clusters, by volume and by width; and the widest of all.
+    A cluster's cut is its outgoing edges over its size (by volume) or the root of its size (by width). The
+    costs are the lower and the higher cut of the pair's clusters, both ways, and the labeling's widest cut.
     """
     cheapest = np.full((len(a), 5), 3.0)
     for labels in labelings:
@@ -150,7 +151,7 @@ def _cheapest_cuts(labelings: np.ndarray, neighbors: np.ndarray, a: np.ndarray, 
 
 
 def _votes(X: np.ndarray, labelings: np.ndarray, algorithms: Sequence[str], together: np.ndarray) -> list:
-    """How often the pool joins two rows; and by each index, how much better it is to part them."""
+    """How often the pool joins two rows, and how much each validity index prefers to separate them."""
     # Algorithms count alike, and a labeling by how evenly it splits the pairs.
     counts, joined_share = Counter(algorithms), together.mean(axis=1)
     weights = (joined_share * (1 - joined_share) + 1e-6) / [counts[name] for name in algorithms]

@@ -1,4 +1,4 @@
-"""Whether a numeric table plainly has hundreds of clusters, which the network never saw in training."""
+"""Rating a numeric table that clearly has hundreds of clusters, which the network never saw in training."""
 
 from collections.abc import Sequence
 
@@ -10,14 +10,14 @@ from dcluster.measures.external import ari
 from dcluster.selection.pool.fits import Fit
 from dcluster.selection.views.views import Views
 
-FINE = 50  # a candidate with more clusters than this is one of the hundreds
+FINE = 50  # a labeling with more clusters than this is *fine*
 
 _ROWS = 4000
 _PLAIN = 0.7  # about 0.5 for the silhouette of plain distances
 
 
 def coarse_fits(fits: Sequence[Fit], labelings: np.ndarray) -> np.ndarray:
-    """Marks all but the fine cuts of Ward's tree, which would mislead the network. All, if most are fine."""
+    """A mask without the fine cuts of Ward's tree, which mislead the network, unless most fits are fine."""
     is_fine = labelings.max(axis=1) >= FINE
     return ~(is_fine & [_is_ward(fit) for fit in fits] & (is_fine.mean() < 0.5))
 
@@ -25,7 +25,7 @@ def coarse_fits(fits: Sequence[Fit], labelings: np.ndarray) -> np.ndarray:
 def plain_hundreds(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np.ndarray | None:
     """Each labeling's ARI with the cut of Ward's tree whose silhouette is highest, if that is a fine one.
 
-    The silhouette must be high, and must fall again with finer cuts.
+    Otherwise None. The silhouette must also be high, and fall again with finer cuts.
     """
     counts = labelings.max(axis=1).astype(int) + 1
     trees = {fit.group for fit, count in zip(fits, counts, strict=True) if count > FINE and _is_ward(fit)}

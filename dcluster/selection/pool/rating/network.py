@@ -20,7 +20,7 @@ WEIGHTS = Path(__file__).with_name("network.json")
 
 
 class Network(NamedTuple):
-    """One hidden layer of rectified units. Inputs are held to the range that it was trained on."""
+    """One hidden layer of rectified units. Inputs are clipped to the range that it was trained on."""
 
     low: np.ndarray
     high: np.ndarray
@@ -69,7 +69,7 @@ def expected_ari(
             A score depends on the rest of the pool, which should be varied, but not on its order.
         algorithms: The name of the algorithm that made each labeling.
         seed: Draws the pairs, and the `MAX_ROWS` rows that stand for a larger dataset.
-        reference_labelings: Marks the labelings that the pairs' features come from. By default, all.
+        reference_labelings: A mask of the labelings that the pairs' features come from. By default, all.
 
     Returns:
         NaN for a labeling that has fewer than two clusters, or only singletons, among the rows drawn.
@@ -85,9 +85,9 @@ def sample_pairs(
     labelings: np.ndarray,
     algorithms: Sequence[str],
     seed: int,
-    reference_labelings: np.ndarray | None = None,
+    is_reference: np.ndarray | None = None,
 ) -> PairSample | None:
-    """None if no labeling can be rated."""
+    """Random pairs of rows with their features, or None if no labeling can be rated."""
     random = np.random.default_rng(seed)
     rows = np.sort(random.choice(len(X), min(len(X), MAX_ROWS), replace=False))
     X, pool = np.asarray(X[rows], dtype=np.float64), [canonical(labels[rows]) for labels in labelings]
@@ -98,12 +98,8 @@ def sample_pairs(
     codes = np.array([follow_nearest(X, pool[at]) for at in rated])
     a = random.integers(len(X), size=N_PAIRS)
     b = (a + random.integers(1, len(X), size=N_PAIRS)) % len(X)
-    references = (
-        reference_labelings[rated]
-        if reference_labelings is not None and reference_labelings[rated].any()
-        else slice(None)
-    )
-    features = pair_features(X, codes[references], np.array(algorithms)[rated][references].tolist(), a, b)
+    used = is_reference[rated] if is_reference is not None and is_reference[rated].any() else slice(None)
+    features = pair_features(X, codes[used], np.array(algorithms)[rated][used].tolist(), a, b)
     return PairSample(rows[[a, b]], features, np.array(rated), codes[:, a] == codes[:, b])
 
 

@@ -2,7 +2,7 @@
 
 A scale at which the data has real groups gives much the same clustering in every view, and any other scale
 gives an arbitrary one. Stability alone would also accept a few outliers set aside, or one column's values. It
-is therefore multiplied by a merit that those lack. Nothing here is learned.
+is therefore multiplied by a merit: the modularity for vectors, and the compression for a table.
 """
 
 from collections.abc import Sequence
@@ -65,6 +65,6 @@ def modularity(X: np.ndarray, labelings: np.ndarray) -> np.ndarray:
 
 
 def _families(fits: Sequence[Fit]) -> np.ndarray:
-    """The views, or the algorithms if there is only one view."""
+    """Each fit's family: its view, or its algorithm if all have the same view."""
     views = np.array([fit.view for fit in fits])
     return views if len(set(views)) > 1 else np.array([fit.method.algorithm.name for fit in fits])
