@@ -101,3 +101,10 @@ def test_a_dry_run_fails_if_no_dataset_loads(run, tmp_path):
     (tmp_path / "job.toml").write_text('[[datasets]]\npath = "empty.csv"\n[[algorithms]]\nname = "kmeans"\n')
     status, _, said = run("run", "job.toml", "--dry-run")
     assert (status, "No dataset could be loaded" in said) == (1, True)
+
+
+def test_help_opens_with_choosing_a_clustering():
+    _, summary, start, *_, commands = dcluster("--help").stdout.split("\n\n")
+    assert summary.strip().startswith("Choose a clustering")
+    assert "dcluster ask" in start
+    assert [line.split()[0] for line in commands.splitlines()[1:4]] == ["ask", "select", "assign"]
