@@ -32,7 +32,7 @@ class Analysis:
     Attributes:
         schemas: The tables that it makes.
         compute: Makes them from the grid's tables and the job's seed, whatever the order of the rows.
-            A table that the job lacks the input for is left out, and is stored empty.
+            A table that the job lacks the input for may be left out. Undeclared columns are ignored.
         summarize: Reads the stored tables for the run's summary.
         version: Raise it when the same input gives other tables.
     """

@@ -173,12 +173,11 @@ def compute(tables: Tables, seed: int) -> dict[str, pd.DataFrame]:
     if tables.query("from fits where inputs is not null or algorithm = 'mock' limit 1").empty:
         return {}
     combined = tables.query(_COMBINATION)
-    made = {
+    return {
         "combination": combined,
         "combination_summary": _summary(combined.dropna(subset="ari"), originals(tables)),
         "mock_front": tables.query(_MOCK_FRONT),
     }
-    return {name: frame[SCHEMAS[name].names] for name, frame in made.items() if len(frame)}
 
 
 def _summary(combined: pd.DataFrame, original: pd.Series) -> pd.DataFrame:

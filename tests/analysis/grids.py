@@ -30,7 +30,8 @@ class Stored:
             self.tables.append(name)
 
     def analyse(self, analysis):
-        self.made = analysis.compute(self, 0)
+        made = analysis.compute(self, 0)
+        self.made = {name: rows[analysis.schemas[name].names] for name, rows in made.items() if len(rows)}
         self.register(analysis.schemas, self.made)
         self.findings = analysis.summarize(self)
         return self

@@ -56,8 +56,7 @@ def compute(tables: Tables, seed: int) -> dict[str, pd.DataFrame]:
         return {}
     scores = scores_by_regime(tables)
     summary, friedman = rank_algorithms(scores, originals(tables))
-    made = {"comparison": scores, "comparison_summary": summary, "comparison_friedman": friedman}
-    return {name: table[SCHEMAS[name].names] for name, table in made.items() if len(table)}
+    return {"comparison": scores, "comparison_summary": summary, "comparison_friedman": friedman}
 
 
 ANALYSIS = Analysis(SCHEMAS, compute, summarize, version=2)

@@ -131,8 +131,4 @@ def compute(tables: Tables, seed: int) -> dict[str, pd.DataFrame]:
             parts[f"index_pairing{end}"].append(pairing_gains(figures, metric + end).assign(**keys))
 
     filled = {name: [table for table in found if len(table)] for name, found in parts.items()}
-    return {
-        name: pd.concat(found, ignore_index=True)[SCHEMAS[name].names]
-        for name, found in filled.items()
-        if found
-    }
+    return {name: pd.concat(found, ignore_index=True) for name, found in filled.items() if found}

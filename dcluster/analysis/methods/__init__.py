@@ -17,8 +17,7 @@ def compute(tables: Tables, seed: int) -> dict[str, pd.DataFrame]:
         return {}
     if (scores := method_scores(tables, seed)).empty:
         return {}
-    made = {"methods": scores, **compare_methods(scores, originals(tables))}
-    return {name: table[SCHEMAS[name].names] for name, table in made.items() if len(table)}
+    return {"methods": scores, **compare_methods(scores, originals(tables))}
 
 
 ANALYSIS = Analysis(SCHEMAS, compute, summarize)

@@ -23,12 +23,11 @@ def compute(tables: Tables, seed: int) -> dict[str, pd.DataFrame]:
         "overlap_correlation": overlap.correlation(datasets, original),
     }
     made = {name: table.assign(n_constraints=main.n_constraints.max()) for name, table in means.items()}
-    made |= {
+    return made | {
         "selection": selection,
         "overlap_by_dataset": datasets,
         "overlap_stability": overlap.stability(tables),
     }
-    return {name: table[SCHEMAS[name].names] for name, table in made.items() if len(table)}
 
 
 ANALYSIS = Analysis(SCHEMAS, compute, summarize, version=2)

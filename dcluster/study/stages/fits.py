@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -41,11 +41,38 @@ class _Started:
 
 
 @dataclass(frozen=True, kw_only=True)
-class FitGroup(Unit):
-    """Fits that share one preparation, such as a tree. Each gets its ARI and NMI as soon as it is made."""
+class RecipeUnit(Unit):
+    """Work on fits that share one preparation, such as a tree. It has a step for each key in `cells`."""
 
     cells: list[str]
     recipe: Recipe
+
+    @classmethod
+    def of(
+        cls, group: Mapping[str, Fit], source: Input, timeout: float, repeats: int = 1, **more: Any
+    ) -> Self:
+        """The unit for a `group` of fits, by the keys of their results. It makes each fit `repeats` times."""
+        fits = list(group.values())
+        seconds, memory = estimates(fits, *source.shape_in(fits[0].view))
+        return cls(
+            data=source.name,
+            seconds=seconds * repeats,
+            memory=memory + source.memory,
+            timeout=timeout * repeats,
+            cells=list(group),
+            recipe=Recipe.of(fits),
+            **more,
+        )
+
+    @property
+    def steps(self) -> int:
+        return len(self.cells)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitGroup(RecipeUnit):
+    """Makes the fits. Each gets its ARI and NMI at once, so that an unfinished run has them."""
+
     target: str | None
     constraints: Mapping[str, np.ndarray] | None = None
     """The must-links and cannot-links, by the names of the estimator's arguments."""
@@ -55,24 +82,10 @@ class FitGroup(Unit):
     is_own: bool = False
 
     @classmethod
-    def of(cls, group: Mapping[str, Fit], source: Input, timeout: float, **more: Any) -> "FitGroup":
-        """The unit for a `group` of fits, which maps the key of each one's outcome to the fit."""
-        fits = list(group.values())
-        seconds, memory = estimates(fits, *source.shape_in(fits[0].view))
-        return cls(
-            data=source.name,
-            seconds=seconds,
-            memory=memory + source.memory,
-            timeout=timeout,
-            cells=list(group),
-            recipe=Recipe.of(fits),
-            target=source.dataset.target_hash,
-            **more,
-        )
-
-    @property
-    def steps(self) -> int:
-        return len(self.cells)
+    def of(
+        cls, group: Mapping[str, Fit], source: Input, timeout: float, repeats: int = 1, **more: Any
+    ) -> Self:
+        return super().of(group, source, timeout, repeats, target=source.dataset.target_hash, **more)
 
     def prepare(self, data: Arrays) -> _Started:
         X, stopwatch = self.recipe.rows(data), Stopwatch()

@@ -14,10 +14,9 @@ from dcluster.hashing import array_digest, derive_seed, digest
 from dcluster.measures.gap import N_REFERENCES, gap
 from dcluster.measures.indices import Index
 from dcluster.selection.pool.candidates import GIVEN
-from dcluster.selection.pool.fits import Recipe, estimates
 from dcluster.study.inputs.inputs import Arrays
 from dcluster.study.inputs.ledger import Ledger
-from dcluster.study.stages.fits import seed_globally
+from dcluster.study.stages.fits import RecipeUnit, seed_globally
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 from dcluster.study.stages.scores import measure
 
@@ -26,17 +25,11 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Gap(Unit):
+class Gap(RecipeUnit):
     """The gap of fits that share a tree or embedding. That is built once on each reference dataset."""
 
-    cells: list[str]
     labels: list[np.ndarray]
-    recipe: Recipe
     seed: int
-
-    @property
-    def steps(self) -> int:
-        return len(self.cells)
 
     def prepare(self, data: Arrays) -> tuple[np.ndarray, dict[str, Any]]:
         return self.recipe.rows(data), {}
@@ -88,18 +81,10 @@ def gap_units(
             {labelings[c.key] for group in groups.values() for c in group.values()}
         )
         for group in groups.values():
-            fits = list(group.values())
-            source, view = fits[0].input, fits[0].view
-            labels = [stored[labelings[fit.key]] for fit in fits]
-            seconds, memory = estimates(fits, *source.dataset.X.shape)
-            yield Gap(
-                data=source.name,
-                seconds=seconds * N_REFERENCES,
-                memory=memory + source.memory,
-                timeout=timeout * N_REFERENCES,
-                nbytes=sum(each.nbytes for each in labels),
-                cells=list(group),
-                labels=labels,
-                recipe=Recipe.of(fits),
-                seed=derive_seed("gap", seed, source.space(view)),
+            first = next(iter(group.values()))
+            labels = [stored[labelings[fit.key]] for fit in group.values()]
+            own_seed = derive_seed("gap", seed, first.input.space(first.view))
+            nbytes = sum(each.nbytes for each in labels)
+            yield Gap.of(
+                group, first.input, timeout, N_REFERENCES, nbytes=nbytes, labels=labels, seed=own_seed
             )

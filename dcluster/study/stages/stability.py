@@ -17,10 +17,9 @@ from dcluster.measures.indices.staged import STABILITY
 from dcluster.measures.indices.undefined import Undefined
 from dcluster.measures.stability import N_SUBSAMPLES, stability, subsamples
 from dcluster.selection.pool.candidates import GIVEN
-from dcluster.selection.pool.fits import Recipe, estimates
 from dcluster.study.inputs.inputs import Arrays
 from dcluster.study.inputs.ledger import Ledger
-from dcluster.study.stages.fits import seed_globally
+from dcluster.study.stages.fits import RecipeUnit, seed_globally
 from dcluster.study.stages.index_cells import Labelled
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 from dcluster.study.stages.scores import measure
@@ -35,21 +34,15 @@ class _Subsample(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Resample(Unit):
+class Resample(RecipeUnit):
     """The stability of fits that share a tree or embedding. That is built once on each subsample.
 
     Attributes:
         degenerate: For each cell, why no index is defined for its labels, or None.
     """
 
-    cells: list[str]
     degenerate: list[str | None]
-    recipe: Recipe
     seed: int
-
-    @property
-    def steps(self) -> int:
-        return len(self.cells)
 
     def prepare(self, data: Arrays) -> tuple[np.ndarray, list[_Subsample]]:
         X, started = self.recipe.rows(data), []
@@ -97,16 +90,10 @@ class StabilityStage:
                 groups[self._cells[fit.fit_id].group][name] = fit
             stored = self._ledger.journal.labelings({f.labeling for g in groups.values() for f in g.values()})
             for group in groups.values():
-                cells = [self._cells[fit.fit_id] for fit in group.values()]
-                source, view = cells[0].input, cells[0].view
-                seconds, memory = estimates(cells, *source.shape_in(view))
-                yield Resample(
-                    data=source.name,
-                    seconds=seconds * N_SUBSAMPLES,
-                    memory=memory + source.memory,
-                    timeout=self._timeout * N_SUBSAMPLES,
-                    cells=list(group),
-                    degenerate=[degeneracy(stored[fit.labeling].astype(np.int32)) for fit in group.values()],
-                    recipe=Recipe.of(cells),
-                    seed=derive_seed("stability", self._seed, source.content_in(view)[0]),
+                cells = {name: self._cells[fit.fit_id] for name, fit in group.items()}
+                first = next(iter(cells.values()))
+                faults = [degeneracy(stored[fit.labeling].astype(np.int32)) for fit in group.values()]
+                seed = derive_seed("stability", self._seed, first.input.content_in(first.view)[0])
+                yield Resample.of(
+                    cells, first.input, self._timeout, N_SUBSAMPLES, degenerate=faults, seed=seed
                 )
