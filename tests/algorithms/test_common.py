@@ -106,4 +106,4 @@ def test_it_has_estimates_and_a_docs_entry(name):
     params = parameters(load_estimator(algorithm.estimator)) | dict(algorithm.fixed)
     for estimate in (algorithm.seconds, algorithm.memory):
         assert 0 < estimate(1000, 5, params) <= estimate(100_000, 5, params)
-    assert any(f"`{name}`" in page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    assert f"`{name}`" in (Path(__file__).parents[2] / "docs/reference/algorithms.md").read_text()

@@ -64,7 +64,7 @@ def main():
         for at in TIMED_IN_R:
             theirs, elapsed = run_clustercrit(X, labelings[at], FIVE)
             theirs["point_biserial"] /= -pdist(X).std()
-            for name in ("dunn", "c_index", "point_biserial"):  # the other two differ: see docs/indices.md
+            for name in ("dunn", "c_index", "point_biserial"):  # the rest differ: docs/reference/indices.md
                 np.testing.assert_allclose(ours.loc[at, name], theirs[name], rtol=1e-6)
             times.append(elapsed)
         peer = np.mean(times) * len(labelings)

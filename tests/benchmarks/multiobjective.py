@@ -1,4 +1,4 @@
-"""The figures of docs/mock.md and docs/ensembles.md that do not come from the job `multiobjective`.
+"""The figures of MOCK and the ensembles in docs/benchmarks/ that are not from the job `multiobjective`.
 
 python -m tests.benchmarks.multiobjective shapes --data-dir DIR | speed | large | noise | spirals
 """

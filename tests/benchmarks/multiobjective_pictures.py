@@ -1,4 +1,4 @@
-"""Redraw the pictures of docs/mock.md and docs/ensembles.md, from generated data.
+"""Redraw the pictures of docs/reference/algorithms.md, from generated data.
 
 python -m tests.benchmarks.multiobjective_pictures
 """

@@ -47,7 +47,7 @@ def test_declaration(index):
     assert index.direction in ("higher", "lower", "elbow")
     assert index.summary.endswith(".")
     assert index.source
-    manual = (Path(__file__).parents[2] / "docs" / "indices.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/indices.md").read_text(encoding="utf-8")
     entry = f"| `{index.name}` | {index.direction} | {index.summary} | {index.cost} | {index.undefined} |"
     assert (f"| `{index.name}` " if index.name.startswith("gdi") else entry) in manual
 

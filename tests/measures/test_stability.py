@@ -39,7 +39,7 @@ def test_clusterings_that_part_no_shared_rows_do_not_agree():
 def test_outside_a_job_they_are_null_with_a_reason(index):
     assert index.name not in expand_names("all")
     assert "only a job computes it" in score(X, TRUTH, index.name).attrs["reasons"][0][index.name]
-    manual = (Path(__file__).parents[2] / "docs" / "indices.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/indices.md").read_text(encoding="utf-8")
     assert (
         f"| `{index.name}` | {index.direction} | {index.summary} | {index.cost} | {index.undefined} |"
         in manual
