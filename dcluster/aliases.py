@@ -46,6 +46,15 @@ Labels: TypeAlias = SupportsArray | Sequence[Hashable]
 Labelings: TypeAlias = SupportsArray | Iterable[Labels] | Mapping[Any, Labels]
 """Several `Labels`. A DataFrame has one in each column."""
 
+Candidates: TypeAlias = (
+    Labels
+    | SupportsFitPredict
+    | Location
+    | Iterable[Labels | SupportsFitPredict]
+    | Mapping[Any, Labels | SupportsFitPredict]
+)
+"""Labelings and estimators: one, or several. Or the path of a TOML file of algorithms."""
+
 MissingValues: TypeAlias = Sequence[float | str] | Mapping[str, Sequence[float | str]]
 """Values of any column, or of those that are named."""
 

@@ -48,18 +48,3 @@ def one_worker():
         Client(cluster, set_as_default=False) as client,
     ):
         yield client
-
-
-@pytest.fixture
-def small_pool(monkeypatch):
-    """A pool of a dozen fits, of which Ward's see 40 rows. For tests of all but the choice's quality."""
-    from dcluster.selection.kinds import grids
-
-    def lines(n_features):
-        yield "kmeans", 5000, {"n_clusters": (2, 3, 4), "n_init": 2}
-        yield "ward", 40, {"n_clusters": (2, 3, 5)}
-
-    monkeypatch.setattr(grids, "_everywhere", lines)
-    monkeypatch.setattr(grids, "_of_mixed_table", lambda _: {v: [*lines(0)] for v in ("balanced", "ranked")})
-    for name in ("_hundreds", "_shapes", "_other_families", "_in_own_units"):
-        monkeypatch.setattr(grids, name, list)

@@ -10,6 +10,7 @@ import pytest
 from sklearn.base import BaseEstimator
 from sklearn.datasets import load_iris
 
+from tests.support import small
 from tests.support.public import CALLABLES, NAMES, members, parameters
 
 CLASSES = {name: value for name, value in NAMES.items() if inspect.isclass(value)}
@@ -82,6 +83,8 @@ def test_the_example_prints_what_it_says(name, tmp_path, monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name, cls in CLASSES.items() if issubclass(cls, BaseEstimator)])
-def test_a_fit_sets_exactly_the_documented_attributes(name, small_pool):
-    fitted = CLASSES[name]().fit(load_iris(as_frame=True).data[::2])
+def test_a_fit_sets_exactly_the_documented_attributes(name):
+    fitted = CLASSES[name](**small.POOL if name == "ClusterSelector" else {}).fit(
+        load_iris(as_frame=True).data[::2]
+    )
     assert {each for each in vars(fitted) if re.fullmatch(r"[a-z]\w*_", each)} == attributes(CLASSES[name])

@@ -33,10 +33,9 @@ def resolve(name: str) -> Algorithm:
     if ":" not in name:
         raise InputError(f"There is no algorithm {name!r}. {suggest(name, registered())}")
     estimator = load_estimator(name)
-    bases = estimator.__mro__ if inspect.isclass(estimator) else ()
-    sources = [_source(base) for base in bases if _is_own(base, estimator)]
+    sources = _sources(estimator) if inspect.isclass(estimator) else []
     sets_labels = hasattr(estimator, "fit") and re.search(r"\blabels_\b", str(sources))
-    if not (bases and (hasattr(estimator, "fit_predict") or sets_labels)):
+    if not (sources and (hasattr(estimator, "fit_predict") or sets_labels)):
         raise InputError(f"{name} is not a class with a fit_predict method, or with a fit that sets labels_.")
     fit_arguments = inspect.signature(fitting_method(estimator)).parameters
     return Algorithm(
@@ -82,12 +81,21 @@ def accepts(function: Callable[..., Any], names: Iterable[str]) -> bool:
     return {*names} <= arguments.keys() or any(each.kind is each.VAR_KEYWORD for each in arguments.values())
 
 
+def class_version(estimator: type) -> str:
+    """A hash of the source of a class and of its bases."""
+    return digest(_sources(estimator))
+
+
 def source_version(function: Any) -> str:
     """A hash of a function's module; or in a script or notebook, of its code and what that refers to."""
     if getattr(function, "__module__", None) != "__main__":
         with suppress(OSError, TypeError):
             return digest(inspect.getsource(inspect.getmodule(function) or function))
     return digest(_content(function, ()))
+
+
+def _sources(estimator: type) -> list[object]:
+    return [_source(base) for base in estimator.__mro__ if _is_own(base, estimator)]
 
 
 def _is_own(base: type, estimator: type) -> bool:

@@ -64,7 +64,7 @@ def print_selection(session: Session, suggestions: str | None, style: Style) -> 
     print_frame(_runners_up(selection.ranking), digits=2)
     print()
     _print_alternatives(result)
-    for line in _own_candidates(selection.ranking):
+    for line in _own_candidates(selection.ranking, result):
         print_text(line)
     if selection.n_pending:
         print_text(
@@ -120,10 +120,14 @@ def _caveats(selection: Selection, result: Result) -> Iterator[str]:
             yield f"The best clustering that does not is --pick {result.comparison.alternatives[0].rank}."
 
 
-def _own_candidates(ranking: pd.DataFrame) -> Iterator[str]:
-    for _, row in ranking[ranking.algorithm == GIVEN].iterrows():
+def _own_candidates(ranking: pd.DataFrame, result: Result) -> Iterator[str]:
+    """The rank of each of the user's labelings, and of the best fit of each of their algorithms."""
+    own = {fit.key for fit in result.task.planned if fit.method.is_own}
+    is_own = np.array([row["member"] in own for row in result.ranking])
+    rows = pd.concat([ranking[ranking.algorithm == GIVEN], ranking[is_own].drop_duplicates("algorithm")])
+    for _, row in rows.iterrows():
         agreement = "" if pd.isna(row.agreement) else f", and {row.agreement:z.2f} with the constraints"
-        name = json.loads(row.params)["name"]
+        name = json.loads(row.params)["name"] if row.algorithm == GIVEN else row.algorithm
         similarity = f"Its ARI is {row.similarity:z.2f} with the result{agreement}"
         yield f"Your {name!r} has rank {row['rank']:,}. {similarity}."
 

@@ -61,8 +61,14 @@ class SelectFlags:
     ] = None
     candidates: Annotated[
         str | None,
-        Option(metavar="FILE", help="Your own clusterings, one to a column, to rank with the rest."),
+        Option(
+            metavar="FILE",
+            help="Clusterings to rank with the rest, one to a column; or a .toml file of algorithms.",
+        ),
     ] = None
+    default_pool: Annotated[
+        bool, Option(help="Whether to fit dcluster's own algorithms besides --candidates.")
+    ] = True
     pick: Annotated[
         int | None, Option(metavar="RANK", help="Take the candidate of this rank, such as an alternative.")
     ] = None
@@ -116,7 +122,9 @@ def opened(
     from dcluster.grid.progress import Progress
     from dcluster.preprocess.datasets.metrics import check_metric
     from dcluster.selection.answers.answers import Answers
+    from dcluster.selection.row_names import RowNames
     from dcluster.session.options import Options
+    from dcluster.session.reading import is_toml, own_candidates
     from dcluster.session.session import Session
 
     counts, weights, metric = (
@@ -130,15 +138,16 @@ def opened(
         dataset, labelled = _read(data, given, settings | {"noise": noise, "before_chunks": chunks.start})
         for note in dataset.summary():
             progress.say(f"{dataset.name}: {note}")
+        candidates: Any = given.candidates
+        if candidates and not is_toml(candidates):
+            candidates = _clusterings(candidates, dataset, noise, progress.say)
         asked = Options(
             metric=metric,
             weights=weights,
             n_clusters=counts,
             min_cluster_size=given.min_cluster_size,
             outliers=given.outliers,
-            candidates=_clusterings(given.candidates, dataset, noise, progress.say)
-            if given.candidates
-            else None,
+            candidates=own_candidates(candidates or None, given.default_pool, RowNames(len(dataset.X))),
             pick=given.pick,
             seed=given.seed,
             show=given.show or (),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dcluster.algorithms.common.validation import check_flag
 from dcluster.data import NOISE, ConstraintSet, as_constraints, as_labels
-from dcluster.data.labels.labels import is_reordered, named_labelings
+from dcluster.data.labels.labels import is_reordered
 from dcluster.errors import InputError
 from dcluster.selection.answers.answers import Groups, groups_of
 from dcluster.selection.large.sample import Sample
@@ -87,10 +87,6 @@ class RowNames:
         """The rows of each of `classes`, under the label that it was given as."""
         codes, first = np.unique(as_labels(labels), return_index=True)
         return groups_of(self.classes(labels), np.asarray(labels, object)[first[codes != NOISE]].tolist())
-
-    def clusterings(self, given: Any) -> dict[str, np.ndarray]:
-        """The `classes` of one labeling, or of each in a list, a mapping or a DataFrame, by name."""
-        return {str(name): self.classes(labels) for name, labels in named_labelings(given, "candidates")}
 
     def positions(self, names: list[Any], *, were_offered: bool = False) -> np.ndarray:
         """The positions of rows. Names that we offered ourselves are not in doubt."""

@@ -1,4 +1,4 @@
-"""A dataset to choose a clustering of, and what is known of it once its candidates are fitted."""
+"""A dataset with the fits to make of it, and the rated pool that those fits give."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -13,8 +13,6 @@ from dcluster.algorithms.common.validation import check_count
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import derive_seed
-from dcluster.measures.external import canonical
-from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
 from dcluster.preprocess.checksums import row_hashes
@@ -28,7 +26,9 @@ from dcluster.selection.explain.records import Records
 from dcluster.selection.large.sample import Sample, needs_sample
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import candidate_fits, given_fit, is_given
+from dcluster.selection.pool.estimators import estimator_fit
 from dcluster.selection.pool.fits import Fit, Outcome, compact
+from dcluster.selection.pool.own import OwnCandidates, checked_labeling, warn_of_absent
 from dcluster.selection.pool.pool import Pool, RatedFits
 from dcluster.selection.pool.rating import rate
 from dcluster.selection.questions import Questions
@@ -36,7 +36,6 @@ from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.views import Views
 
 MIN_ROWS = 4
-_MOST_GIVEN_CLUSTERS = 2000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,9 +43,9 @@ class Task:
     """A dataset in memory, and what the user asks of its clustering.
 
     Attributes:
-        sample: Where its rows are from, if they stand for a larger dataset. Rows go by their positions here.
-        asked: The limits as the user gave them. `limits` are in rows of `dataset`.
-        given: The user's own clusterings, by name.
+        sample: Set if `dataset` is a sample of a larger one. Rows are numbered within `dataset`.
+        asked: The limits as the user gave them. `limits` are scaled to the sample.
+        own: What the user adds to the pool. The labelings are those of the rows of `dataset`.
         pick: The rank of the candidate to take in place of the best clustering.
     """
 
@@ -57,7 +56,7 @@ class Task:
     sample: Sample | None
     asked: Limits
     limits: Limits
-    given: Mapping[str, np.ndarray]
+    own: OwnCandidates
     pick: int | None
     seed: int
 
@@ -71,13 +70,13 @@ class Task:
         n_clusters: Any = None,
         min_cluster_size: int | None = None,
         outliers: bool = False,
-        given: Mapping[str, np.ndarray] | None = None,
+        own: OwnCandidates | None = None,
         pick: int | None = None,
         show: Sequence[str] = (),
         seed: int = 0,
         said: Answers | None = None,
     ) -> Self:
-        """Check what a user gave. Of a large dataset, draw a sample that has the rows of what was `said`."""
+        """Check the options. Of a large dataset, draw a sample with the rows of `said`."""
         n_rows = len(dataset.X)
         if n_rows < MIN_ROWS:
             raise InputError(f"select takes at least {MIN_ROWS} rows, and the data has {n_rows:,}.")
@@ -89,7 +88,8 @@ class Task:
         limits = Limits.of(n_rows, n_clusters, min_cluster_size, outliers)
         check_count("The seed", seed, least=0)
         check_count("The rank to pick", 1 if pick is None else pick)
-        sample, given = None, given or {}
+        own = own or OwnCandidates()
+        sample, given = None, own.labelings
         if needs_sample(dataset, metric):
             sample = Sample.draw(dataset, said or Answers(n_rows), limits, metric, weights)
             dataset, given = sample.dataset, {name: labels[sample.rows] for name, labels in given.items()}
@@ -114,26 +114,31 @@ class Task:
             sample=sample,
             asked=limits,
             limits=sample.limits(limits) if sample else limits,
-            given={name: _checked(name, labels) for name, labels in given.items()},
+            own=replace(
+                own, labelings={name: checked_labeling(name, labels) for name, labels in given.items()}
+            ),
             pick=pick and int(pick),
             seed=int(seed),
         )
 
     @property
     def whole(self) -> Dataset:
-        """All rows."""
+        """The user's whole dataset, of which `dataset` may be a sample."""
         return self.sample.whole if self.sample else self.dataset
 
     def local(self, said: Answers) -> Answers:
-        """Answers about rows of `whole` as answers about those of `dataset`."""
+        """Renumber the rows of answers from `whole` to `dataset`."""
         return self.sample.answers(said) if self.sample else said
 
     @cached_property
     def planned(self) -> list[Fit]:
-        """The fits of the pool. The user's own clusterings come last."""
-        data_hash = self.dataset.data_hash
-        given = (given_fit(name, labels, self.views, data_hash) for name, labels in self.given.items())
-        return [*candidate_fits(self.views, data_hash, self.limits, self.seed), *given]
+        """The fits of the pool. The user's labelings and estimators come last."""
+        views, data_hash, own = self.views, self.dataset.data_hash, self.own
+        fits = candidate_fits(views, data_hash, self.limits, self.seed, own.entries, own.default_pool)
+        fits += [given_fit(name, labels, views, data_hash) for name, labels in own.labelings.items()]
+        return fits + [
+            estimator_fit(*each, self.dataset, views, self.seed) for each in own.estimators.items()
+        ]
 
     def questions(self, pool: Pool | None = None) -> Questions:
         """What to ask the user. Without the fitted pool, a rough one that needs no fit is used."""
@@ -141,8 +146,8 @@ class Task:
         return Questions(pool, self.limits, derive_seed(self.seed), self.records.judgeable())
 
     def given_outcomes(self) -> dict[str, Outcome]:
-        """The user's own clusterings, by the keys of the fits that stand for them."""
-        own = {fit.key: self.given[fit.params["name"]] for fit in self.planned if is_given(fit)}
+        """The user's labelings, by the keys of the fits that stand for them."""
+        own = {fit.key: self.own.labelings[fit.params["name"]] for fit in self.planned if is_given(fit)}
         return {key: Outcome(labels=compact(labels), seconds=0.0) for key, labels in own.items()}
 
     def rated(self, outcomes: Mapping[str, Outcome]) -> "FittedTask":
@@ -155,24 +160,15 @@ class Task:
         fits, labels = [fit for fit, _ in done], np.array([outcome.labels for _, outcome in done])
         with one_native_thread():
             rated = RatedFits(fits, labels, rate(views, fits, labels, self.seed))
+        pool = Pool.of(rated.eligible(self.limits), views)
+        warn_of_absent(planned, outcomes, pool)
         return FittedTask(
             task=self,
-            pool=Pool.of(rated.eligible(self.limits), views),
+            pool=pool,
             rules={fit.key: outcome.rule for fit, outcome in done if outcome.rule},
             n_pending=len(planned) - len(outcomes),
             n_failed=len(outcomes) - len(done),
         )
-
-
-def _checked(name: str, labels: np.ndarray) -> np.ndarray:
-    labels = canonical(labels)
-    if reason := degeneracy(labels):
-        raise InputError(f"The candidate {name!r} is no clustering: {reason}.")
-    if (count := labels.max() + 1) > _MOST_GIVEN_CLUSTERS:
-        raise InputError(
-            f"The candidate {name!r} has {count:,} clusters; the limit is {_MOST_GIVEN_CLUSTERS:,}."
-        )
-    return labels
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

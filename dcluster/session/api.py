@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from dcluster.aliases import Labelings, Labels, Location, MetricName, MissingValues, Pairs, TableLike
+from dcluster.aliases import Candidates, Labels, Location, MetricName, MissingValues, Pairs, TableLike
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.grid.chunks import ChunkCluster
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
@@ -32,7 +32,8 @@ def select(
     text_model: Location | None = None,
     missing: MissingValues | None = None,
     not_missing: MissingValues | None = None,
-    candidates: Labels | Labelings | None = None,
+    candidates: Candidates | None = None,
+    default_pool: bool = True,
     pick: int | None = None,
     client: "Client | None" = None,
     workers: int | None = None,
@@ -86,9 +87,13 @@ def select(
         such as 999 or -9999 that lie far from a column's other values need not be listed.
     not_missing : list or dict, default=None
         Values that are real, although they look like such codes, or like NA.
-    candidates : array-like, list, mapping or DataFrame, default=None
-        Your own clusterings, to be ranked with the others: one, a list, a mapping from their names, or the
-        columns of a DataFrame.
+    candidates : mapping, list, DataFrame, array-like, estimator or path, default=None
+        Your own labelings, scikit-learn estimators and pipelines, to be ranked with the others: one, a list,
+        or a mapping from their names, such as ``{"mine": Birch(n_clusters=7)}``. An estimator is cloned, and
+        fitted on up to 10,000 rows in their own units, with categories and texts encoded and gaps filled.
+        A path names a TOML file of ``[[candidates]]``.
+    default_pool : bool, default=True
+        Whether dcluster's own algorithms are fitted too. If False, the pool has just `candidates`.
     pick : int, default=None
         Take the candidate of this rank, such as one of `Selection.alternatives`, in place of the best
         clustering.
@@ -153,6 +158,7 @@ def select(
             missing=missing,
             not_missing=not_missing,
             candidates=candidates,
+            default_pool=default_pool,
             pick=pick,
             client=cluster.where.client,
             workers=workers,

@@ -4,16 +4,17 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, ClusterMixin, TransformerMixin
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from dcluster.algorithms.common.validation import check_count, check_matrix
-from dcluster.aliases import Labels, Location, MetricName, MissingValues, Pairs, TableLike
+from dcluster.aliases import Candidates, Labels, Location, MetricName, MissingValues, Pairs, TableLike
 from dcluster.data.tables.arrays import is_sparse
 from dcluster.data.tables.frames import as_column, as_frame
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.selection.model import Model
+from dcluster.selection.model.certainty import favouring
 from dcluster.selection.model.gaps import GapLabeller
 from dcluster.session.selection import Selection
 from dcluster.session.session import Session
@@ -22,8 +23,10 @@ if TYPE_CHECKING:
     from distributed import Client
 
 
-class ClusterSelector(ClusterMixin, BaseEstimator):
+class ClusterSelector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
     """`select` as a scikit-learn estimator: it chooses a clustering, and places new rows in it.
+
+    `transform` gives each cluster's probability, so the selector can also be an inner step of a pipeline.
 
     Parameters
     ----------
@@ -33,6 +36,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         How rows are read and compared, as for `select`.
     min_cluster_size, outliers
         What becomes of small clusters and of far rows, as for `select`.
+    candidates, default_pool
+        What is chosen among, as for `select`.
     workers, out, time_budget, random_state
         How the candidates are fitted and kept, as for `select`.
 
@@ -61,6 +66,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
     [0, 1, 2]
     >>> selector.predict([[0, 8]]).tolist()
     [2]
+    >>> selector.transform([[0, 8]]).round(1).tolist()
+    [[0.0, 0.0, 1.0]]
     """
 
     labels_: np.ndarray
@@ -79,6 +86,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         weights: Mapping[str, float] | None = None,
         missing: MissingValues | None = None,
         not_missing: MissingValues | None = None,
+        candidates: Candidates | None = None,
+        default_pool: bool = True,
         workers: int | None = None,
         out: Location | None = None,
         time_budget: float | None = None,
@@ -93,6 +102,8 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         self.weights = weights
         self.missing = missing
         self.not_missing = not_missing
+        self.candidates = candidates
+        self.default_pool = default_pool
         self.workers = workers
         self.out = out
         self.time_budget = time_budget
@@ -174,7 +185,7 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
         return ClusterMixin.fit_predict(self, X, y, **kwargs)
 
     def predict(self, X: TableLike) -> np.ndarray:
-        """The cluster of each row. One that was fitted keeps its own, even if its constraints moved it.
+        """The cluster of each row. A fitted row keeps its label, even if its constraints moved it.
 
         Parameters
         ----------
@@ -191,13 +202,46 @@ class ClusterSelector(ClusterMixin, BaseEstimator):
             return self.classifier_.predict(X)
         return np.concatenate(self._parts.apply(self._labels, X))
 
+    def transform(self, X: TableLike) -> np.ndarray:
+        """The probability of each cluster, for each row.
+
+        Parameters
+        ----------
+        X : array-like, DataFrame, sparse matrix or list of str
+            As for `predict`.
+
+        Returns
+        -------
+        probabilities : ndarray of shape (n_samples, n_clusters_)
+            A column for each cluster, in the order of their numbers. A row's highest is that of the cluster
+            that `predict` gives, unless the row is an outlier.
+        """
+        X = self._checked(X)
+        if self.model_ is None:
+            return self.classifier_.predict_proba(X)
+        return np.vstack(self._parts.apply(self._memberships, X))
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
     def _labels(self, labeller: GapLabeller, matrix: np.ndarray) -> np.ndarray:
+        is_fitted, labels = self._fitted_labels(matrix)
+        return np.where(is_fitted, labels, labeller.labels(matrix))
+
+    def _memberships(self, labeller: GapLabeller, matrix: np.ndarray) -> np.ndarray:
+        found, (is_fitted, labels) = labeller.memberships(matrix), self._fitted_labels(matrix)
+        own = labeller.labeller.clusters.searchsorted(labels)
+        return favouring(found.T, np.where(is_fitted & (labels >= 0), own, found.argmax(axis=1))).T
+
+    def _fitted_labels(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which encoded rows equal a fitted one, and that one's label."""
         hashes = row_hashes(matrix)
         at = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
-        return np.where(self._hashes[at] == hashes, self._known[at], labeller.labels(matrix))
+        return self._hashes[at] == hashes, self._known[at]
 
     def _checked(self, X: Any) -> Any:
-        """An array is checked as scikit-learn expects, unless it has to hold categories."""
+        """X, validated as scikit-learn expects unless it is a table or has to hold categories."""
         check_is_fitted(self)
         is_table = not _is_array(X) or (self.model_ and not self._parts.encoder.is_plain)
         return X if is_table else check_matrix(self, X, reset=False)

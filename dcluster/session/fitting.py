@@ -1,15 +1,19 @@
 """Where a session's fits run: on threads of this process, or on the grid."""
 
 import math
+import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from dcluster.aliases import TableRows
 from dcluster.grid.lazy import LazyGrid
+from dcluster.grid.modules import Modules, find_modules
 from dcluster.platforms import is_posix
 from dcluster.selection.pool.candidates import is_essential
+from dcluster.selection.pool.estimators import code_of
 from dcluster.selection.pool.fits import Fit, Outcome, compact, estimates
+from dcluster.selection.pool.own import OwnCandidates
 from dcluster.selection.pool.threads import fit_on_threads
 from dcluster.selection.task import Task
 from dcluster.selection.views.catalog import VIEW_RECIPES
@@ -62,6 +66,12 @@ class Fitting:
             return math.inf
         return self.options.started + max(0.3 * budget, budget - 6 - 1e-4 * len(self.task.dataset.X))
 
+    @property
+    def _essential(self) -> set[str]:
+        """The groups that are fitted whatever the time budget, so that there is always a result."""
+        planned = self.task.planned
+        return {fit.group for fit in planned if is_essential(fit)} or {planned[0].group}
+
     def _on_threads(
         self, groups: list[list[Fit]], seconds: Sequence[float], views: Views, take: Take
     ) -> None:
@@ -76,7 +86,7 @@ class Fitting:
                 take(fit, outcome)
                 advance(1, costs[fit.key], outcome.labels is None)
 
-            fit_on_threads(groups, views, count, deadline=self.deadline)
+            fit_on_threads(groups, views, count, deadline=self.deadline, essential=self._essential)
 
     def _on_grid(self, groups: list[list[Fit]], views: Views, take: Take) -> None:
         from dcluster.study.inputs.inputs import Input
@@ -95,7 +105,16 @@ class Fitting:
             units = (FitGroup.of({fit.key: fit for fit in group}, source, _TIMEOUT) for group in some)
             grid.run(stage, units, lambda _: source.shared(), deadline=deadline)
 
-        first = [group for group in groups if self.deadline < math.inf and is_essential(group[0])]
-        with LazyGrid(self.options.where, sink, self.options.progress) as grid:
+        essential = self._essential
+        first = [group for group in groups if self.deadline < math.inf and group[0].group in essential]
+        modules = _own_modules(self.task.own)
+        with LazyGrid(self.options.where, sink, self.options.progress, modules=modules) as grid:
             run("essential fits", first, math.inf)
             run("fits", [group for group in groups if group not in first], self.deadline)
+
+
+def _own_modules(own: OwnCandidates) -> list[Modules]:
+    """The source of the user's estimators that are not installed, for workers that lack it."""
+    code = [each for estimator in own.estimators.values() for each in code_of(estimator)]
+    names = {each.__module__ for each in (*code, *(entry.method.estimator for entry in own.entries))}
+    return find_modules(names - {"__main__"}, [*dict.fromkeys([os.getcwd(), own.folder or os.getcwd()])])

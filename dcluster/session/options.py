@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from dcluster.errors import InputError
 from dcluster.grid.chunks import on_cluster
 from dcluster.grid.options import ClusterOptions
 from dcluster.grid.progress import Progress
+from dcluster.selection.pool.own import OwnCandidates
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +28,7 @@ class Options:
     n_clusters: Any = None
     min_cluster_size: int | None = None
     outliers: bool = False
-    candidates: Mapping[str, np.ndarray] | None = None
+    candidates: OwnCandidates = field(default_factory=OwnCandidates)
     pick: int | None = None
     seed: int = 0
     show: Sequence[str] = ()

@@ -1,17 +1,23 @@
-"""From what a Python caller passes as X to a dataset."""
+"""Reading what a Python caller passes as X and as `candidates`."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dcluster.data.cells.missing import Missing
+from dcluster.data.labels.labels import named_labelings
 from dcluster.data.tables.arrays import is_lazy, is_sparse
 from dcluster.errors import InputError
 from dcluster.preprocess import Dataset, as_dataset, read_dataset
+from dcluster.selection.pool.candidates import RESERVED_NAMES
+from dcluster.selection.pool.own import OwnCandidates
+from dcluster.selection.row_names import RowNames
 
 
 def dataset_of(
@@ -52,3 +58,34 @@ def with_index_as_ids(dataset: Dataset, index: pd.Index) -> Dataset:
     """The dataset with the labels of a DataFrame's index as its rows' ids."""
     ids, name = np.array([*map(str, index)], dtype=object), None if index.name is None else str(index.name)
     return replace(dataset, ids=ids, id_column=name, is_id_found=False)
+
+
+def own_candidates(given: Any, default_pool: bool, names: RowNames) -> OwnCandidates:
+    """Sort `candidates` into labelings and estimators, or read their file.
+
+    An estimator without a name goes by its class.
+    """
+    if is_toml(given):
+        from dcluster.study.job.files import read_candidates  # with the indices and all else of a job
+
+        folder = str(Path(given).expanduser().resolve().parent)
+        return OwnCandidates(entries=read_candidates(given), folder=folder, default_pool=default_pool)
+    given = {} if given is None else [given] if _is_estimator(given) else given
+    if isinstance(given, list | tuple) and any(map(_is_estimator, given)):
+        named = [(type(each).__name__ if _is_estimator(each) else i, each) for i, each in enumerate(given)]
+        counts = Counter(name for name, _ in named)
+        given = {name if counts[name] == 1 else f"{name} {i}": each for i, (name, each) in enumerate(named)}
+    found = {str(name): each for name, each in named_labelings(given, "candidates")}
+    estimators = {name: each for name, each in found.items() if _is_estimator(each)}
+    if taken := sorted(estimators.keys() & RESERVED_NAMES):
+        raise InputError(f"The results use the name {taken[0]!r} themselves. Give the candidate another.")
+    labelings = {name: names.classes(each) for name, each in found.items() if name not in estimators}
+    return OwnCandidates(labelings=labelings, estimators=estimators, default_pool=default_pool)
+
+
+def is_toml(given: object) -> bool:
+    return isinstance(given, str | os.PathLike) and os.fspath(given).lower().endswith(".toml")
+
+
+def _is_estimator(candidate: Any) -> bool:
+    return any(callable(getattr(candidate, method, None)) for method in ("fit", "fit_predict"))

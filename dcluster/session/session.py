@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from dcluster.aliases import Labelings, Labels, Location, MetricName, MissingValues, Pairs, RowName, TableLike
+from dcluster.aliases import (
+    Candidates,
+    Labels,
+    Location,
+    MetricName,
+    MissingValues,
+    Pairs,
+    RowName,
+    TableLike,
+)
 from dcluster.data.cells.missing import Missing
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError
@@ -27,7 +36,7 @@ from dcluster.selection.task import FittedTask, Task
 from dcluster.selection.trend import Trend, Trends
 from dcluster.session.fitting import Fitting
 from dcluster.session.options import Options
-from dcluster.session.reading import dataset_of, with_index_as_ids
+from dcluster.session.reading import dataset_of, own_candidates, with_index_as_ids
 from dcluster.session.result import Result
 from dcluster.session.selection import Selection, selection_of
 from dcluster.warn import warn
@@ -50,7 +59,7 @@ class Session:
         The rows, as for `select`.
     must_link, cannot_link, labels, by_index
         What is known at the start, and how rows are named, as for `select`.
-    n_clusters, min_cluster_size, outliers, candidates, pick
+    n_clusters, min_cluster_size, outliers, candidates, default_pool, pick
         What may be chosen, as for `select`.
     metric, weights, text, text_model, missing, not_missing
         How rows are read and compared, as for `select`.
@@ -113,7 +122,8 @@ class Session:
         text_model: Location | None = None,
         missing: MissingValues | None = None,
         not_missing: MissingValues | None = None,
-        candidates: Labels | Labelings | None = None,
+        candidates: Candidates | None = None,
+        default_pool: bool = True,
         pick: int | None = None,
         client: "Client | None" = None,
         workers: int | None = None,
@@ -139,7 +149,7 @@ class Session:
                 n_clusters=n_clusters,
                 min_cluster_size=min_cluster_size,
                 outliers=outliers,
-                candidates=None if candidates is None else names.clusterings(candidates),
+                candidates=own_candidates(candidates, default_pool, names),
                 pick=pick,
                 seed=random_state,
                 out=None if out is None else os.fspath(out),
@@ -374,7 +384,7 @@ class Session:
                 n_clusters=options.n_clusters,
                 min_cluster_size=options.min_cluster_size,
                 outliers=options.outliers,
-                given=options.candidates,
+                own=options.candidates,
                 pick=options.pick,
                 show=options.show,
                 seed=options.seed,

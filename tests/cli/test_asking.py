@@ -6,8 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from dcluster.cli import build_app
-
-pytestmark = pytest.mark.usefixtures("small_pool")
+from tests.support import small
 
 
 @pytest.fixture
@@ -21,7 +20,14 @@ def select(tmp_path):
     frame.to_parquet(tmp_path / "data.parquet")
 
     def run(*options, replies=""):
-        command = ["select", str(tmp_path / "data.parquet"), "--out", str(tmp_path / "out"), *options]
+        command = [
+            "select",
+            *small.FLAGS,
+            str(tmp_path / "data.parquet"),
+            "--out",
+            str(tmp_path / "out"),
+            *options,
+        ]
         done = CliRunner().invoke(build_app(), command, replies, catch_exceptions=False)
         assert done.exit_code == 0, done.output
         return done.output

@@ -5,24 +5,27 @@ import pandas as pd
 import pytest
 
 import dcluster
+from tests.support import small
 from tests.support.tables import customers
 
 NEW, CLASSES = customers(30, seed=1)
 
 
 @pytest.fixture
-def assign(run, small_pool):
+def assign(run):
     """Runs the command with a model that was fitted on a DataFrame without the id."""
     with pytest.warns(UserWarning, match="encoded"):
-        dcluster.select(customers()[0].drop(columns="who")).model.save("model")
+        small.select(customers()[0].drop(columns="who")).model.save("model")
     NEW.to_csv("new.csv", index=False)
     return lambda *arguments: run("assign", "model", *arguments)
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_select_then_assign_then_select_again(run):
     customers()[0].to_csv("data.csv", index=False)
-    assert "dcluster assign picked" in run("select", "data.csv", "--id", "who", "--out", "picked")[1]
+    assert (
+        "dcluster assign picked"
+        in run("select", *small.FLAGS, "data.csv", "--id", "who", "--out", "picked")[1]
+    )
     NEW.assign(who="=" + NEW.who)[NEW.columns[::-1]].to_csv("new.csv", index=False)
     status, out, err = run("assign", "picked", "new.csv")
     assigned = pd.read_csv(io.StringIO(out))
@@ -36,7 +39,7 @@ def test_select_then_assign_then_select_again(run):
     pd.testing.assert_frame_equal(again, stored, atol=1e-4)
 
     pd.concat([NEW[::-1], customers()[0]]).to_csv("data.csv", index=False)
-    out = run("select", "data.csv", "--id", "who", "--out", "picked")[1]
+    out = run("select", *small.FLAGS, "data.csv", "--id", "who", "--out", "picked")[1]
     assert "0 rows moved" in " ".join(out.split())
     assert pd.read_csv("picked/labels.csv").cluster[:30].tolist() == CLASSES[::-1].tolist()
 

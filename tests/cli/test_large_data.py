@@ -17,14 +17,13 @@ from dcluster.selection.large.all_rows import Labelling
 from dcluster.session.folder import assignments, choice
 from dcluster.session.folder import results as kept
 from tests.page.visits import asking
+from tests.support import small
 from tests.support.runs import wait_until
 from tests.support.tables import crowd
 
-pytestmark = pytest.mark.usefixtures("small_pool")
-
 X, Y = crowd()
 FRAME = pd.DataFrame(X, columns=[*"abc"]).assign(who=[f"r{i}" for i in range(len(X))], kind=Y)
-SELECT = ["select", "data", "--id", "who", "--target", "kind", "--out", "out"]
+SELECT = ["select", *small.FLAGS, "data", "--id", "who", "--target", "kind", "--out", "out"]
 
 
 @pytest.fixture(autouse=True)
@@ -143,17 +142,17 @@ def test_suggested_pairs_have_ids_and_answers_in_the_terminal_are_used(run, monk
 def test_a_partly_filled_column_of_labels(run):
     named = np.where(np.arange(len(X)) % 5 == 0, np.array(["red", "green", "blue", None])[Y], None)
     FRAME[[*"abc"]].assign(named=named).to_parquet("named.parquet", row_group_size=50_000)
-    assert run("select", "named.parquet", "--labels", "named", "--out", "out")[0] == 0
+    assert run("select", *small.FLAGS, "named.parquet", "--labels", "named", "--out", "out")[0] == 0
     assert {"red", "green", "blue"} < set(dcluster.open_results("out").table("descriptions").name)
     assert ari(Y, pd.read_parquet("out/assignments").cluster) > 0.999
 
 
 def test_a_bad_value_in_a_late_chunk_is_one_message_and_no_output(run):
-    dcluster.select(FRAME[[*"abc"]][:300]).model.save("model")
+    small.select(FRAME[[*"abc"]][:300]).model.save("model")
     FRAME.assign(b=np.where(np.arange(len(X)) == 180_000, np.inf, FRAME.b)).to_parquet(
         "bad.parquet", row_group_size=50_000
     )
-    for command in ["assign", "model"], ["select", "--drop", "who"]:
+    for command in ["assign", "model"], ["select", *small.FLAGS, "--drop", "who"]:
         status, _, said = run(*command, "bad.parquet", "--out", "bad.csv")
         assert status == 2
         assert "'b'" in said

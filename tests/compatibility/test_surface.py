@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
-import dcluster
 from tests.compatibility.surface import facts
+from tests.support import small
 
 
-def test_every_released_name_argument_flag_key_and_column_remains(small_pool, tmp_path):
+def test_every_released_name_argument_flag_key_and_column_remains(tmp_path):
     table = pd.DataFrame({"x": [0, 1, 2, 10, 11, 12.0]}, index=pd.Index([*"abcdef"], name="id"))
-    dcluster.select(table, by_index=True, out=tmp_path)  # which has the tables of a job too
+    small.select(table, by_index=True, out=tmp_path)  # which has the tables of a job too
     released = Path(__file__).with_name("released.txt").read_text().splitlines()
     assert sorted(set(released) - {fact.strip() for fact in facts(tmp_path)}) == []

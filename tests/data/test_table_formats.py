@@ -26,7 +26,6 @@ from pyiceberg.typedef import Record
 from pyiceberg.types import DoubleType, LongType
 from pyroaring import BitMap
 
-import dcluster
 from dcluster.data.formats import read_table
 from dcluster.data.labels.label_files import read_labelings
 from dcluster.data.large import chunks, pieces
@@ -34,6 +33,7 @@ from dcluster.data.large.table import LargeTable
 from dcluster.errors import InputError
 from dcluster.preprocess import read_dataset
 from dcluster.preprocess.datasets.chunked import is_large
+from tests.support import small
 
 MAPPED = {"delta.columnMapping.mode": "name"}
 KEYS = {
@@ -465,22 +465,22 @@ def test_a_key_that_the_files_hold_too_is_no_feature(write, tmp_path):
     assert not read_table(str(tmp_path / "table/year=2020")).ignored
 
 
-@pytest.mark.usefixtures("_both_ways", "small_pool")
+@pytest.mark.usefixtures("_both_ways")
 def test_blobs_are_found_and_a_model_finds_the_key_that_it_uses(partitioned):
     path = partitioned(blobs())
     frame = pd.DataFrame(rows(path))
     with pytest.warns(UserWarning, match="partition key"):
-        labels = dcluster.select(path).labels
+        labels = small.select(path).labels
     assert len({*zip(labels, frame.id % 3, strict=True)}) == len({*labels}) == 3
-    model = dcluster.select(frame[["x", "year"]], n_clusters=4, weights={"year": 9}).model
+    model = small.select(frame[["x", "year"]], n_clusters=4, weights={"year": 9}).model
     assert_array_equal(model.predict(path), model.predict(frame))
 
 
-@pytest.mark.usefixtures("_both_ways", "small_pool")
+@pytest.mark.usefixtures("_both_ways")
 def test_a_model_of_an_array_does_not_count_the_key_as_a_column(partitioned):
     path = partitioned(blobs().drop_columns("id"))
     X = pd.DataFrame(rows(path))[["x", "y"]].to_numpy()
-    model = dcluster.select(X).model
+    model = small.select(X).model
     assert_array_equal(model.predict(path), model.predict(X))
 
 

@@ -12,6 +12,7 @@ from dcluster import InputError
 from dcluster.data.sources.spec import DatasetSpec, expand
 from dcluster.preprocess import as_dataset, read_dataset
 from dcluster.preprocess.columns import sentences
+from tests.support import small
 from tests.support.texts import TEXTS, TOPICS
 
 
@@ -110,8 +111,8 @@ def test_runs_that_share_a_cache_get_the_same_vectors(model, tmp_path, monkeypat
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*(embedded|far from all)")
-def test_a_saved_model_embeds_new_text_by_its_meaning(model, small_pool, tmp_path):
-    found = dcluster.select(TEXTS, n_clusters=3)
+def test_a_saved_model_embeds_new_text_by_its_meaning(model, tmp_path):
+    found = small.select(TEXTS, n_clusters=3)
     found.model.save(tmp_path)
     new = ["my visa was refused", "the package has not arrived", "I cannot sign in"]
     assert dcluster.load_model(tmp_path).predict(new).tolist() == found.labels[::15].tolist()

@@ -9,18 +9,15 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
-import pytest
 from sklearn.datasets import make_blobs
 
-import dcluster
 from dcluster.cli.choosing import SelectFlags, opened
 from dcluster.measures.external import ari
 from dcluster.page.routes import Replies
 from dcluster.page.server import serving
 from dcluster.page.visit import Visit
 from tests.page.visits import Client
-
-pytestmark = pytest.mark.usefixtures("small_pool")
+from tests.support import small
 
 X, Y = make_blobs(120, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 
@@ -29,7 +26,12 @@ X, Y = make_blobs(120, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 def visiting(folder, *, may_fit=None):
     """With `may_fit`, the fits wait for that event."""
     pd.DataFrame(X, columns=["x", "y"]).to_csv(folder / "data.csv", index=False)
-    with opened(str(folder / "data.csv"), SelectFlags(out=str(folder / "out")), {}, {}) as session:
+    with opened(
+        str(folder / "data.csv"),
+        SelectFlags(out=str(folder / "out"), candidates=str(small.FILE), default_pool=False),
+        {},
+        {},
+    ) as session:
         yield from _visit(Visit(session), may_fit)
 
 
@@ -75,8 +77,7 @@ def test_answers_are_on_disk_at_once_never_doubled_and_finish_gives_what_select_
         assert client.post("answer", rows=[0, 1], value=True).status_code == 409
     pairs = {link.replace("-", "_"): each[["a", "b"]] for link, each in saved().groupby("link")}
     assert (
-        pd.read_csv(tmp_path / "out/labels.csv").cluster.tolist()
-        == dcluster.select(X, **pairs).labels.tolist()
+        pd.read_csv(tmp_path / "out/labels.csv").cluster.tolist() == small.select(X, **pairs).labels.tolist()
     )
 
 

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-import dcluster
 from tests.report.pages import Report
+from tests.support import small
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_it_shows_the_violated_constraints_and_what_sets_clusters_apart(tmp_path):
     groups = np.repeat([0, 1, 2], [40, 30, 20])
     centres = np.array([[0, 0, 0], [30, 0, 0], [0, 30, 0]])
@@ -22,7 +21,7 @@ def test_it_shows_the_violated_constraints_and_what_sets_clusters_apart(tmp_path
     cannot_link = [*pairs[~together].tolist(), [0, 2]]
     links = {"must_link": np.add(must_link, 1000), "cannot_link": np.add(cannot_link, 1000)}
     with pytest.warns(UserWarning, match="cannot-link '1000' - '1002'"):
-        chosen = dcluster.select(X, **links, by_index=True, out=tmp_path)
+        chosen = small.select(X, **links, by_index=True, out=tmp_path)
 
     report, labels = Report(tmp_path), chosen.labels
     broken = {(a, b) for a, b in np.sort(must_link) if labels[a] != labels[b]}

@@ -15,6 +15,7 @@ from dcluster.errors import InputError
 from dcluster.selection.choice.choose import choose
 from dcluster.selection.limits import Limits
 from tests.selection.test_choice import pool_of
+from tests.support import small
 from tests.support.runs import dcluster as command
 from tests.support.tables import embeddings, hints, sales
 
@@ -47,18 +48,16 @@ def test_clusters_that_restate_a_column_say_so_and_the_first_alternative_does_no
     assert "'price'" in found.alternatives[0].difference
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_the_users_clusterings_are_ranked_and_win_if_the_answers_say_so():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(200, 3)), rng.integers(3, size=200)
     names = np.array(["red", "green", "blue"])
-    found = dcluster.select(X, candidates={"mine": names[y], "other": X[:, 0] > 0}, **hints(y, 60))
+    found = small.select(X, candidates={"mine": names[y], "other": X[:, 0] > 0}, **hints(y, 60))
     assert (found.algorithm, found.params) == ("given", {"name": "mine"})
     assert ari(y, found.labels) == ari(y, found.model.predict(X)) == 1
     assert np.count_nonzero(found.ranking.algorithm == "given") == 2
 
 
-@pytest.mark.usefixtures("small_pool")
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -70,7 +69,7 @@ def test_the_users_clusterings_are_ranked_and_win_if_the_answers_say_so():
 )
 def test_wrong_candidates_are_refused(options, message):
     with pytest.raises(InputError, match=message):
-        dcluster.select(make_blobs(30, random_state=0)[0], **options)
+        small.select(make_blobs(30, random_state=0)[0], **options)
 
 
 def test_a_candidate_that_fits_the_answers_clearly_better_beats_a_crowd_that_is_rated_higher():
@@ -137,8 +136,7 @@ def test_the_command_refuses_a_malformed_option_before_it_reads(flag, value, tmp
     assert repr(value) in done.stderr
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_groups_that_many_ratings_tell_restate_none_of_them():
     rng, y = np.random.default_rng(0), np.arange(200) % 2
-    found = dcluster.select(1 + 3 * y[:, None] + rng.integers(2, size=(200, 6)), n_clusters=2)
+    found = small.select(1 + 3 * y[:, None] + rng.integers(2, size=(200, 6)), n_clusters=2)
     assert (ari(y, found.labels), found.restates) == (1, None)

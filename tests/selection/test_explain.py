@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 from sklearn.neighbors import KNeighborsClassifier
 
-import dcluster
 from dcluster.preprocess import as_dataset
 from dcluster.selection import explain
 from dcluster.selection.explain.sketch import sketch
 from dcluster.selection.task import Task
+from tests.support import small
 
-pytestmark = [pytest.mark.usefixtures("small_pool"), pytest.mark.filterwarnings("ignore:X. ")]
+pytestmark = pytest.mark.filterwarnings("ignore:X. ")
 
 AMOUNT, KIND = 'amount"; drop table t; --', "it's"
 
@@ -72,7 +72,7 @@ def test_describe_has_medians_and_percentages_and_the_case_gives_the_names():
     frame, y = table(3)
     frame.index = frame.index.map("r{}".format)
     labels = pd.Series(np.array(["x'); --", "B", "C"])[y], frame.index)
-    found = dcluster.select(frame, labels=labels[:60], by_index=True)
+    found = small.select(frame, labels=labels[:60], by_index=True)
     described, by_cluster = found.describe(), frame.groupby(found.labels)
     assert {*described.name} == {*labels}
     assert described.n_rows.tolist() == by_cluster.size().tolist()
@@ -113,9 +113,7 @@ def test_texts_have_key_words_and_examples_and_no_vector_is_named():
             ]
         }
     )
-    found = dcluster.select(
-        frame, text="ticket", text_model="tfidf", labels=np.where(np.arange(80) < 30, y, -1)
-    )
+    found = small.select(frame, text="ticket", text_model="tfidf", labels=np.where(np.arange(80) < 30, y, -1))
     described = found.describe()
     assert [{*words} for words in described.key_words] == [*map(set, topics)]
     assert described.examples[0] == frame.ticket[described.typical[0]].tolist()

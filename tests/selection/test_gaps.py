@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 
 import dcluster
 from dcluster.selection.large import sample
+from tests.support import small
 
 pytestmark = pytest.mark.filterwarnings("ignore:X. ")
 
@@ -28,14 +29,12 @@ def test_rows_with_a_gap_join_the_clusters_of_the_others(seed):
 
 
 @pytest.mark.parametrize("large_values", ["10000", "10"])
-def test_rows_of_only_gaps_make_no_cluster_in_a_job(
-    small_pool, one_worker, tmp_path, monkeypatch, large_values
-):
+def test_rows_of_only_gaps_make_no_cluster_in_a_job(one_worker, tmp_path, monkeypatch, large_values):
     monkeypatch.setenv("DCLUSTER_LARGE_VALUES", large_values)
     table, _ = blobs(0)
     table.loc[:99] = np.nan
     table.to_parquet(path := str(tmp_path / "t.parquet"))
-    job = {"datasets": [{"path": path}], "select": {}, "indices": [], "views": ["raw"]}
+    job = {"datasets": [{"path": path}], "select": small.SECTION, "indices": [], "views": ["raw"]}
     job |= {"algorithms": [{"name": "dbscan", "eps": 0.01, "min_samples": 20}]}
     results = dcluster.run(job, out=tmp_path / "out", client=one_worker)
     assert results.table("choices").n_clusters.tolist() == [3]
@@ -52,14 +51,14 @@ def test_one_row_of_codes_hides_no_cluster():
 
 
 @pytest.mark.parametrize("is_sampled", [False, True])
-def test_certainty_falls_as_far_as_the_gap_could_change_the_cluster(small_pool, monkeypatch, is_sampled):
+def test_certainty_falls_as_far_as_the_gap_could_change_the_cluster(monkeypatch, is_sampled):
     if is_sampled:
         monkeypatch.setattr(sample, "SAMPLED_ABOVE", 100)
         monkeypatch.setattr(sample, "RANDOM_ROWS", 200)
     table, groups = blobs(0, 400)
     table.loc[:39, "p"] = np.nan  # Only p tells group 0 from group 2.
     table.loc[40:79] = np.nan
-    found = dcluster.select(table, n_clusters=3)
+    found = small.select(table, n_clusters=3)
     assert ari(groups[80:], found.labels[80:]) == 1
     certainty = pd.Series(found.certainty[:40]).groupby(groups[:40] == 1).mean()
     assert certainty[True] > 0.95

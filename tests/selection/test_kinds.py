@@ -21,6 +21,7 @@ from dcluster.selection.task import Task
 from dcluster.selection.views.columns import DiscreteColumns
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.views import Views
+from tests.support import small
 from tests.support.tables import embeddings, hints, sales
 
 pytestmark = pytest.mark.filterwarnings("ignore:X. ")
@@ -149,10 +150,9 @@ def test_precomputed_distances_give_shapes_and_place_new_rows_by_theirs():
     assert ari(y, found.model.predict(cdist(X, X[:150]))) == 1
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_distances_that_are_passed_as_features_are_refused():
     with pytest.raises(dcluster.InputError, match='metric="precomputed"'):
-        dcluster.select(cdist(RANDOM, RANDOM))
+        small.select(cdist(RANDOM, RANDOM))
 
 
 def test_a_weight_decides_which_columns_the_clusters_follow():
@@ -175,10 +175,7 @@ def test_a_hundred_clusters_of_vectors_are_found_and_cannot_links_do_not_coarsen
     assert ari(y, session.result().labels) > 0.95
 
 
-@pytest.mark.usefixtures("small_pool")
-def test_a_hundred_plain_clusters_of_numbers_are_found(monkeypatch):
-    lines = [("ward", 2000, {"n_clusters": (8, 15, 25, 40, 60, 72, 86, 104, 125)})]
-    monkeypatch.setattr("dcluster.selection.kinds.grids._hundreds", lambda: lines)
+def test_a_hundred_plain_clusters_of_numbers_are_found():
     X, y = make_blobs(1100, 6, centers=100, center_box=(-30, 30), random_state=0)
     assert ari(y, dcluster.select(X).labels) > 0.95
 
@@ -224,9 +221,8 @@ def test_groups_under_long_tails_are_found_in_a_table_of_numbers():
     assert found.has_structure
 
 
-@pytest.mark.usefixtures("small_pool")
 @pytest.mark.parametrize("metric", ["auto", "gower", "manhattan", "cosine"])
 def test_independent_columns_are_no_structure_under_any_metric(metric):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(150, 2))).assign(c=rng.choice([*"abc"], 150))
-    assert not dcluster.select(frame, metric=metric).has_structure
+    assert not small.select(frame, metric=metric).has_structure

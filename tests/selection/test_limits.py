@@ -12,10 +12,10 @@ from dcluster.selection.choice.choose import choose
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import RatedFits
 from tests.selection.test_choice import NONE, pool_of
+from tests.support import small
 from tests.support.tables import hints
 
 
-@pytest.mark.usefixtures("small_pool")
 @pytest.mark.parametrize("seed", range(10))
 def test_any_limits_are_kept_and_the_model_agrees(seed):
     rng = np.random.default_rng(seed)
@@ -23,7 +23,7 @@ def test_any_limits_are_kept_and_the_model_agrees(seed):
     fewest, least = int(rng.integers(2, 6)), int(rng.integers(1, 12))
     most = fewest + int(rng.integers(3))
     given = hints(y, 80, seed) if seed % 2 else {}
-    found = dcluster.select(
+    found = small.select(
         X, n_clusters=(fewest, most), min_cluster_size=least, outliers=seed % 3 == 0, **given
     )
     for each in (found, *found.alternatives):
@@ -54,14 +54,11 @@ def test_a_giant_with_small_clusters_yields_to_a_clustering_that_is_rated_far_lo
     assert rated.eligible(Limits(min_size=1)).labels[0].max() == 19
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_outliers_are_left_out_only_on_request_also_among_new_rows(tmp_path):
     X, y = make_blobs(300, centers=[[0, 0], [12, 0], [0, 12]], cluster_std=[0.3, 1, 1], random_state=0)
     X[:4] = [[25, 25], [25.1, 25], [-9, 5], [-2.5, -2.5]]
-    assert dcluster.select(X, n_clusters=3).labels.min() == 0
-    found = dcluster.select(
-        X, n_clusters=3, outliers=True, must_link=[(2, 10 + y[10:].argmin())], out=tmp_path
-    )
+    assert small.select(X, n_clusters=3).labels.min() == 0
+    found = small.select(X, n_clusters=3, outliers=True, must_link=[(2, 10 + y[10:].argmin())], out=tmp_path)
     assert (found.labels[:4] < 0).tolist() == [True, True, False, True]
     assert np.mean(found.labels[4:] < 0) < 0.03
     assert found.n_clusters == 3
@@ -95,10 +92,9 @@ def test_limits_that_no_clustering_meets_are_named():
         choose(pool_of(X, [y]), NONE, limits=Limits((3, 3), 30), seed=0)
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_far_groups_under_the_least_size_are_outliers_and_make_no_alternative():
     X, y = make_blobs([100, 100, 20, 20], centers=[[0, 0], [9, 0], [30, 30], [-30, 30]], random_state=0)
-    found = dcluster.select(X, min_cluster_size=30, outliers=True, candidates=y)
+    found = small.select(X, min_cluster_size=30, outliers=True, candidates=y)
     assert (found.labels[y >= 2] == -1).all()
     assert ari(y[y < 2], found.labels[y < 2]) > 0.9
     assert all(ari(found.labels[y < 2], each.labels[y < 2]) < 0.8 for each in found.alternatives)

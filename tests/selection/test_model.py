@@ -13,42 +13,46 @@ from sklearn.metrics import roc_auc_score
 
 import dcluster
 from dcluster.measures.external import ari
-from dcluster.selection.kinds import grids
 from dcluster.selection.model import archive
 from dcluster.selection.model.certainty import favouring
 from tests.algorithms.test_constrained import stripes
+from tests.support import small
+from tests.support.runs import write_job
 from tests.support.tables import customers, hints
 
-pytestmark = [
-    pytest.mark.usefixtures("small_pool"),
-    pytest.mark.filterwarnings("ignore:X.*(encoded|left out)"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore:X.*(encoded|left out)")
 
 
 @pytest.fixture
 def found():
     frame, y = customers()
-    return dcluster.select(frame, **hints(y))
+    return small.select(frame, **hints(y))
 
 
-def only(monkeypatch, *lines):
-    monkeypatch.setattr(grids, "_everywhere", lambda _: lines)
+@pytest.fixture
+def only(tmp_path):
+    """Gives the arguments for a pool of just these algorithms, each with the most rows to fit it on."""
+
+    def only(*lines):
+        entries = [{"name": name, "max_rows": rows, **axes} for name, rows, axes in lines]
+        return {"candidates": write_job(tmp_path / "pool.toml", {"candidates": entries})}
+
+    return only
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_fitted_rows_get_their_labels_back_unless_constraints_moved_them(seed, monkeypatch, tmp_path):
+def test_fitted_rows_get_their_labels_back_unless_constraints_moved_them(seed, only, tmp_path):
     """Sampled fits, noise, ties, equal rows, blends and learned candidates, also after saving."""
-    only(
-        monkeypatch,
-        ("em", 150, {"n_clusters": (2, 3, 5), "covariance_type": ["diag", "tied", "full"][seed % 3]}),
-        ("ward", 100, {"n_clusters": (2, 3, 4)}),
-        ("genie", 5000, {"n_clusters": (3, 4)}),
-        ("dbscan", 120, {"eps_quantile": (0.5, 0.8)}),
+    pool = only(
+        ("em", 150, {"n_clusters": [2, 3, 5], "covariance_type": ["diag", "tied", "full"][seed % 3]}),
+        ("ward", 100, {"n_clusters": [2, 3, 4]}),
+        ("genie", 5000, {"n_clusters": [3, 4]}),
+        ("dbscan", 120, {"eps_quantile": [0.5, 0.8]}),
     )
     X, y = make_blobs(240, n_features=[2, 3, 8][seed % 3], centers=3, cluster_std=4, random_state=seed)
     X = (X / 2).round() if seed % 2 else X
     given = hints(y, [0, 6, 80, 200][seed // 2], seed)
-    found = dcluster.select(X, **given, n_clusters=4 if seed == 5 else None)
+    found = small.select(X, **pool, **given, n_clusters=4 if seed == 5 else None)
     found.model.save(tmp_path / "m")
     for model in (found.model, dcluster.load_model(tmp_path / "m")):
         labels, probabilities = model.predict(X), model.predict_proba(X)
@@ -61,10 +65,10 @@ def test_fitted_rows_get_their_labels_back_unless_constraints_moved_them(seed, m
     assert ((found.certainty > 0) & (found.certainty <= 1)).all()
 
 
-def test_kmeans_places_new_rows_by_its_centres(monkeypatch):
-    only(monkeypatch, ("kmeans", 5000, {"n_clusters": (3,)}))
+def test_kmeans_places_new_rows_by_its_centres(only):
+    pool = only(("kmeans", 5000, {"n_clusters": [3]}))
     X, _ = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
-    found, new = dcluster.select(X), np.random.default_rng(0).uniform(-2, 11, (500, 2))
+    found, new = small.select(X, **pool), np.random.default_rng(0).uniform(-2, 11, (500, 2))
     scale = X.std(axis=0) if found.view == "standard" else 1
     with pytest.warns(UserWarning, match="far from all clusters"):
         assert (
@@ -72,13 +76,13 @@ def test_kmeans_places_new_rows_by_its_centres(monkeypatch):
         )
 
 
-def test_a_shape_places_new_rows_by_their_nearest_fitted_row(monkeypatch):
-    only(monkeypatch, ("single", 5000, {"n_clusters": (2,)}))
+def test_a_shape_places_new_rows_by_their_nearest_fitted_row(only):
+    pool = only(("single", 5000, {"n_clusters": [2]}))
     (X, y), (new, _) = (
         make_moons(300, noise=0.04, random_state=0),
         make_moons(300, noise=0.06, random_state=1),
     )
-    found = dcluster.select(X)
+    found = small.select(X, **pool)
     scale = X.std(axis=0) if found.view == "standard" else 1
     nearest = np.linalg.norm((new[:, None] - X) / scale, axis=2).argmin(axis=1)
     assert ari(y, found.labels) == 1
@@ -87,14 +91,14 @@ def test_a_shape_places_new_rows_by_their_nearest_fitted_row(monkeypatch):
 
 def test_what_the_constraints_taught_holds_for_new_rows():
     (X, y), (new, classes) = stripes(), stripes(seed=1)
-    assert ari(classes, dcluster.select(X, **hints(y, 100)).model.predict(new)) > 0.9
+    assert ari(classes, small.select(X, **hints(y, 100)).model.predict(new)) > 0.9
 
 
 @pytest.mark.parametrize("count", [0, 100])
-def test_certainty_is_low_where_rows_are_misplaced(count, monkeypatch):
-    only(monkeypatch, ("kmeans", 5000, {"n_clusters": (2,)}))
+def test_certainty_is_low_where_rows_are_misplaced(count, only):
+    pool = only(("kmeans", 5000, {"n_clusters": [2]}))
     X, y = make_blobs(1600, centers=[[0, 0], [3, 3]], cluster_std=1.4, random_state=0)
-    assigned = dcluster.select(X[:600], **hints(y[:600], count), n_clusters=2).model.assign(X[600:])
+    assigned = small.select(X[:600], **hints(y[:600], count), **pool, n_clusters=2).model.assign(X[600:])
     is_right = assigned.cluster == y[600:]
     is_right = is_right if is_right.mean() > 0.5 else ~is_right
     assert roc_auc_score(is_right, assigned.certainty) > 0.65
@@ -102,7 +106,7 @@ def test_certainty_is_low_where_rows_are_misplaced(count, monkeypatch):
 
 def test_a_cluster_that_was_cut_to_reach_the_count_is_in_the_model():
     X, y = stripes()
-    found = dcluster.select(X, **hints(y, 100), n_clusters=6)
+    found = small.select(X, **hints(y, 100), n_clusters=6)
     assert found.n_clusters == found.model.n_clusters == 6
     assert np.count_nonzero(found.model.predict(X) != found.labels) == found.n_moved
 

@@ -13,12 +13,10 @@ from dcluster.preprocess import as_dataset, read_dataset
 from dcluster.selection.model import archive
 from dcluster.selection.task import Task
 from dcluster.session.folder.earlier import _contents
+from tests.support import small
 from tests.support.texts import TEXTS, TOPICS
 
-pytestmark = [
-    pytest.mark.usefixtures("small_pool"),
-    pytest.mark.filterwarnings("ignore:X.*(embedded|reduced)"),
-]
+pytestmark = pytest.mark.filterwarnings("ignore:X.*(embedded|reduced)")
 
 VECTORS = np.eye(3)[TOPICS] + np.random.default_rng(0).normal(0, 0.05, (45, 3))
 COUNTS = CountVectorizer().fit_transform(TEXTS)
@@ -36,7 +34,7 @@ def _no_extra(monkeypatch):
     "X", [TEXTS, FRAME.v, FRAME[["v"]], COUNTS], ids=["text", "series", "frame", "sparse"]
 )
 def test_the_estimator_and_its_saved_model_take_what_was_fitted(X, tmp_path):
-    selector = dcluster.ClusterSelector(n_clusters=3).fit(X)
+    selector = small.ClusterSelector(n_clusters=3).fit(X)
     selector.model_.save(tmp_path)
     assert np.array_equal(selector.predict(X), selector.labels_)
     assert np.array_equal(dcluster.load_model(tmp_path).predict(X[10:20]), selector.labels_[10:20])
@@ -53,7 +51,7 @@ def test_files_of_vectors_and_of_text_are_assigned(tmp_path):
     FRAME.assign(v=VECTORS.tolist()).to_csv(tmp_path / "a.csv", index=False)
     np.save(tmp_path / "a.npy", VECTORS)
     for X, names in (FRAME.v, ["a.parquet", "a.csv", "a.npy"]), (TEXTS, ["a.parquet", "a.csv"]):
-        found = dcluster.select(X, n_clusters=3)
+        found = small.select(X, n_clusters=3)
         for name in names:
             assigned = found.model.assign(tmp_path / name)
             assert np.array_equal(assigned.cluster, found.labels)

@@ -24,8 +24,7 @@ from dcluster.selection.choice.choose import choose
 from dcluster.selection.limits import Limits
 from dcluster.selection.questions import Questions
 from tests.selection.test_choice import pool_of
-
-pytestmark = pytest.mark.usefixtures("small_pool")
+from tests.support import small
 
 X, Y = make_blobs(120, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 
@@ -72,24 +71,24 @@ def test_groups_of_true_answers_are_pure_and_of_different_classes(seed):
 
 def test_pairs_find_a_border_that_no_candidate_has_and_depend_on_the_answers_alone():
     rows = np.random.default_rng(0).normal(size=(400, 4))
-    y, session = rows[:, 0] + rows[:, 1] > 0.6, dcluster.Session(rows)
+    y, session = rows[:, 0] + rows[:, 1] > 0.6, small.Session(rows)
     pairs = ask(session, y, 40)
     assert ari(y, session.result().labels) > 0.8
     must, cannot = (
         [pair for pair in pairs[:20] if (y[pair[0]] == y[pair[1]]) == same] for same in (True, False)
     )
-    assert dcluster.Session(rows, must_link=must, cannot_link=cannot).next_pair() == pairs[20]
+    assert small.Session(rows, must_link=must, cannot_link=cannot).next_pair() == pairs[20]
 
 
 def test_a_small_class_is_looked_for():
     rows, y = make_blobs([300, 300, 8], centers=[[0, 0], [9, 0], [4, 12]], random_state=0)
-    assert 2 in y[ask(dcluster.Session(rows), y, 12)]
+    assert 2 in y[ask(small.Session(rows), y, 12)]
 
 
 @pytest.mark.filterwarnings("ignore:The constraints contradict")
 @pytest.mark.parametrize("lie", [0, 2, 9])
 def test_a_wrong_answer_is_asked_again_in_another_form_and_listed(lie):
-    session = dcluster.Session(X)
+    session = small.Session(X)
     pairs = ask(session, Y, 30, {lie})
     assert len(set(pairs)) == 30
     assert ari(Y, session.result().labels) == 1
@@ -108,7 +107,7 @@ def test_with_many_classes_about_half_of_the_answers_are_yes_and_they_settle_the
 
 
 def test_named_groups_get_their_own_clusters_and_unnamed_clusters_stay(tmp_path):
-    session = dcluster.Session(X)
+    session = small.Session(X)
     left, right = (np.flatnonzero((Y == 0) & (side * X[:, 0] > 0.5))[:5] for side in (-1, 1))
     for name, rows in {"left": left, "right": right, 7: np.flatnonzero(Y == 1)[:5]}.items():
         for row in rows:
@@ -127,11 +126,11 @@ def test_named_groups_get_their_own_clusters_and_unnamed_clusters_stay(tmp_path)
 @pytest.mark.parametrize("n_clusters", [2, 5])
 def test_the_number_of_clusters_outranks_the_named_groups(n_clusters):
     labels = np.where(np.arange(120) < 15, Y, -1)
-    assert dcluster.select(X, labels=labels, n_clusters=n_clusters).n_clusters == n_clusters
+    assert small.select(X, labels=labels, n_clusters=n_clusters).n_clusters == n_clusters
 
 
 def test_a_misplaced_row_is_listed_and_comes_again_once():
-    session, stray = dcluster.Session(X), 100
+    session, stray = small.Session(X), 100
     for row in range(40):
         session.place(row, Y[row])
     session.place(stray, wrong := (Y[stray] + 1) % 3)
@@ -142,7 +141,7 @@ def test_a_misplaced_row_is_listed_and_comes_again_once():
 
 
 def test_the_trend_tells_what_moved_and_when_to_stop():
-    session, coarse = dcluster.Session(X), Y == 2
+    session, coarse = small.Session(X), Y == 2
     assert str(session.trend()) == "There are no answers yet."
     ask(session, coarse, 8)
     assert session.trend() == (8, pytest.approx(1 / 3), False)

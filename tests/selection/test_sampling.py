@@ -15,9 +15,8 @@ from dcluster.selection.limits import Limits
 from dcluster.selection.pool.fits import Fit, Method
 from dcluster.selection.pool.pool import RatedFits
 from dcluster.selection.task import Task
+from tests.support import small
 from tests.support.tables import crowd, hints
-
-pytestmark = pytest.mark.usefixtures("small_pool")
 
 X, Y = crowd()
 FAR = np.flatnonzero(Y == 3)
@@ -30,7 +29,7 @@ def is_apart(labels, rows):
 @pytest.mark.parametrize("distance", [40.0, 99_999.0])
 def test_distant_groups_get_clusters_and_do_not_squeeze_the_others(distance, tmp_path):
     X, y = crowd(far=(20, 300), distance=distance)
-    found = dcluster.select(X)
+    found = small.select(X)
     assert len(found._result.fitted.task.dataset.X) < 10_100
     assert is_apart(found.labels, np.flatnonzero(y == 3))
     assert is_apart(found.labels, np.flatnonzero(y == 4))
@@ -57,7 +56,7 @@ def test_a_distant_group_in_a_mixed_table_with_gaps():
     frame = pd.DataFrame(X, columns=[*"abc"]).assign(kind=np.array([*"pqrp"])[Y])
     frame.loc[::1000, "kind"] = None
     with pytest.warns(UserWarning, match="encoded"):
-        found = dcluster.select(frame)
+        found = small.select(frame)
     assert is_apart(found.labels, FAR)
     assert ari(Y, found.labels) > 0.99
 
@@ -76,14 +75,14 @@ def test_a_distant_group_in_a_mixed_table_with_gaps():
     ],
 )
 def test_limits_and_constraints_have_the_last_word_on_a_distant_group(given, n_clusters, stands):
-    found = dcluster.select(X, **given)
+    found = small.select(X, **given)
     assert found.n_clusters == len(set(found.labels.tolist()) - {-1}) == n_clusters
     assert len(found.violated) == 0
     assert (set(Y[found.labels == found.labels[FAR].max()]) == {3}) == stands
 
 
 def test_a_named_row_names_its_distant_group():
-    session = dcluster.Session(X)
+    session = small.Session(X)
     for row in (*range(6), FAR[-1]):
         session.place(row, ["a", "b", "c", "odd"][Y[row]])
     found = session.result()
@@ -93,10 +92,10 @@ def test_a_named_row_names_its_distant_group():
 
 def test_the_result_is_the_same_in_memory_and_in_any_chunks():
     given, frame = hints(Y, 40), pd.DataFrame(X, columns=[*"abc"])
-    held = dcluster.select(X, **given)
+    held = small.select(X, **given)
     assert held.satisfied == 40
     for lazy in da.from_array(X, (70_001, 2)), dd.from_pandas(frame, npartitions=5):
-        found = dcluster.select(lazy, **given)
+        found = small.select(lazy, **given)
         assert_array_equal(found._result.fitted.task.sample.rows, held._result.fitted.task.sample.rows)
         assert_array_equal(found.labels, held.labels)
         assert found.cbo == held.cbo
@@ -106,7 +105,7 @@ def test_the_result_is_the_same_in_memory_and_in_any_chunks():
 def test_means_and_cbo_are_those_of_all_rows():
     X = np.random.default_rng(0).normal(size=(len(Y), 2)) + 2 * Y[:, None]
     given = hints(Y, 100)
-    found = dcluster.select(da.from_array(X, (50_000, 2)), **given)
+    found = small.select(da.from_array(X, (50_000, 2)), **given)
     for row in found._result.totals.profiles():
         column = X[:, row["position"]]
         assert_allclose(
@@ -120,7 +119,7 @@ def test_means_and_cbo_are_those_of_all_rows():
 
 
 def test_rows_go_by_their_numbers_in_the_data_and_any_row_can_be_answered():
-    session = dcluster.Session(X)
+    session = small.Session(X)
     sampled = session.task.sample.rows
     a, b = session.next_pair()
     assert {a, b} <= set(sampled)
@@ -143,7 +142,7 @@ def test_a_column_of_vectors_in_large_parquet(tmp_path, monkeypatch):
     vectors = (rng.normal(size=(4, 16))[Y] + 0.2 * rng.normal(size=(len(Y), 16))).astype(np.float32)
     pd.DataFrame({"embedding": [*vectors]}).to_parquet(tmp_path / "x.parquet", row_group_size=50_000)
     monkeypatch.setenv("DCLUSTER_LARGE_VALUES", "1000")
-    found = dcluster.select(tmp_path / "x.parquet")
+    found = small.select(tmp_path / "x.parquet")
     assert found.metric == "cosine"
     assert is_apart(found.labels, FAR)
     assert ari(Y, found.labels) > 0.99

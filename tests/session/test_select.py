@@ -16,20 +16,19 @@ from dcluster.study.job.files import open_job
 from dcluster.study.stages import rating
 from dcluster.study.stages.rating import Rate
 from dcluster.study.workflow import dry_run
-from tests.support import runs
+from tests.support import runs, small
 
 X, Y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 PAIRS = sample_constraints(Y, 40, 0)
 HINTS = {"must_link": PAIRS.must_link, "cannot_link": PAIRS.cannot_link}
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_more_constraints_reuse_the_fits(one_worker, tmp_path, capsys):
-    unaided = dcluster.select(X, client=one_worker, out=tmp_path, progress=True)
-    assert "fits: 12 done" in capsys.readouterr().err
+    unaided = small.select(X, client=one_worker, out=tmp_path, progress=True)
+    assert "fits: 11 done" in capsys.readouterr().err
     assert unaided.suggest(5).shape == (5, 2)
 
-    guided = dcluster.select(X, **HINTS, client=one_worker, out=tmp_path, progress=True)
+    guided = small.select(X, **HINTS, client=one_worker, out=tmp_path, progress=True)
     assert "fits:" not in capsys.readouterr().err
     assert ari(Y, guided.labels) == 1
     assert (guided.n_clusters, guided.satisfied, len(guided.violated)) == (3, 40, 0)
@@ -43,29 +42,28 @@ def test_more_constraints_reuse_the_fits(one_worker, tmp_path, capsys):
     means = results.query("select mean from profiles where feature = '0' order by cluster")["mean"]
     np.testing.assert_allclose(means, [X[guided.labels == c, 0].mean() for c in range(3)])
     # Ward saw 40 rows, and the other 50 followed their nearest.
-    ward = "from fits join labels using (fit_id) where algorithm = 'ward' and n_clusters = 5 and view = 'raw'"
+    ward = "from fits join labels using (fit_id) where algorithm = 'ward' and n_clusters = 4"
     labels, seen = results.query(ward).labels[0], sample_rows(90, 40)
-    nearest = np.linalg.norm(X[:, None] - X[seen], axis=2).argmin(axis=1)
+    nearest = np.linalg.norm((X[:, None] - X[seen]) / X.std(axis=0), axis=2).argmin(axis=1)
     assert labels.tolist() == labels[seen][nearest].tolist()
 
 
-@pytest.mark.usefixtures("small_pool")
+@pytest.mark.filterwarnings("ignore:The candidate .ward. is left out")
 @pytest.mark.parametrize("on_grid", [False, True])
 def test_no_time_and_a_contradiction_still_give_a_result(one_worker, on_grid):
     client = one_worker if on_grid else None
     with pytest.warns(UserWarning, match="must-link 0 - 1 - 2, but cannot-link 0 - 2"):
-        found = dcluster.select(
+        found = small.select(
             X, must_link=[(0, 1), (1, 2)], cannot_link=[(0, 2)], client=client, time_budget=1e-3
         )
-    assert found.n_pending == 9
+    assert found.n_pending == 6
     assert len(found.violated) >= 1
 
 
-@pytest.mark.usefixtures("small_pool")
 @pytest.mark.parametrize("sampling", [{"held_out": 0.3, "wrong": 0.1}, {"suggested": 10}])
 @pytest.mark.slow
 def test_a_job_measures_what_select_does(one_worker, tmp_path, sampling):
-    job = {"select": {"unaided": True}, "constraints": {"sets": 1, "size": 30, **sampling}}
+    job = {"select": {"unaided": True, **small.SECTION}, "constraints": {"sets": 1, "size": 30, **sampling}}
     job |= {"datasets": [{"builtin": "iris"}], "algorithms": [], "indices": ["silhouette"]}
     results = dcluster.run(job, out=tmp_path, client=one_worker, progress=False)
     iris = dcluster.preprocess.load_dataset(dcluster.data.DatasetSpec(builtin="iris"))
@@ -76,7 +74,7 @@ def test_a_job_measures_what_select_does(one_worker, tmp_path, sampling):
 
     rows = results.query("from selection join labels using (fit_id)").set_index("strategy")
     assert {"select", "unaided", "cobs-any-view"} <= set(rows.index)
-    direct = dcluster.select(iris.X, must_link=ends[must], cannot_link=ends[~must], client=one_worker)
+    direct = small.select(iris.X, must_link=ends[must], cannot_link=ends[~must], client=one_worker)
     assert rows.labels["select"].tolist() == direct.labels.tolist()
     if "held_out" in sampling:
         assert len(held) == 45
@@ -85,10 +83,9 @@ def test_a_job_measures_what_select_does(one_worker, tmp_path, sampling):
         assert "held-out" in set(results.table("selection_summary").subset)
 
 
-@pytest.mark.usefixtures("small_pool")
 @pytest.mark.slow
 def test_suggested_sets_are_counted_beforehand_and_asked_only_once(one_worker, tmp_path, capsys):
-    job = {"select": {}, "constraints": {"sets": 2, "size": 12, "suggested": 6}, "indices": []}
+    job = {"select": small.SECTION, "constraints": {"sets": 2, "size": 12, "suggested": 6}, "indices": []}
     job |= {"datasets": [{"builtin": "iris"}], "algorithms": [{"name": "constrained-em"}]}
 
     def to_do():
@@ -109,19 +106,17 @@ def test_suggested_sets_are_counted_beforehand_and_asked_only_once(one_worker, t
     assert len(results.table("constraints")) == 24
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_a_dataframe_is_treated_as_a_file_would_be():
     frame = pd.DataFrame({"id": range(90), "x": X[:, 0], "y": X[:, 1], "kind": np.array(["u", "v", "w"])[Y]})
     frame.loc[5, "x"] = None
     frame = frame.assign(band=pd.cut(frame.y, 2), sparse=pd.arrays.SparseArray(Y == 0))
     with pytest.warns(UserWarning, match="took 'id'.*encoded nominal 'kind'.*filled 1 missing values of 'x'"):
-        found = dcluster.select(frame, **HINTS)
+        found = small.select(frame, **HINTS)
     assert ari(Y, found.labels) == 1
 
 
-@pytest.mark.usefixtures("small_pool")
 def test_a_rating_that_failed_stops_the_choice_and_is_tried_again(one_worker, tmp_path, monkeypatch):
-    job = {"select": {}, "datasets": [{"builtin": "iris"}], "algorithms": [], "indices": []}
+    job = {"select": small.SECTION, "datasets": [{"builtin": "iris"}], "algorithms": [], "indices": []}
     choice = "from fits where algorithm = 'select'"
     with monkeypatch.context() as patch:
         patch.setattr(rating, "Rate", lambda **given: Rate(**given | {"labels": given["labels"][:, :1]}))

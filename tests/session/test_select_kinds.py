@@ -43,14 +43,19 @@ def test_quality_on_the_public_collections_with_no_hints(collection, floor, data
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("small_pool")
 def test_in_a_job_on_large_parquet_a_fit_on_a_sample_gets_just_the_sample(one_worker, tmp_path, monkeypatch):
     X, y = crowd(6000, far=())
     pd.DataFrame(X, columns=[*"abc"]).assign(kind=y).to_parquet(tmp_path / "x.parquet", row_group_size=2000)
     job = {
         "datasets": [{"path": str(tmp_path / "x.parquet"), "target": "kind"}],
         "algorithms": [],
-        "select": {},
+        "select": {
+            "default_pool": False,
+            "candidates": [
+                {"name": name, "n_clusters": [2, 3, 4], "max_rows": rows}
+                for name, rows in [("kmeans", 5000), ("ward", 40)]
+            ],
+        },
     }
     run, shared, stages = Grid.run, {}, []
 

@@ -12,16 +12,15 @@ from sklearn.datasets import make_blobs
 import dcluster
 from dcluster.measures.external import ari
 from dcluster.selection.choice.renumbering import successor_numbers
+from tests.support import small
 from tests.support.tables import hints
-
-pytestmark = pytest.mark.usefixtures("small_pool")
 
 X, Y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 COARSE = Y == 2
 
 
 def test_answers_give_what_select_gives_for_them_and_undo_takes_them_back():
-    session, pairs = dcluster.Session(X), {True: [], False: []}
+    session, pairs = small.Session(X), {True: [], False: []}
     unaided = session.result()
     for _ in range(14):
         a, b = session.next_pair()
@@ -29,7 +28,7 @@ def test_answers_give_what_select_gives_for_them_and_undo_takes_them_back():
         session.answer(b, a, same := COARSE[a] == COARSE[b])
         pairs[same].append((a, b))
     assert ari(COARSE, session.result().labels) == 1
-    direct = dcluster.select(X, must_link=pairs[True], cannot_link=pairs[False])
+    direct = small.select(X, must_link=pairs[True], cannot_link=pairs[False])
     pd.testing.assert_frame_equal(session.result().ranking, direct.ranking)
     for _ in range(14):
         session.undo()
@@ -39,7 +38,7 @@ def test_answers_give_what_select_gives_for_them_and_undo_takes_them_back():
 
 
 def test_the_latest_answer_stands_and_unsure_is_not_asked_again():
-    session = dcluster.Session(X)
+    session = small.Session(X)
     a, b = pair = session.next_pair()
     assert session.next_pair() == pair
     session.answer(a, b, Y[a] != Y[b])
@@ -51,7 +50,7 @@ def test_the_latest_answer_stands_and_unsure_is_not_asked_again():
 
 
 def test_the_questions_run_out():
-    session = dcluster.Session(X[:5])
+    session = small.Session(X[:5])
     for count, ask, skip in (
         (10, session.next_pair, lambda pair: session.answer(*pair, None)),
         (5, session.next_row, lambda row: session.place(row, None)),
@@ -62,21 +61,21 @@ def test_the_questions_run_out():
 
 
 def test_a_missing_value_is_no_group():
-    session = dcluster.Session(X)
+    session = small.Session(X)
     for row, group in enumerate([np.nan, np.nan, pd.NA, pd.NA, np.float32("nan")]):
         session.place(row, group)
     assert (session.result().satisfied, len(session.result().violated)) == (0, 0)
 
 
 def test_an_answer_that_contradicts_the_rest_is_named():
-    session = dcluster.Session(X, must_link=[(0, 1), (1, 2)])
+    session = small.Session(X, must_link=[(0, 1), (1, 2)])
     session.answer(0, 2, False)
     with pytest.warns(UserWarning, match="must-link 0 - 1 - 2, but cannot-link 0 - 2"):
         session.result()
 
 
 def test_placed_rows_decide_the_clusters():
-    session, placed = dcluster.Session(X), []
+    session, placed = small.Session(X), []
     for _ in range(10):
         placed.append(row := session.next_row())
         session.place(row, "north" if COARSE[row] else ("south", 1))
@@ -97,7 +96,7 @@ def test_placed_rows_decide_the_clusters():
     ],
 )
 def test_a_bad_answer_is_refused_and_not_kept(call, message):
-    session = dcluster.Session(X)
+    session = small.Session(X)
     with pytest.raises(dcluster.InputError, match=message):
         call(session)
     assert "0 answers" in repr(session)
@@ -117,11 +116,11 @@ def test_a_bad_answer_is_refused_and_not_kept(call, message):
 def test_rows_can_be_named_by_the_index(index):
     frame, by_position = pd.DataFrame(X, index, ["x", "y"]), hints(COARSE, 30)
     by_label = {kind: [(index[a], index[b]) for a, b in pairs] for kind, pairs in by_position.items()}
-    found = dcluster.select(frame, **by_label)
+    found = small.select(frame, **by_label)
     assert found.assignments.index.equals(index)
-    assert found.assignments.cluster.tolist() == dcluster.select(X, **by_position).labels.tolist()
+    assert found.assignments.cluster.tolist() == small.select(X, **by_position).labels.tolist()
 
-    session = dcluster.Session(frame, by_index=True)
+    session = small.Session(frame, by_index=True)
     a, b = session.next_pair()
     session.answer(a, b, Y[index.get_loc(a)] == Y[index.get_loc(b)])
     assert session.result().satisfied == 1
@@ -132,17 +131,17 @@ def test_whole_numbers_that_could_be_labels_or_positions_are_refused(recwarn):
     frame = pd.DataFrame(X, np.arange(90)[::-1], ["x", "y"])
     given = hints(COARSE, 80)
     with pytest.raises(dcluster.InputError, match="by_index=True for labels, or by_index=False"):
-        dcluster.select(frame, **given)
+        small.select(frame, **given)
     flipped = {kind: 89 - pairs for kind, pairs in given.items()}
-    assert ari(COARSE, dcluster.select(frame, **flipped, by_index=True).labels) == 1
-    assert ari(COARSE, dcluster.select(frame, **given, by_index=False).labels) == 1
-    session = dcluster.Session(frame)
+    assert ari(COARSE, small.select(frame, **flipped, by_index=True).labels) == 1
+    assert ari(COARSE, small.select(frame, **given, by_index=False).labels) == 1
+    session = small.Session(frame)
     session.answer(*session.next_pair(), True)
     assert not recwarn.list
 
 
 def test_a_number_means_one_row_throughout_a_session():
-    session = dcluster.Session(pd.DataFrame(X, range(1, 91)))
+    session = small.Session(pd.DataFrame(X, range(1, 91)))
     with pytest.raises(dcluster.InputError, match=r"no row 90.*by_index=True"):
         session.answer(1, 90, True)
 
@@ -150,11 +149,11 @@ def test_a_number_means_one_row_throughout_a_session():
 def test_a_series_of_labels_is_aligned_by_index_or_else_refused():
     frame = pd.DataFrame(X, [f"r{i}" for i in range(90)])
     shuffled = pd.Series(COARSE, frame.index).sample(frac=1, random_state=0)
-    assert ari(COARSE, dcluster.select(frame, labels=shuffled[:30], by_index=True).labels) == 1
+    assert ari(COARSE, small.select(frame, labels=shuffled[:30], by_index=True).labels) == 1
     with pytest.raises(dcluster.InputError, match="index in another order"):
-        dcluster.select(frame, labels=shuffled)
+        small.select(frame, labels=shuffled)
     with pytest.raises(dcluster.InputError, match="no label 'r0'"):
-        dcluster.select(frame[1:], labels=shuffled, by_index=True)
+        small.select(frame[1:], labels=shuffled, by_index=True)
 
 
 @pytest.mark.parametrize(
@@ -169,7 +168,7 @@ def test_a_series_of_labels_is_aligned_by_index_or_else_refused():
 )
 def test_names_that_fit_no_row_are_refused(index, options, message):
     with pytest.raises(dcluster.InputError, match=message):
-        dcluster.select(X if index is None else pd.DataFrame(X, index), **options)
+        small.select(X if index is None else pd.DataFrame(X, index), **options)
 
 
 @given(st.lists(st.tuples(st.integers(-1, 4), st.integers(0, 3)), min_size=1, max_size=30))

@@ -24,6 +24,7 @@ from dcluster.report import write_report
 from dcluster.selection.model import archive
 from dcluster.store.folder import Folder
 from dcluster.store.tables import FORMAT_VERSION, TABLES
+from tests.support import small
 
 FORMATS = range(1, FORMAT_VERSION + 1)
 
@@ -82,15 +83,15 @@ def test_saved_models_label_as_they_did(tmp_path):
 
 @pytest.mark.filterwarnings("ignore:X. ", "error:.*set aside")
 @pytest.mark.parametrize("name", ["by-number", "by-id", "stopped"])
-def test_stored_answers_and_edits_keep_their_rows(tmp_path, small_pool, name):
+def test_stored_answers_and_edits_keep_their_rows(tmp_path, name):
     """The data has gaps, a region NA, and a column `id` with the row numbers in another order."""
     shutil.unpack_archive(Path(__file__).with_name("answers-1.zip"), tmp_path)
     data, out = tmp_path / "customers.csv", tmp_path / name
     ids, lines = pd.read_csv(data).id, pd.read_csv(out / "answers.csv")
     rows = pd.Series(ids.index, ids if name == "by-id" else ids.index)
-    session = dcluster.Session(data, out=out)
+    session = small.Session(data, out=out)
     session.answer(57, 58, False)  # which writes the file anew
-    dcluster.select(data, out=out)
+    small.select(data, out=out)
 
     labels = pd.read_csv(out / "labels.csv")
     assert labels.id.equals(ids)

@@ -17,6 +17,7 @@ from dcluster.store.folder import Folder, checksum
 from dcluster.store.journal import open_journal, preview_journal
 from dcluster.store.layout import JOB
 from dcluster.store.publish import publish_analyses, publish_grid
+from tests.support import small
 from tests.support.runs import assert_same_tables
 from tests.support.tables import customers, hints
 
@@ -151,7 +152,7 @@ JOB_WITH_ALL = {
     "datasets": [{"builtin": "moons", "max_rows": 40}],
     "algorithms": [{"name": "kmeans", "n_clusters": [2, 3]}],
     "constraints": {"sets": 1, "size": 20, "suggested": 10},
-    "select": {"n_clusters": 2},
+    "select": {"n_clusters": 2, **small.SECTION},
 }
 
 
@@ -161,7 +162,7 @@ def no_report(monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("small_pool", "no_report")
+@pytest.mark.usefixtures("no_report")
 def test_a_rerun_gives_the_tables_of_an_undamaged_run(tmp_path, one_worker):
     def run(out, job=JOB_WITH_ALL):
         dcluster.run(job, out=out, client=one_worker, progress=False)
@@ -187,18 +188,17 @@ def test_a_rerun_gives_the_tables_of_an_undamaged_run(tmp_path, one_worker):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("small_pool")
 @pytest.mark.filterwarnings("ignore:X.*(encoded|left out)", "ignore:Moved")
 def test_select_repairs_its_folder(tmp_path):
     frame, y = customers()
-    dcluster.select(frame, **hints(y), out=(whole := tmp_path / "whole"))
+    small.select(frame, **hints(y), out=(whole := tmp_path / "whole"))
     out = shutil.copytree(whole, tmp_path / "out")
     files = [part(out, name) for name in ("labelings", "choice_values", "assigned")]
     files += [out / name / "part-00000.parquet" for name in ("labels", "assignments", "descriptions")]
     for position, file in enumerate([*files, out / "labels.csv", out / "model.dcluster"]):
         HARMS[position % 3](file)
     with pytest.warns(UserWarning, match="Repaired"):
-        assert dcluster.select(frame, **hints(y), out=out).n_reassigned == 0
+        assert small.select(frame, **hints(y), out=out).n_reassigned == 0
     assert_same_tables(out, whole)
     for name in ("labels.csv", "model.dcluster"):
         assert (out / name).read_bytes() == (whole / name).read_bytes()

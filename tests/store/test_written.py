@@ -9,6 +9,7 @@ from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal
 from dcluster.store.publish import publish_analyses
 from dcluster.store.written import OF_REPORT, recorded
+from tests.support import small
 from tests.support.tables import customers
 
 pytestmark = pytest.mark.filterwarnings("ignore:X.*(encoded|left out)")
@@ -67,13 +68,12 @@ def test_select_refuses_a_runs_folder_with_the_users_labels_and_its_own_labels_a
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("small_pool")
 def test_select_sets_edited_files_aside_and_no_others(tmp_path):
-    dcluster.select(customers()[0], out=tmp_path)
+    small.select(customers()[0], out=tmp_path)
     names = ["labels.csv", "report.html", f"report/{next(tmp_path.glob('report/*.csv')).name}"]
     for name in names:
         (tmp_path / name).write_bytes(b"edited")
     with pytest.warns(UserWarning, match="Moved"):
-        found = dcluster.select(customers()[0], n_clusters=2, out=tmp_path)
+        found = small.select(customers()[0], n_clusters=2, out=tmp_path)
     assert set_aside(tmp_path) == dict.fromkeys(names, b"edited")
     assert pd.read_csv(tmp_path / "labels.csv").cluster.tolist() == found.labels.tolist()

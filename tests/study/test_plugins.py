@@ -21,6 +21,7 @@ from dcluster.study.inputs.inputs import load_input
 from dcluster.study.job.files import open_job
 from dcluster.study.records.packages import own_versions
 from dcluster.study.workflow import dry_run
+from tests.support import small
 from tests.support.runs import STRIPES
 
 X, Y = load_iris(return_X_y=True)
@@ -199,10 +200,10 @@ def test_question_strategies(run, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.usefixtures("small_pool")
 def test_suggested_pairs_keep_away_from_held_out_rows(run):
     results = run(
-        select={}, constraints={"sets": 1, "size": 12, "suggested": 4, "held_out": 0.5, "wrong": 0.25}
+        select=small.SECTION,
+        constraints={"sets": 1, "size": 12, "suggested": 4, "held_out": 0.5, "wrong": 0.25},
     )
     pairs = results.table("constraints")
     assert not np.isin(pairs[["a", "b"]], results.table("held_out").row).any()

@@ -24,6 +24,7 @@ from dcluster.preprocess.columns import amounts, columns, donors, encoder, svd, 
 from dcluster.preprocess.scaling import scalers
 from dcluster.selection.choice import blend, clustering, ensemble, outliers
 from dcluster.selection.model import candidates, certainty, labeller
+from dcluster.selection.pool import placing
 from dcluster.selection.views import coordinates, islands, neighbourhoods, principal, tables
 from dcluster.version import __version__
 
@@ -54,8 +55,8 @@ TYPES: dict[str, Any] = {
     "squares": coordinates.Squares,
     "labeller": labeller.Labeller,
     "candidates": candidates.Candidates,
-    "by rule": candidates.ByRule,
-    "by nearest": candidates.ByNearest,
+    "by rule": placing.ByRule,
+    "by nearest": placing.ByNearest,
     "centres": rules.Centres,
     "mixture": rules.Mixture,
     "clustering": clustering.Clustering,

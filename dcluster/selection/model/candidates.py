@@ -12,25 +12,9 @@ from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
 from dcluster.selection.choice.ensemble import RowBatch
 from dcluster.selection.pool.fits import Recipe
+from dcluster.selection.pool.placing import ByNearest, ByRule, Placer, rule_of
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 from dcluster.selection.views.views import Transformer
-
-
-@dataclass(frozen=True, eq=False)
-class ByRule:
-    """A candidate with a rule of its own, such as the centres of k-means."""
-
-    view: str
-    rule: Rule
-
-
-@dataclass(frozen=True, eq=False)
-class ByNearest:
-    """A candidate without one. A row gets the label of the nearest row in the fit's `sample`."""
-
-    view: str
-    sample: int
-    labels: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +22,16 @@ class Candidates:
     """Some of a pool's candidates, with what they need of the fitted data.
 
     Attributes:
-        scalers: Of each view that is used.
-        rows: Fitted rows, encoded: those of the largest sample.
-        samples: By the most rows that a sample may have, the positions of its rows in `rows`.
+        scalers: The transformer of each view that is used.
+        rows: The encoded rows of the largest sample, which holds the smaller ones.
+        samples: For each sample size, the positions of that sample's rows in `rows`.
         placers: By the candidate's position in the pool.
     """
 
     scalers: Mapping[str, Transformer]
     rows: np.ndarray
     samples: Mapping[int, np.ndarray]
-    placers: Mapping[int, ByRule | ByNearest]
+    placers: Mapping[int, Placer]
 
     @classmethod
     def of(cls, pool: Pool, wanted: Iterable[int], views: Iterable[str], rules: Mapping[str, Rule]) -> Self:
@@ -97,25 +81,27 @@ class NewRows(RowBatch):
 
     def labels(self, candidate: int) -> np.ndarray:
         if candidate not in self._labels:
-            self._labels[candidate] = self._place(self._candidates.placers[candidate])
+            self._labels[candidate] = self._candidates.placers[candidate].place(self)
         return self._labels[candidate]
 
-    def _place(self, placer: ByRule | ByNearest) -> np.ndarray:
-        if isinstance(placer, ByRule):
-            return placer.rule.predict(self.view(placer.view))
-        if (among := (placer.view, placer.sample)) not in self._nearest:
-            self._nearest[among] = self._candidates.search(*among).nearest(self.view(placer.view))
-        return placer.labels[self._nearest[among]]
+    def nearest(self, view: str, size: int) -> np.ndarray:
+        if (view, size) not in self._nearest:
+            self._nearest[view, size] = self._candidates.search(view, size).nearest(self.view(view))
+        return self._nearest[view, size]
 
 
-def _placer(pool: Pool, candidate: int, rule: Rule | None) -> ByRule | ByNearest:
-    """A fit that was made elsewhere is repeated for its rule, which is used if it gives the same labels."""
+def _placer(pool: Pool, candidate: int, rule: Rule | None) -> Placer:
+    """A candidate's placer. A rule is used only if it gives the fitted rows their labels.
+
+    A fit that was stored, or made in another process, is repeated to get its rule.
+    """
     fit, recipe = pool.fits[candidate], Recipe.of([pool.fits[candidate]])
-    X, labels = recipe.rows(pool.views), pool.labels[candidate, pool.views.row_subset(recipe.sample)]
+    labels = pool.labels[candidate, pool.views.row_subset(recipe.sample)]
     if fit.method.has_rule:
-        rule = rule or recipe.start(X).fit(X).rule_
-        clusters, first_rows = np.unique(labels, return_index=True)
-        rule = rule.keep(rule.predict(X[first_rows]))
-        if len(clusters) == pool.n_clusters[candidate] and np.array_equal(rule.predict(X), labels):
-            return ByRule(fit.view, rule)
+        X = recipe.rows(pool.views)
+        if rule := rule or rule_of(recipe.start(X).fit(X)):
+            clusters, first_rows = np.unique(labels, return_index=True)
+            rule = rule.keep(rule.predict(X[first_rows]))
+            if len(clusters) == pool.n_clusters[candidate] and np.array_equal(rule.predict(X), labels):
+                return ByRule(fit.view, rule)
     return ByNearest(fit.view, recipe.sample or max(pool.n_rows, COMPARED_ROWS), labels)

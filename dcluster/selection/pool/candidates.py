@@ -1,6 +1,7 @@
 """The clusterings that `select` chooses among. They depend on the kind of data, never on constraints."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -19,12 +20,14 @@ from dcluster.selection.views.views import Views
 from dcluster.warn import warn
 
 GIVEN = "given"
+RESERVED_NAMES = ("select", "unaided", "truth", GIVEN, "random", "file")  # which result tables give a meaning
 GIVEN_METHOD = Method(
     algorithm=Algorithm(name=GIVEN, estimator="", summary="A clustering that was given.", reads_rows=False),
     estimator=object,
     defaults={},
 )
 
+OWN_ROWS = 10_000  # the most that an algorithm of the user's is fitted on, unless its entry says otherwise
 MANY_ROWS = 200_000  # past this only one view is clustered, since a candidate stores a label for every row
 
 _ROWS_PER_CLUSTER, _ROWS_PER_ONE_OF_HUNDREDS = 4, 8
@@ -32,21 +35,41 @@ _COUNTS_IN_A_RANGE = 8
 _ENOUGH_ROWS = 20_000  # to tell that there are plenty of distinct ones
 
 
-def candidate_fits(views: Views, data_hash: str, limits: Limits, seed: int) -> list[Fit]:
-    """The fits to make, each once, by view and key."""
-    found: dict[tuple[str, str], Fit] = {}
+@dataclass(frozen=True)
+class PoolEntry:
+    """An algorithm that a job adds to the pool, with each setting of its parameters.
+
+    Attributes:
+        algorithm: As the entry names it. That of `method` goes by the entry's label, if it has one.
+        view: The scaling to fit on, or None for the data's main view.
+        most_rows: The most rows to fit on. The others are placed as new rows.
+    """
+
+    algorithm: Algorithm
+    method: Method
+    points: list[dict[str, Any]]
+    view: str | None
+    most_rows: int
+
+
+def candidate_fits(
+    views: Views, data_hash: str, limits: Limits, seed: int, entries: Sequence[PoolEntry], default_pool: bool
+) -> list[Fit]:
+    """The fits of the default pool, if it is wanted, and of the entries. Each comes once, by view and key."""
+    lines = [*_default_lines(views, limits)] if default_pool else []
+    for entry in entries:
+        sample = entry.most_rows if len(views.X) > entry.most_rows else None
+        lines.append((entry.view or views.geometry.view, replace(entry.method, sample=sample), entry.points))
     identity = views.geometry.identify(data_hash)
-    for view, method, axes in _feasible(views, limits):
-        for values in product(
-            *(axis if isinstance(axis, list | tuple) else [axis] for axis in axes.values())
-        ):
-            fit = Fit.of(method, dict(zip(axes, values, strict=True)), view, identity, seed=seed)
-            found.setdefault((view, fit.key), fit)
+    fits = (
+        Fit.of(method, each, view, identity, seed=seed) for view, method, points in lines for each in points
+    )
+    found = {(fit.view, fit.key): fit for fit in fits}
     return _installed([found[place] for place in sorted(found)])
 
 
 def given_fit(name: str, labels: np.ndarray, views: Views, data_hash: str) -> Fit:
-    """Stands for a clustering that the user made."""
+    """A fit that stands for a labeling which the user gave."""
     geometry = views.geometry
     identity, content = geometry.identify(data_hash), array_digest(labels)
     return Fit.of(GIVEN_METHOD, {"name": name}, geometry.view, identity, seed=0, members_hash=content)
@@ -57,12 +80,12 @@ def is_given(fit: Fit) -> bool:
 
 
 def is_essential(fit: Fit) -> bool:
-    """Whether it is one of the few quick fits that are made whatever the time budget."""
+    """Whether a fit is one of the few quick fits that are made whatever the time budget."""
     return fit.method.algorithm.name == "kmeans" and any(fit.view == kind.core_view for kind in KINDS)
 
 
 def _installed(fits: list[Fit]) -> list[Fit]:
-    """Those whose partitioner is there, with a warning for each algorithm that is left out."""
+    """The fits whose graph partitioner is installed, with a warning for each algorithm that is left out."""
     for name, package in {
         fit.method.algorithm.name: fit.method.algorithm.partitioner for fit in fits
     }.items():
@@ -79,7 +102,8 @@ def _grid(views: Views, limits: Limits) -> Grid:
     return grid if n_rows <= MANY_ROWS else {kind.core_view: grid[kind.core_view]}
 
 
-def _feasible(views: Views, limits: Limits) -> Iterator[tuple[str, Method, dict[str, Any]]]:
+def _default_lines(views: Views, limits: Limits) -> Iterator[tuple[str, Method, list[dict[str, Any]]]]:
+    """The view, the method and the parameter settings of each line of the grid, within the limits."""
     n_rows, n_distinct = len(views.X), _n_distinct(views.X)
     for view, lines in _grid(views, limits).items():
         for name, most_rows, axes in lines:
@@ -89,7 +113,9 @@ def _feasible(views: Views, limits: Limits) -> Iterator[tuple[str, Method, dict[
                 sizes = np.atleast_1d(axes["min_cluster_size"]).tolist()
                 axes = axes | {"min_cluster_size": [size for size in sizes if 2 * size <= n_rows]}
             most_rows = max(most_rows, 10 * (limits.counts[1] if limits.counts else 0))
-            yield view, Method.of(resolve(name), most_rows if n_rows > most_rows else None), axes
+            values = product(*(axis if isinstance(axis, list | tuple) else [axis] for axis in axes.values()))
+            points = [dict(zip(axes, each, strict=True)) for each in values]
+            yield view, Method.of(resolve(name), most_rows if n_rows > most_rows else None), points
 
 
 def _counts(usual: Sequence[int], limits: Limits, n_rows: int, n_distinct: int) -> list[int]:

@@ -9,12 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from dcluster.algorithms.base import Algorithm
+from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.rules import Rule
 from dcluster.algorithms.registry import accepts, load_estimator, parameters
 from dcluster.data import redact
 from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.hashing import derive_seed, digest
 from dcluster.measures.external import canonical
+from dcluster.selection.pool.placing import placer, rule_of
 from dcluster.selection.views.catalog import versioned
 from dcluster.selection.views.views import Views
 
@@ -23,39 +25,41 @@ MOST_CHARACTERS = 2000  # of a fit's warnings, or of its error
 
 @dataclass(frozen=True, kw_only=True)
 class Method:
-    """An algorithm whose estimator is imported.
+    """An algorithm with its estimator's class.
 
     Attributes:
         defaults: The parameters that can be set, with their defaults.
         sample: Fit on this many rows, and place the others as new rows.
+        has_rule: Whether a fit keeps a rule for new rows. Otherwise they follow their nearest fitted row.
+        is_own: Whether the user added it to the pool of `select`.
     """
 
     algorithm: Algorithm
     estimator: type
     defaults: Mapping[str, Any]
     sample: int | None = None
+    has_rule: bool = False
+    is_own: bool = False
 
     @staticmethod
     def of(algorithm: Algorithm, sample: int | None = None) -> "Method":
         estimator = load_estimator(algorithm.estimator)
         free = {name: value for name, value in parameters(estimator).items() if name not in algorithm.fixed}
-        return Method(algorithm=algorithm, estimator=estimator, defaults=free, sample=sample)
+        has_rule = issubclass(estimator, Inductive)
+        return Method(
+            algorithm=algorithm, estimator=estimator, defaults=free, sample=sample, has_rule=has_rule
+        )
 
-    @property
-    def has_rule(self) -> bool:
-        """Whether a fit can place new rows by itself. Otherwise they follow their nearest fitted row."""
-        return hasattr(self.estimator, "predict")
-
-    def told_of(self, metric: Metric) -> dict[str, str]:
-        """The argument that has the estimator measure `metric.coordinates` as the metric does, if any."""
+    def metric_argument(self, metric: Metric) -> dict[str, str]:
+        """The `metric` argument that the estimator needs for `metric.coordinates`, if it needs one."""
         name = "manhattan" if metric.name == "gower" else metric.name
         return {"metric": name} if name in self.algorithm.metrics else {}
 
     def runs_under(self, metric: Metric) -> bool:
-        return metric.has_coordinates or not self.algorithm.reads_rows or bool(self.told_of(metric))
+        return metric.has_coordinates or not self.algorithm.reads_rows or bool(self.metric_argument(metric))
 
     def changed(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """The parameters that differ from the defaults. Spelling out a default makes no other fit."""
+        """The parameters that differ from the defaults. Only those count in a fit's key."""
 
         def is_default(name: str, value: Any) -> bool:
             default = self.defaults.get(name, inspect.Parameter.empty)
@@ -65,7 +69,7 @@ class Method:
         return {name: value for name, value in sorted(params.items()) if not is_default(name, value)}
 
     def draws_seed(self, params: Mapping[str, Any]) -> bool:
-        """Whether a fit is random, and its parameters hold no seed."""
+        """Whether a fit needs a seed from us: it is random, and its parameters give none."""
         return self.algorithm.randomized and self.seed_in(params) is None
 
     def seed_in(self, params: Mapping[str, Any]) -> int | None:
@@ -78,8 +82,8 @@ class Fit:
     """A method with its parameters, on a view of a dataset.
 
     Attributes:
-        params: Those that were set.
-        changed: Those of them that differ from the estimator's defaults.
+        params: The parameters that were set.
+        changed: The parameters that differ from the estimator's defaults.
         group: Identifies what the cuts of one tree or embedding share.
         key: Identifies the fit. It holds no name, no position in a job, and nothing of the true labels.
     """
@@ -108,7 +112,7 @@ class Fit:
         metric: Metric = EUCLIDEAN,
         **more: Any,
     ) -> Self:
-        """The fit with that content. Its own seed derives from the content, `seed` and `draw`."""
+        """A fit with its keys. Its seed is derived from what is fitted, the run's `seed` and `draw`."""
         algorithm, changed = method.algorithm, method.changed(params)
         shared = {name: value for name, value in changed.items() if name not in algorithm.cut_parameters}
         content: list[object] = [
@@ -120,7 +124,7 @@ class Fit:
         ]
         content += [method.sample] if method.sample else []
         own = derive_seed(seed, draw, content) if method.draws_seed(params) else method.seed_in(params)
-        placing = ["predict"] if method.sample and method.has_rule else []
+        placing = ["predict"] if method.sample and hasattr(method.estimator, "predict") else []
         group = digest(content, algorithm.version, own, *placing)
         key = digest(group, changed)
         return cls(
@@ -136,11 +140,16 @@ class Fit:
         )
 
     def arguments(self) -> dict[str, Any]:
-        """What its estimator is constructed with."""
+        """The arguments of the estimator's constructor."""
         name = self.method.algorithm.seed_argument
         takes_seed = name in self.method.defaults or name != "random_state"  # or else it draws globally
         seeded = {name: self.seed} if self.seed is not None and takes_seed else {}
-        return {**self.changed, **self.method.algorithm.fixed, **self.method.told_of(self.metric), **seeded}
+        return {
+            **self.changed,
+            **self.method.algorithm.fixed,
+            **self.method.metric_argument(self.metric),
+            **seeded,
+        }
 
 
 def fit_id(dataset: str, constraint_set: int | str | None, key: str, *names: str) -> str:
@@ -186,12 +195,12 @@ class Recipe:
         return self.metric.coordinates(views.fitted(self.view, self.sample))
 
     def start(self, X: np.ndarray) -> Any:
-        """A new estimator, with what its cuts share."""
+        """A new estimator. If it has cuts, the tree or embedding that they share is built."""
         estimator = self.estimator(**self.arguments)
         return estimator if self.cuts is None else estimator.prepare(X.copy())
 
     def finish(self, estimator: Any, X: np.ndarray, index: int, **extras: Any) -> np.ndarray:
-        """The canonical labels that one fit gives the rows that it sees."""
+        """Make the fit at `index` of the group, and return the canonical labels of the fitted rows."""
         if self.cuts is not None:
             labels = estimator.set_params(**self.cuts[index]).cut()
         elif hasattr(estimator, "fit_predict") and (not extras or accepts(estimator.fit_predict, extras)):
@@ -202,13 +211,11 @@ class Recipe:
         return checked_labels(labels, len(X))
 
     def label(self, estimator: Any, views: Views, index: int, **extras: Any) -> np.ndarray:
-        """The canonical labels of all rows."""
+        """As `finish`, but with the rows outside the sample labelled too."""
         labels = self.finish(estimator, self.rows(views), index, **extras)
         if self.sample is None:
             return labels
-        if hasattr(estimator, "rule_"):
-            return canonical(estimator.rule_.predict(views.view(self.view)))
-        return canonical(labels[views.nearest(self.view, self.sample)])
+        return canonical(placer(self.view, self.sample, labels, rule_of(estimator)).place(views))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -237,12 +244,12 @@ class Outcome:
             seconds=seconds,
             warnings=redact("\n".join(dict.fromkeys(warnings))[:MOST_CHARACTERS]) or None,
             details=None if details is None else json.dumps(details, default=_plain, sort_keys=True),
-            rule=getattr(estimator, "rule_", None),
+            rule=rule_of(estimator),
         )
 
 
 def checked_labels(given: Any, n_rows: int) -> np.ndarray:
-    """What an estimator returned, as canonical labels."""
+    """Check the labels that an estimator returned, and number the clusters from 0."""
     labels = np.asarray(given)
     if labels.shape != (n_rows,):
         raise ValueError(f"the estimator gave labels of shape {labels.shape} for {n_rows:,} rows")

@@ -42,16 +42,20 @@ class RatedFits:
         fewest, most = limits.fewest, limits.most(self.labels.shape[1])
         counts = self.labels.max(axis=1).astype(int) + 1
         sizeable = np.array([limits.n_sizeable(labels) for labels in self.labels], int)
-        is_own = np.array([is_given(fit) for fit in self.fits], bool)
+        is_labeling = np.array([is_given(fit) for fit in self.fits], bool)
         is_fit = (fewest <= counts) & (counts <= most)
         is_sound = (fewest <= sizeable) & (sizeable <= most)
         if (limits.counts or limits.min_size) and is_sound.any():
             is_fit = is_sound
         expected = self.expected * [limits.size_penalty(labels) for labels in self.labels]
-        distinct: dict[str, int] = {}
+        distinct: dict[tuple[str, str], int] = {}
         for i in np.argsort(-expected, kind="stable"):
-            if is_fit[i] or is_own[i]:
-                distinct.setdefault(self.fits[i].key if is_own[i] else array_digest(self.labels[i]), i)
+            if is_fit[i] or is_labeling[i]:
+                method = self.fits[
+                    i
+                ].method  # a user's algorithm is ranked even if one of ours agrees with it
+                owner = self.fits[i].key if is_labeling[i] else method.algorithm.name * method.is_own
+                distinct.setdefault((owner, array_digest(self.labels[i])), i)
         if not (kept := list(distinct.values())):
             wanted = limits.exact or (f"{fewest} to {most}" if limits.counts else "two or more")
             raise RunError(

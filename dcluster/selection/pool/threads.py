@@ -4,14 +4,13 @@ import math
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from dcluster.parallel import as_they_finish
-from dcluster.selection.pool.candidates import is_essential
 from dcluster.selection.pool.fits import MOST_CHARACTERS, Fit, Outcome, Recipe, estimates
 from dcluster.selection.views.views import Views
 
@@ -24,20 +23,21 @@ def fit_on_threads(
     take: Callable[[Fit, Outcome], None],
     *,
     deadline: float = math.inf,
+    essential: Collection[str] = (),
 ) -> None:
     """Hand each fit's outcome to `take`, on the calling thread, as its group finishes.
 
-    With a `deadline` on the `time.monotonic` clock, the cheapest go first, and only essential fits start
-    after it. Each fit has one native thread, as on a worker, so that it rounds alike.
+    With a `deadline` on the `time.monotonic` clock, the cheapest go first, and only the `essential` groups
+    start after it. Each fit has one native thread, as on a worker, so that it rounds alike.
     """
     controller = ThreadpoolController()
 
     def order(group: Sequence[Fit]) -> tuple[bool, float]:
         seconds = estimates(group, *views.shape)[0]
-        return (not is_essential(group[0]), seconds) if deadline < math.inf else (False, -seconds)
+        return (group[0].group not in essential, seconds) if deadline < math.inf else (False, -seconds)
 
     def run(group: Sequence[Fit]) -> list[tuple[Fit, Outcome]]:
-        if time.monotonic() > deadline and not is_essential(group[0]):
+        if time.monotonic() > deadline and group[0].group not in essential:
             return []
         with controller.limit(limits=1, user_api="openmp"):  # which is a setting of each thread
             return list(zip(group, _outcomes(group, views), strict=True))

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from dcluster.errors import InputError, suggest
+from dcluster.selection.pool.candidates import RESERVED_NAMES
 from dcluster.study.job.schema import at
 
 Axes = dict[str, list[Any]]
 
-RESERVED = ("select", "unaided", "truth", "given", "random", "file")
 _LONGEST_LABEL = 200
 
 
@@ -39,7 +39,7 @@ def read_label(content: Mapping[str, Any]) -> str | None:
     with at("label"):
         if not (isinstance(label, str) and label.strip() and len(label) <= _LONGEST_LABEL):
             raise InputError(f'It must be a text of 1 to {_LONGEST_LABEL} characters, such as "my method".')
-        if label in RESERVED:
+        if label in RESERVED_NAMES:
             raise InputError(f"The results use the name {label!r} themselves. Choose another label.")
     return label
 

@@ -1,4 +1,4 @@
-"""An `[[algorithms]]` or `[[strategies]]` entry: a method, and the axes of its parameter grid."""
+"""An entry of `[[algorithms]]`, `[[strategies]]` or `[[select.candidates]]`: a method and its parameters."""
 
 import itertools
 import math
@@ -7,13 +7,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from dcluster.algorithms.base import Algorithm
+from dcluster.algorithms.common.validation import check_count
 from dcluster.algorithms.registry import accepts, fitting_method, resolve
 from dcluster.errors import InputError, suggest
+from dcluster.preprocess.scaling.views import check_view
+from dcluster.selection.pool.candidates import OWN_ROWS, PoolEntry
 from dcluster.selection.pool.fits import Method
-from dcluster.study.job.axes import Axes, From, read_axes, read_label, read_name
+from dcluster.study.job.axes import Axes, From, plain_points, read_axes, read_label, read_name
 from dcluster.study.job.plugins import Plugin
 from dcluster.study.job.schema import at
 from dcluster.study.job.strategies import strategy_method
+
+MOST_POINTS = 1000  # fits of one entry in a pool, each of which holds a label for every row
 
 _KEYWORDS = ("name", "inputs", "use_constraints")
 _DECLARATIONS = ("constraint_arguments", "randomized", "seed_argument")
@@ -74,8 +79,23 @@ def parse_strategy(content: Mapping[str, Any]) -> Entry:
     return _entry(content, method, plugin)
 
 
+def parse_candidate(content: Mapping[str, Any]) -> PoolEntry:
+    """Check an entry for the pool of `select`. It is an algorithm's, and may add `view` and `max_rows`."""
+    entry = parse_entry({key: value for key, value in content.items() if key not in ("view", "max_rows")})
+    if entry.algorithm.combines or content.get("use_constraints"):
+        raise InputError("A candidate is fitted to the rows alone, with no constraints or other clusterings.")
+    if entry.size > MOST_POINTS:
+        raise InputError(f"This entry makes {entry.size:,} fits, and the limit is {MOST_POINTS:,}.")
+    with at("view"):
+        view = check_view(content["view"]) if "view" in content else None
+    with at("max_rows"):
+        check_count("max_rows", most_rows := content.get("max_rows", OWN_ROWS), least=2)
+    method = replace(entry, algorithm=replace(entry.algorithm, name=entry.shown), is_own=True)
+    return PoolEntry(entry.algorithm, method, [*plain_points(entry.axes, "candidate")], view, most_rows)
+
+
 def _entry(content: Mapping[str, Any], method: Method, plugin: Plugin | None) -> Entry:
-    """An estimator's own parameter wins over `label` and the declarations, should it have such a name."""
+    """Build an entry. A key such as `label` is taken as a parameter if the estimator has one of that name."""
     is_own = ":" in method.algorithm.name
     optional = ["label", *(() if not is_own else ["randomized"] if plugin else _DECLARATIONS)]
     keys = {*_KEYWORDS, *(key for key in optional if key not in method.defaults)}

@@ -13,10 +13,12 @@ from typing import Any
 from dcluster.data import DatasetSpec, expand, redact
 from dcluster.errors import InputError, suggest
 from dcluster.grid.modules import find_modules
+from dcluster.selection.pool.candidates import PoolEntry
 from dcluster.study.job.checks import check_job
-from dcluster.study.job.job import Job
+from dcluster.study.job.entries import parse_candidate
+from dcluster.study.job.job import Job, parse_each
 from dcluster.study.job.places import describe, line_of
-from dcluster.study.job.schema import Include, Misplaced, Settings, at, validate
+from dcluster.study.job.schema import CandidatesFile, Include, Misplaced, Settings, at, validate
 from dcluster.study.job.shipped import shipped_jobs
 
 MAX_JOB_BYTES = 2**22
@@ -40,14 +42,29 @@ def open_job(source: JobSource) -> Iterator[Job]:
     During the block, modules beside the job file and in the working folder can be imported.
     """
     file = _read(source, Path())
+    with _importing_beside(file) as folders:
+        with _placed(file):
+            job = _parse(file)
+        yield replace(job, modules=find_modules(job.own_modules - {"__main__"}, folders))
+
+
+def read_candidates(path: str | os.PathLike[str]) -> list[PoolEntry]:
+    """The `[[candidates]]` of a TOML file. Their modules are looked for as a job's are."""
+    if not Path(path).expanduser().is_file():
+        raise InputError(f"There is no file {redact(os.fspath(path))}.")
+    file = _read(path, Path())
+    with _importing_beside(file), _placed(file):
+        return parse_each(parse_candidate, validate(CandidatesFile, file.content), "candidates")
+
+
+@contextmanager
+def _importing_beside(file: _File) -> Iterator[list[str]]:
     folders = [*{str(file.folder): 0, os.getcwd(): 0}]
     added = [folder for folder in folders if folder not in sys.path]
     sys.path.extend(added)
     invalidate_caches()
     try:
-        with _placed(file):
-            job = _parse(file)
-        yield replace(job, modules=find_modules(job.own_modules - {"__main__"}, folders))
+        yield folders
     finally:
         sys.path[:] = [entry for entry in sys.path if entry not in added]
 

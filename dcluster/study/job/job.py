@@ -9,8 +9,9 @@ from dcluster.data import DatasetSpec
 from dcluster.grid.modules import Modules
 from dcluster.measures import indices
 from dcluster.measures.indices import Index
+from dcluster.selection.pool.candidates import PoolEntry
 from dcluster.study.job.askers import Asker, parse_askers
-from dcluster.study.job.entries import Entry, parse_entry, parse_strategy
+from dcluster.study.job.entries import Entry, parse_candidate, parse_entry, parse_strategy
 from dcluster.study.job.measures import Measure, resolve_measure
 from dcluster.study.job.schema import Settings, at
 from dcluster.study.job.sets import SUGGESTED
@@ -26,6 +27,7 @@ class Job:
     Attributes:
         text: Its file, without any secret that a URL in it held.
         entries: Its algorithms, then its selection strategies.
+        pool_entries: What its `[select]` adds to the pool.
         transformers: Its views that are more than a scaling.
         modules: Its own code that lies beside that file, or in the working folder.
     """
@@ -36,6 +38,7 @@ class Job:
     datasets: list[DatasetSpec]
     modules: Sequence[Modules] = ()
     entries: Sequence[Entry] = ()
+    pool_entries: Sequence[PoolEntry] = ()
     indices: Sequence[Index] = ()
     measures: Sequence[Measure] = ()
     askers: Sequence[Asker] = ()
@@ -43,9 +46,10 @@ class Job:
 
     @property
     def own_modules(self) -> set[str]:
-        """Those of all that it names by an import path."""
+        """The modules of all that the job names by an import path."""
         names = [
             *(entry.algorithm.name for entry in self.entries),
+            *(entry.algorithm.name for entry in self.pool_entries),
             *(index.name for index in self.indices),
             *(measure.name for measure in self.measures),
             *(asker.plugin.name for asker in self.askers),
@@ -59,7 +63,7 @@ class Job:
         return [*self.settings.views_under("euclidean"), *(view.name for view in self.transformers)]
 
     def without_code(self) -> "Job":
-        """What can be sent to a process that cannot import its modules yet."""
+        """A copy that can be sent to a process which cannot import the job's modules yet."""
         return Job(self.name, self.text, self.settings, self.datasets, self.modules)
 
     def with_code(self) -> "Job":
@@ -69,21 +73,26 @@ class Job:
             names = indices.expand_names(indices.DEFAULT if settings.indices is None else settings.indices)
         with at("measure"):
             measures = [*map(resolve_measure, settings.measure)]
-        askers = [*chain(*_each(parse_askers, settings, "questions"))]
+        askers = [*chain(*parse_each(parse_askers, settings, "questions"))]
         if sampling and sampling.suggested:
             askers[:0] = parse_askers({"name": SUGGESTED, "batch": sampling.suggested})
+        with at("select"):
+            pool_entries = (
+                parse_each(parse_candidate, settings.select, "candidates") if settings.select else []
+            )
         return replace(
             self,
-            entries=_each(parse_entry, settings, "algorithms")
-            + _each(parse_strategy, settings, "strategies"),
+            entries=parse_each(parse_entry, settings, "algorithms")
+            + parse_each(parse_strategy, settings, "strategies"),
+            pool_entries=pool_entries,
             indices=[*map(indices.resolve, names)],
             measures=measures,
             askers=askers,
-            transformers=[*chain(*_each(parse_views, settings, "views"))],
+            transformers=[*chain(*parse_each(parse_views, settings, "views"))],
         )
 
 
-def _each(parse: Callable[[Mapping[str, Any]], T], settings: Settings, key: str) -> list[T]:
+def parse_each(parse: Callable[[Mapping[str, Any]], T], settings: object, key: str) -> list[T]:
     """The tables in one of the job's lists, parsed."""
     parsed = []
     for position, content in enumerate(getattr(settings, key)):

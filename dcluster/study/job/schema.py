@@ -1,4 +1,4 @@
-"""The shape of a job file, and what is said when a file departs from it."""
+"""The schema of a job file, and the messages for a file that does not fit it."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -24,7 +24,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class Misplaced(InputError):
-    """A fault at a place in a job."""
+    """An error in a job, with the path of keys at which it lies."""
 
     def __init__(self, place: Place, message: str) -> None:
         super().__init__(message)
@@ -33,7 +33,7 @@ class Misplaced(InputError):
 
 @contextmanager
 def at(*place: str | int) -> Iterator[None]:
-    """Give the block's complaints a place, or the outer part of one."""
+    """Prefix `place` to the key path of any `InputError` that the block raises."""
     try:
         yield
     except InputError as error:
@@ -99,12 +99,28 @@ class SelectSettings(_Section):
 
     Attributes:
         unaided: Also choose with no constraints, as is always done for a dataset that has none.
+        candidates: Entries like those of `[[algorithms]]`, which join the pool.
+        default_pool: Whether the pool has dcluster's own candidates too.
     """
 
     n_clusters: Annotated[Any, AfterValidator(_count_or_range)] = None
     min_cluster_size: Count | None = None
     outliers: Annotated[bool, Field(strict=True)] = False
     unaided: Annotated[bool, Field(strict=True)] = False
+    candidates: list[dict[str, Any]] = []
+    default_pool: Annotated[bool, Field(strict=True)] = True
+
+    @model_validator(mode="after")
+    def _has_a_pool(self) -> Self:
+        if not (self.default_pool or self.candidates):
+            raise ValueError("default_pool = false needs some [[select.candidates]].")
+        return self
+
+
+class CandidatesFile(_Section):
+    """The file of `dcluster select --candidates`, which has a job's `[[select.candidates]]` at its top."""
+
+    candidates: Annotated[list[dict[str, Any]], Field(min_length=1)]
 
 
 class OverlapSettings(_Section):
@@ -153,13 +169,13 @@ class Settings(_Section):
         return self
 
     def views_under(self, metric: str) -> dict[str, str]:
-        """What each scaling stands for. The default would spoil angles, distances and Gower's own."""
+        """The scaling for each of the job's views. Under some metrics the default is raw, not min-max."""
         is_raw = "views" not in self.model_fields_set and metric in ("cosine", "gower", "precomputed")
         return {view: "raw" if is_raw else view for view in self.views if isinstance(view, str)}
 
 
 def validate(model: type[Model], content: object) -> Model:
-    """`content` as a `model`, or its most telling fault: a misspelt key also leaves a right one missing."""
+    """Validate `content`. An unknown key is reported first, since a typo also leaves a key missing."""
     try:
         return model.model_validate(content)
     except ValidationError as error:
@@ -173,8 +189,8 @@ def validate(model: type[Model], content: object) -> Model:
             message = "This key is required."
         case "value_error":
             message = str(fault["ctx"]["error"])
-        case "list_type" if place[-1] in ("datasets", "algorithms", "strategies", "questions"):
-            message = f"Start each entry with [[{place[-1]}]], in double brackets."
+        case "list_type" if place[-1] in ("datasets", "algorithms", "strategies", "questions", "candidates"):
+            message = f"Start each entry with [[{'.'.join(map(str, place))}]], in double brackets."
         case "model_type" | "dict_type":
             message = "It must be a table of keys and values."
         case _:

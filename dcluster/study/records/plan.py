@@ -70,4 +70,4 @@ def planned_pools(job: Job, inputs: Iterable[Input]) -> list[PlannedPool]:
     """The datasets' pools; none if the job has no `[select]`."""
     if (section := job.settings.select) is None:
         return []
-    return [PlannedPool.of(each, section, job.settings.seed) for each in inputs]
+    return [PlannedPool.of(each, section, job.pool_entries, job.settings.seed) for each in inputs]

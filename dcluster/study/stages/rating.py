@@ -11,7 +11,7 @@ from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import digest
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import rating
-from dcluster.selection.pool.candidates import candidate_fits
+from dcluster.selection.pool.candidates import PoolEntry, candidate_fits
 from dcluster.selection.pool.fits import Fit
 from dcluster.selection.pool.pool import RatedFits
 from dcluster.study.inputs.cells import Cell
@@ -32,23 +32,27 @@ class PlannedPool:
     unaided: bool
 
     @classmethod
-    def of(cls, source: Input, section: SelectSettings, seed: int) -> "PlannedPool":
+    def of(
+        cls, source: Input, section: SelectSettings, entries: Sequence[PoolEntry], seed: int
+    ) -> "PlannedPool":
         count = section.n_clusters
         counts = (count, count) if isinstance(count, int) else count and tuple(count)
         limits = Limits(counts, section.min_cluster_size, section.outliers)
-        fits = candidate_fits(source.arrays(), source.dataset.data_hash, limits, seed)
+        fits = candidate_fits(
+            source.arrays(), source.dataset.data_hash, limits, seed, entries, section.default_pool
+        )
         return cls(source, fits, limits, seed, section.unaided)
 
     def cells(self) -> list[Cell]:
         return [Cell.in_pool(fit, self.source) for fit in self.fits]
 
     def memory(self, label_bytes: int) -> float:
-        """The bytes that choosing from it needs."""
+        """The bytes that choosing from the pool needs."""
         return 2 * self.source.memory + 3 * label_bytes
 
 
 def rating_cell(pool: PlannedPool, labelings: Mapping[str, str]) -> str:
-    """Identifies a pool as far as it has been fitted."""
+    """The key of a pool's rating, which depends on the `labelings` that its fits have so far."""
     return digest("unaided", rating.VERSION, [(f.key, labelings.get(f.key)) for f in pool.fits], pool.seed)
 
 
@@ -70,7 +74,7 @@ class Rate(Unit):
 
 
 def rating_units(ledger: Ledger, pools: Sequence[PlannedPool]) -> Iterator[Unit]:
-    """A rating that failed is always attempted again, since no choice is made without one."""
+    """The units that rate pools. A failed rating is always tried again, since every choice needs it."""
     labelings, settled = ledger.labelings(), replace(ledger, retry_failed=True).settled_cells("cell_values")
     by_cell = {rating_cell(pool, labelings): pool for pool in pools}
     for pool, fits, labels in _fitted(

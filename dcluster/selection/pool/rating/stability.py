@@ -43,7 +43,9 @@ def stable_merit(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np
         coder = Compression.of(DiscreteColumns.of(X, blocks), views.scaler("balanced").transform(X))
         savings = np.array(map_threads(coder.saving, codes))
         merit = _TABLE_SCALE * np.exp((savings - savings.max()) / max(savings.max(), _LEAST_SAVING))
-    scores[rated] = merit * stability(mutual_ari(codes), _families([fits[at] for at in rated])).clip(min=0.01)
+    scores[rated] = merit * stability(
+        mutual_ari(codes), _families([fits[at] for at in rated], views.geometry.view)
+    ).clip(min=0.01)
     return scores
 
 
@@ -64,7 +66,7 @@ def modularity(X: np.ndarray, labelings: np.ndarray) -> np.ndarray:
     )
 
 
-def _families(fits: Sequence[Fit]) -> np.ndarray:
-    """Each fit's family: its view, or its algorithm if all have the same view."""
-    views = np.array([fit.view for fit in fits])
+def _families(fits: Sequence[Fit], main_view: str) -> np.ndarray:
+    """Each fit's family: its view, or its algorithm if all have the same. A user's fit adds no view."""
+    views = np.array([main_view if fit.method.is_own else fit.view for fit in fits])
     return views if len(set(views)) > 1 else np.array([fit.method.algorithm.name for fit in fits])

@@ -1,0 +1,53 @@
+"""How a fit labels rows that it never saw: by its rule if it has one, and else by the nearest fitted row."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from dcluster.algorithms.common.rules import Rule
+
+
+class Placeable(Protocol):
+    """Rows that are to be labelled."""
+
+    def view(self, name: str) -> np.ndarray:
+        """The rows in a view."""
+
+    def nearest(self, view: str, size: int) -> np.ndarray:
+        """For each row, the position of the nearest one in the fitted sample of that size."""
+
+
+@dataclass(frozen=True, eq=False)
+class ByRule:
+    """A fit with a rule of its own, such as the centres of k-means."""
+
+    view: str
+    rule: Rule
+
+    def place(self, rows: Placeable) -> np.ndarray:
+        return self.rule.predict(rows.view(self.view))
+
+
+@dataclass(frozen=True, eq=False)
+class ByNearest:
+    """A fit without a rule. `labels` are those of its sample, which has at most `sample` rows."""
+
+    view: str
+    sample: int
+    labels: np.ndarray
+
+    def place(self, rows: Placeable) -> np.ndarray:
+        return self.labels[rows.nearest(self.view, self.sample)]
+
+
+Placer = ByRule | ByNearest
+
+
+def placer(view: str, sample: int, labels: np.ndarray, rule: Rule | None) -> Placer:
+    return ByRule(view, rule) if rule else ByNearest(view, sample, labels)
+
+
+def rule_of(estimator: Any) -> Rule | None:
+    """A fitted estimator's `rule_`, if that is one that a model can save."""
+    return rule if isinstance(rule := getattr(estimator, "rule_", None), Rule) else None

@@ -1,0 +1,225 @@
+"""Estimators, pipelines and a job's entries in the pool of `select`."""
+
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, clone
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, Birch, KMeans
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import make_blobs, make_moons
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics import adjusted_rand_score as ari
+from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+
+import dcluster
+from dcluster.selection.pool import estimators
+from tests.support.runs import dcluster as command
+from tests.support.runs import write_job
+from tests.support.tables import customers, hints
+
+pytestmark = pytest.mark.filterwarnings("ignore:X. ")
+
+X, Y = make_blobs(150, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+
+
+def among(candidates, data=X, **options):
+    return dcluster.select(data, candidates=candidates, default_pool=False, **options)
+
+
+class Counting(BaseEstimator):
+    """Cuts the first column at a threshold, and adds a line to a file for each fit."""
+
+    def __init__(self, log, threshold=4.5):
+        self.log, self.threshold = log, threshold
+
+    def fit_predict(self, X):
+        with open(self.log, "a") as file:
+            file.write(f"{len(X)}\n")
+        return X[:, 0] > self.threshold
+
+
+def test_they_are_ranked_with_ours_even_where_ours_agree():
+    mine = {"mine": KMeans(3), "fine": Birch(n_clusters=7), "by hand": Y % 2}
+    found = dcluster.select(X, candidates=mine, **hints(Y, 30))
+    ranking = found.ranking.set_index("algorithm")
+    assert ranking.similarity["mine"] > 0.98
+    assert ranking.weight["mine"] > ranking.weight["fine"]
+    assert json.loads(ranking.params["fine"]) == {"name": "fine", "estimator": "Birch"}
+    assert {"given", "ward"} <= {*ranking.index}
+    assert not hasattr(mine["mine"], "labels_")
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        Birch(n_clusters=4),
+        AgglomerativeClustering(5),
+        GaussianMixture(4, random_state=3),
+        KMeans(5, random_state=1),
+        make_pipeline(StandardScaler(), PCA(1), KMeans(4, random_state=0)),
+        make_pipeline(FunctionTransformer(lambda X: X[:, 1:]), KMeans(2, random_state=0)),
+    ],
+    ids=lambda each: type(each).__name__,
+)
+def test_the_labels_are_the_estimators_own_and_are_saved_without_a_pickle(estimator, tmp_path):
+    rows = X * [1, 30]
+    found = among({"mine": estimator}, rows, min_cluster_size=1)
+    assert ari(clone(estimator).fit_predict(rows), found.labels) == 1
+    found.model.save(path := tmp_path / "model")
+    assert dcluster.load_model(path).predict(rows).tolist() == found.labels.tolist()
+    with zipfile.ZipFile(path) as archive:
+        for name in set(archive.namelist()) - {"model.json"}:
+            assert np.load(archive.open(name), allow_pickle=False).dtype != object
+
+
+def test_kmeans_places_new_rows_by_its_centres_also_from_a_stored_fit(tmp_path):
+    estimator, new = KMeans(5, random_state=0), X + np.random.default_rng(0).normal(0, 0.5, X.shape)
+    for _ in range(2):
+        found = among(estimator, out=tmp_path)
+        assert ari(clone(estimator).fit(X).predict(new), found.model.predict(new)) == 1
+    assert found.algorithm == "KMeans"
+
+
+def test_constraints_choose_between_estimators():
+    rows, y = make_moons(300, noise=0.05, random_state=0)
+    found = among([KMeans(2), DBSCAN(eps=0.25), DBSCAN(eps=0.06)], rows, **hints(y, 40))
+    assert (found.algorithm, ari(y, found.labels)) == ("DBSCAN 1", 1)
+
+
+def test_a_pipeline_gets_the_encoded_table_or_the_columns_that_it_encodes_itself():
+    frame, y = customers()
+    frame.loc[3, "spend"] = np.nan
+    scaled = make_pipeline(StandardScaler(), KMeans(3, n_init=5))
+    assert ari(y, among(scaled, frame).labels) > 0.9
+    by_name = make_pipeline(make_column_transformer((OneHotEncoder(), ["member"])), KMeans(2))
+    assert ari(frame.member, among(by_name, frame).labels) == 1
+
+
+def test_a_pipeline_that_reads_texts_gets_them():
+    texts = [f"{topic} number{i}" for i in range(20) for topic in ("card was lost", "late bank transfer")]
+    found = among(make_pipeline(TfidfVectorizer(), KMeans(2)), texts, text_model="tfidf")
+    assert ari(np.arange(40) % 2, found.labels) == 1
+
+
+def test_precomputed_distances_reach_the_estimator():
+    estimator = AgglomerativeClustering(3, metric="precomputed", linkage="average")
+    assert ari(Y, among(estimator, cdist(X, X), metric="precomputed").labels) == 1
+
+
+def test_an_unset_seed_follows_the_runs_and_a_worker_gives_the_same(one_worker):
+    rows = np.random.default_rng(0).uniform(size=(200, 2))
+    estimator = make_pipeline(FunctionTransformer(lambda X: 2 * X), KMeans(9, n_init=1))
+    first = among(estimator, rows).labels
+    assert first.tolist() == among(estimator, rows, client=one_worker).labels.tolist()
+    assert first.tolist() != among(estimator, rows, random_state=1).labels.tolist()
+
+
+def test_a_folder_reuses_a_fit_until_a_parameter_changes(tmp_path):
+    log = tmp_path / "log"
+    for threshold, n_fits in [(4.5, 1), (4.5, 1), (0.0, 2), (4.5, 2)]:
+        found = among({"cut": Counting(str(log), threshold)}, out=tmp_path / "out")
+        assert ari(X[:, 0] > threshold, found.labels) == 1
+        assert len(log.read_text().split()) == n_fits
+    assert dcluster.open_results(tmp_path / "out").table("ranking").algorithm.tolist() == ["cut"]
+
+
+def test_a_changed_closure_is_refitted(tmp_path):
+    def on(column):
+        return make_pipeline(FunctionTransformer(lambda X: X[:, [column]]), KMeans(2))
+
+    for column in (0, 1):
+        assert ari(X[:, column] > 4.5, among({"mine": on(column)}, out=tmp_path).labels) == 1
+
+
+def test_of_many_rows_an_estimator_sees_a_sample_and_the_model_gives_all_their_labels(tmp_path):
+    rows, y = make_blobs(estimators.OWN_ROWS + 500, centers=[[0, 0], [12, 0]], random_state=0)
+    found = among(Counting(str(tmp_path / "log"), 6), rows)
+    assert (tmp_path / "log").read_text().split() == [str(estimators.OWN_ROWS)]
+    assert ari(y, found.labels) == 1
+    assert found.model.predict(rows).tolist() == found.labels.tolist()
+
+
+@pytest.mark.parametrize(
+    ("estimator", "reason"),
+    [(KMeans(500), "n_clusters=500"), (DBSCAN(eps=99), "found 1 cluster,"), (KMeans(7), "found 7 clusters")],
+)
+def test_one_that_is_left_out_is_named_with_the_reason(estimator, reason):
+    with pytest.warns(UserWarning, match=f"'mine' is left out: .*{reason}"):
+        found = among({"mine": estimator, "other": KMeans(3)}, n_clusters=3)
+    assert found.algorithm == "other"
+
+
+def test_a_spent_time_budget_still_gives_a_result():
+    with pytest.warns(UserWarning, match="time budget"):
+        assert among([KMeans(3), Birch()], time_budget=1e-9).n_pending == 1
+
+
+@pytest.mark.parametrize(
+    ("candidates", "message"),
+    [
+        ({"mine": Birch}, r"is a class. Give an instance: Birch\(\)"),
+        ({"mine": make_pipeline(StandardScaler(), PCA())}, "PCA has no fit_predict"),
+        ({"truth": Birch()}, "use the name 'truth' themselves"),
+        (None, "nothing to choose from"),
+        ("absent.toml", "There is no file absent.toml"),
+    ],
+)
+def test_what_cannot_be_a_candidate_is_refused(candidates, message):
+    with pytest.raises(dcluster.InputError, match=message):
+        among(candidates)
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ({"name": "kmeans", "n_clusters": {"from": "classes"}}, "cannot take a value from the classes"),
+        ({"name": "kmeans", "n_cluster": 3}, "Did you mean 'n_clusters'"),
+        ({"name": "consensus"}, "fitted to the rows alone"),
+        ({"name": "kmeans", "view": "standrad"}, "Did you mean 'standard'"),
+        ({"name": "kmeans", "max_rows": 0}, "max_rows"),
+        ({"name": "kmeans", "n_clusters": [*range(2, 1200)]}, "the limit is 1,000"),
+    ],
+)
+def test_a_wrong_entry_is_refused_at_its_place(entry, message, tmp_path):
+    job = {"datasets": [{"builtin": "iris"}], "algorithms": [], "select": {"candidates": [entry]}}
+    with pytest.raises(dcluster.InputError, match=f"select.candidates.*{message}"):
+        dcluster.run(job, out=tmp_path / "out")
+
+
+def test_a_jobs_entries_make_the_pool_and_the_choice_that_select_makes_of_them(tmp_path, one_worker):
+    entries = [
+        {"name": "sklearn.cluster:Birch", "label": "birch", "n_clusters": [2, 3, 4]},
+        {"name": "sklearn.cluster:KMeans", "n_clusters": [2, 5], "view": "raw", "max_rows": 100},
+    ]
+    pd.DataFrame(X, columns=["x", "y"]).to_csv(data := tmp_path / "data.csv", index=False)
+    section = {"candidates": entries, "default_pool": False}
+    job = {"datasets": [{"path": str(data)}], "algorithms": [], "indices": [], "select": section}
+    results = dcluster.run(job, out=tmp_path / "out", client=one_worker, progress=False)
+    found = among(write_job(tmp_path / "pool.toml", {"candidates": entries}), data)
+    columns = ["algorithm", "params", "view", "weight"]
+    assert (
+        results.table("ranking").sort_values("rank")[columns].values.tolist()
+        == found.ranking[columns].values.tolist()
+    )
+    assert (found.algorithm, found.params, ari(Y, found.labels)) == ("birch", {"n_clusters": 3}, 1)
+    assert found.model.predict(pd.read_csv(data)).tolist() == found.labels.tolist()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--workers", "1"]])
+def test_the_command_finds_a_module_beside_its_file(tmp_path, flags):
+    (tmp_path / "pool").mkdir()
+    source = "class Halves:\n    def fit_predict(self, X):\n        return X[:, 0] > X[:, 0].mean()\n"
+    (tmp_path / "pool/halves.py").write_text(source)
+    write_job(tmp_path / "pool/mine.toml", {"candidates": [{"name": "halves:Halves", "label": "mine"}]})
+    pd.DataFrame(X, columns=["x", "y"]).to_csv(tmp_path / "data.csv", index=False)
+    done = command("select", "data.csv", "--candidates", "pool/mine.toml", *flags, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert "Your 'mine' has rank" in done.stdout
