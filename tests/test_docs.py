@@ -107,6 +107,7 @@ def test_job_fragments(name, tmp_path, monkeypatch):
     (tmp_path / "data/one.data.gz").touch()
     write_files(name, tmp_path)
     for fragment in map(tomllib.loads, blocks(name, "toml")):
+        fragment = {"select": fragment} if "candidates" in fragment else fragment
         algorithms = [{"name": "kmeans"}, {"name": "ward"}, *fragment.get("algorithms", ())]
         with open_job({"datasets": [{"builtin": "iris"}]} | fragment | {"algorithms": algorithms}) as job:
             assert len(job.entries) == len(algorithms) + len(fragment.get("strategies", ()))

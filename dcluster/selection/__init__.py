@@ -1,6 +1,7 @@
 """Choosing a clustering of one dataset, and keeping it as a model.
 
-`candidates` lists the fits to make, and `rating` scores them without constraints. `choose` weighs them by the
-constraints, and `questions` says what to ask next. `session` holds these together, and `model` labels any
-rows. Nothing here knows of a cluster, a results folder or a study.
+The data passes through the folders in this order: `kinds` and `views` say how its rows are compared, `pool`
+fits and rates the candidates, `choice` weighs them by the `answers`, and `model` labels any rows with the
+result. `questions` says what to ask next, `explain` describes the clusters, and `large` samples big data.
+`task` ties the steps together. Nothing here knows of a Dask cluster, a results folder or a study.
 """

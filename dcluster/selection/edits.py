@@ -15,11 +15,11 @@ _SAMPLE_ROWS = 500
 
 
 class Edits:
-    """Each gives the answers of one step. They hold the other clusters too, which could else come apart.
+    """Each method returns one step of answers. The step also pins rows of the other clusters, to keep them.
 
     Args:
-        X: All rows, in the view in which they are near or far.
-        names: Of the clusters of `labels`.
+        X: All rows, in the main view.
+        names: The name of each cluster of `labels`.
     """
 
     def __init__(self, X: np.ndarray, labels: np.ndarray, names: Mapping[int, str], answers: Answers) -> None:
@@ -28,11 +28,11 @@ class Edits:
         self._count = int(np.clip(_IN_ALL // len(names), _FEWEST, _STAND_INS))
 
     def keep(self) -> list[Answer]:
-        """All clusters as they are."""
+        """Pin all clusters as they are."""
         return self._step({})
 
     def rename(self, cluster: int, name: Hashable) -> list[Answer]:
-        """If answers hold the clusters already, one row will do. Another cluster's name merges the two."""
+        """Name a cluster. Giving it another cluster's name merges the two."""
         if twins := [other for other, own in self._names.items() if own == name and other != cluster]:
             return self.merge(cluster, twins[0])
         if not len(self._answers.constraints):
@@ -48,7 +48,7 @@ class Edits:
         return self._step(dict.fromkeys(self._holders(cluster), self._names[into]))
 
     def split(self, cluster: int) -> list[Answer]:
-        """In two, by k-means."""
+        """Split a cluster in two, by k-means."""
         rows = np.union1d(self._sample(cluster), named := self._named(cluster)).astype(np.intp)
         if len(np.unique(self._X[rows], axis=0)) < 2:
             raise InputError("This cluster cannot be split: its rows are all the same.")
@@ -73,7 +73,7 @@ class Edits:
         return [Answer((row,), name) for row, name in (placed | new).items() if before.get(row) != name]
 
     def _holders(self, cluster: int) -> list[int]:
-        """Its rows that are in named groups, and more if those are few."""
+        """The rows that pin a cluster: those in named groups, and typical ones if they are too few."""
         named = self._named(cluster)
         return (
             named
@@ -93,7 +93,7 @@ class Edits:
         return rows[sample_rows(len(rows), _SAMPLE_ROWS)]
 
     def _stand_ins(self, rows: np.ndarray, count: int) -> list[int]:
-        """A typical row of each of a few parts."""
+        """A few typical rows, one from each part of a k-means partition."""
         X = self._X[rows].astype(np.float64)
         parts = kmeans(X, min(count, len(np.unique(X, axis=0))), 1, 0).labels
         return [int(rows[parts == part][central(X[parts == part], 1)[0]]) for part in np.unique(parts)]

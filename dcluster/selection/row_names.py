@@ -17,10 +17,11 @@ from dcluster.selection.large.sample import Sample
 
 @dataclass(frozen=True, eq=False)
 class RowNames:
-    """Rows go by the labels of `index` if `by_index` is True, and by position if it is False.
+    """Converts between the caller's names for rows and their positions.
 
-    If it is None, what comes in is taken as whichever it can be, and refused if both. Positions go out.
-    What goes out is given by position among the `sampled` rows, if there are any.
+    Names are labels of `index` if `by_index` is True, and positions if it is False. If it is None, input is
+    read as whichever it can be and refused if it could be both, and output is positions.
+    With `sampled` rows, the positions that are converted to names count within the sample.
     """
 
     n_rows: int
@@ -39,7 +40,7 @@ class RowNames:
 
     @property
     def ids(self) -> np.ndarray | None:
-        """The name of each row that can go out, unless that is its position."""
+        """The name of each fitted row, or None if the names are just the positions."""
         if not self.by_index or self.index is None:
             return self.sampled
         return (self.index if self.sampled is None else self.index[self.sampled]).to_numpy(object)
@@ -53,7 +54,7 @@ class RowNames:
         return self.index.to_numpy()[positions] if self.by_index and self.index is not None else positions
 
     def listed(self, positions: np.ndarray) -> list[Any]:
-        """Those names as plain values."""
+        """The names of rows, as a list of Python values."""
         names = self.of(positions)
         return [*names] if names.dtype.kind in "mM" else names.tolist()
 
@@ -89,7 +90,7 @@ class RowNames:
         return groups_of(self.classes(labels), np.asarray(labels, object)[first[codes != NOISE]].tolist())
 
     def positions(self, names: list[Any], *, were_offered: bool = False) -> np.ndarray:
-        """The positions of rows. Names that we offered ourselves are not in doubt."""
+        """The positions of named rows. Names that a session offered are never refused as ambiguous."""
         strays = [name for name in names if not _is_position(name, self.n_rows)]
         if (labels := self._labels) is None:
             if strays:
@@ -106,7 +107,7 @@ class RowNames:
         return positions
 
     def answered(self, names: list[Any], *, were_offered: bool) -> np.ndarray:
-        """`positions` for one of many answers, in all of which a number has to mean the same row."""
+        """As `positions`, but stricter: a number must mean the same row in all of a session's answers."""
         strays = [name for name in names if not _is_position(name, self.n_rows)]
         if strays and not self.by_index and _has_positions(self._labels):
             raise InputError(f"{self._no_row(strays[0])} For labels of X's index, pass by_index=True.")
@@ -114,7 +115,7 @@ class RowNames:
 
     @property
     def _labels(self) -> pd.Index | None:
-        """The index, if rows may go by it."""
+        """The index, or None if rows cannot be named by it."""
         is_unused = self.index is None or self.by_index is False or _is_positions(self.index)
         return None if is_unused else self.index
 
@@ -167,7 +168,7 @@ def _has_positions(index: pd.Index | None) -> bool:
 
 
 def _is_ambiguous(index: pd.Index, positions: np.ndarray) -> bool:
-    """Whether all are labels too, and some then mean other rows."""
+    """Whether the positions are all labels of the index too, and would then mean other rows."""
     are_labels = index.dtype.kind in "iuf" and np.isin(positions, index).all()
     return bool(are_labels and (index[positions] != positions).any())
 

@@ -37,7 +37,7 @@ class Trend(NamedTuple):
 
 
 class Trends:
-    """Compares results with earlier ones, which it remembers or else makes."""
+    """Compares the result with the one of ten answers ago, which is chosen again if it is not remembered."""
 
     def __init__(self, fitted: FittedTask) -> None:
         self._fitted = fitted

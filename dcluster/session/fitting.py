@@ -20,7 +20,7 @@ from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.selection.views.views import Views
 from dcluster.session.options import Options
 
-# Past these, fits get worker processes, where one that runs out of memory or time costs only itself.
+# Above these sizes fits run in worker processes, so that one that runs out of memory or time fails alone.
 # Windows has only the threads.
 MOST_VALUES, MOST_BYTES, MOST_SECONDS = 2**24, 2**30, 120.0
 _TIMEOUT = 600.0
@@ -76,7 +76,7 @@ class Fitting:
         self, groups: list[list[Fit]], seconds: Sequence[float], views: Views, take: Take
     ) -> None:
         for name in sorted({group[0].view for group in groups} & VIEW_RECIPES.keys()):
-            views.view(name)  # on all threads, and not once on each
+            views.view(name)  # computed once with all threads, before the fits share it
         costs = {
             fit.key: cost / len(group) for group, cost in zip(groups, seconds, strict=True) for fit in group
         }

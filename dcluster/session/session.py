@@ -231,7 +231,7 @@ class Session:
             and group not in self._said.groups
             and str(group) in self._said.groups
         ):
-            group = str(group)  # as a stored group's number is read
+            group = str(group)  # answers.csv has the name 3 as "3"
         self._say(self._said.then(Answer(self._rows(row), None if pd.isna(group) is True else group)))
 
     def undo(self) -> None:
@@ -320,9 +320,7 @@ class Session:
         """
         if self._answers is None:
             if self.task.sample and not self.task.sample.holds(self._said):
-                self.options = replace(self.options, started=time.monotonic())
-                self._prepare(self.task.whole)
-                self.fit()
+                self._resample()
             self._answers = self.task.local(self._said)
         return self._answers
 
@@ -401,6 +399,17 @@ class Session:
             self._folder = ResultsFolder(options.out, self.task, options)
             self._folder.claim()
             forget_dropped(self.stored, self.task, self._said)
+
+    def _resample(self) -> None:
+        """Draw and fit a new sample. If that fails or is interrupted, the session stays as it was."""
+        before = vars(self).copy()
+        try:
+            self.options = replace(self.options, started=time.monotonic())
+            self._prepare(self.task.whole)
+            self.fit()
+        except BaseException:
+            vars(self).update(before)
+            raise
 
     def _computing_chunks(self, dataset: Dataset) -> AbstractContextManager[None]:
         return self.options.computing_chunks() if is_lazy(dataset.X) else self.options.progress.chunks()

@@ -46,7 +46,7 @@ from dcluster.study.stages.overlap import overlap_units
 from dcluster.study.stages.probe import probe_for
 from dcluster.study.stages.questions import AskedSets
 from dcluster.study.stages.rating import PlannedPool, rating_units
-from dcluster.study.stages.sampled import SampledFits
+from dcluster.study.stages.sampled import SubsetFits
 from dcluster.study.stages.scores import agreement_units, external_units, index_units
 from dcluster.study.stages.stability import StabilityStage
 from dcluster.warn import warn
@@ -153,7 +153,7 @@ def run_in(
     progress: Progress,
 ) -> Results:
     """Run a job into a results folder whose journal the caller has opened."""
-    sampled = SampledFits()
+    sampled = SubsetFits()
 
     def sink(rows: TableRows) -> None:
         journal.add(sampled.without_fitted(rows))
@@ -201,7 +201,7 @@ class _Stages:
     ledger: Ledger
     grid: LazyGrid
     loaded: Mapping[str, Input | Unloadable]
-    sampled: SampledFits
+    sampled: SubsetFits
 
     def run(self, name: str, units: Iterable[Unit], *, chunked: bool = False) -> None:
         """Run a stage. With `chunked`, a large dataset's units run on the client, as Dask array work."""

@@ -21,7 +21,7 @@ from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.pool.fits import compact
 from dcluster.selection.views.views import Transformer, Views
 
-MOST_OVERLAP_CONSTRAINTS = 1000  # each of whose ends is compared with every row
+MOST_OVERLAP_CONSTRAINTS = 1000  # since each of their rows is compared with every row
 
 
 class Labelled(NamedTuple):

@@ -1,4 +1,4 @@
-"""A model's work on some rows, and on rows that come a chunk at a time."""
+"""Applying a model to rows in batches: one for data in memory, and one for each chunk of large data."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from dcluster.selection.model.labeller import MANY_FAR, Labeller
 
 
 class Batch(NamedTuple):
-    """What the labeller made of some consecutive rows, what was filled in, and how many lie far out."""
+    """The output for some consecutive rows, with notes on filled gaps and a count of far rows."""
 
     n_rows: int
     values: Any
@@ -29,7 +29,7 @@ class Batch(NamedTuple):
 
 
 class Remarks:
-    """What there is to say of the batches that were added."""
+    """Collects the notes and warnings of several batches."""
 
     def __init__(self) -> None:
         self.n_rows, self._n_far, self._notes = 0, 0.0, list[Note]()
@@ -54,18 +54,18 @@ class Remarks:
 
 @dataclass(frozen=True)
 class Work:
-    """A `method` of the labeller, for rows that are still to be encoded."""
+    """Encodes rows, and calls a `method` of the labeller on them."""
 
     encoder: Encoder
     labeller: Labeller
     method: Callable[[GapLabeller, np.ndarray], Any]
 
     def of_rows(self, X: Any) -> Batch:
-        """Anything that the encoder takes."""
+        """The batch for rows in memory, of any type that the encoder takes."""
         return self._of_matrix(*self.encoder.encode(X))
 
     def of_collection(self, X: Any) -> Iterator[Batch]:
-        """A Dask array or DataFrame."""
+        """The batches of a Dask array or DataFrame."""
         from dask import delayed
 
         if not hasattr(X, "columns"):
@@ -78,12 +78,12 @@ class Work:
         return self.of_table(LargeTable.of_frame(X, sizes, names), names, None)
 
     def of_table(self, table: LargeTable, names: Sequence[str], id_column: str | None) -> Iterator[Batch]:
-        """`names` are the `needed` columns."""
+        """The batches of a large table. `names` are its `needed` columns."""
         work = partial(attempt, self._of_chunk, names, id_column)
         return _checked(table.narrowed(len(self.encoder.feature_names)).tasks(work))
 
     def needed(self, names: list[str], source: str) -> list[str]:
-        """Those of a table's columns that make features."""
+        """The columns of a table that the model needs."""
         return names if self.encoder.is_spread(names) else self.encoder.find(names, source)
 
     def _of_chunk(self, names: Sequence[str], id_column: str | None, chunk: Chunk) -> Batch:

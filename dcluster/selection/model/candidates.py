@@ -23,9 +23,9 @@ class Candidates:
 
     Attributes:
         scalers: The transformer of each view that is used.
-        rows: The encoded rows of the largest sample, which holds the smaller ones.
-        samples: For each sample size, the positions of that sample's rows in `rows`.
-        placers: By the candidate's position in the pool.
+        rows: The largest subset of the encoded rows that a fit saw. It holds the smaller ones.
+        samples: For each size of subset, the positions of its rows in `rows`.
+        placers: How each candidate labels rows, by its position in the pool.
     """
 
     scalers: Mapping[str, Transformer]
@@ -48,7 +48,7 @@ class Candidates:
         )
 
     def sampled(self, view: str, sample: int) -> np.ndarray:
-        """The rows of a sample, in a view."""
+        """The rows of the subset of that size, in a view."""
         return self.scalers[view].transform(self.rows[self.samples[sample]])
 
     def search(self, view: str, sample: int) -> NearestRows:
@@ -96,7 +96,7 @@ def _placer(pool: Pool, candidate: int, rule: Rule | None) -> Placer:
     A fit that was stored, or made in another process, is repeated to get its rule.
     """
     fit, recipe = pool.fits[candidate], Recipe.of([pool.fits[candidate]])
-    labels = pool.labels[candidate, pool.views.row_subset(recipe.sample)]
+    labels = pool.labels[candidate, pool.views.row_subset(recipe.subset)]
     if fit.method.has_rule:
         X = recipe.rows(pool.views)
         if rule := rule or rule_of(recipe.start(X).fit(X)):
@@ -104,4 +104,4 @@ def _placer(pool: Pool, candidate: int, rule: Rule | None) -> Placer:
             rule = rule.keep(rule.predict(X[first_rows]))
             if len(clusters) == pool.n_clusters[candidate] and np.array_equal(rule.predict(X), labels):
                 return ByRule(fit.view, rule)
-    return ByNearest(fit.view, recipe.sample or max(pool.n_rows, COMPARED_ROWS), labels)
+    return ByNearest(fit.view, recipe.subset or max(pool.n_rows, COMPARED_ROWS), labels)

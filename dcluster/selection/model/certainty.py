@@ -17,9 +17,9 @@ _NEIGHBOURS = 8
 
 @dataclass(frozen=True, eq=False)
 class Smoothing:
-    """What the pool's candidates say of the sampled rows, (clusters, rows), and the view to compare rows in.
+    """The pool's votes for some fitted rows, as (clusters, rows), and the view in which to find neighbours.
 
-    These candidates give hard labels, so that they would all be sure of a row on a border that they share.
+    The pool's candidates give hard labels, so they would all be sure of a row on a border that they share.
     Their part of a row's memberships is therefore averaged with that of its neighbours.
     """
 
@@ -59,7 +59,7 @@ class Probabilities:
     def of_rows(
         self, rows: RowBatch, memberships: np.ndarray, ensemble: Ensemble, candidates: Candidates
     ) -> np.ndarray:
-        """(clusters, rows), from the ensemble's memberships."""
+        """The probabilities as (clusters, rows), from the ensemble's memberships."""
         total = self.transfer.matrix @ memberships
         if self.smoothing:
             pooled = self.transfer.matrix * ensemble.is_pooled @ memberships

@@ -20,7 +20,7 @@ from dcluster.preprocess.datasets.chunked import is_large
 from dcluster.selection.model.batches import Batch, Work
 
 
-class Labelled(NamedTuple):
+class LabelledFile(NamedTuple):
     """A file's rows in order: one batch, or many if it is large Parquet.
 
     `header` names the column of their ids, or else of their numbers. `notes` say how the file was read.
@@ -39,10 +39,10 @@ def label_file(
     id_column: str | None = None,
     usual_id: str | None = None,
     before_chunks: Callable[[], object] = lambda: None,
-) -> Labelled:
-    """What neither `layout` nor the file itself settles is read as in the `usual` one, that of the model.
+) -> LabelledFile:
+    """Label a file's rows. What neither `layout` nor the file settles is taken from the model's `usual` one.
 
-    Its ids are in `id_column`, or else in `usual_id` if it has that, or in a column that is plainly its id.
+    The ids are in `id_column`, or else in `usual_id` if the file has that, or in a plain id column.
     """
     is_chunked = is_large(location)
     notes, encoder, is_id_named = [], work.encoder, bool(id_column)
@@ -68,7 +68,9 @@ def label_file(
         )
         if not id_column and (found := plain_id(large.head.data, spare)) and large.names_each_row(found):
             id_column = found
-        return Labelled(id_column or row_header(table.names), work.of_table(large, names, id_column), notes)
+        return LabelledFile(
+            id_column or row_header(table.names), work.of_table(large, names, id_column), notes
+        )
 
     kinds = zip(names, encoder.columns, strict=False)
     numbers = (
@@ -83,7 +85,7 @@ def label_file(
             read_ids(table, id_column) if is_id_named else as_ids(cells_of(table, id_column, "id")).to_numpy()
         )
     batch = work.of_rows(Table(table.source, table.data.select(others), table.locate))
-    return Labelled(
+    return LabelledFile(
         id_column or row_header(table.names), iter([batch._replace(ids=ids)]), [*table.notes, *notes]
     )
 

@@ -17,7 +17,7 @@ class GapLabeller:
     """The methods of a `Labeller`, for encoded rows with NaN for their gaps.
 
     A row's label is that of the filled row. Its probabilities are a mean over several donors' values, as in
-    multiple imputation. A row with nothing to go by has the clusters' shares, and so the largest cluster.
+    multiple imputation. A row of only gaps gets the clusters' shares, and so the largest cluster.
     """
 
     encoder: Encoder
@@ -57,7 +57,7 @@ class GapLabeller:
         return [rows[start:stop] for start, stop in spans(len(rows), BLOCK_ROWS)]
 
     def _averaged(self, X: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        """(rows, clusters), of which each row's `chosen` one is its likeliest."""
+        """The mean probabilities over the donors, as (rows, clusters), with each `chosen` cluster on top."""
         donors = self.encoder.donors
         assert donors
         draws = donors.nearest(X).T

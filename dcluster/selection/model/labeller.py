@@ -27,12 +27,12 @@ MANY_FAR, _USUAL = 0.1, 0.02  # shares of rows beyond the reach
 
 @dataclass(frozen=True, eq=False)
 class Labeller:
-    """All of a model but the encoding of columns.
+    """Labels encoded rows. With an encoder, it makes a model.
 
     Attributes:
         numbers: The label of each of `clustering`'s clusters, or -1 if no fitted row is in it.
         reach: A row is far if it has no sampled row within this distance in the `view`.
-        fence: Tells the outliers, if any are allowed.
+        fence: The rule that marks outliers, if any are allowed. Saved models fix this name.
     """
 
     candidates: Candidates
@@ -59,14 +59,14 @@ class Labeller:
 
     @property
     def clusters(self) -> np.ndarray:
-        """The labels that it gives, in order."""
+        """The clusters' labels, in order."""
         return self.probabilities.transfer.clusters
 
     def labels(self, X: np.ndarray) -> np.ndarray:
         return self._in_blocks(self._labels, X)
 
     def memberships(self, X: np.ndarray) -> np.ndarray:
-        """(rows, `clusters`): probabilities, of which the highest is that of the row's label."""
+        """The probabilities, as (rows, `clusters`). A row's highest is that of its label."""
         return self._in_blocks(lambda rows: self._memberships(rows).T, X)
 
     def labels_and_certainty(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -74,7 +74,7 @@ class Labeller:
 
         def likeliest(rows: NewRows) -> np.ndarray:
             memberships = self._memberships(rows)
-            labels = self._fenced(rows, self.clusters[memberships.argmax(axis=0)])
+            labels = self._with_outliers(rows, self.clusters[memberships.argmax(axis=0)])
             return np.column_stack([labels, memberships.max(axis=0) * (labels >= 0)])
 
         labels, certainty = self._in_blocks(likeliest, X).T
@@ -95,9 +95,9 @@ class Labeller:
         labels = self.numbers[self.clustering.place(rows)]
         if (labels < 0).any():
             labels = self.clusters[self._memberships(rows).argmax(axis=0)]
-        return self._fenced(rows, labels)
+        return self._with_outliers(rows, labels)
 
-    def _fenced(self, rows: NewRows, labels: np.ndarray) -> np.ndarray:
+    def _with_outliers(self, rows: NewRows, labels: np.ndarray) -> np.ndarray:
         if self.fence is None:
             return labels
         order = self.numbers.argsort()
@@ -105,7 +105,7 @@ class Labeller:
         return np.where(self.fence.excludes(rows.view(self.fence.view), slots), np.int32(-1), labels)
 
     def _memberships(self, rows: NewRows) -> np.ndarray:
-        """A row that falls into a cluster without fitted rows goes to its likeliest other one."""
+        """The probabilities, as (clusters, rows). A cluster without fitted rows yields to the likeliest."""
         ensemble = self.clustering.ensemble
         voters = ensemble.memberships(rows)
         labels = self.numbers[self.clustering.place(rows, voters)]
@@ -120,7 +120,7 @@ class Labeller:
     @one_native_thread()
     def _in_blocks(self, function: Callable[[NewRows], np.ndarray], X: np.ndarray) -> np.ndarray:
         def of_block(span: tuple[int, int]) -> np.ndarray:
-            with np.errstate(all="ignore"):  # a row may be any distance away
+            with np.errstate(all="ignore"):  # a far row may overflow
                 return function(NewRows(self.candidates, X[slice(*span)]))
 
         return np.concatenate(map_threads(of_block, spans(len(X), BLOCK_ROWS)))

@@ -58,8 +58,8 @@ def candidate_fits(
     """The fits of the default pool, if it is wanted, and of the entries. Each comes once, by view and key."""
     lines = [*_default_lines(views, limits)] if default_pool else []
     for entry in entries:
-        sample = entry.most_rows if len(views.X) > entry.most_rows else None
-        lines.append((entry.view or views.geometry.view, replace(entry.method, sample=sample), entry.points))
+        subset = entry.most_rows if len(views.X) > entry.most_rows else None
+        lines.append((entry.view or views.geometry.view, replace(entry.method, subset=subset), entry.points))
     identity = views.geometry.identify(data_hash)
     fits = (
         Fit.of(method, each, view, identity, seed=seed) for view, method, points in lines for each in points

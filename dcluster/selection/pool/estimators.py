@@ -69,7 +69,7 @@ def estimator_fit(name: str, estimator: Any, dataset: Dataset, views: Views, see
         algorithm=algorithm,
         estimator=Adapter,
         defaults={"random_state": None},
-        sample=size,
+        subset=size,
         has_rule=is_plain and _has_rule(estimator),
         is_own=True,
     )

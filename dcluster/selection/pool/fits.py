@@ -29,7 +29,7 @@ class Method:
 
     Attributes:
         defaults: The parameters that can be set, with their defaults.
-        sample: Fit on this many rows, and place the others as new rows.
+        subset: Fit on this many random rows, and place the others as new rows.
         has_rule: Whether a fit keeps a rule for new rows. Otherwise they follow their nearest fitted row.
         is_own: Whether the user added it to the pool of `select`.
     """
@@ -37,17 +37,17 @@ class Method:
     algorithm: Algorithm
     estimator: type
     defaults: Mapping[str, Any]
-    sample: int | None = None
+    subset: int | None = None
     has_rule: bool = False
     is_own: bool = False
 
     @staticmethod
-    def of(algorithm: Algorithm, sample: int | None = None) -> "Method":
+    def of(algorithm: Algorithm, subset: int | None = None) -> "Method":
         estimator = load_estimator(algorithm.estimator)
         free = {name: value for name, value in parameters(estimator).items() if name not in algorithm.fixed}
         has_rule = issubclass(estimator, Inductive)
         return Method(
-            algorithm=algorithm, estimator=estimator, defaults=free, sample=sample, has_rule=has_rule
+            algorithm=algorithm, estimator=estimator, defaults=free, subset=subset, has_rule=has_rule
         )
 
     def metric_argument(self, metric: Metric) -> dict[str, str]:
@@ -122,9 +122,9 @@ class Fit:
             constraints_hash,
             members_hash,
         ]
-        content += [method.sample] if method.sample else []
+        content += [method.subset] if method.subset else []
         own = derive_seed(seed, draw, content) if method.draws_seed(params) else method.seed_in(params)
-        placing = ["predict"] if method.sample and hasattr(method.estimator, "predict") else []
+        placing = ["predict"] if method.subset and hasattr(method.estimator, "predict") else []
         group = digest(content, algorithm.version, own, *placing)
         key = digest(group, changed)
         return cls(
@@ -142,7 +142,7 @@ class Fit:
     def arguments(self) -> dict[str, Any]:
         """The arguments of the estimator's constructor."""
         name = self.method.algorithm.seed_argument
-        takes_seed = name in self.method.defaults or name != "random_state"  # or else it draws globally
+        takes_seed = name in self.method.defaults or name != "random_state"  # else the global seed is set
         seeded = {name: self.seed} if self.seed is not None and takes_seed else {}
         return {
             **self.changed,
@@ -160,11 +160,11 @@ def fit_id(dataset: str, constraint_set: int | str | None, key: str, *names: str
 def estimates(group: Sequence[Fit], n_rows: int, n_features: int) -> tuple[float, float]:
     """The seconds and the bytes that the fits of one group need."""
     method = group[0].method
-    given = method.sample or n_rows, n_features, {**method.defaults, **group[0].arguments()}
+    given = method.subset or n_rows, n_features, {**method.defaults, **group[0].arguments()}
     try:
         seconds = max(0.0, method.algorithm.seconds(*given)) + 2e-6 * n_rows * (len(group) - 1)
         return seconds, method.algorithm.memory(*given)
-    except (TypeError, ValueError, ArithmeticError):  # a senseless parameter, which the fit will name
+    except (TypeError, ValueError, ArithmeticError):  # an invalid parameter: the fit will report it
         return 0.0, 0.0
 
 
@@ -177,7 +177,7 @@ class Recipe:
     cuts: list[Mapping[str, Any]] | None
     """Each fit's cut parameters; None for one fit of an estimator that has none."""
     view: str
-    sample: int | None
+    subset: int | None
     metric: Metric = EUCLIDEAN
     seed: int | None = None
 
@@ -188,11 +188,11 @@ class Recipe:
         cuts = [{name: fit.params.get(name, method.defaults[name]) for name in names} for fit in group]
         shared = {name: arguments[name] for name in arguments if name not in names}
         view, metric, seed = group[0].view, group[0].metric, group[0].seed
-        return cls(method.estimator, shared, [*cuts] if names else None, view, method.sample, metric, seed)
+        return cls(method.estimator, shared, [*cuts] if names else None, view, method.subset, metric, seed)
 
     def rows(self, views: Views) -> np.ndarray:
         """What the estimator is fitted on."""
-        return self.metric.coordinates(views.fitted(self.view, self.sample))
+        return self.metric.coordinates(views.fitted(self.view, self.subset))
 
     def start(self, X: np.ndarray) -> Any:
         """A new estimator. If it has cuts, the tree or embedding that they share is built."""
@@ -211,11 +211,11 @@ class Recipe:
         return checked_labels(labels, len(X))
 
     def label(self, estimator: Any, views: Views, index: int, **extras: Any) -> np.ndarray:
-        """As `finish`, but with the rows outside the sample labelled too."""
+        """As `finish`, but with the rows outside the subset labelled too."""
         labels = self.finish(estimator, self.rows(views), index, **extras)
-        if self.sample is None:
+        if self.subset is None:
             return labels
-        return canonical(placer(self.view, self.sample, labels, rule_of(estimator)).place(views))
+        return canonical(placer(self.view, self.subset, labels, rule_of(estimator)).place(views))
 
 
 @dataclass(frozen=True, kw_only=True)

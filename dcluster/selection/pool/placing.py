@@ -15,7 +15,7 @@ class Placeable(Protocol):
         """The rows in a view."""
 
     def nearest(self, view: str, size: int) -> np.ndarray:
-        """For each row, the position of the nearest one in the fitted sample of that size."""
+        """For each row, the position of the nearest one in the fitted subset of that size."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class ByRule:
 
 @dataclass(frozen=True, eq=False)
 class ByNearest:
-    """A fit without a rule. `labels` are those of its sample, which has at most `sample` rows."""
+    """A fit without a rule. `labels` are those of its subset, which has at most `sample` rows."""
 
     view: str
     sample: int
@@ -44,8 +44,8 @@ class ByNearest:
 Placer = ByRule | ByNearest
 
 
-def placer(view: str, sample: int, labels: np.ndarray, rule: Rule | None) -> Placer:
-    return ByRule(view, rule) if rule else ByNearest(view, sample, labels)
+def placer(view: str, size: int, labels: np.ndarray, rule: Rule | None) -> Placer:
+    return ByRule(view, rule) if rule else ByNearest(view, size, labels)
 
 
 def rule_of(estimator: Any) -> Rule | None:

@@ -72,9 +72,9 @@ class RatedFits:
         A leader without `predict` gives each other row its nearest fitted row's label, which frays borders.
         """
         leader, n_rows = self.fits[ranked[0]].method, self.labels.shape[1]
-        if leader.has_rule or leader.sample is None or 2 * leader.sample > n_rows:
+        if leader.has_rule or leader.subset is None or 2 * leader.subset > n_rows:
             return None
-        own, seen = self.labels[ranked[0]], sample_rows(n_rows, leader.sample)
+        own, seen = self.labels[ranked[0]], sample_rows(n_rows, leader.subset)
         seen = seen[own[seen] >= 0]
         for i in ranked:
             labels, is_as_good = self.labels[i], expected[i] >= expected[ranked[0]] - _AS_GOOD
@@ -95,7 +95,7 @@ class Pool(RatedFits):
         labels, first_equal = rated.labels.copy(), _first_equal(views.X)
         for fit, own in zip(rated.fits, labels, strict=True):
             if (own < 0).any():
-                own[:] = _without_noise(own, views, fit.view, fit.method.sample)
+                own[:] = _without_noise(own, views, fit.view, fit.method.subset)
             if first_equal is not None and (alike := canonical(own[first_equal])).max() == own.max():
                 own[:] = alike
         return cls(rated.fits, labels, rated.expected, views)

@@ -39,7 +39,7 @@ def fit_on_threads(
     def run(group: Sequence[Fit]) -> list[tuple[Fit, Outcome]]:
         if time.monotonic() > deadline and group[0].group not in essential:
             return []
-        with controller.limit(limits=1, user_api="openmp"):  # which is a setting of each thread
+        with controller.limit(limits=1, user_api="openmp"):  # OpenMP's limit is per thread
             return list(zip(group, _outcomes(group, views), strict=True))
 
     with controller.limit(limits=1, user_api="blas"), _warnings_by_thread():

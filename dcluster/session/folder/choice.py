@@ -1,4 +1,4 @@
-"""Storing `select`'s choice as a job's would be, with its overlap and its scores."""
+"""Storing a session's choice in the journal, with the overlap and the scores that a job would store."""
 
 from collections.abc import Iterable, Set
 

@@ -1,4 +1,4 @@
-"""The clusters that a folder's last choice gave the rows of the present data."""
+"""Keeping the clusters' numbers from one choice in a folder to the next."""
 
 import io
 from collections.abc import Callable
@@ -26,7 +26,7 @@ from dcluster.store.layout import JOB
 
 
 class EarlierChoice:
-    """Numbers a task's clusters after those that its folder had."""
+    """Renumbers a new choice so that as many rows as possible keep the cluster number that they had."""
 
     def __init__(self, task: Task) -> None:
         self._task, self._keys = task, RowKeys(task.dataset)
@@ -64,7 +64,7 @@ class EarlierChoice:
 
 
 class RowKeys:
-    """Hashes that recognise a dataset's rows in another version of it: of their ids, and of their values."""
+    """Hashes of each row's id and values, which identify the row in a later version of the dataset."""
 
     def __init__(self, dataset: Dataset) -> None:
         self._ids = None if dataset.ids is None else _hashes(np.asarray(dataset.ids).astype(str))
@@ -106,7 +106,7 @@ def _labels_in_file(dataset: Dataset, journal: Journal) -> np.ndarray:
 
 
 def _by_model(dataset: Dataset, journal: Journal) -> np.ndarray:
-    """Where the folder's model puts the rows, or -1 if it cannot. Two samples may share no row."""
+    """The rows' labels under the folder's model, or -1. It is needed since two samples may share no row."""
     with suppress(InputError):
         model, table = read_model(f"{journal.folder.location}/{FILE_NAME}"), dataset.table
         if table is not None and {each.name for each in model.encoder.columns} <= set(table.column_names):
@@ -121,7 +121,7 @@ def _hashes(values: np.ndarray) -> np.ndarray:
 
 
 def _contents(dataset: Dataset) -> np.ndarray:
-    """A sum over each row's features, but for zeros and filled gaps.
+    """A hash of each row: the sum of its features' hashes, leaving out zeros and filled gaps.
 
     So the features' order, new categories and a new median do not matter. Text and sparse vectors count by
     their cells, since new rows change their features.

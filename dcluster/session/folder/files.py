@@ -1,4 +1,4 @@
-"""The CSV files of `select`, and how they are kept from running as formulas."""
+"""The CSV files that a session writes."""
 
 import csv
 import io
@@ -19,13 +19,13 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 def assignment_columns(
     header: str, ids: Any, labels: Any, certainty: Any, first_row: int = 0
 ) -> dict[str, np.ndarray]:
-    """Rows in order, each with its id, or else its number, its cluster and its certainty."""
+    """The columns of `assignments`: each row's id (or number), cluster and certainty."""
     names = first_row + np.arange(len(labels)) if ids is None else np.asarray(ids)
     return {_free(header): names, "cluster": labels.astype(np.int64), "certainty": certainty}
 
 
 def labels_csv(dataset: Dataset, labels: np.ndarray, names: Mapping[int, str] | None) -> bytes:
-    """The input's rows in order, each with its id, or else its number, its cluster, and any name of that."""
+    """The content of labels.csv: each row's id (or number) and cluster, and the cluster's name if given."""
     ids = range(len(labels)) if dataset.ids is None else np.asarray(dataset.ids).tolist()
     columns = {"cluster": labels.tolist()} | (
         {"cluster_name": [*map(names.get, labels.tolist())]} if names else {}
@@ -48,5 +48,5 @@ def to_csv(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> bytes
 
 
 def inert(value: Any) -> Any:
-    """A negative number stays a number, though the file had it as text."""
+    """A value that no spreadsheet runs as a formula. Text that is a negative number is left alone."""
     return spreadsheet_text(value) if isinstance(value, str) and not _NUMBER.fullmatch(value) else value

@@ -1,6 +1,6 @@
-"""The hash by which stored answers without keys know their data.
+"""The data hash of dcluster 0.1.0, whose stored answers have no row keys and know their data only by it.
 
-It is of the features as they were made then: with medians in the gaps, NA as a gap, every column of numbers
+It hashes the features as 0.1.0 encoded them: with medians in the gaps, NA as a gap, every column of numbers
 as numbers, and no order among categories.
 """
 
@@ -25,7 +25,7 @@ from dcluster.preprocess.datasets.survey import telling_rows
 
 
 def keyless_hashes(dataset: Dataset) -> Iterator[str]:
-    """Those that a table may have had: with its numeric categories as numbers, or named by --nominal."""
+    """The hashes that a table may have had: with numeric categories read as numbers, or under --nominal."""
     if not (encoder := dataset.encoder):
         return
     large, table = dataset.large_table, dataset.table

@@ -1,4 +1,4 @@
-"""What the names in a folder's files of answers stand for: ids, or the numbers that rows had at the time."""
+"""Which rows the names in a file of answers stand for. A name is an id, or a row's number at the time."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -27,8 +27,8 @@ class Origin(BaseModel):
     Attributes:
         data: The data's hash.
         constraints: For suggestions, the hash of the constraints that they followed from.
-        id_column: Where its names are from: "" for an unnamed index, and None if they are row numbers.
-        keys: By name, what the rows held.
+        id_column: The column of the names: "" for an unnamed index, and None if they are row numbers.
+        keys: Hashes of each named row's values, to find the row again if the name no longer fits.
         replaces: While the file is being written with other names, its former checksum and origin.
     """
 
@@ -62,7 +62,7 @@ class Origin(BaseModel):
         return self._hold_for(dataset, self._ids_in(dataset))
 
     def _hold_for(self, dataset: Dataset, ids: Any) -> bool:
-        """Ids that only count the rows are numbered anew at each export: they hold only if they are named."""
+        """Ids that just count the rows change with each export, so they hold only if given as --id."""
         if ids is None:
             return self.id_column is None and self.is_of(dataset)
         is_named = self.id_column == id_column_of(dataset) and not dataset.is_id_found
@@ -72,12 +72,12 @@ class Origin(BaseModel):
         return self.data == dataset.data_hash
 
     def migrated(self, dataset: Dataset) -> "Origin":
-        """With the dataset's hash, if it has no keys and knows that data by an earlier one."""
+        """The origin with the dataset's present hash, if it has the hash that 0.1.0 gave the same data."""
         is_earlier = not (self.keys or self.is_of(dataset)) and self.data in keyless_hashes(dataset)
         return self.model_copy(update={"data": dataset.data_hash}) if is_earlier else self
 
     def _ids_in(self, dataset: Dataset) -> Any:
-        """Without keys to go by, an id column that the user names is taken for the old one, renamed."""
+        """The ids that the names refer to. Without keys, a new --id is taken as the old one, renamed."""
         if self.id_column is None or self.id_column == id_column_of(dataset):
             return None if self.id_column is None else dataset.ids
         if self.id_column in dataset.column_names:
@@ -100,7 +100,7 @@ def read_origin(folder: Folder, name: str) -> Origin | None:
 
 
 def write_origin(folder: Folder, name: str, origin: Origin | None) -> None:
-    """With None, forget the file."""
+    """Record a file's origin, or forget the file if `origin` is None."""
     if (origins := _read(folder)).pop(name, None) != origin:
         folder.write(_FILE, _BY_FILE.dump_json(origins | ({name: origin} if origin else {})))
 

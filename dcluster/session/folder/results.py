@@ -43,7 +43,7 @@ from dcluster.study.stages.fits import OUTCOME_COLUMNS, outcome_rows
 from dcluster.study.stages.rating import PlannedPool
 from dcluster.version import __version__
 
-_OF_SELECT = (files.LABELS, FILE_NAME, ASSIGNMENTS, *DESCRIBED)  # what it writes, and a job does not
+_OF_SELECT = (files.LABELS, FILE_NAME, ASSIGNMENTS, *DESCRIBED)  # a job writes none of these
 
 
 class ResultsFolder:

@@ -37,7 +37,7 @@ def keys_of(dataset: Dataset, columns: Sequence[str]) -> list[Key]:
 def find_keys(dataset: Dataset, keys: Mapping[str, Key], likely: Mapping[str, int]) -> dict[str, int]:
     """The row that has each key, by the key's name. A row that has left the data is left out.
 
-    The `likely` rows are tried first. Data in chunks is not searched, so there they have to hold.
+    The `likely` rows are tried first. For data in chunks, no other rows are tried.
     """
     present, by_columns, found = _columns(dataset), defaultdict(list), dict[str, int]()
     for name, key in keys.items():
@@ -72,7 +72,7 @@ def _at_their_numbers(
 
 
 def _anywhere(dataset: Dataset, columns: Sequence[str], wanted: np.ndarray) -> np.ndarray:
-    """A key that fits rows which differ in other columns names none of them."""
+    """Search all rows for the keys. A key is not found if it matches rows that differ in other columns."""
     ours = _joined(_hashes(dataset, columns))
     fits = np.isin(ours, wanted)
     variants = pd.Series(row_hashes(dataset.X[fits]) if fits.any() else []).groupby(ours[fits]).nunique()
@@ -80,7 +80,7 @@ def _anywhere(dataset: Dataset, columns: Sequence[str], wanted: np.ndarray) -> n
 
 
 def _columns(dataset: Dataset) -> dict[str, int]:
-    """The position of each block. A column that is read as another type counts as another column."""
+    """Each column's position, by its type and name. A column whose type changed counts as a new one."""
     fitted = dataset.encoder.columns if dataset.encoder else ()
     kinds = [type(column).__name__ for column in fitted] or ["Numeric"] * len(dataset.blocks)
     return {

@@ -39,7 +39,7 @@ NamedSteps = list[list[tuple[tuple[str, ...], Any]]]
 
 
 class StoredAnswers:
-    """Reads and writes those of one folder, about all rows of a dataset. `say` is told what is used.
+    """Reads and writes a folder's answers. Rows are numbered as in the whole dataset. `say` gets notes.
 
     An answer about a row that has left the data is set aside: it stays in its file, and counts again if the
     row comes back.
@@ -70,7 +70,7 @@ class StoredAnswers:
         if self._saved:
             self._origin, self._found, steps, self._set_aside = self._read(ANSWERS)
             self._report(ANSWERS, len(steps), sum(map(len, self._set_aside)), self._origin)
-        named = {str(name): name for name in groups}  # The file has a number as text.
+        named = {str(name): name for name in groups}  # A group named 3 is "3" in the file.
         typed = (
             tuple(Answer(rows, named.get(value, value) if len(rows) == 1 else value) for rows, value in step)
             for step in steps
@@ -109,7 +109,7 @@ class StoredAnswers:
             write_origin(self.folder, ANSWERS, origin)
 
     def origin_of(self, rows: Iterable[int], sample: Sample | None = None) -> Origin:
-        """That of a file that is written now, and names those rows."""
+        """The origin of a file that is written now and names these rows."""
         keys = dict(self._named(rows, sample).values())
         return Origin(data=self.dataset.data_hash, id_column=id_column_of(self.dataset), keys=keys)
 
@@ -134,7 +134,7 @@ class StoredAnswers:
         return telling_columns(self.dataset)
 
     def _read(self, name: str) -> tuple[Origin, dict[str, int], Steps, NamedSteps]:
-        """A file's origin, the rows of its names, its steps about those, and the steps that are set aside."""
+        """Read a file. Returns its origin, each name's row, its usable steps, and the steps set aside."""
         lines = read_answer_lines(f"{self._out}/{name}", self.dataset.layout)
         names = {each for line in lines for each in line.names}
         origin = read_origin(self.folder, name) or self._guessed_origin(name, sorted(names))
@@ -157,7 +157,7 @@ class StoredAnswers:
         return origin, found, steps, set_aside
 
     def _guessed_origin(self, name: str, names: list[str]) -> Origin:
-        """A file of no known origin is read as a constraints file for the data of the folder's last run."""
+        """The origin of a file that has none recorded: it is taken to be about the last run's data."""
         column = naming_column(names, self.dataset.rows(), self.shown(name)) if names else None
         return Origin(data=next(iter(self._data_hashes()), self.dataset.data_hash), id_column=column)
 
@@ -199,7 +199,7 @@ class StoredAnswers:
             warn(f"{self.shown(name)}: set aside {answers} about {cause}.")
 
     def _with_set_aside(self, origin: Origin) -> tuple[Origin, NamedSteps]:
-        """The origin with the keys of the steps that are set aside, and those under names that fit it."""
+        """The origin with the set-aside rows added, and their steps, renamed where names would clash."""
         former, keys, new_names = self._origin, dict(origin.keys), {}
         names = sorted(
             {name for step in self._set_aside for own, _ in step for name in own}, key=len, reverse=True
@@ -224,7 +224,7 @@ class StoredAnswers:
 
 
 def _as_csv(steps: NamedSteps) -> bytes:
-    """A line that a later one overrules has its answer under `replaced`."""
+    """The content of answers.csv. An answer that a later one overrules is in the column `replaced`."""
     lines = [*_lines(steps)]
     header = [
         "a",
@@ -248,6 +248,6 @@ def _lines(steps: NamedSteps) -> Iterator[dict[str, Any]]:
 
 
 def _is_untouched(content: bytes | None) -> bool:
-    """Whether there is no such file, or one that is laid out as it was written and has no answer."""
+    """Whether a file of suggestions is absent, or still has its columns and no answer."""
     rows = list(csv.reader(io.StringIO((content or b"").decode(errors="replace"), newline="")))
     return not rows or (rows[0][:3] == ["a", "b", "link"] and not any(any(row[2:3]) for row in rows[1:]))

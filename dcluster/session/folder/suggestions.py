@@ -12,7 +12,7 @@ from dcluster.session.folder.stored_answers import SUGGESTIONS, StoredAnswers
 from dcluster.store.written import OF_ANSWERS, Written, recorded
 from dcluster.warn import warn
 
-MOST_COLUMNS = 40  # of the rows in a file of suggestions
+MOST_COLUMNS = 40  # of the data, shown beside each suggested pair
 
 
 def write_suggestions(stored: StoredAnswers, task: Task, pairs: np.ndarray, answers: Answers) -> str:

@@ -29,7 +29,7 @@ def _repeated(names: Iterable[str]) -> str | None:
 
 
 def _place(job: Job, position: int) -> Place:
-    """That of one of `job.entries`."""
+    """The key path in the job file of one of `job.entries`."""
     n_algorithms = len(job.settings.algorithms)
     return ("algorithms", position) if position < n_algorithms else ("strategies", position - n_algorithms)
 

@@ -125,7 +125,7 @@ def _entry(content: Mapping[str, Any], method: Method, plugin: Plugin | None) ->
 
 
 def _declared(method: Method, said: Mapping[str, Any]) -> Algorithm:
-    """The algorithm, with what the job says about it."""
+    """The algorithm, with the job's declarations about its seed and its constraints."""
     algorithm = method.algorithm
     if (names := said.get("constraint_arguments")) is not None:
         with at("constraint_arguments"):

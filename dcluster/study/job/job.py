@@ -25,11 +25,11 @@ class Job:
     """A validated job.
 
     Attributes:
-        text: Its file, without any secret that a URL in it held.
-        entries: Its algorithms, then its selection strategies.
-        pool_entries: What its `[select]` adds to the pool.
-        transformers: Its views that are more than a scaling.
-        modules: Its own code that lies beside that file, or in the working folder.
+        text: The file's content, without any secret that a URL in it held.
+        entries: The algorithms, then the selection strategies.
+        pool_entries: What `[select]` adds to the pool.
+        transformers: The views that are more than a scaling.
+        modules: The user's own code that lies beside the job file, or in the working folder.
     """
 
     name: str
@@ -59,7 +59,7 @@ class Job:
 
     @property
     def view_names(self) -> list[str]:
-        """The scalings in the job's order, then the other views in theirs."""
+        """The names of the job's views: the scalings first, then the others."""
         return [*self.settings.views_under("euclidean"), *(view.name for view in self.transformers)]
 
     def without_code(self) -> "Job":

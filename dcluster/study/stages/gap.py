@@ -56,7 +56,7 @@ def gap_cell(cell: "Cell", index: Index | None, seed: int) -> str | None:
 
     Without coordinates there are no references, and scoring the index gives that reason.
     """
-    if index is None or cell.members or cell.method.sample or cell.constraint_set is not None:
+    if index is None or cell.members or cell.method.subset or cell.constraint_set is not None:
         return None
     if (
         cell.role == GIVEN

@@ -41,7 +41,7 @@ class Probe(Unit):
 
 
 def probe_for(job: "Job") -> Probe | None:
-    """None if the job names no code of its own. An estimator from a script or notebook travels by value."""
+    """The probe for a job, or None if it names no importable code. A notebook's code is sent as a pickle."""
     algorithms = [e.algorithm for e in job.entries if not e.plugin and e.estimator.__module__ != "__main__"]
     algorithms += [e.algorithm for e in job.pool_entries if e.method.estimator.__module__ != "__main__"]
     estimators = {each.name: each.version for each in algorithms if each.name not in registry.registered()}
