@@ -212,7 +212,7 @@ class ClusterSelector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
 
         Returns
         -------
-        probabilities : ndarray of shape (n_samples, n_clusters_)
+        probabilities : ndarray of shape (n_samples, n_clusters)
             A column for each cluster, in the order of their numbers. A row's highest is that of the cluster
             that `predict` gives, unless the row is an outlier.
         """

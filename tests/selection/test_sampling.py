@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.cluster import KMeans
 
 import dcluster
 from dcluster.algorithms.registry import resolve
@@ -164,3 +165,20 @@ def test_a_leader_that_saw_few_rows_yields_to_a_twin_with_a_rule(sample, rating,
     ranked = RatedFits(fits, np.array([frayed, x > border]), np.array([0.9, rating])).eligible(Limits())
     assert ranked.fits[0].method.algorithm.name == leader
     assert ranked.expected[0] == 0.9
+
+
+def test_a_session_that_is_interrupted_while_it_draws_a_new_sample_goes_on_rightly():
+    class Interrupted(KMeans):
+        def fit_predict(self, X):
+            if interruptions:
+                raise interruptions.pop()
+            return super().fit_predict(X)
+
+    interruptions = []
+    session = dcluster.Session(X, candidates=Interrupted(3, n_init=3), default_pool=False)
+    a, b = np.setdiff1d(np.flatnonzero(Y == 0), session.task.sample.rows)[:2]
+    session.answer(a, b, True)
+    interruptions.append(KeyboardInterrupt())
+    with pytest.raises(KeyboardInterrupt):
+        session.result()
+    assert ari(Y, session.result().labels) > 0.99

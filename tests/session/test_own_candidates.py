@@ -79,12 +79,14 @@ def test_the_labels_are_the_estimators_own_and_are_saved_without_a_pickle(estima
             assert np.load(archive.open(name), allow_pickle=False).dtype != object
 
 
-def test_kmeans_places_new_rows_by_its_centres_also_from_a_stored_fit(tmp_path):
+@pytest.mark.parametrize("scaler", [None, StandardScaler()])
+def test_kmeans_places_new_rows_by_its_centres_also_from_a_stored_fit(scaler, tmp_path):
     estimator, new = KMeans(5, random_state=0), X + np.random.default_rng(0).normal(0, 0.5, X.shape)
+    estimator = make_pipeline(scaler, estimator) if scaler else estimator
     for _ in range(2):
         found = among(estimator, out=tmp_path)
         assert ari(clone(estimator).fit(X).predict(new), found.model.predict(new)) == 1
-    assert found.algorithm == "KMeans"
+    assert found.algorithm == type(estimator).__name__
 
 
 def test_constraints_choose_between_estimators():

@@ -16,7 +16,7 @@ from sklearn.utils import get_tags
 
 from dcluster.algorithms.base import Algorithm
 from dcluster.algorithms.common.clusterer import Inductive
-from dcluster.algorithms.common.rules import Centres
+from dcluster.algorithms.common.rules import Centres, Rule
 from dcluster.algorithms.registry import class_version, source_version
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest, digest
@@ -40,18 +40,22 @@ class Adapter:
         if seeds := [name for name in unset if name.rpartition("__")[2] == "random_state"]:
             fitted.set_params(**dict.fromkeys(seeds, self.random_state))
         self.labels_ = fitted.fit_predict(rows)
-        if self.rows is None and _has_rule(fitted):
-            self.rule_ = (
-                rule_of(fitted) if isinstance(fitted, Inductive) else Centres(fitted.cluster_centers_)
-            )
+        self.rule_ = self._rule(fitted, X) if _has_rule(fitted) else None
         return self
+
+    def _rule(self, fitted: Any, X: np.ndarray) -> Rule | None:
+        """The fit's own rule. For a pipeline, its clusters' means in X, if they give every row its label."""
+        if self.rows is None:
+            return rule_of(fitted) if isinstance(fitted, Inductive) else Centres(fitted.cluster_centers_)
+        clusters = np.unique(self.labels_)
+        rule = Centres(np.array([X[self.labels_ == each].mean(axis=0) for each in clusters]))
+        return rule if np.array_equal(clusters[rule.predict(X)], self.labels_) else None
 
 
 def estimator_fit(name: str, estimator: Any, dataset: Dataset, views: Views, seed: int) -> Fit:
     """The fit of an estimator to the data in its own units.
 
-    A pipeline's own space is unknown, so the rows that it does not see follow their nearest row in the data's
-    main view.
+    A pipeline's own space is unknown, so the rows that it does not see are placed in the data's main view.
     """
     geometry, steps = views.geometry, [*_steps(estimator)]
     size = OWN_ROWS if len(views.X) > OWN_ROWS and geometry.metric != "precomputed" else None
@@ -70,7 +74,7 @@ def estimator_fit(name: str, estimator: Any, dataset: Dataset, views: Views, see
         estimator=Adapter,
         defaults={"random_state": None},
         subset=size,
-        has_rule=is_plain and _has_rule(estimator),
+        has_rule=_has_rule(estimator),
         is_own=True,
     )
     view, identity = "raw" if is_plain else geometry.view, geometry.identify(dataset.data_hash)
@@ -97,7 +101,7 @@ def check_estimator(name: str, estimator: Any) -> None:
 def _has_rule(estimator: Any) -> bool:
     from sklearn.cluster import KMeans, MiniBatchKMeans  # which takes a while, and most runs need neither
 
-    return isinstance(estimator, Inductive | KMeans | MiniBatchKMeans)
+    return isinstance([*_steps(estimator)][-1], Inductive | KMeans | MiniBatchKMeans)
 
 
 def _params(estimator: Any) -> dict[str, Any]:
