@@ -127,11 +127,8 @@ def opened(
     from dcluster.session.reading import is_toml, own_candidates
     from dcluster.session.session import Session
 
-    counts, weights, metric = (
-        _counts(given.n_clusters),
-        _weights(given.weight or []),
-        check_metric(given.metric),
-    )
+    counts, weights = _counts(given.n_clusters), _weights(given.weight or [])
+    metric = check_metric(given.metric)
     progress, noise = Progress(), given.noise or None
     with ChunkCluster(ClusterOptions(**cluster)) as chunks, progress.chunks():
         settings = reading | {"text": given.text or (), "text_model": given.text_model, "used": [*weights]}
@@ -158,9 +155,8 @@ def opened(
             started=started,
             command=" ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines()),
         )
-        yield Session.open(
-            dataset, Answers(len(dataset.X), labelled=labelled), asked, given.constraints or []
-        )
+        known = Answers(len(dataset.X), labelled=labelled)
+        yield Session.open(dataset, known, asked, given.constraints or [])
 
 
 def _counts(text: str | None) -> int | tuple[int, int] | None:

@@ -53,7 +53,12 @@ class PoolEntry:
 
 
 def candidate_fits(
-    views: Views, data_hash: str, limits: Limits, seed: int, entries: Sequence[PoolEntry], default_pool: bool
+    views: Views,
+    data_hash: str,
+    limits: Limits,
+    seed: int,
+    entries: Sequence[PoolEntry] = (),
+    default_pool: bool = True,
 ) -> list[Fit]:
     """The fits of the default pool, if it is wanted, and of the entries. Each comes once, by view and key."""
     lines = [*_default_lines(views, limits)] if default_pool else []
