@@ -29,6 +29,13 @@ def padded(rows: np.ndarray) -> np.ndarray:
     return columns
 
 
+def padded_far(rows: np.ndarray) -> np.ndarray:
+    """`padded`, with the padding infinitely far from every row, so that no search need leave it out."""
+    columns = padded(rows)
+    columns[:, len(rows) :] = np.inf
+    return columns
+
+
 def aligned(shape: tuple[int, ...], dtype: type) -> np.ndarray:
     """An empty array that starts on a cache line, so that no load or store of lanes straddles two."""
     size = prod(shape) * np.dtype(dtype).itemsize

@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import coo_array, eye_array, hstack
+from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 from scipy.special import gammaln
 
 from dcluster.data import NOISE
@@ -23,12 +25,8 @@ from dcluster.jit import kernel
 
 _MOST_EXACT = 2**24  # rows, for AMI's table of factorials
 
-DIRECTIONS = {
-    **dict.fromkeys(
-        ["ari", "nmi", "ami", "fowlkes_mallows", "ari_without_noise", "nmi_without_noise"], "higher"
-    ),
-    "variation_of_information": "lower",
-}
+_AGREEMENTS = ("ari", "nmi", "ami", "fowlkes_mallows", "ari_without_noise", "nmi_without_noise")
+DIRECTIONS = dict.fromkeys(_AGREEMENTS, "higher") | {"variation_of_information": "lower"}
 REASONS = {"fowlkes_mallows": "every cluster, or every class, is a single row"}
 """Why an index is NaN, for those that can be."""
 
@@ -117,6 +115,20 @@ def nmi(a: ArrayLike, b: ArrayLike) -> float:
     return _Contingency.of(a, b).nmi()
 
 
+def matched_accuracy(truth: ArrayLike, labels: ArrayLike) -> float:
+    """The largest share of rows that are right if each cluster stands for another class.
+
+    Rows of clusters that are left without a class are wrong. Noise is one more class, or cluster.
+    """
+    classes, clusters = canonical(truth) + 1, canonical(labels) + 1
+    counts = coo_array((np.ones(len(classes)), (classes, clusters))).tocsr()
+    # Each class may also match a column of its own, for no gain. The solver takes a weight of 0 for no edge.
+    counts.data += 1
+    gains = hstack([counts, eye_array(counts.shape[0])], format="csr")
+    matched = min_weight_full_bipartite_matching(gains, maximize=True)
+    return float((gains[matched] - 1).sum() / len(classes))
+
+
 class _Margin(NamedTuple):
     """The non-empty groups of a partition, the pairs of rows inside them, and their entropy in nats."""
 
@@ -184,10 +196,8 @@ class _Contingency(NamedTuple):
             return 1.0
         if {len(self.a.sizes), len(self.b.sizes)} & {1, self.n}:
             return 0.0  # every shuffle of the rows gives the same I
-        if (
-            self.n > _MOST_EXACT
-            and (freedom := (len(self.a.sizes) - 1) * (len(self.b.sizes) - 1)) < self.n / 1e4
-        ):
+        freedom = (len(self.a.sizes) - 1) * (len(self.b.sizes) - 1)
+        if self.n > _MOST_EXACT and freedom < self.n / 1e4:
             expected = freedom / (2 * self.n)  # 2 n I tends to a chi-square, and is off by less than this
         else:
             expected = _expected_information(self.a.sizes, self.b.sizes, gammaln(np.arange(1.0, self.n + 2)))

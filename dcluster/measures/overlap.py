@@ -112,14 +112,12 @@ def overlaps(X: Any, sets: Sequence[ConstraintSet], k: int | None = None) -> lis
         scores = score_links(must_link, cannot_link)
         size = len(must_link) + len(cannot_link)
         if scores.n_scoring:
-            results.append(
-                Overlap(k, scores.cannot / (scores.cannot + scores.must), size, scores.n_scoring, None)
-            )
+            value, reason = scores.cannot / (scores.cannot + scores.must), None
+        elif size:
+            value, reason = None, "no constraint is short, or runs close to a must-link"
         else:
-            reason = (
-                "no constraint is short, or runs close to a must-link" if size else "there are no constraints"
-            )
-            results.append(Overlap(k, None, size, 0, reason))
+            value, reason = None, "there are no constraints"
+        results.append(Overlap(k, value, size, scores.n_scoring, reason))
     return results
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import Partition
 
 Direction = Literal["higher", "lower", "elbow"]
+Compute = Callable[[Partition], float]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Index:
     name: str
     direction: Direction
     summary: str
-    compute: Callable[[Partition], float]
+    compute: Compute
     source: str = ""
     undefined: str = ""
     needs: Needs = Needs.CENTROIDS
@@ -51,3 +52,19 @@ class Index:
             return "the pool"
         names = [str(need.name).lower() for need in self.needs]
         return "refits" if self.needs_refit else ", ".join(names) or "centroids"
+
+
+CATALOG: list[Index] = []
+
+
+def index(
+    direction: Direction, source: str, undefined: str = "", **fields: Any
+) -> Callable[[Compute], Compute]:
+    """Add a function to the `CATALOG`, under its own name and with its docstring as the summary."""
+
+    def register(compute: Compute) -> Compute:
+        summary = compute.__doc__ or ""
+        CATALOG.append(Index(compute.__name__, direction, summary, compute, source, undefined, **fields))
+        return compute
+
+    return register

@@ -102,9 +102,8 @@ def _count(completions: list[Completion], _: int, X: np.ndarray, *labelings: np.
     found = []
     for each in completions:
         labels, count = each.labels(X, labelings), len(each.centres)
-        found.append(
-            (np.bincount(labels, minlength=count), _members(labels, count) @ (X - each.centres[labels]))
-        )
+        sums = _members(labels, count) @ (X - each.centres[labels])
+        found.append((np.bincount(labels, minlength=count), sums))
     return found
 
 

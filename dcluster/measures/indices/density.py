@@ -13,9 +13,8 @@ to the mean; a tree without inner edges or nodes offers all it has; a cluster of
 import numpy as np
 
 from dcluster.distances.exact import squared_distances
-from dcluster.distances.lanes import WIDTH, Lanes, full, if_less, load, lowest_bit, spread, store
+from dcluster.distances.lanes import WIDTH, Lanes, full, if_less, load, lowest_bit, padded_far, spread, store
 from dcluster.jit import inline, kernel
-from dcluster.measures.indices.folds import padded_far
 
 # Below, every distance is squared: that keeps their order, and saves the roots.
 

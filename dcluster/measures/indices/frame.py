@@ -38,7 +38,7 @@ def score(
         and missing labels are noise.
     indices : str or list of str, default=None
         Names, which `dcluster list indices` shows; "package.module:function"; or "all". None is "all", which
-        leaves out "gap".
+        leaves out "gap", and also "stability" and "expected_ari", which only a job computes.
     metric : str, default="euclidean"
         As for `knn`. An index that needs coordinates is computed on unit rows under "cosine", and is
         undefined under "manhattan", "gower" and "precomputed".

@@ -5,17 +5,17 @@ blocks, and folds each block into one line per cluster of each labeling. Spans a
 number of rows alone, so a labeling's sums are the same to the last bit in any company and on any cluster.
 """
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from dcluster.distances.lanes import WIDTH, padded
+from dcluster.distances.exact import squared_distances
+from dcluster.distances.lanes import WIDTH, aligned, load, padded, store
 from dcluster.distances.spaces import Points, Space, between
-from dcluster.measures.indices.folds import TILE, fold_block, fold_stripe
+from dcluster.jit import inline, kernel
 from dcluster.measures.indices.needs import Needs
 from dcluster.parallel import spans
 
@@ -26,6 +26,7 @@ _MAX_TASKS = 128
 _MAX_LINES = 1 << 15  # in one pass: 32 MiB for each fold of a stripe
 _MAX_CELLS = 1 << 17  # of the cluster x cluster tables that each task returns
 _MAX_TABLED_CLUSTERS = 256
+TILE = 1024  # rows whose distances to WIDTH others stay in the cache while the labelings take turns
 
 
 @dataclass(frozen=True)
@@ -148,9 +149,8 @@ class _Totals:
             average, complete = _linkage_by_cluster(X, np.argsort(layout.slots[at], kind="stable"), sizes)
         within, across = self.within[layout.lines(at)] / 2, self.between[at] / 2
         silhouette = self.silhouette[at] / len(X)
-        return PairSummary(
-            silhouette, within, across, self.separation[at], self.diameter[at], average, complete
-        )
+        separation, diameter = self.separation[at], self.diameter[at]
+        return PairSummary(silhouette, within, across, separation, diameter, average, complete)
 
 
 def _fold_tables(
@@ -171,12 +171,12 @@ def _sweep(span: tuple[int, int], source: np.ndarray | Space, layout: _Layout) -
         sums = _aligned((len(layout.sizes), _STRIPE), 0.0)
         shape = sums.shape if layout.needs & (Needs.EXTREMES | Needs.LINKAGE) else (0, 0)
         least, greatest = _aligned(shape, np.inf), _aligned(shape, 0.0)
-        folded = layout.slots, layout.order, tile, sums, least, greatest
+        folds = _Folds(layout.slots, layout.order, tile, sums, least, greatest)
         if isinstance(source, Space):
             for first, last in spans(len(source), TILE):
-                fold_block(source.between(slice(first, last), slice(start, start + width)), first, *folded)
+                _fold_block(source.between(slice(first, last), slice(start, start + width)), first, folds)
         else:
-            fold_stripe(source, start, start + width, *folded)
+            _fold_stripe(source, start, start + width, folds)
         totals.take_sums(sums[:, :width], own, layout)
         if len(least):
             totals.take_extremes(least[:, :width], greatest[:, :width], own, layout)
@@ -185,9 +185,9 @@ def _sweep(span: tuple[int, int], source: np.ndarray | Space, layout: _Layout) -
 
 def _aligned(shape: tuple[int, ...], value: float) -> np.ndarray:
     """`np.full`, starting on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    memory = np.full(size + 8, value)
-    return memory[-memory.ctypes.data % 64 // 8 :][:size].reshape(shape)
+    array = aligned(shape, np.float64)
+    array.fill(value)
+    return array
 
 
 def _linkage_by_cluster(X: Points, grouped: np.ndarray, sizes: np.ndarray) -> tuple[float, float]:
@@ -204,3 +204,64 @@ def _linkage_by_cluster(X: Points, grouped: np.ndarray, sizes: np.ndarray) -> tu
         average = min(average, (np.add.reduceat(sums, starts) / (size * sizes[cluster + 1 :])).min())
         complete = min(complete, np.maximum.reduceat(greatest, starts).min())
     return average, complete
+
+
+class _Folds(NamedTuple):
+    """Where a stripe's distances are folded: a line for each cluster, and a column for each of its rows."""
+
+    slots: np.ndarray  # (labeling, row): the line of the row's cluster
+    # Each tile's rows by cluster, so that a line stays in registers and still takes its terms in row order.
+    order: np.ndarray
+    tile: np.ndarray
+    sums: np.ndarray
+    least: np.ndarray  # may be empty, and then so is `greatest`
+    greatest: np.ndarray
+
+
+@kernel()
+def _fold_stripe(columns: np.ndarray, start: int, stop: int, folds: _Folds) -> None:
+    """Fold the distances from rows `start` to `stop` to all rows. `columns` is the padded data."""
+    n_rows, tile = folds.slots.shape[1], folds.tile
+    for first in range(0, n_rows, TILE):
+        count = min(TILE, n_rows - first)
+        for lane in range(0, stop - start, WIDTH):
+            for j in range(count):
+                store(tile, (j * WIDTH,), squared_distances(columns, start + lane, columns, first + j))
+            for j in range(count * WIDTH):
+                tile[j] = np.sqrt(tile[j])
+            _fold_tile(first, count, lane, folds)
+
+
+@kernel()
+def _fold_block(block: np.ndarray, first: int, folds: _Folds) -> None:
+    """`_fold_stripe`, given the distances from the tile of rows that starts at `first` to the stripe."""
+    count, width = block.shape
+    for lane in range(0, width, WIDTH):
+        for j in range(count):
+            for i in range(min(WIDTH, width - lane)):
+                folds.tile[j * WIDTH + i] = block[j, lane + i]
+        _fold_tile(first, count, lane, folds)
+
+
+@inline
+def _fold_tile(first: int, count: int, lane: int, folds: _Folds) -> None:
+    slots, order, tile, sums, least, greatest = folds
+    for labeling in range(len(slots)):
+        rows, lines = order[labeling, first : first + count], slots[labeling, first : first + count]
+        at, end = np.uint64(0), np.uint64(count)
+        while at < end:
+            line = lines[rows[at]]
+            total = load(sums, (line, lane))
+            if len(least):
+                low, high = load(least, (line, lane)), load(greatest, (line, lane))
+                while at < end and lines[rows[at]] == line:
+                    distances = load(tile, (rows[at] * WIDTH,))
+                    total, low, high = total + distances, min(low, distances), max(high, distances)
+                    at += np.uint64(1)
+                store(least, (line, lane), low)
+                store(greatest, (line, lane), high)
+            else:
+                while at < end and lines[rows[at]] == line:
+                    total = total + load(tile, (rows[at] * WIDTH,))
+                    at += np.uint64(1)
+            store(sums, (line, lane), total)

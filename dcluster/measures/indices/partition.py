@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from dcluster.distances import distance_block
 from dcluster.distances.neighbours import find_neighbours
@@ -13,15 +14,15 @@ from dcluster.jit import kernel
 from dcluster.measures.indices.pairs import PairSummary
 from dcluster.measures.indices.ranks import RankSummary
 from dcluster.measures.indices.scatter import Scatter
-from dcluster.measures.indices.sparse_moments import sparse_moments
 from dcluster.measures.indices.undefined import NEEDS_DENSE, Undefined
 from dcluster.parallel import map_threads, spans
 
-N_NEIGHBORS = 10
+N_NEIGHBORS = 10  # as the summary of the index `connectivity` says
 _BLOCK_SIZE = 1 << 20
 _SAME_DISTANCE = 1e-11
 # Centroids closer than this share of their clusters' radii differ by rounding alone.
 _COINCIDENT = 1e-12
+_MOST_VALUES = 1 << 24  # in all centroids of sparse rows, which are dense
 
 
 class Moments(NamedTuple):
@@ -112,10 +113,10 @@ class Partition:
     @cached_property
     def moments(self) -> Moments:
         if isinstance(self.rows.points, Space):
-            return Moments(*sparse_moments(self.rows.points.X, self.labels, self.sizes))
+            return _sparse_moments(self.rows.points.X, self.labels, self.sizes)
         shape = (self.n_clusters, self.n_features)
         moments = Moments(np.zeros(shape), np.zeros(shape), np.zeros(self.n_clusters))
-        _fill_moments(self.X, self.labels, self.sizes, np.empty_like(self.sizes), *moments)
+        _fill_moments(self.X, self.labels, self.sizes, moments)
         return moments
 
     @cached_property
@@ -166,16 +167,10 @@ class Partition:
 
 
 @kernel()
-def _fill_moments(
-    X: np.ndarray,
-    labels: np.ndarray,
-    sizes: np.ndarray,
-    anchors: np.ndarray,
-    centroids: np.ndarray,
-    squares: np.ndarray,
-    deviations: np.ndarray,
-) -> None:
+def _fill_moments(X: np.ndarray, labels: np.ndarray, sizes: np.ndarray, moments: Moments) -> None:
     """Each cluster is measured from one of its rows, so that equal rows have a spread of exactly 0."""
+    centroids, squares, deviations = moments
+    anchors = np.empty_like(sizes)
     n_rows, n_features = X.shape
     for i in range(n_rows):
         anchors[labels[i]] = i
@@ -196,3 +191,24 @@ def _fill_moments(
     for c in range(len(sizes)):
         for f in range(n_features):
             centroids[c, f] += X[anchors[c], f] - X[0, f]
+
+
+def _sparse_moments(X: sparse.csr_array, labels: np.ndarray, sizes: np.ndarray) -> Moments:
+    """From the stored values. Each cluster is measured from its sparsest row, so equal rows spread by 0."""
+    shape = len(sizes), X.shape[1]
+    if shape[0] * shape[1] > _MOST_VALUES:
+        raise Undefined(NEEDS_DENSE)
+    anchors = X[np.lexsort((np.diff(X.indptr), labels))[np.cumsum(sizes) - sizes]]
+    steps = (X - anchors[labels]).tocoo()
+    cells = labels[steps.row].astype(np.int64) * shape[1] + steps.col
+
+    def by_cell(values: np.ndarray | None) -> np.ndarray:
+        return np.bincount(cells, values, shape[0] * shape[1]).reshape(shape)
+
+    means = by_cell(steps.data) / sizes[:, None]
+    own = means.ravel()[cells]
+    stored = (steps.data - own) ** 2
+    squares = by_cell(stored) + (sizes[:, None] - by_cell(None)) * means**2
+    by_row = (means**2).sum(axis=1)[labels] + np.bincount(steps.row, stored - own**2, len(labels))
+    deviations = np.bincount(labels, np.sqrt(np.maximum(by_row, 0)))
+    return Moments(means + (anchors.toarray() - X[[0]].toarray()), squares, deviations)

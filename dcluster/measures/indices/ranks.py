@@ -2,6 +2,9 @@
 
 The distances do not fit in memory, so their range is cut into slabs that do. A task computes the distances,
 keeps its slab's, sorts them, and reads off every labeling's rank sums. Those are integers, so they are exact.
+
+A pair of rows i, j is the integer i * 2^32 + j. `codes[row, l]` is a row's cluster in labeling l, so that
+the loops over labelings are vectorised.
 """
 
 import math
@@ -15,15 +18,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dcluster.distances.exact import squared_distance, squared_distances
+from dcluster.distances.lanes import WIDTH, full, lowest_bit, padded_far, store
 from dcluster.distances.spaces import Points, Space
-from dcluster.measures.indices.folds import padded_far
-from dcluster.measures.indices.rank_kernels import (
-    PAIR_SHIFT,
-    count_within,
-    pair_distances,
-    rank_within,
-    select_pairs,
-)
+from dcluster.jit import kernel
 from dcluster.parallel import spans
 
 MAX_EXACT_ROWS = 25_000
@@ -32,6 +30,10 @@ SAMPLED_PAIRS = 1 << 23
 _LEAST_SLAB, _GREATEST_SLAB = 1 << 21, 1 << 23
 _BLOCK = 512
 _slabs_in_memory = BoundedSemaphore(4)  # each takes about 300 MB, however many threads a process has
+PAIR_SHIFT = 32
+_SECOND = (1 << PAIR_SHIFT) - 1
+_ALL_LANES = (1 << WIDTH) - 1
+_BIT_COUNTS = np.array([byte.bit_count() for byte in range(256)])
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,8 @@ def summarize_ranks(X: Points, labelings: list[np.ndarray], spread: Callable[...
     summaries = []
     for at, within in enumerate(n_within.tolist()):
         between, ties = n_pairs - within, int(total.ties[at])
-        discordant = (
-            int(total.twice_ranks[at]) - within * (within - 1) - ties
-        ) // 2  # as Mann and Whitney's U
+        # as Mann and Whitney's U
+        discordant = (int(total.twice_ranks[at]) - within * (within - 1) - ties) // 2
         concordant = within * between - discordant - ties
         sums = total.within_sums[at], total.least_sums[at], total.greatest_sums[at]
         summaries.append(RankSummary(sampled, within, between, concordant, discordant, *sums))
@@ -217,11 +218,11 @@ def _tally(
 ) -> _Tally:
     """Read sorted pairs, of which the first has rank `offset` among `n_pairs`."""
     twice_ranks, ties = np.zeros((2, len(n_within)), dtype=np.int64)
-    sums = np.zeros(len(n_within))
-    rank_within(distances, pairs, offset, codes, twice_ranks, ties, sums)
     least = _leading_sums(distances, n_within - offset)
     greatest = _leading_sums(distances[::-1], offset + len(pairs) - (n_pairs - n_within))
-    return _Tally(twice_ranks, ties, sums, least, greatest)
+    tally = _Tally(twice_ranks, ties, np.zeros(len(n_within)), least, greatest)
+    rank_within(distances, pairs, offset, codes, tally)
+    return tally
 
 
 def _leading_sums(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -230,3 +231,90 @@ def _leading_sums(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     blocks = values[: len(values) // size * size].reshape(-1, size).sum(axis=1)
     counts = np.clip(counts, 0, len(values))
     return np.array([blocks[: c // size].sum() + values[c - c % size : c].sum() for c in counts])
+
+
+@kernel()
+def select_pairs(
+    columns: np.ndarray,
+    squared_bounds: tuple[float, float],
+    high: float,
+    rows: tuple[int, int],
+    others: tuple[int, int],
+    distances: np.ndarray,
+    pairs: np.ndarray,
+    tied: np.ndarray,
+) -> tuple[int, int, int]:
+    """Sift the pairs i < j of two spans of the `padded_far` data, cut at multiples of WIDTH.
+
+    Of the pairs whose square is above the lower bound and not above the upper, those at the distance `high`
+    go to `tied` and the rest to `distances` and `pairs`. Returns how many are below, kept, and tied.
+    """
+    lower, upper = full(squared_bounds[0]), full(squared_bounds[1])
+    line = np.empty(WIDTH)
+    n_below = n_kept = n_tied = 0
+    for i in range(rows[0], rows[1]):
+        for j in range(max(others[0], (i + 1) // WIDTH * WIDTH), others[1], WIDTH):
+            squares = squared_distances(columns, j, columns, i)
+            later = _ALL_LANES & (_ALL_LANES << max(0, i + 1 - j))
+            above = lower < squares
+            n_below += _BIT_COUNTS[later & ~above & 255] + _BIT_COUNTS[(later & ~above) >> 8]
+            inside = later & above & ~(upper < squares)
+            store(line, (0,), squares)
+            while inside:
+                lane, inside = lowest_bit(inside), inside & (inside - 1)
+                distance, pair = np.sqrt(line[lane]), (i << PAIR_SHIFT) + j + lane
+                if distance == high:
+                    tied[n_tied] = pair
+                    n_tied += 1
+                else:
+                    distances[n_kept], pairs[n_kept] = distance, pair
+                    n_kept += 1
+    return n_below, n_kept, n_tied
+
+
+@kernel()
+def pair_distances(X: np.ndarray, pairs: np.ndarray, distances: np.ndarray) -> None:
+    for at in range(len(pairs)):
+        distances[at] = np.sqrt(squared_distance(X, pairs[at] >> PAIR_SHIFT, X, pairs[at] & _SECOND))
+
+
+@kernel()
+def count_within(pairs: np.ndarray, codes: np.ndarray, counts: np.ndarray) -> None:
+    """Add to `counts` the pairs that each labeling puts in one cluster."""
+    for at in range(len(pairs)):
+        i, j = np.uint64(pairs[at] >> PAIR_SHIFT), np.uint64(pairs[at] & _SECOND)
+        for labeling in range(len(counts)):
+            counts[labeling] += codes[i, labeling] == codes[j, labeling]
+
+
+@kernel()
+def rank_within(
+    distances: np.ndarray, pairs: np.ndarray, offset: int, codes: np.ndarray, tally: _Tally
+) -> None:
+    """Walk pairs in order of distance, the first having rank `offset`.
+
+    For each labeling, add twice the average rank of each pair within a cluster to `twice_ranks` and its
+    distance to `within_sums`. Count in `ties` the equal couples of a within pair and a between pair.
+    """
+    twice_ranks, ties, sums = tally.twice_ranks, tally.ties, tally.within_sums
+    counts = np.zeros_like(ties)
+    start = 0
+    while start < len(pairs):
+        stop = start + 1
+        while stop < len(pairs) and distances[stop] == distances[start]:
+            stop += 1
+        twice_rank, distance = 2 * offset + start + stop - 1, distances[start]
+        if stop == start + 1:
+            i, j = np.uint64(pairs[start] >> PAIR_SHIFT), np.uint64(pairs[start] & _SECOND)
+            for labeling in range(len(ties)):
+                together = codes[i, labeling] == codes[j, labeling]
+                twice_ranks[labeling] += twice_rank if together else 0
+                sums[labeling] += distance if together else 0.0
+        else:
+            count_within(pairs[start:stop], codes, counts)
+            for labeling in range(len(ties)):
+                within, counts[labeling] = counts[labeling], 0
+                twice_ranks[labeling] += within * twice_rank
+                ties[labeling] += within * (stop - start - within)
+                sums[labeling] += within * distance
+        start = stop

@@ -11,7 +11,7 @@ from typing import Any, get_args
 from dcluster.errors import InputError, suggest
 from dcluster.hashing import digest
 from dcluster.measures.indices import catalog
-from dcluster.measures.indices.base import Direction, Index
+from dcluster.measures.indices.base import CATALOG, Direction, Index
 from dcluster.measures.indices.partition import Partition
 from dcluster.measures.indices.staged import STAGED
 from dcluster.measures.indices.undefined import Undefined
@@ -22,8 +22,9 @@ DEFAULT = ("silhouette", "davies_bouldin", "calinski_harabasz")
 @cache
 def registered() -> Mapping[str, Index]:
     """The catalog, in the order of the names."""
-    modules = (import_module(f"{catalog.__name__}.{m.name}") for m in pkgutil.iter_modules(catalog.__path__))
-    return dict(sorted((index.name, index) for module in modules for index in module.INDICES))
+    for module in pkgutil.iter_modules(catalog.__path__):
+        import_module(f"{catalog.__name__}.{module.name}")
+    return dict(sorted((index.name, index) for index in CATALOG))
 
 
 @cache

@@ -1,7 +1,7 @@
 """Indices of very many rows. Those of centroids are exact, and those of pairs of rows come from samples."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -15,41 +15,28 @@ from dcluster.measures.indices.base import Index
 from dcluster.measures.indices.chunked import Completion, summed_partitions
 from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.registry import registered, resolve
-from dcluster.measures.indices.scoring import (
-    Scores,
-    blank_scores,
-    degeneracy_of,
-    evaluate,
-    score_labelings,
-    worse,
-)
+from dcluster.measures.indices.scoring import Scores, degeneracy_of, evaluate, score_labelings, worse
 from dcluster.measures.indices.undefined import ALL_EQUAL, TOO_CLOSE
 
 SAMPLED_ABOVE, N_SAMPLES, SAMPLE_ROWS = 200_000, 10, 5000
 
 
-class Estimates(NamedTuple):
-    """Scores, and half the width of each value's 95% interval, which is NaN if it has none."""
+def estimate_scores(
+    X: Any, metric: Metric, labelings: Sequence[Any], names: Sequence[str]
+) -> tuple[Scores, np.ndarray]:
+    """The scores, and half the width of each value's 95% interval, which is NaN if it has none.
 
-    scores: Scores
-    margins: np.ndarray
-
-
-def estimate_scores(X: Any, metric: Metric, labelings: Sequence[Any], names: Sequence[str]) -> Estimates:
-    """X is a matrix, sparse or dense, or a Dask array. So are the labelings, as codes from 0, and -1."""
+    X is a matrix, sparse or dense, or a Dask array. So are the labelings, as codes from 0, and -1.
+    """
     rows = np.union1d([0], drawn := sample_rows(X.shape[0], N_SAMPLES * SAMPLE_ROWS))
     sample = Chunks.from_dask(X)[rows] if is_lazy(X) else (X.tocsr() if hasattr(X, "tocsr") else X)[rows]
     codes = np.array([take_rows(each, rows) if is_lazy(each) else each[rows] for each in labelings])
-    scores, margins = blank_scores(len(labelings), len(names)), np.full((len(labelings), len(names)), np.nan)
+    scores, margins = Scores.blank(len(labelings), len(names)), np.full((len(labelings), len(names)), np.nan)
     indices = [resolve(name) for name in names]
     is_exact = np.array([metric.has_coordinates and _is_linear(index, X) for index in indices])
 
-    def put(columns: np.ndarray, part: Scores) -> None:
-        for whole, own in zip(scores, part, strict=True):
-            whole[:, columns] = own
-
     if exact := [index for index, flag in zip(indices, is_exact, strict=True) if flag]:
-        put(is_exact, _exact(X, metric, labelings, exact, rows, codes))
+        scores.put(is_exact, _exact(X, metric, labelings, exact, rows, codes))
     if others := [index for index, flag in zip(indices, is_exact, strict=True) if not flag]:
         parts = np.array_split(np.random.default_rng(0).permutation(rows.searchsorted(drawn)), N_SAMPLES)
         own = [index.name for index in others]
@@ -57,8 +44,8 @@ def estimate_scores(X: Any, metric: Metric, labelings: Sequence[Any], names: Seq
             score_labelings(metric.space(sample[part]), codes[:, part], own) for part in map(np.sort, parts)
         ]
         averaged, margins[:, ~is_exact] = _averaged(found, np.array([index.is_mean for index in others]))
-        put(~is_exact, averaged)
-    return Estimates(scores, margins)
+        scores.put(~is_exact, averaged)
+    return scores, margins
 
 
 def _is_linear(index: Index, X: Any) -> bool:
@@ -87,11 +74,10 @@ def _exact(
 ) -> Scores:
     """In chunks, a noise row follows its nearest clustered one among the sampled `rows` alone."""
     if not is_lazy(X):
-        return score_labelings(
-            metric.space(X), np.array([*map(np.asarray, labelings)]), [i.name for i in indices]
-        )
+        stacked = np.array([*map(np.asarray, labelings)])
+        return score_labelings(metric.space(X), stacked, [index.name for index in indices])
     X = metric.coordinates(X.astype(np.float64).rechunk({1: -1}))
-    sample, scores = as_matrix(take_rows(X, rows)), blank_scores(len(labelings), len(indices))
+    sample, scores = as_matrix(take_rows(X, rows)), Scores.blank(len(labelings), len(indices))
     least = 1 / LARGEST_VALUE
     if abs(sample - sample[0]).max() < least and (reach := float(abs(X - sample[0]).max())) < least:
         scores.reasons[:] = TOO_CLOSE if reach else ALL_EQUAL

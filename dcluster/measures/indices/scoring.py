@@ -39,6 +39,14 @@ class Scores(NamedTuple):
     reasons: np.ndarray  # why a value is undefined, else None
     approximate: np.ndarray  # whether a value comes from a sample of the pairs
 
+    @classmethod
+    def blank(cls, *shape: int) -> "Scores":
+        return cls(np.full(shape, np.nan), np.full(shape, None), np.zeros(shape, dtype=bool))
+
+    def put(self, columns: list[int] | np.ndarray, part: "Scores") -> None:
+        for whole, own in zip(self, part, strict=True):
+            whole[:, columns] = own
+
 
 class _Outcome(NamedTuple):
     value: float
@@ -51,7 +59,7 @@ def score_labelings(X: Any, labelings: np.ndarray, names: Sequence[str]) -> Scor
     A value does not depend on the other labelings or indices, nor on threads, workers or chunks.
     """
     indices = [resolve(name) for name in names]
-    scores = blank_scores(len(labelings), len(indices))
+    scores = Scores.blank(len(labelings), len(indices))
     if not scores.values.size:
         return scores
     if not isinstance(X, Space):
@@ -73,19 +81,12 @@ def score_labelings(X: Any, labelings: np.ndarray, names: Sequence[str]) -> Scor
             groups[1].append(at)
     for points, group in zip((space, euclidean), groups, strict=True):
         if group:
-            for whole, part in zip(
-                scores, _score(points, labelings, [indices[at] for at in group]), strict=True
-            ):
-                whole[:, group] = part
+            scores.put(group, _score(points, labelings, [indices[at] for at in group]))
     return scores
 
 
-def blank_scores(*shape: int) -> Scores:
-    return Scores(np.full(shape, np.nan), np.full(shape, None), np.zeros(shape, dtype=bool))
-
-
 def _score(X: Points, labelings: np.ndarray, indices: list[Index]) -> Scores:
-    scores, rows = blank_scores(len(labelings), len(indices)), SharedData(X)
+    scores, rows = Scores.blank(len(labelings), len(indices)), SharedData(X)
     names = [index.name for index in indices]
     slow = estimate_seconds(names, X.shape[0], X.shape[1], len(labelings)) > _WORTH_A_CLUSTER
     spread = map_cluster if slow else map_threads

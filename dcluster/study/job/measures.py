@@ -9,8 +9,7 @@ import numpy as np
 
 from dcluster.data import NOISE
 from dcluster.errors import InputError, suggest
-from dcluster.measures.external import ari, external_scores, nmi
-from dcluster.measures.matching import matched_accuracy
+from dcluster.measures.external import ari, external_scores, matched_accuracy, nmi
 from dcluster.study.job.plugins import MEASURE, Plugin
 
 Function = Callable[[np.ndarray, np.ndarray], float]

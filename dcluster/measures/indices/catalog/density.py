@@ -3,7 +3,7 @@
 import numpy as np
 
 from dcluster.jit import kernel
-from dcluster.measures.indices.base import Index
+from dcluster.measures.indices.base import index
 from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import Partition
 from dcluster.measures.indices.undefined import Undefined
@@ -17,11 +17,21 @@ def _variance_norms(p: Partition) -> np.ndarray:
     return np.ldexp(np.linalg.norm(np.ldexp(variances, -exponent), axis=1), exponent)
 
 
+@index("higher", "Moulavi, Jaskowiak, Campello, Zimek and Sander 2014", needs=Needs.DENSITY)
+def dbcv(p: Partition) -> float:
+    """The size-weighted mean contrast of a cluster's sparsest inner link and its densest link outward."""
+    return p.dbcv
+
+
+@index("lower", "Halkidi, Vazirgiannis and Batistakis 2000", version=2)
 def sd_scat(p: Partition) -> float:
+    """The mean norm of the clusters' vectors of variances over the norm of the data's."""
     return _variance_norms(p).mean() / _variance_norms(p.rows.whole)[0]
 
 
+@index("lower", "Halkidi and Vazirgiannis 2001", _EMPTY_CENTRES, reads_rows=True, version=2)
 def s_dbw(p: Partition) -> float:
+    """sd_scat plus the mean ratio of the density midway between two centroids to that at the denser one."""
     bounds = np.concatenate([[0], np.cumsum(p.sizes)])
     squared_radius = _variance_norms(p).sum() / p.n_clusters**2
     density = _density_between(p.rows.shifted[p.order], bounds, p.moments.centroids, squared_radius)
@@ -54,33 +64,3 @@ def _density_between(
                 return np.nan
             total += near_middle / max(near_a, near_b)
     return 2 * total / (n_clusters * (n_clusters - 1))
-
-
-INDICES = [
-    Index(
-        "dbcv",
-        "higher",
-        "The size-weighted mean contrast of a cluster's sparsest inner link and its densest link outward.",
-        lambda p: p.dbcv,
-        "Moulavi, Jaskowiak, Campello, Zimek and Sander 2014",
-        needs=Needs.DENSITY,
-    ),
-    Index(
-        "sd_scat",
-        "lower",
-        "The mean norm of the clusters' vectors of variances over the norm of the data's.",
-        sd_scat,
-        "Halkidi, Vazirgiannis and Batistakis 2000",
-        version=2,
-    ),
-    Index(
-        "s_dbw",
-        "lower",
-        "sd_scat plus the mean ratio of the density midway between two centroids to that at the denser one.",
-        s_dbw,
-        "Halkidi and Vazirgiannis 2001",
-        _EMPTY_CENTRES,
-        reads_rows=True,
-        version=2,
-    ),
-]

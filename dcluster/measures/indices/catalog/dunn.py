@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dcluster.measures.indices.base import Index
+from dcluster.measures.indices.base import CATALOG, Index
 from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import Partition
 from dcluster.measures.indices.undefined import NO_SPREAD, ratio
@@ -47,18 +47,16 @@ def _quotient(gap: _Measure, width: _Measure, p: Partition) -> float:
     return ratio(gap.compute(p), width.compute(p), NO_SPREAD)
 
 
-def _index(name: str, gap: _Measure, width: _Measure, source: str) -> Index:
+def _register(name: str, gap: _Measure, width: _Measure, source: str) -> None:
     summary = f"The least {gap.description} of two clusters over the greatest {width.description} of one."
     compute, needs = partial(_quotient, gap, width), gap.needs | width.needs
     undefined, by_distances = NO_SPREAD + gap.undefined, Needs.CENTROIDS not in (gap.needs, width.needs)
-    return Index(name, "higher", summary, compute, source, undefined, needs, by_distances=by_distances)
+    CATALOG.append(
+        Index(name, "higher", summary, compute, source, undefined, needs, by_distances=by_distances)
+    )
 
 
-INDICES = [
-    _index("dunn", _GAPS[0], _WIDTHS[0], "Dunn 1974"),
-    *(
-        _index(f"gdi{i}{j}", gap, width, "Bezdek and Pal 1998")
-        for i, gap in enumerate(_GAPS, 1)
-        for j, width in enumerate(_WIDTHS, 1)
-    ),
-]
+_register("dunn", _GAPS[0], _WIDTHS[0], "Dunn 1974")
+for i, gap in enumerate(_GAPS, 1):
+    for j, width in enumerate(_WIDTHS, 1):
+        _register(f"gdi{i}{j}", gap, width, "Bezdek and Pal 1998")

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import gammaln
 
-from dcluster.measures.indices.base import Index
+from dcluster.measures.indices.base import index
 from dcluster.measures.indices.catalog.covariance import scott_symons
 from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.partition import Partition
@@ -33,39 +33,25 @@ def _gaussian(p: Partition, penalty: float) -> float:
     return p.n_rows * p.n_features * (1 + _LOG_TAU) + scott_symons(p) + penalty * n_parameters
 
 
-INDICES = [
-    Index(
-        "aic_pooled",
-        "lower",
-        "The slides' AIC, 2 - 2 D ln L: L takes all coordinates of a cluster as draws from one Gaussian.",
-        lambda p: 2 + _pooled_deviance(p),
-        "Barton's slides",
-    ),
-    Index(
-        "bic_pooled",
-        "lower",
-        "The slides' BIC, log10(n) - 2 D ln L. It ranks as aic_pooled does.",
-        lambda p: math.log10(p.n_rows) + _pooled_deviance(p),
-        "Barton's slides",
-    ),
-    Index(
-        "aic_gaussian",
-        "lower",
-        "2 q - 2 ln L for one full-covariance Gaussian per cluster, with q = K D (D + 3) / 2 parameters.",
-        lambda p: _gaussian(p, 2.0),
-        "Akaike 1974",
-        SINGULAR_CLUSTER,
-        Needs.SCATTER,
-        version=2,
-    ),
-    Index(
-        "bic_gaussian",
-        "lower",
-        "q ln n - 2 ln L for the model of aic_gaussian.",
-        lambda p: _gaussian(p, math.log(p.n_rows)),
-        "Schwarz 1978",
-        SINGULAR_CLUSTER,
-        Needs.SCATTER,
-        version=2,
-    ),
-]
+@index("lower", "Barton's slides")
+def aic_pooled(p: Partition) -> float:
+    """The slides' AIC, 2 - 2 D ln L: L takes all coordinates of a cluster as draws from one Gaussian."""
+    return 2 + _pooled_deviance(p)
+
+
+@index("lower", "Barton's slides")
+def bic_pooled(p: Partition) -> float:
+    """The slides' BIC, log10(n) - 2 D ln L. It ranks as aic_pooled does."""
+    return math.log10(p.n_rows) + _pooled_deviance(p)
+
+
+@index("lower", "Akaike 1974", SINGULAR_CLUSTER, needs=Needs.SCATTER, version=2)
+def aic_gaussian(p: Partition) -> float:
+    """2 q - 2 ln L for one full-covariance Gaussian per cluster, with q = K D (D + 3) / 2 parameters."""
+    return _gaussian(p, 2.0)
+
+
+@index("lower", "Schwarz 1978", SINGULAR_CLUSTER, needs=Needs.SCATTER, version=2)
+def bic_gaussian(p: Partition) -> float:
+    """q ln n - 2 ln L for the model of aic_gaussian."""
+    return _gaussian(p, math.log(p.n_rows))
