@@ -65,12 +65,8 @@ def _from_frame(frame: pd.DataFrame, *, fill: bool) -> Dataset | pd.DataFrame:
         return _encoded(frame)
     if not fill or frame.empty:
         return frame
-    encoded = fit_matrix(
-        arrays.as_rows(frame.to_numpy(np.float64, na_value=np.nan)),
-        [*map(str, frame.columns)],
-        UNDECLARED,
-        is_named=True,
-    )
+    rows = arrays.as_rows(frame.to_numpy(np.float64, na_value=np.nan))
+    encoded = fit_matrix(rows, [*map(str, frame.columns)], UNDECLARED, is_named=True)
     _tell(encoded.notes)
     return pd.DataFrame(encoded.X, columns=frame.columns)
 

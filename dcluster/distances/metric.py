@@ -8,13 +8,12 @@ import numpy as np
 from scipy.sparse import issparse
 
 from dcluster.data import as_matrix
-from dcluster.data.large.chunks import Chunks, attempt, raise_first, with_known_chunks
+from dcluster.data.large.chunks import Chunks, with_known_chunks
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.distances.spaces import Cosine, Manhattan, Precomputed
 from dcluster.distances.sparse import SparseRows
 from dcluster.errors import InputError
 from dcluster.hashing import digest
-from dcluster.parallel import compute
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.columns.blocks import Block, Blocks
 from dcluster.preprocess.datasets.metrics import (
@@ -101,13 +100,8 @@ EUCLIDEAN = Metric()
 
 def _lazy_directions(X: Any) -> Any:
     """`directions` as chunks are read, after a pass that checks the values and looks for rows of zeros."""
-    from dask import delayed
-
     chunks = Chunks.from_dask(X := with_known_chunks(X))
-    tasks = [
-        delayed(attempt)(_has_zero_row, *each) for each in zip(chunks.blocks, chunks.starts, strict=False)
-    ]
-    widened = any(raise_first(compute(tasks, label="Checking rows")))
+    widened = any(chunks.each(_has_zero_row, "Checking rows"))
     X = (X[:, None] if X.ndim == 1 else X).astype(np.float64).rechunk({1: -1})
     shape = X.chunks[0], (X.shape[1] + widened,)
     return X.map_blocks(directions, widened, chunks=shape, meta=np.empty((0, 0)))

@@ -48,10 +48,8 @@ def link_scores(
 
     With `squared`, scores compare the squares of distances and radii, as cosine distance does on unit rows.
     """
-    n_must, ends = (
-        len(must_link),
-        np.concatenate([_arrange(points, must_link), _arrange(points, cannot_link)]),
-    )
+    n_must = len(must_link)
+    ends = np.concatenate([_arrange(points, must_link), _arrange(points, cannot_link)])
     if len(ends) == 0:
         return LinkScores(0.0, 0.0, 0)
     must_blocks = spans(n_must, BLOCK)
@@ -61,8 +59,7 @@ def link_scores(
     reach = np.maximum.reduceat(radii[ends], blocks[:, 0]).T
     links = _Links(padded(heads), padded(tails), padded(radii[ends]), blocks, boxes, reach, squared)
 
-    singles = np.empty(len(ends))
-    _score_singles(links.heads, links.tails, links.radii, squared, singles, np.empty(WIDTH))
+    singles = _score_singles(links, len(ends))
     scoring, must, cannot = singles > 0, [fsum(singles[:n_must])], [fsum(singles[n_must:])]
     tasks, pairs = spans(len(must_blocks), _TASK_BLOCKS), 4 * n_must * len(ends)
     for sums, flags in map_work(_score_blocks, tasks, links, pairs=pairs, label="Scoring pairs"):
@@ -94,33 +91,26 @@ def _score_blocks(task: tuple[int, int], links: _Links) -> tuple[np.ndarray, np.
             for mine in (0, 1)
         )
         others = block + np.flatnonzero((head_head & tail_tail) | (head_tail & tail_head))
-        _score_pairs(*links[:4], links.squared, block, others, sums, scoring, np.empty((4, WIDTH)))
+        _score_pairs(links, block, others, sums, scoring)
     return sums, np.packbits(scoring)
 
 
 @kernel()
-def _score_singles(
-    heads: np.ndarray, tails: np.ndarray, radii: np.ndarray, squared: bool, out: np.ndarray, sums: np.ndarray
-) -> None:
-    for i in range(len(out)):
-        store(sums, (0,), squared_distances(heads, i, tails, i))
-        out[i] = _similarity(_length(sums[0], squared), radii[0, i], radii[1, i], squared)
+def _score_singles(links: _Links, count: int) -> np.ndarray:
+    scores, sums, radii, squared = np.empty(count), np.empty(WIDTH), links.radii, links.squared
+    for i in range(count):
+        store(sums, (0,), squared_distances(links.heads, i, links.tails, i))
+        scores[i] = _similarity(_length(sums[0], squared), radii[0, i], radii[1, i], squared)
+    return scores
 
 
 @kernel()
 def _score_pairs(
-    heads: np.ndarray,
-    tails: np.ndarray,
-    radii: np.ndarray,
-    blocks: np.ndarray,
-    squared: bool,
-    block: int,
-    others: np.ndarray,
-    sums: np.ndarray,
-    scoring: np.ndarray,
-    squares: np.ndarray,
+    links: _Links, block: int, others: np.ndarray, sums: np.ndarray, scoring: np.ndarray
 ) -> None:
     """Score each constraint (a, b) of a block with each later constraint (c, e) of the other blocks."""
+    heads, tails, radii, blocks, _, _, squared = links
+    squares = np.empty((4, WIDTH))
     for other in others:
         total, stop = 0.0, blocks[other, 1]
         for i in range(blocks[block, 0], blocks[block, 1]):

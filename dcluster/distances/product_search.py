@@ -71,45 +71,36 @@ def _search(mine: Side, block: int, theirs: Side, others: np.ndarray, *, mutual:
     panels, norms = pack(mine.X[start:stop], centre)
     lanes, streamed = np.full((2, len(norms)), -np.inf, np.float32), stream_buffer(BLOCK, len(centre))
     lanes[_NORM] = norms
-    ceilings = np.full((1, BLOCK + DEPTH), -np.inf, np.float32)
-    _multiply(
-        *(mine.X, mine.keys, *mine.lists, start, stop),
-        *(theirs.X, theirs.keys, *theirs.lists, theirs.blocks[others[nearest]], gaps[nearest]),
-        *(mutual, centre, panels, lanes, streamed, ceilings),
-    )
+    _multiply(mine, block, theirs, others[nearest], gaps[nearest], mutual, centre, panels, lanes, streamed)
 
 
 @kernel()
 def _multiply(
-    X: np.ndarray,
-    x_keys: np.ndarray,
-    x_distances: np.ndarray,
-    x_found: np.ndarray,
-    start: int,
-    stop: int,
-    Y: np.ndarray,
-    y_keys: np.ndarray,
-    y_distances: np.ndarray,
-    y_found: np.ndarray,
-    blocks: np.ndarray,
+    mine: Side,
+    block: int,
+    theirs: Side,
+    others: np.ndarray,
     gaps: np.ndarray,
     mutual: bool,
     centre: np.ndarray,
     panels: np.ndarray,
     lanes: np.ndarray,
     streamed: np.ndarray,
-    ceilings: np.ndarray,
 ) -> None:
-    """One block of X against some blocks of Y. A pair is dropped if it is above the ceilings of both rows."""
+    """One block against some of the other side's. A pair above the ceilings of both rows is dropped."""
+    X, (x_distances, x_found) = mine.X, mine.lists
+    Y, (y_distances, y_found) = theirs.X, theirs.lists
+    start, stop = mine.blocks[block]
+    ceilings = np.full((1, len(streamed)), -np.inf, np.float32)
     d = X.shape[1]
     for i in range(start, stop):
         norm = lanes[_NORM, i - start]
         lanes[_CEILING, i - start] = _ceiling(x_distances[i, -1], norm, d) - norm
 
-    for block in range(len(blocks)):
-        first, last = blocks[block, 0], blocks[block, 1]
+    for at in range(len(others)):
+        first, last = theirs.blocks[others[at]]
         reach = _largest_radius(x_distances, start, stop)
-        if gaps[block] > (max(reach, _largest_radius(y_distances, first, last)) if mutual else reach):
+        if gaps[at] > (max(reach, _largest_radius(y_distances, first, last)) if mutual else reach):
             continue
         stream(Y, first, last, centre, streamed)
         if mutual:
@@ -120,15 +111,11 @@ def _multiply(
         for panel in range(len(panels)):
             norms = load(lanes, (_NORM, panel * WIDTH))
             for row in range(panel * WIDTH if itself else 0, last - first, DEPTH):
-                estimates, ceiling = (
-                    tile(panels, panel, streamed, row),
-                    load(lanes, (_CEILING, panel * WIDTH)),
-                )
-                far = 0
+                estimates = tile(panels, panel, streamed, row)
+                ceiling, far = load(lanes, (_CEILING, panel * WIDTH)), 0
                 for r in range(DEPTH):
-                    far |= (max(ceiling, spread(ceilings, (0, row + r)) - norms) < estimates[r]) << (
-                        r * WIDTH
-                    )
+                    higher = max(ceiling, spread(ceilings, (0, row + r)) - norms)
+                    far |= (higher < estimates[r]) << (r * WIDTH)
                 near = ~far
                 while near:
                     bit = lowest_bit(near)
@@ -137,13 +124,11 @@ def _multiply(
                     if i >= stop or j >= last or (itself and j <= i):
                         continue
                     distance = np.sqrt(squared_distance(X, i, Y, j))
-                    radius, norm = (
-                        offer(x_distances, x_found, i, distance, y_keys[j]),
-                        lanes[_NORM, i - start],
-                    )
+                    radius = offer(x_distances, x_found, i, distance, theirs.keys[j])
+                    norm = lanes[_NORM, i - start]
                     lanes[_CEILING, i - start] = _ceiling(radius, norm, d) - norm
                     if mutual:
-                        radius = offer(y_distances, y_found, j, distance, x_keys[i])
+                        radius = offer(y_distances, y_found, j, distance, mine.keys[i])
                         ceilings[0, j - first] = _ceiling(radius, streamed[j - first, d], d)
 
 

@@ -52,10 +52,10 @@ def points_and_radii(X: Matrix, rows: Any, k: int) -> tuple[np.ndarray, np.ndarr
 
     if isinstance(X, Chunks):
         batches = _batches(queries, 256)
-        ends = map_work(
-            _bracket, batches, sample, ranks, pairs=len(rows) * size * 8, label="Bracketing radii"
+        work = len(rows) * size * 8
+        low, high = np.hstack(
+            map_work(_bracket, batches, sample, ranks, pairs=work, label="Bracketing radii")
         )
-        low, high = np.hstack(ends)
         scan = partial(X.fold, tally, merge, label="Selecting radii")
         parts = [
             _select(scan, queries[start:stop], low[start:stop], high[start:stop], expected, k, n)
@@ -101,9 +101,9 @@ def _select_in_memory(
     queries: np.ndarray, X: np.ndarray, sample: np.ndarray, ranks: tuple[int, int], expected: int, k: int
 ) -> np.ndarray:
     low, high = _bracket(queries, sample, ranks)
-    return (
-        low if len(sample) == len(X) else _select(partial(tally, X), queries, low, high, expected, k, len(X))
-    )
+    if len(sample) == len(X):
+        return low
+    return _select(partial(tally, X), queries, low, high, expected, k, len(X))
 
 
 def _select(

@@ -54,9 +54,8 @@ def search_from(points: np.ndarray, lists: Lists, index: Index) -> None:
     if _tree_is_cheaper(packets, queries, index, lists, uses=1):
         search_tree(packets, queries, *index, lists)
     else:
-        search_one_way(
-            Side.of(points, queries.keys, lists), Side.of(index.rows(), index.keys, Lists.empty(0, 1))
-        )
+        rows = Side.of(index.rows(), index.keys, Lists.empty(0, 1))
+        search_one_way(Side.of(points, queries.keys, lists), rows)
 
 
 def _thinned_tree(X: np.ndarray, k: int) -> tuple[Tree, np.ndarray]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from dcluster.data.tables.arrays import LARGEST_VALUE
+from dcluster.data.tables.arrays import as_sparse
 from dcluster.distances.spaces import Positions, Space
 from dcluster.errors import InputError
 from dcluster.jit import inline, kernel
@@ -32,7 +32,7 @@ class SparseRows(Space):
         """A checked copy of any SciPy sparse matrix, less its empty columns."""
         if metric == "precomputed":
             raise InputError("A precomputed matrix must be dense: a sparse one does not give every distance.")
-        X, n_features = _checked(X), X.shape[-1]
+        X, n_features = as_sparse(X), X.shape[-1]
         used, columns = np.unique(X.indices, return_inverse=True)
         X = sparse.csr_array((X.data, columns, X.indptr), shape=(X.shape[0], max(len(used), 1)))
         if metric == "gower":
@@ -77,23 +77,6 @@ class SparseRows(Space):
         if self.metric == "euclidean":
             return np.sqrt(sums, out=sums)
         return np.divide(sums, 2 if self.metric == "cosine" else self.divisor, out=sums)
-
-
-def _checked(X: Any) -> sparse.csr_array:
-    if X.ndim != 2 or 0 in X.shape:
-        raise InputError(f"X must have rows and columns, but its shape is {X.shape}.")
-    if X.dtype.kind not in "biuf":
-        raise InputError(f"X must hold real numbers, not values of type {X.dtype}.")
-    X = sparse.csr_array(X, dtype=np.float64, copy=True)
-    X.sum_duplicates()
-    X.eliminate_zeros()
-    if len(wrong := np.flatnonzero(~(np.abs(X.data) <= LARGEST_VALUE))):
-        row = np.searchsorted(X.indptr, wrong[0], "right") - 1
-        raise InputError(
-            f"X has {X.data[wrong[0]]} in row {row}, column {X.indices[wrong[0]]}. "
-            f"Values must be present, finite and within ±{LARGEST_VALUE:g}."
-        )
-    return X
 
 
 def _directions(X: sparse.csr_array) -> sparse.csr_array:

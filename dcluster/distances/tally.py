@@ -53,15 +53,8 @@ def tally(X: np.ndarray, brackets: Brackets) -> Tally:
     totals[_LEAST] = high
     histogram, kept = np.zeros((m, BINS), np.int64), np.empty((m, room), np.int64)
     ranges = np.array([low, high, brackets.shifts()])
-    state = np.zeros((3, len(norms)), np.float32)
-    state[:_COUNT] = -np.inf
-    scratch = (
-        stream_buffer(_TILE, d),
-        np.empty(_TILE // DEPTH, np.int64),
-        *np.empty((2, _TILE * WIDTH + 2), np.int64),
-    )
-    rows = read_only(X), read_only(queries)
-    _scan(*rows, centre, panels, norms, ranges, state, totals, histogram, kept, *scratch)
+    rows = stream_buffer(_TILE, d)
+    _scan(read_only(X), read_only(queries), centre, panels, norms, ranges, totals, histogram, kept, rows)
     values = [kept[i, : count if count <= room else 0] for i, count in enumerate(totals[_INSIDE])]
     return Tally(totals[_BELOW], histogram, totals[_LEAST], totals[_GREATEST], values)
 
@@ -83,16 +76,14 @@ def _scan(
     panels: np.ndarray,
     norms: np.ndarray,
     ranges: np.ndarray,
-    state: np.ndarray,
     totals: np.ndarray,
     histogram: np.ndarray,
     kept: np.ndarray,
     rows: np.ndarray,
-    masks: np.ndarray,
-    pairs: np.ndarray,
-    values: np.ndarray,
 ) -> None:
     m, d = queries.shape
+    state, masks = np.full((3, len(norms)), -np.inf, np.float32), np.empty(_TILE // DEPTH, np.int64)
+    pairs, values = np.empty(_TILE * WIDTH + 2, np.int64), np.empty(_TILE * WIDTH + 2, np.int64)
     for query in range(m):
         low, high = np.int64(ranges[0, query]).view(np.float64), np.int64(ranges[1, query]).view(np.float64)
         state[_FLOOR, query] = low - norms[query] - margin(low, norms[query], d)

@@ -38,10 +38,9 @@ def build_tree(X: np.ndarray) -> Tree:
     columns, order = padded(X), np.arange(n)
     nodes, boxes = np.empty((n // 4 + 4, 4), np.int64), np.empty((n // 4 + 4, 2, d))
     nodes[0] = 0, n, 0, 0
-    pending, misplaced, ends = np.zeros(n + 1, np.int64), np.empty(n + 1, np.int64), np.empty((2, WIDTH))
-    n_nodes = n_pending = 1
+    pending, n_nodes, n_pending = np.zeros(n + 1, np.int64), 1, 1
     while True:
-        n_nodes, n_pending = _grow(columns, order, nodes, boxes, n_nodes, pending, n_pending, misplaced, ends)
+        n_nodes, n_pending = _grow(Tree(columns, order, nodes, boxes), n_nodes, pending, n_pending)
         if not n_pending:
             return Tree(columns, order, nodes[:n_nodes], boxes[:n_nodes])
         nodes, boxes = np.concatenate([nodes, nodes]), np.concatenate([boxes, boxes])
@@ -60,18 +59,10 @@ def box_gaps(box: np.ndarray, boxes: np.ndarray) -> np.ndarray:
 
 
 @kernel()
-def _grow(
-    columns: np.ndarray,
-    order: np.ndarray,
-    nodes: np.ndarray,
-    boxes: np.ndarray,
-    n_nodes: int,
-    pending: np.ndarray,
-    n_pending: int,
-    misplaced: np.ndarray,
-    ends: np.ndarray,
-) -> tuple[int, int]:
+def _grow(tree: Tree, n_nodes: int, pending: np.ndarray, n_pending: int) -> tuple[int, int]:
     """Split pending nodes until none is left or `nodes` is full."""
+    columns, order, nodes, boxes = tree
+    misplaced, ends = np.empty(len(order) + 1, np.int64), np.empty((2, WIDTH))
     while n_pending and n_nodes + 2 <= len(nodes):
         n_pending -= 1
         node = pending[n_pending]
@@ -87,7 +78,7 @@ def _grow(
         cut = boxes[node, 0, axis] + longest / 2
         if cut >= boxes[node, 1, axis]:  # the two ends are adjacent floats
             cut = boxes[node, 0, axis]
-        middle = _partition(columns, order, start, stop, axis, cut, misplaced)
+        middle = _partition(tree, start, stop, axis, cut, misplaced)
         nodes[node, CHILD], nodes[node, AXIS] = n_nodes, axis
         nodes[n_nodes, START], nodes[n_nodes, STOP], nodes[n_nodes, CHILD] = start, middle, 0
         nodes[n_nodes + 1, START], nodes[n_nodes + 1, STOP], nodes[n_nodes + 1, CHILD] = middle, stop, 0
@@ -117,17 +108,9 @@ def _extent(
 
 
 @inline
-def _partition(
-    columns: np.ndarray,
-    order: np.ndarray,
-    start: int,
-    stop: int,
-    axis: int,
-    cut: float,
-    misplaced: np.ndarray,
-) -> int:
+def _partition(tree: Tree, start: int, stop: int, axis: int, cut: float, misplaced: np.ndarray) -> int:
     """Move the rows at or below `cut` to the front, with no branch that depends on the data."""
-    middle = start
+    columns, order, middle = tree.columns, tree.order, start
     for i in range(np.uint64(start), np.uint64(stop)):  # unsigned indices need no test for being negative
         middle += columns[axis, i] <= cut
     count = 0

@@ -35,28 +35,17 @@ def search_tree(packets: np.ndarray, queries: Queries, tree: Tree, keys: np.ndar
     order.
     """
     k = lists.keys.shape[1]
-    stack, candidates = np.empty(len(tree.nodes) + 1, np.int64), np.empty(len(keys) + 1, np.int64)
     ranked = aligned((k + 2, 2, WIDTH), np.float64)  # the query itself, k neighbours, and one that may tie
-    searched = tree.columns, keys, tree.nodes, tree.boxes
-    return _search(packets, *queries, *searched, *lists, stack, candidates, ranked)
+    return _search(packets, queries, tree, keys, lists, ranked)
 
 
 @kernel()
 def _search(
-    packets: np.ndarray,
-    queries: np.ndarray,
-    own_keys: np.ndarray,
-    homes: np.ndarray,
-    columns: np.ndarray,
-    keys: np.ndarray,
-    nodes: np.ndarray,
-    boxes: np.ndarray,
-    distances: np.ndarray,
-    found: np.ndarray,
-    stack: np.ndarray,
-    candidates: np.ndarray,
-    ranked: np.ndarray,
+    packets: np.ndarray, asking: Queries, tree: Tree, keys: np.ndarray, lists: Lists, ranked: np.ndarray
 ) -> int:
+    (queries, own_keys, homes), (distances, found) = asking, lists
+    columns, _, nodes, boxes = tree
+    stack, candidates = np.empty(len(nodes) + 1, np.int64), np.empty(len(keys) + 1, np.int64)
     tested, k = 0, found.shape[1]
     for packet in range(len(packets)):
         first, count = packets[packet, 0], packets[packet, 1] - packets[packet, 0]

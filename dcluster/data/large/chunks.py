@@ -61,6 +61,13 @@ class Chunks:
         ]
         return np.concatenate(raise_first(compute(tasks, label="Sampling rows")))[positions]
 
+    def each(self, function: Callable[[np.ndarray, int], T], label: str) -> list[T]:
+        """`function(block, its first row)` of every chunk. Of any bad input, the first is raised."""
+        from dask import delayed
+
+        calls = zip(self.blocks, self.starts, strict=False)
+        return raise_first(compute([delayed(attempt)(function, *call) for call in calls], label=label))
+
     def align(self, column: Any) -> list:
         """A NumPy or Dask array with a value for each row, cut as the rows are."""
         if is_lazy(column):

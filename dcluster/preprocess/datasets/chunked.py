@@ -12,7 +12,7 @@ from dcluster.data.cells.missing import CODES, Missing
 from dcluster.data.files.locations import reading, split_name
 from dcluster.data.formats import is_parquet
 from dcluster.data.formats.parquet import count_values, open_parts
-from dcluster.data.large.chunks import Chunks, attempt, raise_first
+from dcluster.data.large.chunks import Chunks
 from dcluster.data.large.table import Chunk, LargeTable, chunk_ids
 from dcluster.data.sources.roles import cells_of, name_roles
 from dcluster.data.sources.spec import Source
@@ -20,7 +20,6 @@ from dcluster.data.tables.arrays import as_matrix
 from dcluster.data.tables.columns import match_column
 from dcluster.data.tables.notes import Action, Note, added_up
 from dcluster.errors import InputError
-from dcluster.parallel import compute
 from dcluster.preprocess.checksums import checksums, matrix_digest
 from dcluster.preprocess.columns.encoder import Encoder
 from dcluster.preprocess.columns.fitting import fit_encoder, readable_columns
@@ -101,13 +100,8 @@ def chunked_array(X: Any, missing: Missing | None) -> Dataset:
 
     One that may have codes for gaps is read as a table. Without a `missing`, it has none.
     """
-    from dask import delayed
-
     chunks = Chunks.from_dask(X)
-    tasks = [
-        delayed(attempt)(_check_block, *each) for each in zip(chunks.blocks, chunks.starts, strict=False)
-    ]
-    sums, ends = zip(*raise_first(compute(tasks, label="Checking")), strict=True)
+    sums, ends = zip(*chunks.each(_check_block, "Checking"), strict=True)
     X = X[:, None] if X.ndim == 1 else X
     X = X.rechunk((tuple(np.diff(chunks.starts).tolist()), -1), method="tasks").astype(np.float64)
     if missing and (missing.values or np.isin([np.min(ends, (0, 1)), np.max(ends, (0, 1))], CODES).any()):
