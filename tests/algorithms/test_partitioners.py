@@ -9,7 +9,6 @@ import pytest
 
 from dcluster import InputError, consensus
 from dcluster.algorithms import Chameleon2, ClutoGraph, partitioners
-from dcluster.algorithms.multiobjective.ensemble import cuts
 from dcluster.preprocess import as_dataset
 from dcluster.selection.task import Task
 from tests.support.runs import ROOT
@@ -29,7 +28,6 @@ LABELINGS = np.random.default_rng(0).integers(3, size=(4, 60))
 )
 def test_what_lacks_a_partitioner_says_how_to_get_it(monkeypatch, package, call):
     monkeypatch.setitem(sys.modules, package, None)
-    monkeypatch.setattr(cuts, "_mt_kahypar", cuts._mt_kahypar.__wrapped__)  # past the cache
     lines = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     (requirement,) = (line.partition(";")[0] for line in lines if line.startswith(package))
     with pytest.raises(InputError, match=f'{package}, which is not installed.*pip install "{requirement}"'):

@@ -102,7 +102,7 @@ def test_runs_that_share_a_cache_get_the_same_vectors(model, tmp_path, monkeypat
     with ThreadPoolExecutor(2) as pool:
         whole, part = pool.map(as_dataset, [TEXTS, [*TEXTS[:5], "a long text " * 40]])
     assert np.array_equal(whole.X[:5], part.X[:5])
-    monkeypatch.setattr(sentences, "_load", None)
+    monkeypatch.setattr("sentence_transformers.SentenceTransformer.encode", None)
     assert as_dataset(TEXTS).data_hash == whole.data_hash
     next(tmp_path.glob("embeddings/*")).write_bytes(b"damaged" * 999)
     with pytest.raises(InputError, match="Cannot use the cache"):

@@ -19,9 +19,16 @@ def check(X, k, given_as=None):
     assert_array_equal(distances, expected[0])
 
 
+def use(method, monkeypatch):
+    """Whatever the data. The trial of the tree tests a box or more, so an infinite cost rules it out."""
+    monkeypatch.setattr(search, "_TREE_FEATURES", np.inf if method == "tree" else 0)
+    monkeypatch.setattr(search, "_TREE_WORK", 0)
+    monkeypatch.setattr(search, "_TREE_COST", np.inf)
+
+
 @pytest.fixture(params=["tree", "products"])
 def method(request, monkeypatch):
-    monkeypatch.setattr(search, "_tree_is_cheaper", lambda *_, **__: request.param == "tree")
+    use(request.param, monkeypatch)
     monkeypatch.setattr(product_search, "BLOCK", 48)
 
 
@@ -58,7 +65,7 @@ def test_any_chunking_equals_brute_force(kind, n, d, seed):
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_every_pair_of_blocks_meets_once(threads, monkeypatch):
-    monkeypatch.setattr(search, "_tree_is_cheaper", lambda *_, **__: False)
+    use("products", monkeypatch)
     monkeypatch.setattr(product_search, "BLOCK", 16)
     monkeypatch.setattr(product_search, "thread_count", lambda: threads)
     check(np.random.default_rng(3).normal(size=(333, 12)), 5)

@@ -49,12 +49,18 @@ def test_brackets_that_miss_and_overflow(kind, passes, monkeypatch):
     assert len(passes) <= 3 * 10, "each of three batches is settled by a few splits"
 
 
-@pytest.mark.parametrize("ends", [(0.0, 0.0), (1e9, 2e9)])
-def test_any_bracket_gives_the_answer(ends, passes, monkeypatch):
-    bits = np.array(ends).view(np.int64)[:, None]
-    monkeypatch.setattr(radius, "_bracket", lambda queries, *_: bits.repeat(len(queries), axis=1))
-    check(KINDS["normal"](np.random.default_rng(3), 300, 3), 25)
-    assert len(passes) == 2
+@pytest.mark.parametrize("sampled", ["near", "far"])
+def test_a_bracket_on_either_side_of_the_answer_takes_one_more_pass(sampled, passes):
+    """The sample depends on the number of rows alone, so the data can be made to mislead it."""
+    n, rng = 300, np.random.default_rng(3)
+    is_sampled = np.isin(np.arange(n), np.random.default_rng(0).choice(n, int((3 * n) ** (2 / 3)), False))
+    X = rng.normal(size=(n, 3)) * np.where(is_sampled == (sampled == "near"), 1, 1e6)[:, None]
+    rows = np.flatnonzero(is_sampled == (sampled == "near"))[:10]
+    expected = np.sort(all_distances(X)[rows], axis=1)[:, 149]
+    assert_array_equal(kth_radius(X, rows, 150), expected)
+    first, _ = passes
+    low, high = np.sqrt(first.low.view(float)), np.sqrt(first.high.view(float))
+    assert (expected > high).all() if sampled == "near" else (expected < low).all()
 
 
 @given(

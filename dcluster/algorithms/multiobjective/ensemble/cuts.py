@@ -64,9 +64,8 @@ def _bisect(graph: Any, weights: np.ndarray, share: float, rng: np.random.Genera
 
 
 @cache
-def _mt_kahypar() -> tuple[Any, Any]:
-    mtkahypar = partitioners.load("mtkahypar", "Consensus by the method 'hgpa' or 'best'")
-    return mtkahypar, mtkahypar.initialize(1, False)
+def _session(mtkahypar: Any) -> Any:
+    return mtkahypar.initialize(1, False)
 
 
 def cut_hypergraph(incidence: Any, weights: np.ndarray, n_parts: int, rng: np.random.Generator) -> np.ndarray:
@@ -75,8 +74,9 @@ def cut_hypergraph(incidence: Any, weights: np.ndarray, n_parts: int, rng: np.ra
     pins = sparse.csc_array(incidence[order])
     edges = [edge.tolist() for edge in np.split(pins.indices, pins.indptr[1:-1]) if len(edge) > 1]
     load = _within_quota(weights, n_parts)[order].tolist()
+    library = partitioners.load("mtkahypar", "Consensus by the method 'hgpa' or 'best'")
     with _NATIVE:
-        library, session = _mt_kahypar()
+        session = _session(library)
         context = session.context_from_preset(library.PresetType.DETERMINISTIC)
         context.set_partitioning_parameters(n_parts, IMBALANCE, library.Objective.CUT)
         context.logging = False
