@@ -71,11 +71,8 @@ def read_amounts(table: Table, name: str, unit: Unit) -> np.ndarray:
         raise InputError(f"{table.source}: column {name!r} is of type {kind}, and holds no {unit}s.")
     text = present_text(column)
     if (faulty := is_present(text) & ~matches(text, f"{_DURATION}|{_CLOCK}")).any():
-        row = int(np.argmax(faulty))
-        raise InputError(
-            f"{table.locate(row)}: {text[row].as_py()!r} in column {name!r} is no {unit} such as 12:30:00. "
-            "Correct or empty it."
-        )
+        cell = table.cell(name, text, faulty)
+        raise InputError(f"{cell} is no {unit} such as 12:30:00. Correct or empty it.")
     whole = pc.replace_substring_regex(text, r"^(\d+:\d\d)$", r"\1:00")
     return (pd.to_timedelta(whole.to_pandas()) / pd.Timedelta(seconds=1)).to_numpy(np.float64)
 

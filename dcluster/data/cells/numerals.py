@@ -81,8 +81,7 @@ class _Column:
         return bool(matches(marked, "0$").any() or whole > 2 * fraction)
 
     def cell(self, table: Table, among: np.ndarray) -> str:
-        row = int(np.argmax(among))
-        return f"{table.locate(row)}: {self.text[row].as_py()!r} in column {self.name!r}"
+        return table.cell(self.name, self.text, among)
 
 
 def respell(table: Table, names: Sequence[str], decimal: str | None) -> Table:

@@ -1,5 +1,6 @@
 """CSV and its relatives. Every cell is read as text, so that nothing is guessed before its role is known."""
 
+import csv
 import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,11 +9,10 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 
-from dcluster.data.formats.cells import CellRows, is_numeral, is_word
+from dcluster.data.formats.cells import CellRows, is_numeral, is_numeric, is_word
 from dcluster.data.formats.footers import MOST_FOOTERS
 from dcluster.data.formats.grid import Grid, as_table, headings_of, text_columns
 from dcluster.data.formats.lines import SPACE, Record, Text
-from dcluster.data.formats.quotes import refuse_joined_rows
 from dcluster.data.formats.separators import find_separator
 from dcluster.data.formats.titles import count_titles
 from dcluster.data.tables.layout import UNKNOWN, Layout, Unsettled, setting
@@ -24,6 +24,7 @@ _SEP_LINE = re.compile(r'(?i)"?sep=([ -~\t])"?[,;\t]*\n')
 _COMMENT = re.compile(r"[#%]+([ \t](?!of ).*)?\n")  # but '# of rooms' names a column
 _NEAR_TOP = 7  # Within as many rows, another width may mean that the header or the separator is mistaken.
 _BATCH_CELLS = 1 << 16
+_MOST_CHECKED = 1_000
 
 
 def parse(
@@ -53,7 +54,7 @@ def parse(
     records = chain([(start, end, first)], _with_blank_lines(records, end) if len(first) == 1 else records)
     cells, spans, footers = _columns(records, len(first), text, layout.skip_footer, usual.skip_footer)
     if layout.quotes is None:
-        refuse_joined_rows(text, spans, below, len(first))
+        _refuse_joined_rows(text, spans, below, len(first))
 
     found = layout.but(
         separator=separator if len(first) > 1 else declared,
@@ -152,3 +153,47 @@ def _wrong_width(text: Text, width: int, row: int, left: int) -> InputError:
         remedies.append(f"If the table ends above it, give {setting('skip_footer', left)}.")
     cause = f"{text.source}, line {line}: {len(cells)} values, but the first line has {width}."
     return Unsettled(cause, " ".join(remedies)) if remedies else InputError(cause)
+
+
+def _refuse_joined_rows(text: Text, spans: np.ndarray, head: CellRows, width: int) -> None:
+    """Raise `Unsettled` if most rows of several lines could be a row to a line, joined by stray quotes.
+
+    `spans` has the first and last line of each row, and `head` the first rows below any header.
+    """
+    long = spans[spans[:, 1] > spans[:, 0]][:_MOST_CHECKED]
+    if not len(long):
+        return
+    lines = [*text._replace(skipped=0).lines()]
+    columns = zip(*(row for row in head if len(row) == width), strict=True)
+    numeric = [i for i, column in enumerate(columns) if is_numeric(column)]
+    malformed = [(a, b) for a, b in long if _is_malformed(text, lines[a - 1 : b])]
+    like_rows = [(a, b) for a, b in long if _are_rows(text, lines[a - 1 : b], width, numeric)]
+    if malformed or 2 * len(like_rows) > len(long):
+        start, end = (malformed or like_rows)[0]
+        raise Unsettled(
+            f"{text.source}, lines {start} to {end}: quotes join them into one row, but they may be several.",
+            f"If the quotes are part of the text, give {setting('quotes', False)}. "
+            "If they enclose one cell, give --quotes.",
+        )
+
+
+def _is_malformed(text: Text, lines: list[str]) -> bool:
+    """Whether a closing quote stands within a cell, where no program puts one."""
+    try:
+        list(text.reader(lines, strict=True))
+    except csv.Error:
+        return True
+    return False
+
+
+def _are_rows(text: Text, lines: list[str], width: int, numeric: list[int]) -> bool:
+    """Whether each line has a row's cells, with numbers in the `numeric` columns."""
+    if width == 1:  # Any line is as good as a row, so it depends on whether the file is CSV.
+        return text.separator != ","
+    rows = [row for row in text._replace(has_quotes=False).reader(lines) if row]
+    if any(len(row) != width for row in rows):
+        return False
+    if not numeric:  # In prose, a space or the line's end follows a comma.
+        return not any(f"{text.separator}{after}" in line for line in lines for after in " \n")
+    cells = [[row[i].strip('" ') for i in numeric] for row in rows]
+    return all(any(map(is_numeral, row)) and not any(map(is_word, row)) for row in cells)

@@ -49,11 +49,8 @@ def _detect(content: bytes, usual: str | None) -> str:
     found = chardet.detect(
         content, max_bytes=len(content) + 1, include_encodings=(*_UNICODE, _WESTERN, _CYRILLIC)
     )
-    name = (
-        _WESTERN
-        if found["encoding"] == _CYRILLIC and found["confidence"] < _SURE
-        else found["encoding"] or "utf-8"
-    )
+    is_doubtful = found["encoding"] == _CYRILLIC and found["confidence"] < _SURE
+    name = _WESTERN if is_doubtful else found["encoding"] or "utf-8"
     if usual and b"\0" in content:
         return usual if _is_wide(usual) and not _is_wide(name) else name
     is_code_page = usual and not codecs.lookup(usual).name.startswith(("utf", "ascii"))

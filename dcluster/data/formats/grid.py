@@ -179,11 +179,9 @@ def _are_spacers(cells: pa.Table, filled: np.ndarray, first_name: str) -> bool:
 
 
 def _skipped(count: int, first: str) -> str:
-    return (
-        f"skipped 1 empty row, at {first}"
-        if count == 1
-        else f"skipped {count:,} empty rows, the first at {first}"
-    )
+    if count == 1:
+        return f"skipped 1 empty row, at {first}"
+    return f"skipped {count:,} empty rows, the first at {first}"
 
 
 def _unnamed(header: Sequence[str]) -> list[int]:

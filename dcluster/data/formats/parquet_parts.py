@@ -136,11 +136,9 @@ def _retyped(kind: pa.DataType, names: Names) -> pa.DataType:
     if pa.types.is_map(kind):
         return pa.map_(kind.key_field, _retyped(kind.item_type, names))
     entry = _retyped(kind.value_type, names)
-    return (
-        pa.large_list(entry)
-        if pa.types.is_large_list(kind)
-        else pa.list_(entry, getattr(kind, "list_size", -1))
-    )
+    if pa.types.is_large_list(kind):
+        return pa.large_list(entry)
+    return pa.list_(entry, getattr(kind, "list_size", -1))
 
 
 def _cut(part: Part, start: int, stop: int) -> Part:

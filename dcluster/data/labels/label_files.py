@@ -17,8 +17,7 @@ from dcluster.data.files.locations import filesystem, is_http
 from dcluster.data.labels.companions import read_companion
 from dcluster.data.labels.ids import DataRows, as_ids
 from dcluster.data.labels.label_rows import BESIDE_CLUSTER, match_rows
-from dcluster.data.labels.labels import encode_labels
-from dcluster.data.labels.noise import noise_names
+from dcluster.data.labels.labels import encode_labels, noise_names
 from dcluster.data.tables.columns import as_numbers, has_cells, matches, present_text
 from dcluster.data.tables.limits import MAX_CATEGORIES
 from dcluster.data.tables.table import Table
@@ -55,11 +54,8 @@ def label_columns(path: str | PathLike, data: DataRows) -> tuple[dict[str, pa.Ch
     names, notes = clustering_columns(table, keys)
     for name in names:
         if (is_error := matches(text := as_ids(table.column(name)), _SPREADSHEET_ERROR)).any():
-            row = int(np.argmax(is_error))
-            raise InputError(
-                f"{table.locate(row)}: {text[row].as_py()!r} in column {name!r} is a spreadsheet's error. "
-                "Correct it, or write -1 for noise."
-            )
+            cell = table.cell(name, text, is_error)
+            raise InputError(f"{cell} is a spreadsheet's error. Correct it, or write -1 for noise.")
     ordered = table.data.select(names) if rows is None else table.data.select(names).take(np.argsort(rows))
     return {name: ordered[name] for name in names}, [*table.notes, *filter(None, [how]), *notes]
 

@@ -49,11 +49,8 @@ def match_rows(table: Table, data: DataRows) -> Match:
         found = _by_number(table, [*dict.fromkeys([*named, *suspects])], data)
     else:
         found = _by_id(table, suspects, data) or _by_shared(table, data) or _by_number(table, named, data)
-    if (
-        found.rows is None
-        and data.match_by in ("id", "number")
-        and not any(counts_lines(as_ids(table.column(name))) for name in named)
-    ):
+    is_demanded = found.rows is None and data.match_by in ("id", "number")
+    if is_demanded and not any(counts_lines(as_ids(table.column(name))) for name in named):
         raise InputError(f"{table.source} has no column with the {data.match_by} of each row.")
     if len(table) != data.n_rows:
         lacking = f" It lacks {_first_lacking(found.rows, data)}." if found.rows is not None else ""

@@ -1,7 +1,7 @@
-"""Classes and clusterings as int32 codes, in which -1 is noise."""
+"""Classes and clusterings as int32 codes, in which -1 is noise; and the labels that mean noise."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dcluster.data.cells.categories import category_text, retyped
-from dcluster.data.labels.noise import noise_among
 from dcluster.data.tables.columns import BLANK, NUMBER, as_text, parse_number
 from dcluster.data.tables.notes import Action, Note
 from dcluster.errors import InputError
@@ -19,6 +18,7 @@ from dcluster.warn import warn
 NOISE = -1
 
 _NUMBER_FORMAT = r"[-+]?((0|[1-9]\d*)(\.0*)?|\d(\.\d+)?e[-+]\d\d)"  # 1.0 and NumPy's 1.00e+00, but not 01
+_OTHER_TOOLS = r"-[23]|-?9{2,}|None|(?i:outliers?|un(assigned|clustered|classified|label+ed))"
 
 
 def as_labels(labels: Any) -> np.ndarray:
@@ -111,3 +111,36 @@ def _encode(
     position = {name: code for code, name in enumerate(name for name in names if name not in marks)}
     ranks = np.array([*(position.get(name, NOISE) for name in spelt), NOISE], dtype=np.int32)
     return ranks, (*position,), notes + [f"took {a!r} in {where} for {b!r}" for a, b in [*same.items()][:1]]
+
+
+def noise_names(given: Any) -> tuple[str, ...]:
+    """A label or several, spelt as the names of classes are, in lower case."""
+    labels = given if isinstance(given, list | tuple) else () if given is None else (given,)
+    if any(isinstance(label, bool) or not isinstance(label, str | int | float) for label in labels):
+        raise ValueError('give the label that marks noise, such as 0 or "outlier", or a list of them')
+    texts = [str(label).strip().lower() for label in labels]
+    return (*dict.fromkeys([*texts, *(str(parse_number(t)) for t in texts if re.match(NUMBER, t))]),)
+
+
+def noise_among(
+    names: Sequence[str], where: str, given: Collection[str] | None, *, has_minus_one: bool = True
+) -> tuple[set[str], list[str]]:
+    """The labels that mean noise, and a note if some are other tools' codes beside numbered clusters.
+
+    scikit-learn's HDBSCAN writes -2 and -3, for example. Those are names if `given` is empty, or just -1.
+    """
+    usual = {"noise", *["-1"] * has_minus_one, *(given or ())}
+    marks = {name for name in names if usual.intersection(noise_names(name))}
+    if given is not None and {*given} <= {"-1"}:
+        return marks, []
+    kept = [name for name in names if name not in marks]
+    codes = [name for name in kept if re.fullmatch(_OTHER_TOOLS, name)]
+    codes = [code for code in codes if not (code.isdecimal() and str(int(code) - 1) in kept)]
+    rest = {name for name in kept if name not in codes}
+    first = int("0" not in rest and not {"-2", "-3"} & {*codes})
+    if not (codes and rest and rest == {*map(str, range(first, first + len(rest)))}):
+        return marks, []
+    listed = " and ".join(map(repr, codes))
+    return marks | {*codes}, [
+        f"took {listed} in {where} for noise; for a class, give --noise -1 (in a job, noise = [])"
+    ]

@@ -90,10 +90,8 @@ def name_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Role
     own_target = None if table.target in dropped else table.target
     target = find("target", settings.target)[0] if settings.target else own_target
     id_column = find("id", settings.id)[0] if settings.id else None
-    used, texts = (
-        [find_column(name, table.names, table.source) for name in used],
-        find("text", *settings.text),
-    )
+    used = [find_column(name, table.names, table.source) for name in used]
+    texts = find("text", *settings.text)
     for name in (*used, *texts):
         if name in (target, id_column, *dropped):
             role = "is the target" if name == target else "is the id" if name == id_column else "is dropped"

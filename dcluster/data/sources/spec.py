@@ -10,7 +10,7 @@ from dcluster.data.cells.missing import as_values
 from dcluster.data.files.locations import STDIN, is_http, is_url, redact, split_name
 from dcluster.data.files.patterns import anchored, companion_files, companions, matches
 from dcluster.data.labels.ids import MatchBy
-from dcluster.data.labels.noise import noise_names
+from dcluster.data.labels.labels import noise_names
 from dcluster.data.sources.builtin import BUILTINS
 from dcluster.data.sources.references import is_clustbench, labels_beside, references
 from dcluster.data.tables.layout import Layout, Names, Text
@@ -88,6 +88,9 @@ class Source(Layout):
     @property
     def is_remote(self) -> bool:
         return self.openml is not None or is_url(self.location or "")
+
+
+COLUMN_SETTINGS = [key for key in Source.model_fields if key not in (*_ORIGINS, *_FILE_SETTINGS)]
 
 
 class DatasetSpec(Source):

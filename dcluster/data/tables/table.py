@@ -77,6 +77,11 @@ class Table:
     def column(self, name: str) -> pa.ChunkedArray:
         return self.data.column(name)
 
+    def cell(self, name: str, text: pa.ChunkedArray, among: np.ndarray) -> str:
+        """For a message, the first cell `among` the `text` of a column: its place, value and column."""
+        row = int(np.argmax(among))
+        return f"{self.locate(row)}: {text[row].as_py()!r} in column {name!r}"
+
     def written(self, **changes: Any) -> "Table":
         """With those fields of its `writing`."""
         return replace(self, writing=replace(self.writing, **changes))

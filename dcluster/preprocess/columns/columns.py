@@ -217,11 +217,8 @@ def fit_column(
     half = is_present(text).sum() / 2
     if kind is None and matches(text, DATE_OR_TIME).sum() > half:
         return left_out(name, "holds times of day")
-    if (
-        kind == "numeric"
-        or (matches(text, NUMBER) | matches(text, _DRESSED_NUMBER)).sum() >= half
-        or _have_a_unit(text)
-    ):
+    is_numeral = matches(text, NUMBER) | matches(text, _DRESSED_NUMBER)
+    if kind == "numeric" or is_numeral.sum() >= half or _have_a_unit(text):
         remedy = f"Correct it, give {setting('drop', name)} or, for categories, --nominal"
         raise _not_a_number(table, name, text, remedy)
     return fit_nominal(
@@ -328,13 +325,11 @@ def _in_range(table: Table, name: str, numbers: np.ndarray) -> np.ndarray:
 
 
 def _not_a_number(table: Table, name: str, text: pa.ChunkedArray, remedy: str) -> Unsettled:
-    row = int(np.argmax(is_present(text) & ~matches(text, NUMBER)))
+    row = int(np.argmax(is_word := is_present(text) & ~matches(text, NUMBER)))
     remedy += f", or if it marks a gap give {declaring(text[row].as_py())}."
     if row == 0 and table.may_start_with_units:
         remedy += f" If the row holds units, give {setting('units', True)}."
-    return Unsettled(
-        f"{table.locate(row)}: {text[row].as_py()!r} in column {name!r} is not a number.", remedy
-    )
+    return Unsettled(f"{table.cell(name, text, is_word)} is not a number.", remedy)
 
 
 def _written(code: float) -> str:

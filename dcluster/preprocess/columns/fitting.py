@@ -64,12 +64,8 @@ def fit_encoder(roles: Roles) -> Encoded:
         constant = [each.column.name for each, kept in zip(fitted, varies, strict=True) if not kept]
         notes += [_allowed(roles, name, left_out(name, "is constant")) for name in constant]
         fitted = [each for each, kept in zip(fitted, varies, strict=True) if kept]
-    encoder = Encoder(
-        tuple(each.column for each in fitted),
-        (*roles.features,),
-        missing=roles.missing,
-        dropped=(*roles.dropped,),
-    )
+    columns = tuple(each.column for each in fitted)
+    encoder = Encoder(columns, (*roles.features,), missing=roles.missing, dropped=(*roles.dropped,))
     return joined(encoder, fitted, notes, by_median=roles.fills_by_median)
 
 
@@ -90,14 +86,10 @@ def fit_matrix(X: np.ndarray, names: Sequence[str], missing: Missing | None, *, 
         may_have_gaps = np.isnan(lows) | np.isin(lows, CODES) | np.isin(highs, CODES) | bool(missing.values)
         for j in np.flatnonzero(may_have_gaps).tolist():
             own = missing.within(names[j])
-            found = fit_numbers(
-                names[j], np.where(np.isin(X[:, j], numbers_among(own.values)), np.nan, X[:, j]), own.real
-            )
-            found = (
-                Fitted(Numeric(names[j], 0.0), np.full((len(X), 1), np.nan), [])
-                if isinstance(found, Note)
-                else found
-            )
+            numbers = np.where(np.isin(X[:, j], numbers_among(own.values)), np.nan, X[:, j])
+            found = fit_numbers(names[j], numbers, own.real)
+            if isinstance(found, Note):
+                found = Fitted(Numeric(names[j], 0.0), np.full((len(X), 1), np.nan), [])
             columns[j], X[:, j] = found.column, found.values[:, 0]
             notes += found.notes
     return _filled(Encoder((*columns,), (*names,), is_named, missing=missing or UNDECLARED), X, notes, {})
@@ -140,12 +132,8 @@ def readable_columns(roles: Roles, encoder: Encoder) -> pa.Table:
 
     def is_readable(name: str, column: pa.ChunkedArray) -> bool:
         kind = column.type
-        is_plain = (
-            has_cells(kind)
-            or pa.types.is_temporal(kind)
-            or bool(unit_of_type(kind))
-            or is_pandas(kind, "period")
-        )
+        is_amount = pa.types.is_temporal(kind) or bool(unit_of_type(kind)) or is_pandas(kind, "period")
+        is_plain = has_cells(kind) or is_amount
         return is_plain and name != roles.target and not (name in embedded and is_written_vector(column))
 
     return table.data.select([name for name in table.names if is_readable(name, table.column(name))])

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from dcluster.data.tables.columns import as_text, folded, has_cells
+from dcluster.data.tables.columns import as_text, folded
 from dcluster.data.tables.notes import Note, left_out
 from dcluster.data.tables.table import Table
 from dcluster.errors import InputError
 from dcluster.preprocess.columns import sentences
-from dcluster.preprocess.columns.columns import Fitted
+from dcluster.preprocess.columns.columns import Fitted, readable
 from dcluster.preprocess.columns.svd import Svd
 from dcluster.preprocess.columns.vectors import Embedded, present_means
 from dcluster.preprocess.scaling.scalers import unit_rows
@@ -89,12 +89,7 @@ def fit_text(table: Table, name: str, model: str | None) -> Fitted | Note:
 
 def _distinct(table: Table, name: str) -> tuple[np.ndarray, list[str]]:
     """Each cell's position among the sorted distinct texts, or -1 if it is missing or blank; and those."""
-    column = table.column(name)
-    if column.null_count == len(column):
-        return np.full(len(column), -1), []
-    if not has_cells(column.type):
-        raise InputError(f"{table.source}: column {name!r} is of type {column.type}, not text.")
-    text = pc.utf8_slice_codeunits(as_text(column), 0, _MOST_CHARACTERS)
+    text = pc.utf8_slice_codeunits(as_text(readable(table, name, "text")), 0, _MOST_CHARACTERS)
     distinct = pc.unique(text.filter(pc.not_equal(text, ""))).sort()
     return pc.index_in(text, distinct).fill_null(-1).to_numpy(), distinct.to_pylist()
 

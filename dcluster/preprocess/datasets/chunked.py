@@ -24,7 +24,7 @@ from dcluster.preprocess.checksums import checksums, matrix_digest
 from dcluster.preprocess.columns.encoder import Encoder
 from dcluster.preprocess.columns.fitting import fit_encoder, readable_columns
 from dcluster.preprocess.datasets.blanks import fill_chunk
-from dcluster.preprocess.datasets.chunked_classes import list_classes
+from dcluster.preprocess.datasets.chunked_labelings import list_classes
 from dcluster.preprocess.datasets.dataset import Dataset
 from dcluster.preprocess.datasets.survey import telling_rows
 

@@ -6,34 +6,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from dcluster.data import NOISE, redact
 from dcluster.data.files.locations import reading
 from dcluster.data.formats.parquet import open_parts
-from dcluster.data.sources.roles import assign_roles
+from dcluster.data.labels.label_files import label_columns
+from dcluster.data.sources.references import is_clustbench
+from dcluster.data.sources.roles import assign_roles, read_classes
 from dcluster.data.sources.sources import find_copy, read_source
-from dcluster.data.sources.spec import DatasetSpec, Source, default_name, parse_spec
+from dcluster.data.sources.spec import COLUMN_SETTINGS, DatasetSpec, Source, default_name, parse_spec
+from dcluster.data.tables.arrays import is_lazy
 from dcluster.data.tables.columns import match_column
 from dcluster.data.tables.layout import Layout
 from dcluster.data.tables.notes import Note
+from dcluster.data.tables.table import Table, by_row
 from dcluster.errors import InputError
+from dcluster.hashing import array_digest
 from dcluster.preprocess.datasets.chunked import is_large, read_chunked
 from dcluster.preprocess.datasets.dataset import Dataset
 from dcluster.preprocess.datasets.prepare import prepare
-from dcluster.preprocess.datasets.reference import with_reference
 from dcluster.preprocess.datasets.subsets import subsample
-
-_COLUMN_SETTINGS = (
-    "target",
-    "noise",
-    "id",
-    "drop",
-    "numeric",
-    "nominal",
-    "text",
-    "text_model",
-    "missing",
-    "missing_values",
-    "not_missing",
-)
 
 
 def read_dataset(
@@ -88,7 +81,7 @@ def load_dataset(
         dataset = replace(dataset, notes=(*passed_over, *dataset.notes))
     dataset = replace(dataset, match_by=spec.match_by)
     if spec.labels:
-        dataset = with_reference(dataset, spec)
+        dataset = _with_reference(dataset, spec)
     return subsample(dataset, spec.max_rows) if spec.max_rows else dataset
 
 
@@ -101,7 +94,7 @@ def _load(
     *,
     is_copy: bool = False,
 ) -> Dataset:
-    unset = [key for key in _COLUMN_SETTINGS if key not in source.model_fields_set]
+    unset = [key for key in COLUMN_SETTINGS if key not in source.model_fields_set]
     settings = source.model_copy(update={key: getattr(spec, key) for key in unset})
     layout = Layout.of(dict(source))
     needs_memory = settings.text or settings.missing == "drop"
@@ -129,3 +122,34 @@ def _for_copy(settings: Source, names: list[str]) -> Source:
         if (columns := getattr(settings, key)) != "all"
     }
     return settings.model_copy(update=present)
+
+
+def _with_reference(dataset: Dataset, spec: DatasetSpec) -> Dataset:
+    """The dataset with the classes in the entry's `labels`, and no longer any of its source's own."""
+    file, *others = spec.label_files()
+    if others:
+        raise InputError(f"labels names {len(others) + 1} files, and one dataset has one file of classes.")
+    shown, noise = redact(file), ("0",) if spec.noise is None and is_clustbench(file) else spec.noise
+    columns, said = label_columns(file, dataset.rows())
+    if len(columns) > 1:
+        raise InputError(
+            f"{shown} has {len(columns):,} columns of labels. Give each reference a file of its own, "
+            "and list them under labels."
+        )
+    (name,) = columns
+    said = [] if is_clustbench(file) else said  # That it has no header is part of the layout.
+    y, class_names, notes = read_classes(Table(shown, pa.table(columns), by_row(shown)), name, noise)
+    return replace(
+        dataset,
+        y=_chunked_like(dataset.X, y) if is_lazy(dataset.X) else y,
+        class_names=class_names,
+        target_hash=array_digest(y),
+        n_lazy_noise=int((y == NOISE).sum()),
+        notes=(*dataset.notes, *(Note(f"labels: {each}") for each in said), *notes),
+    )
+
+
+def _chunked_like(X: Any, y: Any) -> Any:
+    import dask.array as da
+
+    return da.from_array(y, chunks=(X.chunks[0],))

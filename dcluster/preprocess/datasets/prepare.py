@@ -87,15 +87,9 @@ def as_dataset(
         name = str(cells.name) if cells.name is not None else _TEXT if is_text else _VECTOR
         frame, text = cells.to_frame(name), text or ([name] if is_text and not numeric else [])
     if frame is not None:
-        return _of_frame(
-            frame,
-            text,
-            os.fspath(text_model) if text_model else None,
-            numeric,
-            used,
-            unit,
-            missing or UNDECLARED,
-        )
+        model = os.fspath(text_model) if text_model else None
+        roles = _frame_roles(frame, text, numeric, used)
+        return _of_frame(replace(roles, text_model=model, unit=unit, missing=missing or UNDECLARED))
     if text or text_model:
         raise InputError("text and text_model need X to be a DataFrame, or a flat sequence of strings.")
     dataset = _of_sparse(X, unit) if is_sparse(X) else _of_array(X, missing)
@@ -120,8 +114,7 @@ def _in_chunks(
         settings = Source.model_construct(
             numeric=tuple(numeric), missing_values=said.values, not_missing=said.real
         )
-        dataset = chunked_table(table, settings, used)
-        return replace(dataset, source="a Dask DataFrame")
+        return replace(chunked_table(table, settings, used), source="a Dask DataFrame")
     if not hasattr(X, "chunks") or text or (X := with_known_chunks(X)).size <= large_values():
         return None
     return chunked_array(X, missing)
@@ -158,15 +151,7 @@ def _dataset(encoded: Encoded, source: str) -> Dataset:
     )
 
 
-def _of_frame(
-    frame: pd.DataFrame,
-    text: Sequence[str],
-    text_model: str | None,
-    numeric: Sequence[str],
-    used: Sequence[str],
-    unit: bool,
-    missing: Missing,
-) -> Dataset:
+def _frame_roles(frame: pd.DataFrame, text: Sequence[str], numeric: list[str], used: list[str]) -> Roles:
     table = frame_table(frame)
     if not len(table):
         raise InputError(f"X must have rows and columns, but its shape is {frame.shape}.")
@@ -174,8 +159,10 @@ def _of_frame(
         find_column(name, table.names, "X: numeric"): "numeric" for name in numeric
     }
     kinds |= {find_column(name, table.names, "X: text"): "text" for name in text}
-    used = [find_column(name, table.names, "X") for name in used]
-    roles = Roles(table, table.names, kinds, used=used, text_model=text_model, unit=unit, missing=missing)
+    return Roles(table, table.names, kinds, used=[find_column(name, table.names, "X") for name in used])
+
+
+def _of_frame(roles: Roles) -> Dataset:
     try:
         return prepare(roles, "data", "a DataFrame")
     except Unsettled as error:
