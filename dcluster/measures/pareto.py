@@ -14,15 +14,14 @@ def pareto_fronts(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """
     first, second = np.array([first, second], dtype=np.float64)
     fronts = np.empty(first.shape, dtype=np.int32)
-    _sweep(first, second, np.lexsort((second, first)), np.empty(first.shape[1]), fronts)
+    _sweep(first, second, np.lexsort((second, first)), fronts)
     return fronts
 
 
 @kernel()
-def _sweep(
-    first: np.ndarray, second: np.ndarray, order: np.ndarray, best: np.ndarray, fronts: np.ndarray
-) -> None:
+def _sweep(first: np.ndarray, second: np.ndarray, order: np.ndarray, fronts: np.ndarray) -> None:
     """`best[f]` is the least second objective in front f so far. It rises with f, so it can be bisected."""
+    best = np.empty(first.shape[1])
     for row in range(len(order)):
         n_fronts, previous = 0, -1
         for point in order[row]:
@@ -30,12 +29,6 @@ def _sweep(
             if previous >= 0 and first[row, point] == first[row, previous] and value == second[row, previous]:
                 fronts[row, point] = fronts[row, previous]
                 continue
-            low, high = 0, n_fronts
-            while low < high:
-                middle = (low + high) // 2
-                if best[middle] <= value:
-                    low = middle + 1
-                else:
-                    high = middle
-            fronts[row, point], best[low] = low, value
-            n_fronts, previous = max(n_fronts, low + 1), point
+            front = np.searchsorted(best[:n_fronts], value, side="right")
+            fronts[row, point], best[front] = front, value
+            n_fronts, previous = max(n_fronts, front + 1), point

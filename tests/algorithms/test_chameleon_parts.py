@@ -8,9 +8,9 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 from sklearn.cluster import DBSCAN
 
-from dcluster.algorithms.graphs.chameleon import cuts, noise
+from dcluster.algorithms.graphs.chameleon import cuts
 from dcluster.algorithms.graphs.chameleon.graph import Graph, distinct_points
-from dcluster.algorithms.graphs.chameleon.leaves import Border, Cluster, grow_leaves
+from dcluster.algorithms.graphs.chameleon.leaves import Border, Cluster, beyond_the_knee, grow_leaves
 from dcluster.algorithms.graphs.chameleon.merging import Rule, merge
 from dcluster.algorithms.graphs.chameleon.moves import fiduccia_mattheyses, kernighan_lin
 from dcluster.algorithms.graphs.chameleon.partition import BISECTIONS, partition
@@ -82,13 +82,13 @@ def test_no_single_move_or_swap_improves_a_bisection(seed):
     flips = np.eye(21, dtype=np.int8)
 
     side = (np.arange(21) % 2).astype(np.int8)
-    kernighan_lin(*graph, side)
+    kernighan_lin(graph, side)
     assert side.sum() == 10
     swaps = (side ^ flips[a] ^ flips[b] for a, b in combinations(range(21), 2) if side[a] != side[b])
     assert cut_of(graph, side) <= min(cut_of(graph, swapped) for swapped in swaps)
 
     start = cut_of(graph, side) / 110
-    fiduccia_mattheyses(*graph, side, 5)
+    fiduccia_mattheyses(graph, side, 5)
     assert 5 <= side.sum() <= 16
     assert cut_of(graph, side) / (side.sum() * (21 - side.sum())) <= start
 
@@ -199,4 +199,4 @@ def test_noise_beyond_the_knee_is_dbscan_noise():
     eps = curve[np.argmax(np.linspace(curve[0], curve[-1], 75) - curve)]
     expected = DBSCAN(eps * (1 + 1e-12), min_samples=5).fit_predict(POINTS) == -1
     assert expected.any()
-    np.testing.assert_array_equal(noise.beyond_the_knee(POINTS), expected)
+    np.testing.assert_array_equal(beyond_the_knee(POINTS), expected)

@@ -4,8 +4,8 @@ from scipy.optimize import minimize
 from scipy.special import softmax
 
 from dcluster.algorithms import ConstrainedEM, PairwiseLogistic, ProjectedKMeans
-from dcluster.algorithms.constrained.bounds import bounded_space
 from dcluster.algorithms.constrained.constraints import MISTAKES, WeightedConstraints
+from dcluster.algorithms.constrained.estimators import bounded_space
 from dcluster.algorithms.constrained.logistic import fit_logistic
 from dcluster.algorithms.constrained.models import Linear
 from dcluster.data import as_constraints, sample_constraints

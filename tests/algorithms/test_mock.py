@@ -12,9 +12,8 @@ from dcluster import InputError
 from dcluster.algorithms import MOCK
 from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.algorithms.multiobjective.mock import search
-from dcluster.algorithms.multiobjective.mock.encoding import Encoding, Tree, initial_genomes
+from dcluster.algorithms.multiobjective.mock.encoding import Encoding, Tree, initial_genomes, lloyd
 from dcluster.algorithms.multiobjective.mock.front import attainment_distance, control_sides, ranks
-from dcluster.algorithms.multiobjective.mock.lloyd import lloyd
 from dcluster.measures.external import canonical
 
 QUICK = {"generations": 100, "max_clusters": 12}

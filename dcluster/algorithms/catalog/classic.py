@@ -1,4 +1,4 @@
-"""k-means, the Gaussian mixture and spectral clustering."""
+"""k-means and mixtures, of numbers or with categories too; spectral clustering, and Leiden."""
 
 from dcluster.algorithms.base import Algorithm, Params
 
@@ -33,6 +33,26 @@ def _spectral_bytes(rows: int, features: int, params: Params) -> float:
     return graph + 16.0 * rows * (features + 10)
 
 
+def _kprototypes_seconds(rows: int, features: int, params: Params) -> float:
+    return 2e-3 + params["n_init"] * (1e-3 + 5e-9 * rows * (features + 15) * params["n_clusters"])
+
+
+def _latent_class_seconds(rows: int, features: int, params: Params) -> float:
+    return 2e-3 + params["n_init"] * (2e-3 + 1.5e-8 * rows * (features + 15) * params["n_clusters"])
+
+
+def _mixed_bytes(rows: int, features: int, params: Params) -> float:
+    return 8.0 * rows * (5 * features + 2 * params["n_clusters"])
+
+
+def _leiden_seconds(rows: int, features: int, params: Params) -> float:
+    return 0.01 + 4e-6 * rows * params["n_neighbors"] + min(4e-11 * features, 1e-9) * rows**2
+
+
+def _leiden_bytes(rows: int, features: int, params: Params) -> float:
+    return rows * (16.0 * features + 100 * params["n_neighbors"])
+
+
 ALGORITHMS = [
     Algorithm(
         name="kmeans",
@@ -58,5 +78,32 @@ ALGORITHMS = [
         randomized=True,
         seconds=_spectral_seconds,
         memory=_spectral_bytes,
+    ),
+    Algorithm(
+        name="kprototypes",
+        estimator="dcluster.algorithms.centroids.kprototypes:KPrototypes",
+        summary="k-prototypes: k-means on the numbers, with a cost for each category that differs.",
+        version=2,
+        randomized=True,
+        seconds=_kprototypes_seconds,
+        memory=_mixed_bytes,
+    ),
+    Algorithm(
+        name="latent-class",
+        estimator="dcluster.algorithms.centroids.latent_class:LatentClass",
+        summary="A mixture of independent Gaussian numbers and multinomial categories.",
+        version=2,
+        randomized=True,
+        seconds=_latent_class_seconds,
+        memory=_mixed_bytes,
+    ),
+    Algorithm(
+        name="leiden",
+        estimator="dcluster.algorithms.graphs.leiden:Leiden",
+        summary="Communities of high modularity in a neighbour graph, by the Leiden algorithm.",
+        cut_parameters=("n_clusters", "resolution"),
+        randomized=True,
+        seconds=_leiden_seconds,
+        memory=_leiden_bytes,
     ),
 ]

@@ -8,22 +8,17 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from dcluster.algorithms.centroids.gaussians import FAMILIES, NEGLIGIBLE, Gaussians
+from dcluster.algorithms.centroids.gaussians import FAMILIES, NEGLIGIBLE, Gaussians, e_step
 from dcluster.algorithms.centroids.lloyd import kmeans
 from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.rules import Mixture
-from dcluster.algorithms.common.validation import (
-    check_choice,
-    check_count,
-    check_number,
-    check_rows,
-)
+from dcluster.algorithms.common.validation import check_choice, check_count, check_number, check_rows
 from dcluster.aliases import MatrixLike
 from dcluster.errors import InputError
 
 _REG_COVAR = 1e-6
 _EMPTY_SIZE = 10 * np.finfo(np.float64).eps
-_LOG_FLOOR = np.log(NEGLIGIBLE) - 1  # exp is many times slower where it underflows
+_LOG_FLOOR = np.log(NEGLIGIBLE) - 1
 
 
 class _Run(NamedTuple):
@@ -154,12 +149,7 @@ def _step(gaussians: Gaussians, shares: np.ndarray) -> tuple[np.ndarray, float, 
     joint = gaussians.log_densities(shares, sizes, means)
     log_weights = np.log(sizes / sizes.sum())
     joint += log_weights[:, None]
-    highest = joint.max(axis=0)
-    joint -= highest
-    shares = np.exp(np.maximum(joint, _LOG_FLOOR, out=joint), out=joint)
-    totals = shares.sum(axis=0)
-    shares /= totals
-    likelihood = float((highest + np.log(totals)).mean())
+    shares, likelihood = e_step(joint, _LOG_FLOOR)
     if not np.isfinite(likelihood):
         raise InputError("The likelihood overflows: the values are too large. Scale the data.")
     return shares, likelihood, Mixture(means, gaussians.whiteners, gaussians.peaks + log_weights)

@@ -93,9 +93,8 @@ class Tied(Gaussians):
     def __init__(self, columns: np.ndarray, reg_covar: float) -> None:
         super().__init__(columns, reg_covar)
         self.scatter = columns @ columns.T
-        self.root = np.transpose(
-            np.linalg.qr(columns.T, mode="r")
-        )  # root root' = scatter, without squaring the error
+        # root root' = scatter, without squaring the error
+        self.root = np.transpose(np.linalg.qr(columns.T, mode="r"))
 
     def log_densities(self, shares: np.ndarray, sizes: np.ndarray, means: np.ndarray) -> np.ndarray:
         whitener, peak = self._whitener((self.scatter - (means.T * sizes) @ means) / sizes.sum())
@@ -143,3 +142,16 @@ class Spherical(Diagonal):
 
 
 FAMILIES: dict[str, type[Gaussians]] = {"full": Full, "tied": Tied, "diag": Diagonal, "spherical": Spherical}
+
+
+def e_step(joint: np.ndarray, floor: float) -> tuple[np.ndarray, float]:
+    """The responsibilities, made in place from the log joint densities, and the mean log-likelihood.
+
+    A logarithm below `floor` counts as that, since exp is many times slower where it underflows.
+    """
+    highest = joint.max(axis=0)
+    joint -= highest
+    np.exp(np.maximum(joint, floor, out=joint), out=joint)
+    totals = joint.sum(axis=0)
+    joint /= totals
+    return joint, float((highest + np.log(totals)).mean())

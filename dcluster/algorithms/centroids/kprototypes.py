@@ -3,19 +3,12 @@
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
-from dcluster.algorithms.centroids.lloyd import kmeans
-from dcluster.algorithms.centroids.mixed_table import (
-    MixedClusterer,
-    MixedTable,
-    Nominal,
-)
+from dcluster.algorithms.centroids.mixed_table import MixedClusterer, MixedTable, Nominal
 from dcluster.algorithms.common.validation import check_count, check_number
 from dcluster.aliases import MatrixLike
 
 _MOST_STEPS = 100
-_START_TOL = 1e-2
 _TIE_BREAK = 1e-9  # Mismatches tie exactly. The first cluster then wins, however the sums are rounded.
 
 
@@ -105,10 +98,7 @@ class KPrototypes(MixedClusterer):
             gamma = float(self.gamma)
 
         # Here the squared distance between two rows is their cost, so k-means makes a good start.
-        columns = np.vstack([table.numbers, np.sqrt(gamma / 2) * table.indicators])
-        rows = np.ascontiguousarray(columns.T) if len(columns) else X
-        random = check_random_state(self.random_state)
-        starts = (kmeans(rows, self.n_clusters, 1, random, _START_TOL).labels for _ in range(self.n_init))
+        starts = self._starts(X, np.vstack([table.numbers, np.sqrt(gamma / 2) * table.indicators]))
         best = min((_run(table, gamma, labels, self.n_clusters) for labels in starts), key=lambda r: r.cost)
 
         unit = gamma if gamma and len(table.starts) else 1.0

@@ -5,21 +5,15 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
-from dcluster.algorithms.centroids.lloyd import kmeans
-from dcluster.algorithms.centroids.mixed_table import (
-    MixedClusterer,
-    MixedTable,
-    Nominal,
-)
+from dcluster.algorithms.centroids.gaussians import e_step
+from dcluster.algorithms.centroids.mixed_table import MixedClusterer, MixedTable, Nominal
 from dcluster.algorithms.common.copies import first_rows, labels_if_too_few_in
 from dcluster.algorithms.common.rules import Mixture
 from dcluster.algorithms.common.validation import check_count, check_number
 from dcluster.aliases import MatrixLike
 
-_START_TOL = 1e-2
-_LOG_FLOOR = -100.0  # exp is many times slower where it underflows
+_LOG_FLOOR = -100.0
 _TIE_SPREAD = 0.25  # On a five-point scale, this makes the least variance about that of rounding, 1/12.
 
 
@@ -51,8 +45,7 @@ class LatentClass(MixedClusterer):
     n_clusters : int, default=2
         The number of components. One that is no row's most likely makes no cluster.
     nominal : "auto" or list of [int, int], default="auto"
-        Where the one-hot features are: a ``[start, stop]`` span for each nominal column. They may be scaled
-        and shifted. "auto" finds them, and in a DataFrame takes the columns that are not numbers.
+        As for `KPrototypes`.
     prior : float, default=1.0
         The weight of the priors, in rows. Each component is given that many rows with the whole table's
         variances and shares of the categories.
@@ -69,10 +62,8 @@ class LatentClass(MixedClusterer):
     ----------
     labels_ : ndarray of shape (n_samples,)
         Each row's most likely component.
-    nominal_ : list of [int, int]
-        The spans of the nominal columns.
-    categories_ : dict of Series
-        For each nominal column of a DataFrame, by position, its categories' shares of the rows.
+    nominal_, categories_
+        As for `KPrototypes`.
     rule_ : object
         The components that make a cluster, as `predict` uses them.
     n_iter_ : int
@@ -136,10 +127,7 @@ class LatentClass(MixedClusterer):
             return self
 
         model = _Model(table, self.prior)
-        columns = model.statistics[len(table.numbers) :]
-        rows = np.ascontiguousarray(columns.T) if len(columns) else X
-        random = check_random_state(self.random_state)
-        starts = (kmeans(rows, self.n_clusters, 1, random, _START_TOL).labels for _ in range(self.n_init))
+        starts = self._starts(X, model.statistics[len(table.numbers) :])
         best = max((self._run(model, labels) for labels in starts), key=lambda run: run.log_likelihood)
         if not best.converged:
             message = f"LatentClass did not converge in {self.max_iter} steps."
@@ -200,12 +188,7 @@ class _Model:
         means, precisions, log_probabilities, offsets = classes
         joint = np.hstack([-precisions / 2, precisions * means, log_probabilities]) @ self.statistics
         joint += (offsets - (precisions * means**2).sum(axis=1) / 2)[:, None]
-        highest = joint.max(axis=0)
-        joint -= highest
-        np.exp(np.maximum(joint, _LOG_FLOOR, out=joint), out=joint)
-        totals = joint.sum(axis=0)
-        joint /= totals
-        return joint, float((highest + np.log(totals)).mean())
+        return e_step(joint, _LOG_FLOOR)
 
 
 def _tie_probabilities(columns: np.ndarray) -> np.ndarray:

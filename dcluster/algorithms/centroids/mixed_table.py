@@ -7,8 +7,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from dcluster.algorithms.centroids.lloyd import kmeans
 from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.far_rows import SWAMPS_VARIANCES, FarRows
 from dcluster.algorithms.common.rules import Mixture
@@ -22,6 +24,7 @@ Shares = Mapping[int, pd.Series]
 """For each nominal column of a DataFrame, by position, the share of the rows in each category."""
 
 _ROUNDING = 1e-6
+_START_TOL = 1e-2
 _LEAST_SPREAD = 1e-100  # of the range, so that a far value's standard score can be squared
 
 
@@ -85,7 +88,10 @@ class MixedTable:
 class MixedClusterer(Inductive):
     """A clusterer of numbers and categories, which takes a DataFrame as it is."""
 
+    n_clusters: int
     nominal: Nominal
+    n_init: int
+    random_state: int | None
 
     def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Cluster the rows of X.
@@ -134,6 +140,12 @@ class MixedClusterer(Inductive):
         table = _split(X, spans)
         self.nominal_ = [list(span) for span in table.spans]
         return X, table
+
+    def _starts(self, X: np.ndarray, columns: np.ndarray) -> Iterator[np.ndarray]:
+        """The labels of `n_init` runs of k-means on those columns, or on X if there are none."""
+        rows = np.ascontiguousarray(columns.T) if len(columns) else X
+        random = check_random_state(self.random_state)
+        return (kmeans(rows, self.n_clusters, 1, random, _START_TOL).labels for _ in range(self.n_init))
 
 
 def _category_shares(X: Any) -> Shares:

@@ -19,7 +19,7 @@ class Centres:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         blocks = (X[start:stop] for start, stop in spans(len(X), _BLOCK_ROWS))
-        return np.concatenate([_least(distance_block(self.centres, b, squared=True)) for b in blocks])
+        return np.concatenate([cheapest(distance_block(self.centres, b, squared=True))[0] for b in blocks])
 
     def keep(self, clusters: np.ndarray) -> "Centres":
         """Those clusters, numbered in that order."""
@@ -42,7 +42,7 @@ class Mixture:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         blocks = (X[start:stop] for start, stop in spans(len(X), _BLOCK_ROWS))
-        return np.concatenate([_least(self._squares(b) - 2 * self.offsets[:, None]) for b in blocks])
+        return np.concatenate([cheapest(self._squares(b) - 2 * self.offsets[:, None])[0] for b in blocks])
 
     def keep(self, components: np.ndarray) -> "Mixture":
         """Those components, numbered in that order."""
@@ -66,12 +66,12 @@ Rule = Centres | Mixture
 
 
 @kernel()
-def _least(costs: np.ndarray) -> np.ndarray:
-    """`costs.argmin(axis=0)`, without NumPy's transposed copy."""
+def cheapest(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`costs.argmin(axis=0)` and those costs, without NumPy's transposed copy."""
     best, lowest = np.zeros(costs.shape[1], np.intp), costs[0].copy()
     for cluster in range(1, len(costs)):
         own = costs[cluster]
         for row in range(len(own)):
             best[row] = cluster if own[row] < lowest[row] else best[row]
             lowest[row] = min(own[row], lowest[row])
-    return best
+    return best, lowest

@@ -1,6 +1,7 @@
 """The learners as scikit-learn estimators. Without constraints, each is close to k-means."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -8,8 +9,8 @@ from sklearn.utils import check_random_state
 
 from dcluster.algorithms.common.clusterer import Constrained
 from dcluster.algorithms.common.copies import first_rows, labels_if_too_few_in
+from dcluster.algorithms.common.far_rows import SWAMPS_VARIANCES, FarRows
 from dcluster.algorithms.common.validation import check_choice, check_count, check_new_rows, check_rows
-from dcluster.algorithms.constrained.bounds import bounded_space
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.algorithms.constrained.logistic import fit_logistic, imitate
 from dcluster.algorithms.constrained.mixture import fit_mixture
@@ -20,8 +21,10 @@ from dcluster.aliases import MatrixLike, Pairs
 from dcluster.data import as_constraints
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.parallel import spans
+from dcluster.warn import warn
 
 _SAMPLE_ROWS, _BLOCK_ROWS, _MOST_FEATURES, _STARTS = 2000, 10_000, 50, 4
+_SAFE_RADIUS = 1e9
 
 
 class _Learner(Constrained, ABC):
@@ -241,3 +244,30 @@ class PairwiseLogistic(_Learner):
     ) -> SoftClusters:
         start = imitate(Z, self._start(Z, must, weights, rng))
         return fit_logistic(Z[: 2 * len(must)], must, weights, start, anchors=0.5) if len(must) else start
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """Rows measured from `centre`, held to ±`reach` in each feature, and divided by `unit`."""
+
+    centre: np.ndarray
+    reach: np.ndarray | float
+    unit: float
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return (X - self.centre).clip(-self.reach, self.reach) / self.unit
+
+
+def bounded_space(X: np.ndarray) -> Space:
+    """Rows brought within what float32 features, and ridges that are shares of the variance, can resolve.
+
+    The space has no step unless X has far rows, or an extreme scale.
+    """
+    far = FarRows.of(X, SWAMPS_VARIANCES)
+    if len(far.rows):
+        warn(f"{far}. Values are clipped to twice the others' greatest distance from it, in each column.")
+        reach = 2 * np.abs(np.delete(X, far.rows, axis=0) - far.centre).max(axis=0)  # they still stand apart
+        return Space().then(Box(far.centre, reach, far.radius))
+    if not far.radius or 1 / _SAFE_RADIUS < far.radius < _SAFE_RADIUS:
+        return Space()
+    return Space().then(Box(far.centre, np.inf, far.radius))

@@ -24,9 +24,8 @@ def fit_mixture(
     m, (n, d) = len(must), Z.shape
     columns = with_ones(Z)
     each = _SAMPLE_WEIGHT * max(2 * weights.max(axis=0).sum(), 1) / (n - 2 * m)
-    counts = np.hstack([weights, weights, np.full((len(weights), n - 2 * m), each)], dtype=np.float32)[
-        :, None
-    ]
+    sampled = np.full((len(weights), n - 2 * m), each)
+    counts = np.hstack([weights, weights, sampled], dtype=np.float32)[:, None]
     ridge = (_RIDGE * Z.var(axis=0).mean() + 1e-9) * np.eye(d)
     total = ((columns[:d] * counts) @ Z).astype(np.float64)
     squares = None if tied else (Z[:, :, None] * Z[:, None, :]).reshape(n, -1)

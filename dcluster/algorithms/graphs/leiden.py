@@ -4,7 +4,7 @@ It is written here because the permissively licensed libraries draw from C's glo
 seed does not fix their result.
 """
 
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -92,6 +92,16 @@ class Leiden(Cuttable):
         return self.labels_
 
 
+class _Level(NamedTuple):
+    """A graph in compressed rows, with its nodes' degrees and the order in which they are visited."""
+
+    starts: np.ndarray
+    ends: np.ndarray
+    weights: np.ndarray
+    degrees: np.ndarray
+    order: np.ndarray
+
+
 def communities(graph: sparse.csr_array, resolution: float, seed: int) -> np.ndarray:
     """Each node's community in a symmetric graph."""
     rng, labels = np.random.default_rng(seed), np.arange(graph.shape[0])
@@ -100,9 +110,10 @@ def communities(graph: sparse.csr_array, resolution: float, seed: int) -> np.nda
         level, node_of = graph, np.arange(graph.shape[0])
         while True:
             edges = level.indptr.astype(np.int64), level.indices.astype(np.int64), level.data
-            degrees, order, parts = level.sum(axis=1), rng.permutation(len(labels)), np.arange(len(labels))
-            _move(*edges, degrees, price, order, labels)
-            _refine(*edges, degrees, price, order, labels, parts)
+            nodes = _Level(*edges, level.sum(axis=1), rng.permutation(len(labels)))
+            parts = np.arange(len(labels))
+            _move(nodes, price, labels)
+            _refine(nodes, price, labels, parts)
             _, first, parts = np.unique(parts, return_index=True, return_inverse=True)
             if len(first) == len(labels):
                 break
@@ -137,16 +148,9 @@ def _contracted(graph: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array
 
 
 @kernel()
-def _move(
-    starts: np.ndarray,
-    ends: np.ndarray,
-    weights: np.ndarray,
-    degrees: np.ndarray,
-    price: float,
-    order: np.ndarray,
-    labels: np.ndarray,
-) -> None:
+def _move(level: _Level, price: float, labels: np.ndarray) -> None:
     """Move nodes to the neighbouring community that gains most. A move makes the neighbours due again."""
+    starts, ends, _, degrees, order = level
     n = len(labels)
     volumes, ties, is_due = np.zeros(n), np.zeros(n), np.ones(n, np.bool_)
     for node in range(n):
@@ -159,9 +163,7 @@ def _move(
                 continue
             is_due[node], own = False, labels[node]
             volumes[own] -= degrees[node]
-            labels[node] = _best(
-                starts, ends, weights, node, labels, labels, False, volumes, ties, price * degrees[node]
-            )
+            labels[node] = _best(level, node, labels, labels, False, volumes, ties, price * degrees[node])
             volumes[labels[node]] += degrees[node]
             if labels[node] != own:
                 has_moved = True
@@ -170,33 +172,21 @@ def _move(
 
 
 @kernel()
-def _refine(
-    starts: np.ndarray,
-    ends: np.ndarray,
-    weights: np.ndarray,
-    degrees: np.ndarray,
-    price: float,
-    order: np.ndarray,
-    labels: np.ndarray,
-    parts: np.ndarray,
-) -> None:
+def _refine(level: _Level, price: float, labels: np.ndarray, parts: np.ndarray) -> None:
     """Grow connected parts within each community: a node that is still alone joins the best one."""
+    degrees, order = level.degrees, level.order
     volumes, ties, is_alone = degrees.copy(), np.zeros(len(parts)), np.ones(len(parts), np.bool_)
     for node in order:
         if is_alone[node]:
             volumes[node] = 0.0
-            parts[node] = _best(
-                starts, ends, weights, node, parts, labels, True, volumes, ties, price * degrees[node]
-            )
+            parts[node] = _best(level, node, parts, labels, True, volumes, ties, price * degrees[node])
             volumes[parts[node]] += degrees[node]
             is_alone[parts[node]] = parts[node] == node
 
 
 @inline
 def _best(
-    starts: np.ndarray,
-    ends: np.ndarray,
-    weights: np.ndarray,
+    level: _Level,
     node: int,
     groups: np.ndarray,
     bounds: np.ndarray,
@@ -206,6 +196,7 @@ def _best(
     price: float,
 ) -> int:
     """The group that gains most by taking a node, of its own and its neighbours'. `ties` is left at 0."""
+    starts, ends, weights, _, _ = level
     for edge in range(starts[node], starts[node + 1]):
         if ends[edge] != node and not (is_bounded and bounds[ends[edge]] != bounds[node]):
             ties[groups[ends[edge]]] += weights[edge]

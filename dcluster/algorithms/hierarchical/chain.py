@@ -25,7 +25,7 @@ def chain_linkage(X: Points, method: str) -> np.ndarray:
         block = X.between(rows, later) if isinstance(X, Space) else cdist(X[rows], X[later])
         distances[start:stop, start:] = block
         distances[start:, start:stop] = block.T
-    _merge(distances, _METHODS[method], np.arange(n), np.ones(n), np.zeros(n + 1, np.int64), joins, heights)
+    _merge(distances, _METHODS[method], joins, heights)
     if not np.isfinite(heights).all():
         raise ValueError("The distances between the rows overflow. Scale the data.")
     order = np.argsort(heights, kind="stable")
@@ -33,16 +33,10 @@ def chain_linkage(X: Points, method: str) -> np.ndarray:
 
 
 @kernel()
-def _merge(
-    distances: np.ndarray,
-    method: int,
-    live: np.ndarray,
-    sizes: np.ndarray,
-    chain: np.ndarray,
-    joins: np.ndarray,
-    heights: np.ndarray,
-) -> None:
+def _merge(distances: np.ndarray, method: int, joins: np.ndarray, heights: np.ndarray) -> None:
     """Follow nearest neighbours until two clusters are each other's, and merge them. Heights are unsorted."""
+    n = len(distances)
+    live, sizes, chain = np.arange(n), np.ones(n), np.zeros(n + 1, np.int64)
     length = 0
     for step in range(len(joins)):
         if not length:

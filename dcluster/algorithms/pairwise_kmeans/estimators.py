@@ -87,12 +87,8 @@ class COPKMeans(_PairwiseKMeans):
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n_samples,)
-        Each row's cluster.
-    cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        Each cluster's centre.
-    n_iter_ : int
-        The iterations from the start that was kept.
+    labels_, cluster_centers_, n_iter_
+        As for `PCKMeans`.
     details_ : dict
         `n_violated`, the number of violated constraints, and `objective`: half of the sum of squares, plus
         more than that can ever be for each violation.
@@ -239,26 +235,13 @@ class MPCKMeans(_PairwiseKMeans):
         Whether each cluster has a metric of its own.
     reg_covar : float, default=1e-6
         The share of each feature's variance that is added to the diagonal of an inverse metric.
-    infer_constraints : bool, default=True
-        Whether to add the constraints that follow by transitivity. None are added if the given ones
-        contradict each other.
-    n_init : int, default=10
-        The number of starts. The one with the least objective is kept.
-    max_iter : int, default=100
-        The most iterations from one start.
-    random_state : int or None, default=0
-        Seeds the starts.
+    infer_constraints, n_init, max_iter, random_state
+        As for `PCKMeans`.
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n_samples,)
-        Each row's cluster.
-    cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        Each cluster's centre.
-    n_iter_ : int
-        The iterations from the start that was kept.
-    details_ : dict
-        `objective`, and `n_violated`, the number of given constraints that are violated.
+    labels_, cluster_centers_, n_iter_, details_
+        As for `PCKMeans`.
     n_features_in_, feature_names_in_
         The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 

@@ -1,7 +1,7 @@
 """What the methods minimise: a cost for each row in each cluster, and a penalty for each constraint."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,16 +25,6 @@ class Terms(NamedTuple):
     penalties: np.ndarray
     roots: np.ndarray | None = None
     diameters: np.ndarray | None = None
-
-
-class Objective(Protocol):
-    """The part of an iteration in which the methods differ."""
-
-    def start(self, centres: np.ndarray) -> Terms:
-        """The terms before any row is assigned."""
-
-    def update(self, centres: np.ndarray, labels: np.ndarray, previous: Terms) -> Terms:
-        """The terms for these labels, whose means are `centres`."""
 
 
 class FixedPenalty:
@@ -120,16 +110,19 @@ class LearnedMetric:
         return Terms(np.vstack(costs), self.weight * np.column_stack(penalties), roots, np.array(diameters))
 
 
+Objective = FixedPenalty | LearnedMetric
+"""`start` gives the terms before any row is assigned, and `update` those for labels and their means."""
+
+
 def nearest(X: np.ndarray, centres: np.ndarray, roots: np.ndarray | None) -> np.ndarray:
     """The cluster of least cost for rows that have no constraints."""
     roots = np.ones((1, X.shape[1])) if roots is None else roots
-    costs = (
+    each = zip(centres, np.broadcast_to(roots, (len(centres), *roots.shape[1:])), strict=True)
+    costs = [
         _squared_norms(_transform(X - centre, root)) - (_log_determinant(root) if len(roots) > 1 else 0)
-        for centre, root in zip(
-            centres, np.broadcast_to(roots, (len(centres), *roots.shape[1:])), strict=True
-        )
-    )
-    return np.argmin([*costs], axis=0)
+        for centre, root in each
+    ]
+    return np.argmin(costs, axis=0)
 
 
 def _transform(X: np.ndarray, root: np.ndarray) -> np.ndarray:

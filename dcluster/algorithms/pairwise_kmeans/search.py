@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dcluster.algorithms.common.rules import cheapest
 from dcluster.algorithms.pairwise_kmeans.assignment import Assigner
 from dcluster.algorithms.pairwise_kmeans.closure import ConstraintGraph
 from dcluster.algorithms.pairwise_kmeans.objectives import Objective
@@ -31,12 +32,11 @@ def search(
     def descend(centres: np.ndarray) -> Run:
         terms, linked, seen = objective.start(centres), None, set()
         for n_iter in range(max_iter + 1):
-            labels, least = _least(terms.costs)
+            labels, least = cheapest(terms.costs)
             linked, paid = assigner.assign(terms.costs.T[graph.rows].copy(), terms.penalties, linked)
             labels[graph.rows] = linked
-            if (
-                key := labels.astype(np.min_scalar_type(len(centres))).tobytes()
-            ) in seen or n_iter == max_iter:
+            key = labels.astype(np.min_scalar_type(len(centres))).tobytes()
+            if key in seen or n_iter == max_iter:
                 break
             seen.add(key)
             centres = _centres(X, labels, len(centres))
@@ -63,14 +63,3 @@ def _sums(X: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.ndarray:
         for f in range(len(row)):
             total[f] += row[f]
     return sums
-
-
-@kernel()
-def _least(costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's cheapest cluster, and its cost."""
-    labels, least = np.zeros(costs.shape[1], np.int64), np.full(costs.shape[1], np.inf)
-    for c in range(len(costs)):
-        for i in range(len(least)):
-            labels[i] = c if costs[c, i] < least[i] else labels[i]
-            least[i] = min(least[i], costs[c, i])
-    return labels, least

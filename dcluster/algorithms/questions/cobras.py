@@ -42,10 +42,8 @@ def cobras(X: np.ndarray, oracle: Oracle, random_state: int = 0) -> np.ndarray:
     labels = np.zeros(len(X), np.int64)
     if not oracle.left:
         return labels
-    splitter, answers = (
-        _Splitter(np.asarray(X, np.float64), oracle.rows, random_state),
-        _Answers(oracle, len(X)),
-    )
+    splitter = _Splitter(np.asarray(X, np.float64), oracle.rows, random_state)
+    answers = _Answers(oracle, len(X))
     parts = [splitter.super_instance(np.arange(len(X)))]
     with suppress(BudgetSpent):
         while oracle.left and any(part.can_split for part in parts):
@@ -87,9 +85,8 @@ class _Splitter:
         is_askable = self._is_askable[part.rows]
         for fitted in (part.rows, part.rows[is_askable]):
             n_clusters = min(count, len(np.unique(self._value[fitted])))
-            distances = cdist(
-                self._X[part.rows], kmeans(self._X[fitted], n_clusters, _STARTS, self._random).centres
-            )
+            centres = kmeans(self._X[fitted], n_clusters, _STARTS, self._random).centres
+            distances = cdist(self._X[part.rows], centres)
             kept = np.unique(distances[is_askable].argmin(axis=1))
             if len(kept) > 1:
                 piece = distances[:, kept].argmin(axis=1)

@@ -13,9 +13,9 @@ from dcluster.algorithms.common.validation import (
     check_number,
     check_rows,
 )
-from dcluster.algorithms.graphs.chameleon import cuts, noise
+from dcluster.algorithms.graphs.chameleon import cuts
 from dcluster.algorithms.graphs.chameleon.graph import distinct_points
-from dcluster.algorithms.graphs.chameleon.leaves import Leaves, grow_leaves
+from dcluster.algorithms.graphs.chameleon.leaves import Leaves, beyond_the_knee, grow_leaves, in_sparse_leaves
 from dcluster.algorithms.graphs.chameleon.merging import Rule, join_points, merge
 from dcluster.algorithms.graphs.chameleon.partition import BISECTIONS
 from dcluster.algorithms.graphs.chameleon.queues import LimitedFronts, ParetoFront
@@ -188,8 +188,8 @@ class Chameleon2(TreeClusterer):
         if self.noise is None or len(points) == 1:
             return np.zeros(len(points), dtype=bool)
         if self.noise == "dbscan":
-            return noise.beyond_the_knee(points)
-        return noise.in_sparse_leaves(self._grow_leaves(points, copies))
+            return beyond_the_knee(points)
+        return in_sparse_leaves(self._grow_leaves(points, copies))
 
     def _grow_leaves(self, points: np.ndarray, copies: np.ndarray) -> Leaves:
         n = len(points)
@@ -248,18 +248,14 @@ class Chameleon(Chameleon2):
 
     Parameters
     ----------
-    n_clusters : int, default=None
-        The number of clusters, or None to choose it from the tree.
-    n_neighbors, max_part_size, bisection, flood_fill, noise, variant
+    n_clusters, n_neighbors, max_part_size, bisection, flood_fill, noise, variant
         As for `Chameleon2`.
     alpha, beta : float, default=None
         The exponents of relative closeness and of relative interconnectivity. By default the variant's own.
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n_samples,)
-        The cluster of each row; -1 is noise.
-    n_clusters_, linkage_, leaves_
+    labels_, n_clusters_, linkage_, leaves_
         As for `Chameleon2`.
     n_features_in_, feature_names_in_
         The number of fitted columns, and their names if X was a DataFrame that named them all by text.
@@ -286,19 +282,14 @@ class ChameleonMO(Chameleon2):
 
     Parameters
     ----------
-    n_clusters : int, default=None
-        The number of clusters, or None to choose it from the tree.
-    n_fronts : int, default=None
-        None finds those pairs exactly. A number keeps that many approximate fronts, as the author does with
-        5.
-    n_neighbors, max_part_size, bisection, flood_fill, alpha, beta, noise, variant
+    n_clusters, n_neighbors, max_part_size, bisection, flood_fill, alpha, beta, noise, variant
         As for `Chameleon2`.
+    n_fronts : int, default=None
+        None finds those pairs exactly. A number keeps that many approximate fronts: the author keeps 5.
 
     Attributes
     ----------
-    labels_ : ndarray of shape (n_samples,)
-        The cluster of each row; -1 is noise.
-    n_clusters_, linkage_, leaves_
+    labels_, n_clusters_, linkage_, leaves_
         As for `Chameleon2`.
     n_features_in_, feature_names_in_
         The number of fitted columns, and their names if X was a DataFrame that named them all by text.

@@ -47,12 +47,12 @@ class Graph(NamedTuple):
         room = (self.starts[members + 1] - self.starts[members]).sum()
         starts = np.zeros(len(members) + 1, dtype=np.int64)
         neighbours, strengths = np.empty((2, room), dtype=np.int32)
-        _induce(*self, members, local, starts, neighbours, strengths)
+        _induce(self, members, local, Graph(starts, neighbours, strengths))
         return Graph(starts, neighbours[: starts[-1]], strengths[: starts[-1]])
 
     def edges(self, points: np.ndarray, part: np.ndarray, *, across: bool) -> Edges:
         """The edges across parts, or else those within them."""
-        return Edges(*_select_edges(*self, points, part.astype(np.int64, copy=False), across))
+        return _select_edges(self, points, part.astype(np.int64, copy=False), across)
 
 
 def distinct_points(X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -85,34 +85,19 @@ def directed(nearest: np.ndarray, strengths: np.ndarray) -> csr_array:
 
 
 @kernel()
-def _induce(
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    strengths: np.ndarray,
-    members: np.ndarray,
-    local: np.ndarray,
-    new_starts: np.ndarray,
-    new_neighbours: np.ndarray,
-    new_strengths: np.ndarray,
-) -> None:
+def _induce(graph: Graph, members: np.ndarray, local: np.ndarray, new: Graph) -> None:
     filled = 0
     for i in range(len(members)):
-        for edge in range(starts[members[i]], starts[members[i] + 1]):
-            other = local[neighbours[edge]]
-            new_neighbours[filled], new_strengths[filled] = other, strengths[edge]
+        for edge in range(graph.starts[members[i]], graph.starts[members[i] + 1]):
+            other = local[graph.neighbours[edge]]
+            new.neighbours[filled], new.strengths[filled] = other, graph.strengths[edge]
             filled += other >= 0
-        new_starts[i + 1] = filled
+        new.starts[i + 1] = filled
 
 
 @kernel()
-def _select_edges(
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    strengths: np.ndarray,
-    points: np.ndarray,
-    part: np.ndarray,
-    across: bool,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def _select_edges(graph: Graph, points: np.ndarray, part: np.ndarray, across: bool) -> Edges:
+    starts, neighbours, strengths = graph
     ends = 0
     for a in range(len(part)):
         for edge in range(starts[a], starts[a + 1]):
@@ -127,4 +112,4 @@ def _select_edges(
                     lengths[filled] += (points[a, f] - points[b, f]) ** 2
                 lengths[filled] **= 0.5
                 filled += 1
-    return found[0], found[1], found[2], lengths
+    return Edges(found[0], found[1], found[2], lengths)

@@ -1,4 +1,4 @@
-"""From points to leaves, and to the sums over leaves and their borders that merging needs."""
+"""From points to leaves: which points are noise, and the sums over leaves and borders that merging needs."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,6 +15,7 @@ FLOOD_NEIGHBOURS = 4
 """The robust flood fill follows only edges to these nearest, so that it stops at narrow gaps."""
 DISTANT = 4
 """How many usual neighbour distances a point has to be from the next to count as distant."""
+_KNEE_NEIGHBOURS = 4
 
 
 class Border(NamedTuple):
@@ -144,3 +145,24 @@ def members_of(part: np.ndarray) -> list[np.ndarray]:
 
 def _span_parts(points: np.ndarray, part: np.ndarray) -> np.ndarray:
     return np.vstack([members[spanning_tree(points[members])[0]] for members in members_of(part)])
+
+
+def beyond_the_knee(points: np.ndarray) -> np.ndarray:
+    """What DBSCAN calls noise, with its radius at the knee of the distances to the fourth neighbour.
+
+    The knee is where the larger half of those distances, sorted, is farthest below its chord.
+    """
+    if len(points) <= _KNEE_NEIGHBOURS:
+        return np.zeros(len(points), dtype=bool)
+    distances, nearest = knn(points, _KNEE_NEIGHBOURS)
+    curve = np.sort(distances[:, -1])[len(points) // 2 :]
+    radius = curve[np.argmax(np.linspace(curve[0], curve[-1], len(curve)) - curve)]
+    core = distances[:, -1] <= radius
+    # A point that is not core has all that lie within the radius among its listed neighbours.
+    return ~core & ~(core[nearest] & (distances <= radius)).any(axis=1)
+
+
+def in_sparse_leaves(leaves: Leaves) -> np.ndarray:
+    """The points of leaves whose spacing is over twice the median."""
+    spacing = (np.bincount(leaves.leaf, leaves.spacing) / np.bincount(leaves.leaf))[leaves.leaf]
+    return spacing > np.median(spacing) + np.log(2)

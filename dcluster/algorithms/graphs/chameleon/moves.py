@@ -6,6 +6,7 @@ leaves of a tournament tree, whose root is the best of them. Gains are whole num
 
 import numpy as np
 
+from dcluster.algorithms.graphs.chameleon.graph import Graph
 from dcluster.jit import kernel
 
 PASSES = 20
@@ -32,10 +33,9 @@ def _best(tree: np.ndarray, side: int) -> int:
 
 
 @kernel()
-def _start(
-    starts: np.ndarray, neighbours: np.ndarray, strengths: np.ndarray, side: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, int]:
+def _start(graph: Graph, side: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """The gains, their trees and the cut."""
+    starts, neighbours, strengths = graph
     n = len(side)
     gain, tree, cut = np.full(n, 0), np.full((2, 2 * n), _ABSENT), 0
     for vertex in range(n):
@@ -52,16 +52,9 @@ def _start(
 
 
 @kernel()
-def _flip(
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    strengths: np.ndarray,
-    side: np.ndarray,
-    gain: np.ndarray,
-    tree: np.ndarray,
-    vertex: int,
-) -> None:
+def _flip(graph: Graph, side: np.ndarray, gain: np.ndarray, tree: np.ndarray, vertex: int) -> None:
     """Move a vertex to the other side and lock it."""
+    starts, neighbours, strengths = graph
     _enter(tree, side[vertex], vertex, _ABSENT)
     for edge in range(starts[vertex], starts[vertex + 1]):
         other = neighbours[edge]
@@ -73,12 +66,10 @@ def _flip(
 
 
 @kernel()
-def fiduccia_mattheyses(
-    starts: np.ndarray, neighbours: np.ndarray, strengths: np.ndarray, side: np.ndarray, smallest: int
-) -> None:
+def fiduccia_mattheyses(graph: Graph, side: np.ndarray, smallest: int) -> None:
     """Move single vertices to lower cut / (n0 n1), leaving at least `smallest` on either side."""
     n = len(side)
-    gain, tree, cut = _start(starts, neighbours, strengths, side)
+    gain, tree, cut = _start(graph, side)
     moved, ones = np.full(n, 0), side.sum()
     for _ in range(PASSES):
         best, kept, count = cut / (ones * (n - ones)), 0, 0
@@ -90,7 +81,7 @@ def fiduccia_mattheyses(
             vertex = moved[count] = _best(tree, 1 if from_one > from_zero else 0)
             cut -= gain[vertex]
             ones += 1 - 2 * side[vertex]
-            _flip(starts, neighbours, strengths, side, gain, tree, vertex)
+            _flip(graph, side, gain, tree, vertex)
             count += 1
             if cut / (ones * (n - ones)) < best:
                 best, kept = cut / (ones * (n - ones)), count
@@ -99,7 +90,7 @@ def fiduccia_mattheyses(
             if i >= kept:
                 cut -= gain[vertex]
                 ones += 1 - 2 * side[vertex]
-                _flip(starts, neighbours, strengths, side, gain, tree, vertex)
+                _flip(graph, side, gain, tree, vertex)
         for i in range(count):
             _enter(tree, side[moved[i]], moved[i], gain[moved[i]])
         if not kept:
@@ -107,15 +98,9 @@ def fiduccia_mattheyses(
 
 
 @kernel()
-def _best_swap(
-    starts: np.ndarray,
-    neighbours: np.ndarray,
-    strengths: np.ndarray,
-    gain: np.ndarray,
-    tree: np.ndarray,
-    tried: np.ndarray,
-) -> tuple[int, int]:
+def _best_swap(graph: Graph, gain: np.ndarray, tree: np.ndarray, tried: np.ndarray) -> tuple[int, int]:
     """The free pair with the largest gain(a) + gain(b) - 2 strength(a, b)."""
+    starts, neighbours, strengths = graph
     best, pair, count = _ABSENT, (0, 0), 0
     while tree[0, 1] != _ABSENT and tree[0, 1] + tree[1, 1] > best:
         a = tried[count] = _best(tree, 0)
@@ -134,18 +119,16 @@ def _best_swap(
 
 
 @kernel()
-def kernighan_lin(
-    starts: np.ndarray, neighbours: np.ndarray, strengths: np.ndarray, side: np.ndarray
-) -> None:
+def kernighan_lin(graph: Graph, side: np.ndarray) -> None:
     """Swap pairs of vertices to lower the cut."""
     moved, tried = np.full(len(side), 0), np.full(len(side), 0)
     for _ in range(PASSES):
-        gain, tree, cut = _start(starts, neighbours, strengths, side)
+        gain, tree, cut = _start(graph, side)
         best, kept, count = cut, 0, 0
         while count - kept < PATIENCE and min(tree[0, 1], tree[1, 1]) != _ABSENT:
-            for vertex in _best_swap(starts, neighbours, strengths, gain, tree, tried):
+            for vertex in _best_swap(graph, gain, tree, tried):
                 cut -= gain[vertex]
-                _flip(starts, neighbours, strengths, side, gain, tree, vertex)
+                _flip(graph, side, gain, tree, vertex)
                 moved[count] = vertex
                 count += 1
             if cut < best:

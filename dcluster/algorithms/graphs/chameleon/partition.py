@@ -52,13 +52,13 @@ def _along_long_axis(points: np.ndarray) -> np.ndarray:
 
 def _by_moves(graph: Graph, points: np.ndarray) -> np.ndarray:
     side = _halves(_along_long_axis(points))
-    fiduccia_mattheyses(*graph, side, max(1, graph.size // 4))
+    fiduccia_mattheyses(graph, side, max(1, graph.size // 4))
     return side
 
 
 def _by_swaps(graph: Graph, points: np.ndarray) -> np.ndarray:
     side = _halves(_along_long_axis(points))
-    kernighan_lin(*graph, side)
+    kernighan_lin(graph, side)
     return side
 
 

@@ -5,7 +5,7 @@ no longer `live`, and is dropped when met.
 """
 
 import heapq
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,13 +24,6 @@ class Pair(NamedTuple):
     def dominates(self, other: "Pair") -> bool:
         (f, g), (other_f, other_g) = self.objectives, other.objectives
         return f >= other_f and g >= other_g and self.objectives != other.objectives
-
-
-class Queue(Protocol):
-    def push(self, pair: Pair) -> None: ...
-
-    def pop(self, live: np.ndarray) -> Pair | None:
-        """The next pair to merge, or None if there is none."""
 
 
 class MostSimilar:
@@ -121,3 +114,7 @@ class LimitedFronts:
         for pair in waiting:
             self.push(pair)
         return self.pop(live) if waiting else None
+
+
+Queue = MostSimilar | ParetoFront | LimitedFronts
+"""`pop` gives the next pair to merge, or None if there is none."""

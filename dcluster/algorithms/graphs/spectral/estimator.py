@@ -13,8 +13,7 @@ from dcluster.algorithms.common.clusterer import Cuttable
 from dcluster.algorithms.common.rules import Centres
 from dcluster.algorithms.common.validation import check_choice, check_count, check_number, check_rows
 from dcluster.algorithms.graphs.spectral.embedding import embed
-from dcluster.algorithms.graphs.spectral.graphs import Kernel, neighbour_graph
-from dcluster.algorithms.graphs.spectral.pieces import join_order
+from dcluster.algorithms.graphs.spectral.graphs import Kernel, join_order, neighbour_graph
 from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.aliases import MatrixLike
 from dcluster.errors import InputError

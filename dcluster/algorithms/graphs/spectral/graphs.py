@@ -1,4 +1,4 @@
-"""The two affinity graphs."""
+"""The two affinity graphs, and the order in which their components are joined."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import pdist
 
+from dcluster.algorithms.hierarchical.mst import spanning_tree
 from dcluster.distances import knn
 from dcluster.parallel import spans
 
@@ -17,6 +18,7 @@ NEGLIGIBLE = 1e-10
 
 _LOG_FLOOR = -200.0  # arithmetic is many times slower on numbers that underflow
 _BLOCK_VALUES = 1 << 18
+_SAMPLE_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -134,3 +136,37 @@ def _dense_components(linked: np.ndarray) -> np.ndarray:
             components[front] = component
             (front,) = np.nonzero(linked[front].any(axis=0) & (components < 0))
     return components
+
+
+def join_order(X: np.ndarray, components: np.ndarray) -> np.ndarray:
+    """Pairs of components, in the order in which to join them: small and near ones first.
+
+    With more components than clusters, every grouping of whole components has a normalised cut of zero, so
+    the eigenvectors cannot choose.
+
+    The pairs are the edges of the components' minimum spanning tree. Joining groups of a and b rows
+    across a gap d costs d^2 ab / (a + b), as in Ward's method.
+    """
+    pairs, gaps = _spanning_tree(X, components)
+    sizes = np.bincount(components).astype(np.float64)
+    groups = pairs.copy()
+    pending = np.arange(len(pairs))
+    order = np.empty_like(pending)
+    for step in range(len(order)):
+        a, b = sizes[groups].T
+        cheapest = np.argmin(gaps[pending] * np.sqrt(a * b / (a + b)))
+        order[step], (kept, joined) = pending[cheapest], groups[cheapest]
+        pending, groups = np.delete(pending, cheapest), np.delete(groups, cheapest, axis=0)
+        groups[groups == joined] = kept
+        sizes[kept] += sizes[joined]
+    return pairs[order]
+
+
+def _spanning_tree(X: np.ndarray, components: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Gaps are measured on an even sample that has a row of every component."""
+    by_component = np.argsort(components, kind="stable")
+    is_sampled = np.diff(components[by_component], prepend=-1) > 0
+    is_sampled[:: -(-len(X) // _SAMPLE_ROWS)] = True
+    rows = by_component[is_sampled]
+    edges, gaps = spanning_tree(X[rows], groups=components[rows])
+    return components[rows][edges], gaps

@@ -45,10 +45,8 @@ class Negotiation:
         if (a, b) not in self._compared:
             forth, back = (s.max(axis=1) for s in similarity(a, b))
             likeness = float(forth.mean() + back.mean()) / 2
-            self._compared[a, b], self._compared[b, a] = (
-                _Comparison(forth, likeness),
-                _Comparison(back, likeness),
-            )
+            self._compared[a, b] = _Comparison(forth, likeness)
+            self._compared[b, a] = _Comparison(back, likeness)
         return self._compared[a, b]
 
     def local_agreement(self, a: Result, b: Result) -> float:
