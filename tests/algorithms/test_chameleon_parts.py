@@ -11,10 +11,9 @@ from sklearn.cluster import DBSCAN
 from dcluster.algorithms.graphs.chameleon import cuts
 from dcluster.algorithms.graphs.chameleon.graph import Graph, distinct_points
 from dcluster.algorithms.graphs.chameleon.leaves import Border, Cluster, beyond_the_knee, grow_leaves
-from dcluster.algorithms.graphs.chameleon.merging import Rule, merge
+from dcluster.algorithms.graphs.chameleon.merging import LimitedFronts, Pair, ParetoFront, Rule, merge
 from dcluster.algorithms.graphs.chameleon.moves import fiduccia_mattheyses, kernighan_lin
 from dcluster.algorithms.graphs.chameleon.partition import BISECTIONS, partition
-from dcluster.algorithms.graphs.chameleon.queues import LimitedFronts, Pair, ParetoFront
 from dcluster.algorithms.graphs.chameleon.similarity import Published, Relative, Robust
 
 FM = BISECTIONS["fm"]

@@ -10,7 +10,7 @@ from dcluster.algorithms import COPKMeans, KMeans, MPCKMeans, PCKMeans
 from dcluster.algorithms.pairwise_kmeans import estimators
 from dcluster.algorithms.pairwise_kmeans.assignment import Assigner
 from dcluster.algorithms.pairwise_kmeans.closure import ConstraintGraph
-from dcluster.algorithms.pairwise_kmeans.starts import starts
+from dcluster.algorithms.pairwise_kmeans.search import starts
 from dcluster.data import as_constraints, sample_constraints
 from dcluster.errors import InputError
 from dcluster.measures.external import ari

@@ -1,6 +1,10 @@
 """The clusterers that learn from constraints, and the published forms of k-means under constraints."""
 
+from functools import partial
+
 from dcluster.algorithms.base import Algorithm, Params
+
+_constrained = partial(Algorithm, randomized=True, uses_constraints=True)
 
 
 def _learner_seconds(rows: int, features: int, params: Params) -> float:
@@ -8,14 +12,8 @@ def _learner_seconds(rows: int, features: int, params: Params) -> float:
 
 
 def _learner(name: str, estimator: str, summary: str) -> Algorithm:
-    return Algorithm(
-        name=name,
-        estimator=f"dcluster.algorithms.constrained.estimators:{estimator}",
-        summary=summary,
-        randomized=True,
-        uses_constraints=True,
-        seconds=_learner_seconds,
-    )
+    path = f"dcluster.algorithms.constrained.estimators:{estimator}"
+    return _constrained(name, path, summary, seconds=_learner_seconds)
 
 
 def _pairwise_seconds(rows: int, features: int, params: Params) -> float:
@@ -29,15 +27,8 @@ def _pairwise_bytes(rows: int, features: int, params: Params) -> float:
 
 
 def _variant(name: str, estimator: str, summary: str) -> Algorithm:
-    return Algorithm(
-        name=name,
-        estimator=f"dcluster.algorithms.pairwise_kmeans.estimators:{estimator}",
-        summary=summary,
-        randomized=True,
-        uses_constraints=True,
-        seconds=_pairwise_seconds,
-        memory=_pairwise_bytes,
-    )
+    path = f"dcluster.algorithms.pairwise_kmeans.estimators:{estimator}"
+    return _constrained(name, path, summary, seconds=_pairwise_seconds, memory=_pairwise_bytes)
 
 
 ALGORITHMS = [

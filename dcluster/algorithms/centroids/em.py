@@ -65,8 +65,6 @@ class EM(Inductive):
     details_ : dict
         `log_likelihood` (the mean over the rows), `n_iter` and `converged`; and `reg_covar`, if less than the
         default was added.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

@@ -113,8 +113,7 @@ class Diagonal(Gaussians):
         super().__init__(columns, reg_covar)
         self.powers = np.vstack([columns, self._pool(np.square(columns), axis=0)])
 
-    @staticmethod
-    def _pool(values: np.ndarray, axis: int) -> np.ndarray:
+    def _pool(self, values: np.ndarray, axis: int) -> np.ndarray:
         """Average over the features that share a variance."""
         return values
 
@@ -136,8 +135,7 @@ class Diagonal(Gaussians):
 class Spherical(Diagonal):
     """One variance for each component."""
 
-    @staticmethod
-    def _pool(values: np.ndarray, axis: int) -> np.ndarray:
+    def _pool(self, values: np.ndarray, axis: int) -> np.ndarray:
         return values.mean(axis=axis, keepdims=True)
 
 

@@ -33,8 +33,6 @@ class KMeans(Inductive):
         Those centres, as `predict` uses them.
     details_ : dict
         `inertia`, the sum of squared distances from the rows to their centres.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

@@ -52,8 +52,6 @@ class KPrototypes(MixedClusterer):
         The prototypes, as `predict` uses them.
     details_ : dict
         The `cost` summed over the rows, `gamma` and `n_iter`.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     References
     ----------

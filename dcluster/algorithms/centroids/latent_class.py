@@ -71,8 +71,6 @@ class LatentClass(MixedClusterer):
     details_ : dict
         `log_likelihood` (the mean over the rows), `bic` and `icl` (lower is better), `n_iter` and
         `converged`. It is empty if there are fewer distinct rows than `n_clusters`: each is a cluster.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     References
     ----------

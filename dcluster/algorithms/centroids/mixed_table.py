@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,9 +12,14 @@ from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from dcluster.algorithms.centroids.lloyd import kmeans
 from dcluster.algorithms.common.clusterer import Inductive
-from dcluster.algorithms.common.far_rows import SWAMPS_VARIANCES, FarRows
 from dcluster.algorithms.common.rules import Mixture
-from dcluster.algorithms.common.validation import check_rows, check_scale, check_size
+from dcluster.algorithms.common.validation import (
+    SWAMPS_VARIANCES,
+    FarRows,
+    check_rows,
+    check_scale,
+    check_size,
+)
 from dcluster.aliases import MatrixLike
 from dcluster.errors import InputError
 
@@ -92,24 +97,6 @@ class MixedClusterer(Inductive):
     nominal: Nominal
     n_init: int
     random_state: int | None
-
-    def fit(self, X: MatrixLike, y: object = None) -> Self:
-        """Cluster the rows of X.
-
-        Parameters
-        ----------
-        X : DataFrame or array-like of shape (n_samples, n_features)
-            A table with text, categorical or Boolean columns, or a matrix in which those are one-hot encoded.
-            Numbers must have no gaps.
-        y : object, default=None
-            Ignored.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
-        raise NotImplementedError
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         check_is_fitted(self)

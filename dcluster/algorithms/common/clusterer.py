@@ -1,6 +1,8 @@
 """The base classes of the estimators. A method that overrides one of theirs inherits its docstring."""
 
-from typing import Self
+import inspect
+import re
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -8,6 +10,10 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from dcluster.algorithms.common.rules import Rule
 from dcluster.algorithms.common.validation import check_new_rows
 from dcluster.aliases import MatrixLike, Pairs
+
+_SHARED_ATTRIBUTES = """n_features_in_, feature_names_in_
+    The number of fitted columns, and their names if X was a DataFrame that named them all by text.
+"""
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -17,13 +23,21 @@ class Clusterer(ClusterMixin, BaseEstimator):
     n_features_in_: int
     feature_names_in_: np.ndarray
 
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """Add the attributes that every estimator has to the section Attributes of our docstrings."""
+        super().__init_subclass__(**kwargs)
+        if cls.__doc__ and cls.__module__.startswith("dcluster.algorithms."):
+            section = r"Attributes\n-+\n(.+\n)+"
+            cls.__doc__ = re.sub(section, rf"\g<0>{_SHARED_ATTRIBUTES}", inspect.cleandoc(cls.__doc__))
+
     def fit(self, X: MatrixLike, y: object = None) -> Self:
         """Cluster the rows of X.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            Finite numbers. They are not scaled here.
+            Finite numbers. They are not scaled here. `KPrototypes` and `LatentClass` also take a DataFrame's
+            text, categorical and Boolean columns, or a matrix in which those are one-hot encoded.
         y : object, default=None
             Ignored.
 

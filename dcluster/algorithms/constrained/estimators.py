@@ -9,8 +9,14 @@ from sklearn.utils import check_random_state
 
 from dcluster.algorithms.common.clusterer import Constrained
 from dcluster.algorithms.common.copies import first_rows, labels_if_too_few_in
-from dcluster.algorithms.common.far_rows import SWAMPS_VARIANCES, FarRows
-from dcluster.algorithms.common.validation import check_choice, check_count, check_new_rows, check_rows
+from dcluster.algorithms.common.validation import (
+    SWAMPS_VARIANCES,
+    FarRows,
+    check_choice,
+    check_count,
+    check_new_rows,
+    check_rows,
+)
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.algorithms.constrained.logistic import fit_logistic, imitate
 from dcluster.algorithms.constrained.mixture import fit_mixture
@@ -107,8 +113,6 @@ class ProjectedKMeans(_Learner):
     ----------
     labels_ : ndarray of shape (n_samples,)
         Each row's cluster.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
@@ -153,8 +157,6 @@ class ConstrainedEM(_Learner):
     ----------
     labels_ : ndarray of shape (n_samples,)
         Each row's cluster.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
@@ -184,9 +186,8 @@ class ConstrainedEM(_Learner):
         self, Z: np.ndarray, must: np.ndarray, weights: np.ndarray, rng: np.random.Generator
     ) -> SoftClusters:
         check_choice("covariance_type", self.covariance_type, ("tied", "full"))
-        return fit_mixture(
-            Z, must, weights, self._start(Z, must, weights, rng), tied=self.covariance_type == "tied"
-        )
+        start = self._start(Z, must, weights, rng)
+        return fit_mixture(Z, must, weights, start, tied=self.covariance_type == "tied")
 
 
 class PairwiseLogistic(_Learner):
@@ -208,8 +209,6 @@ class PairwiseLogistic(_Learner):
     ----------
     labels_ : ndarray of shape (n_samples,)
         Each row's cluster.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

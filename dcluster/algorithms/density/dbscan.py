@@ -38,8 +38,6 @@ class DBSCAN(Clusterer):
         The radius used.
     details_ : dict
         That radius, as `eps`.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

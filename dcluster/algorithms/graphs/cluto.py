@@ -43,8 +43,6 @@ class ClutoGraph(Clusterer):
     ----------
     labels_ : ndarray of shape (n_samples,)
         The cluster of each row; -1 is noise.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

@@ -45,8 +45,6 @@ class Leiden(Cuttable):
         Each row's cluster.
     graph_ : sparse array of shape (n_samples, n_samples)
         The weights of the edges.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

@@ -44,8 +44,6 @@ class CURE(Clusterer):
         representative.
     representatives_ : list of ndarray
         Each cluster's representatives, one to a row.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

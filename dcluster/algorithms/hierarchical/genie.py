@@ -29,8 +29,6 @@ class Genie(TreeClusterer):
         The cluster of each row.
     linkage_ : ndarray of shape (n_merges, 4)
         The tree, in SciPy's format. A height is the longest edge used so far.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

@@ -63,8 +63,6 @@ class LawTopchyJain(Clusterer):
         The cluster of each row.
     details_ : dict
         The `objective`, and for each cluster its `stability` and the `member` it came from.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
@@ -102,10 +100,8 @@ class LawTopchyJain(Clusterer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            Finite numbers. They are not scaled here.
-        y : object, default=None
-            Ignored.
+        X, y
+            As for `KMeans.fit`.
         members : iterable of Member, default=None
             Clusterings of X, each with its estimator. By default, those of k-means, Genie and single linkage.
 

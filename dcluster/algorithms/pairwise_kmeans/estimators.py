@@ -19,8 +19,7 @@ from dcluster.algorithms.common.validation import (
 )
 from dcluster.algorithms.pairwise_kmeans.closure import ConstraintGraph
 from dcluster.algorithms.pairwise_kmeans.objectives import FixedPenalty, LearnedMetric, Objective, nearest
-from dcluster.algorithms.pairwise_kmeans.search import search
-from dcluster.algorithms.pairwise_kmeans.starts import starts
+from dcluster.algorithms.pairwise_kmeans.search import search, starts
 from dcluster.aliases import MatrixLike, Pairs
 from dcluster.data import as_constraints
 from dcluster.errors import InputError
@@ -92,8 +91,6 @@ class COPKMeans(_PairwiseKMeans):
     details_ : dict
         `n_violated`, the number of violated constraints, and `objective`: half of the sum of squares, plus
         more than that can ever be for each violation.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     References
     ----------
@@ -175,8 +172,6 @@ class PCKMeans(_PairwiseKMeans):
         The iterations from the start that was kept.
     details_ : dict
         `objective`, and `n_violated`, the number of given constraints that are violated.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     References
     ----------
@@ -242,8 +237,6 @@ class MPCKMeans(_PairwiseKMeans):
     ----------
     labels_, cluster_centers_, n_iter_, details_
         As for `PCKMeans`.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     References
     ----------

@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist, pdist
 
 from dcluster.algorithms.centroids.lloyd import kmeans
 from dcluster.algorithms.questions.oracle import BudgetSpent, Oracle
+from dcluster.measures.external import canonical
 
 _STARTS = 10
 
@@ -144,5 +145,4 @@ def _label(parts: list[_SuperInstance], answers: _Answers) -> np.ndarray:
     groups = np.empty(len(answers.group), np.int64)
     for part in parts:
         groups[part.rows] = answers.group[part.medoid]
-    _, first, labels = np.unique(groups, return_index=True, return_inverse=True)
-    return first.argsort().argsort()[labels]
+    return canonical(groups).astype(np.int64)

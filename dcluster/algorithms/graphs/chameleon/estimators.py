@@ -16,9 +16,8 @@ from dcluster.algorithms.common.validation import (
 from dcluster.algorithms.graphs.chameleon import cuts
 from dcluster.algorithms.graphs.chameleon.graph import distinct_points
 from dcluster.algorithms.graphs.chameleon.leaves import Leaves, beyond_the_knee, grow_leaves, in_sparse_leaves
-from dcluster.algorithms.graphs.chameleon.merging import Rule, join_points, merge
+from dcluster.algorithms.graphs.chameleon.merging import LimitedFronts, ParetoFront, Rule, join_points, merge
 from dcluster.algorithms.graphs.chameleon.partition import BISECTIONS
-from dcluster.algorithms.graphs.chameleon.queues import LimitedFronts, ParetoFront
 from dcluster.algorithms.graphs.chameleon.similarity import (
     Published,
     Relative,
@@ -96,8 +95,6 @@ class Chameleon2(TreeClusterer):
         The tree over the rows that are not noise, in SciPy's format.
     leaves_ : ndarray of shape (n_samples,)
         The leaf of each row; -1 is noise.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
@@ -257,8 +254,6 @@ class Chameleon(Chameleon2):
     ----------
     labels_, n_clusters_, linkage_, leaves_
         As for `Chameleon2`.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
@@ -291,8 +286,6 @@ class ChameleonMO(Chameleon2):
     ----------
     labels_, n_clusters_, linkage_, leaves_
         As for `Chameleon2`.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------

@@ -133,7 +133,10 @@ def grow_leaves(
 
     part = partition(graph, points, largest, bisect)
     part = np.unique(np.where(apart, -1 - np.arange(len(part)), part), return_inverse=True)[1]
-    forest = flood_fill(nearest, part) if flood else _span_parts(points, part)
+    if flood:
+        forest = flood_fill(nearest, part)
+    else:
+        forest = np.vstack([members[spanning_tree(points[members])[0]] for members in members_of(part)])
     leaf = components(forest, len(points)).astype(np.int64)
     return Leaves(points, graph, leaf, forest, spacing, unit, 1 if published else k)
 
@@ -141,10 +144,6 @@ def grow_leaves(
 def members_of(part: np.ndarray) -> list[np.ndarray]:
     """The points of each part."""
     return np.split(np.argsort(part, kind="stable"), np.cumsum(np.bincount(part))[:-1])
-
-
-def _span_parts(points: np.ndarray, part: np.ndarray) -> np.ndarray:
-    return np.vstack([members[spanning_tree(points[members])[0]] for members in members_of(part)])
 
 
 def beyond_the_knee(points: np.ndarray) -> np.ndarray:

@@ -80,10 +80,8 @@ def _solve(matrix: Any, constant: np.ndarray, count: int) -> Eigenpairs:
         place = 0 if thickness < _THIN else 1
         solvers.insert(place, lambda: _inverted(_sparse_inverse(matrix), constant, count))
     for solver in solvers:
-        try:
+        with suppress(ArpackError):
             return solver()
-        except ArpackError:
-            continue
     return _approximate(matrix, constant, count)
 
 

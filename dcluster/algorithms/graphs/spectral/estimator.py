@@ -53,8 +53,6 @@ class Spectral(Cuttable):
         Each row's cluster.
     details_ : dict
         The graph's numbers of `nodes` and connected `components`.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
@@ -125,18 +123,16 @@ class Spectral(Cuttable):
 
     def cut(self) -> np.ndarray:
         check_count("n_clusters", self.n_clusters, rows=len(self._components))
-        labels = self._join_components() if self.n_clusters <= len(self._joins) + 1 else self._split()
+        if self.n_clusters <= (n_components := len(self._joins) + 1):
+            labels = components(self._joins[: n_components - self.n_clusters], n_components)[self._components]
+        else:
+            labels = self._split()
         found, labels = np.unique(labels[self._first_copy], return_inverse=True)
         if len(found) < self.n_clusters:
             message = f"Only {len(found)} of {self.n_clusters} clusters were found among the distinct rows."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         self.labels_ = labels
         return labels
-
-    def _join_components(self) -> np.ndarray:
-        n_components = len(self._joins) + 1
-        joins = self._joins[: n_components - self.n_clusters]
-        return components(joins, n_components)[self._components]
 
     def _split(self) -> np.ndarray:
         tier = FIRST_TIER

@@ -147,7 +147,14 @@ def join_order(X: np.ndarray, components: np.ndarray) -> np.ndarray:
     The pairs are the edges of the components' minimum spanning tree. Joining groups of a and b rows
     across a gap d costs d^2 ab / (a + b), as in Ward's method.
     """
-    pairs, gaps = _spanning_tree(X, components)
+    # Gaps are measured on an even sample that has a row of every component.
+    by_component = np.argsort(components, kind="stable")
+    is_sampled = np.diff(components[by_component], prepend=-1) > 0
+    is_sampled[:: -(-len(X) // _SAMPLE_ROWS)] = True
+    rows = by_component[is_sampled]
+    edges, gaps = spanning_tree(X[rows], groups=components[rows])
+    pairs = components[rows][edges]
+
     sizes = np.bincount(components).astype(np.float64)
     groups = pairs.copy()
     pending = np.arange(len(pairs))
@@ -160,13 +167,3 @@ def join_order(X: np.ndarray, components: np.ndarray) -> np.ndarray:
         groups[groups == joined] = kept
         sizes[kept] += sizes[joined]
     return pairs[order]
-
-
-def _spanning_tree(X: np.ndarray, components: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Gaps are measured on an even sample that has a row of every component."""
-    by_component = np.argsort(components, kind="stable")
-    is_sampled = np.diff(components[by_component], prepend=-1) > 0
-    is_sampled[:: -(-len(X) // _SAMPLE_ROWS)] = True
-    rows = by_component[is_sampled]
-    edges, gaps = spanning_tree(X[rows], groups=components[rows])
-    return components[rows][edges], gaps

@@ -63,8 +63,6 @@ class Collaborative(Clusterer):
     details_ : dict
         The members' global agreement (`agreement_before`, `agreement_after`), their mean ARI with each other
         (`member_ari_before`, `member_ari_after`), and the share of `consensual` rows.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
@@ -108,15 +106,11 @@ class Collaborative(Clusterer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            Finite numbers. They are not scaled here.
-        y : object, default=None
-            Ignored.
+        X, y, must_link, cannot_link
+            As for `PCKMeans.fit`.
         members : iterable of Member, default=None
             From 2 to 100 clusterings of X. Bare labelings do too. By default, those of k-means, Genie and
             single linkage.
-        must_link, cannot_link : array-like of shape (n_pairs, 2), default=None
-            Pairs of row numbers that belong together, and pairs that do not.
 
         Returns
         -------
@@ -124,7 +118,12 @@ class Collaborative(Clusterer):
             The fitted estimator.
         """
         X = check_rows(self, X)
-        self._check_parameters()
+        for name in ("quality_weight", "constraint_weight", "threshold"):
+            check_number(name, getattr(self, name), 0, 1)
+        check_count("max_iter", self.max_iter, least=0)
+        check_count("min_clusters", self.min_clusters)
+        if self.max_clusters is not None:
+            check_count("max_clusters", self.max_clusters, least=self.min_clusters)
         constraints = as_constraints(must_link, cannot_link, len(X))
         rng = np.random.default_rng(self.random_state)
         if members is None:
@@ -153,14 +152,6 @@ class Collaborative(Clusterer):
             "consensual": float(self.consensual_.mean()),
         }
         return self
-
-    def _check_parameters(self) -> None:
-        for name in ("quality_weight", "constraint_weight", "threshold"):
-            check_number(name, getattr(self, name), 0, 1)
-        check_count("max_iter", self.max_iter, least=0)
-        check_count("min_clusters", self.min_clusters)
-        if self.max_clusters is not None:
-            check_count("max_clusters", self.max_clusters, least=self.min_clusters)
 
     def _default_counts(self, n_rows: int) -> list[int]:
         """Up to four numbers of clusters, spread over the allowed range."""

@@ -84,8 +84,6 @@ class Consensus(Clusterer):
         The cluster of each row.
     details_ : dict
         The `method` that gave the labels, and as `anmi` the average NMI of each method that ran.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
@@ -111,10 +109,8 @@ class Consensus(Clusterer):
 
         Parameters
         ----------
-        X : array-like of shape (n_samples, n_features)
-            Finite numbers. They are not scaled here.
-        y : object, default=None
-            Ignored.
+        X, y
+            As for `KMeans.fit`.
         members : iterable of Member, default=None
             Clusterings of X. Bare labelings do too. By default, those of k-means, Genie and single linkage.
 

@@ -67,8 +67,6 @@ class MOCK(Cuttable):
     details_ : dict
         The figures of the chosen member. The automatic choice adds a sample of the `front` and of the
         `controls`' joint front, on the scaled axes of the score.
-    n_features_in_, feature_names_in_
-        The number of fitted columns, and their names if X was a DataFrame that named them all by text.
 
     Examples
     --------
