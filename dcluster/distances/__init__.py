@@ -2,10 +2,5 @@
 
 from dcluster.distances.exact import distance_block
 from dcluster.distances.neighbours import knn
-from dcluster.distances.radius import kth_radius
 
-__all__ = [
-    "distance_block",
-    "knn",
-    "kth_radius",
-]
+__all__ = ["distance_block", "knn"]

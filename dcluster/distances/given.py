@@ -16,9 +16,9 @@ from dcluster.data.tables.arrays import is_lazy
 from dcluster.data.tables.frames import as_column, as_frame
 from dcluster.data.tables.notes import Note
 from dcluster.distances.metric import Metric
-from dcluster.distances.rows import Matrix, as_rows, read_rows
+from dcluster.distances.rows import Matrix, as_rows
 from dcluster.distances.spaces import Space
-from dcluster.preprocess import Dataset, as_dataset
+from dcluster.preprocess import Dataset, as_dataset, read_dataset
 from dcluster.preprocess.columns.fitting import fit_matrix
 from dcluster.preprocess.datasets.metrics import check_metric, resolve_metric, warn_if_distances
 from dcluster.warn import warn
@@ -53,6 +53,14 @@ def read_given(X: Any, metric: str) -> tuple[Any, Metric]:
         if metric != "precomputed":
             warn_if_distances(X)
     return X, Metric(resolve_metric(metric, (), is_sparse=issparse(X)))
+
+
+def read_rows(path: str | os.PathLike, *, target: str | None = None) -> Dataset:
+    """The dataset at a path, with a warning if any column was left out or changed."""
+    dataset = read_dataset(path, target=target)
+    if dataset.treatment:
+        warn(f"{dataset.source}: {'; '.join(dataset.treatment)}.")
+    return dataset
 
 
 def _needs_encoding(frame: Any) -> bool:

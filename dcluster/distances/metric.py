@@ -20,7 +20,7 @@ from dcluster.preprocess.datasets.metrics import (
     as_distances,
     check_distance_table,
     directions,
-    gower_terms,
+    gower_scaler,
     resolve_metric,
     warn_if_distances,
 )
@@ -75,7 +75,8 @@ class Metric:
         if self.name == "manhattan":
             return Manhattan(X, self.name)
         blocks = self.blocks or (Block("", "numeric"),) * X.shape[1]
-        return Manhattan(gower_terms(X, blocks), self.name, sum(block.weight for block in blocks))
+        terms = gower_scaler(X, blocks, as_mean=False).transform(X)
+        return Manhattan(terms, self.name, sum(block.weight for block in blocks))
 
     def coordinates(self, X: np.ndarray) -> np.ndarray:
         """What an estimator gets: the rows, unit rows, rows at Gower's Manhattan distances, or the matrix."""

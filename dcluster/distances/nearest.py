@@ -42,9 +42,7 @@ class NearestRows:
                 distances[:], positions[:] = self._tree.query(block, range(1, k + 1))
                 positions[positions == len(self._rows)] = 0  # the distance overflowed
                 return
-            panels, norms = pack(block, self._centre)
-            ceilings = np.full(len(norms), np.inf, np.float32)
-            _scan(block, panels, norms, ceilings, self._rows, self._streamed, distances, positions)
+            _scan(block, pack(block, self._centre), self._rows, self._streamed, Lists(distances, positions))
             np.sqrt(distances, out=distances)
 
         map_threads(search, spans(len(queries), _BLOCK_ROWS))
@@ -52,17 +50,10 @@ class NearestRows:
 
 
 @kernel()
-def _scan(
-    queries: np.ndarray,
-    panels: np.ndarray,
-    norms: np.ndarray,
-    ceilings: np.ndarray,
-    rows: np.ndarray,
-    streamed: np.ndarray,
-    squares: np.ndarray,
-    positions: np.ndarray,
-) -> None:
+def _scan(queries: np.ndarray, packed: tuple, rows: np.ndarray, streamed: np.ndarray, found: Lists) -> None:
     """Screen all pairs in float32, and measure those that could enter a query's list."""
+    (panels, norms), (squares, positions) = packed, found
+    ceilings = np.full(len(norms), np.inf, np.float32)
     ceilings[len(queries) :] = -np.inf
     for panel in range(len(panels)):
         for row in range(0, len(rows), DEPTH):

@@ -15,7 +15,7 @@ import numpy as np
 from dcluster.data.large.chunks import Chunks
 from dcluster.distances.exact import distance_block
 from dcluster.distances.lanes import WIDTH
-from dcluster.distances.rows import Matrix, as_rows, check_k, map_work
+from dcluster.distances.rows import Matrix, check_k, map_work
 from dcluster.distances.tally import Brackets, Tally, merge, tally
 from dcluster.errors import InputError, RunError
 from dcluster.parallel import spans, thread_count
@@ -29,13 +29,8 @@ _CHUNKED_QUERIES = 8192  # that share a pass over the chunks
 _LARGEST = np.finfo(np.float64).max.view(np.int64)
 
 
-def kth_radius(X: Any, rows: Any, k: int) -> np.ndarray:
-    """The exact distance from each of `rows` to its k-th nearest neighbour among all other rows of `X`."""
-    return points_and_radii(as_rows(X), rows, k)[1]
-
-
 def points_and_radii(X: Matrix, rows: Any, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """`X[rows]`, and their `kth_radius`."""
+    """`X[rows]`, and the exact distance from each to its k-th nearest neighbour among all other rows."""
     n, d = X.shape
     k, rows = check_k(k, n), np.asarray(rows)
     if rows.ndim != 1 or (len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n)):
@@ -53,12 +48,10 @@ def points_and_radii(X: Matrix, rows: Any, k: int) -> tuple[np.ndarray, np.ndarr
     if isinstance(X, Chunks):
         batches = _batches(queries, 256)
         work = len(rows) * size * 8
-        low, high = np.hstack(
-            map_work(_bracket, batches, sample, ranks, pairs=work, label="Bracketing radii")
-        )
+        ends = np.hstack(map_work(_bracket, batches, sample, ranks, pairs=work, label="Bracketing radii"))
         scan = partial(X.fold, tally, merge, label="Selecting radii")
         parts = [
-            _select(scan, queries[start:stop], low[start:stop], high[start:stop], expected, k, n)
+            _select(scan, queries[start:stop], ends[:, start:stop], expected, k, n)
             for start, stop in spans(len(rows), _CHUNKED_QUERIES)
         ]
     else:
@@ -100,22 +93,17 @@ def _bracket(queries: np.ndarray, sample: np.ndarray, ranks: tuple[int, int]) ->
 def _select_in_memory(
     queries: np.ndarray, X: np.ndarray, sample: np.ndarray, ranks: tuple[int, int], expected: int, k: int
 ) -> np.ndarray:
-    low, high = _bracket(queries, sample, ranks)
+    ends = _bracket(queries, sample, ranks)
     if len(sample) == len(X):
-        return low
-    return _select(partial(tally, X), queries, low, high, expected, k, len(X))
+        return ends[0]
+    return _select(partial(tally, X), queries, ends, expected, k, len(X))
 
 
 def _select(
-    scan: Callable[[Brackets], Tally],
-    queries: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-    expected: int,
-    k: int,
-    n: int,
+    scan: Callable[[Brackets], Tally], queries: np.ndarray, ends: np.ndarray, expected: int, k: int, n: int
 ) -> np.ndarray:
-    """The bit pattern of each query's squared distance of rank k."""
+    """The bit pattern of each query's squared distance of rank k, from the `ends` of a first bracket."""
+    low, high = ends
     answers, pending = np.empty(len(queries), np.int64), np.arange(len(queries))
     first_pass, room = True, min(KEPT_VALUES // len(queries), n)
     if expected > room:

@@ -1,8 +1,8 @@
 """What the functions here accept, and where the work on it is done."""
 
 import operator
-import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,8 +12,6 @@ from dcluster.data.large.chunks import Chunks
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError
 from dcluster.parallel import active_client, map_cluster, map_threads
-from dcluster.preprocess import Dataset, read_dataset
-from dcluster.warn import warn
 
 T = TypeVar("T")
 Matrix = np.ndarray | Chunks
@@ -25,14 +23,12 @@ _THREAD_PAIRS = 2e5
 
 
 def as_rows(X: Any) -> Matrix:
-    """An array, table, Dask collection or path as a checked matrix, or as chunks if it is large.
+    """An array, table or Dask collection as a checked matrix, or as chunks if it is large.
 
     A large array in memory goes to the workers of the active client, if there is one.
     """
     if isinstance(X, Chunks):
         return X
-    if isinstance(X, str | os.PathLike):
-        X = read_rows(X).X
     if is_lazy(X):
         chunks = Chunks.from_dask(X)
         n, d = chunks.shape
@@ -41,20 +37,10 @@ def as_rows(X: Any) -> Matrix:
     return Chunks.from_matrix(X) if X.size > SMALL_VALUES and active_client() is not None else X
 
 
-def read_rows(path: str | os.PathLike, *, target: str | None = None) -> Dataset:
-    """The dataset at a path, with a warning if any column was left out or changed."""
-    dataset = read_dataset(path, target=target)
-    if dataset.treatment:
-        warn(f"{dataset.source}: {'; '.join(dataset.treatment)}.")
-    return dataset
-
-
 def check_count(name: str, value: Any, least: int) -> int:
-    try:
+    with suppress(TypeError):
         if not isinstance(value, bool) and operator.index(value) >= least:
             return operator.index(value)
-    except TypeError:
-        pass
     raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 

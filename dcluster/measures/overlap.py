@@ -14,11 +14,11 @@ from dcluster.data.labels.labels import check_order
 from dcluster.data.large.chunks import lazy_labels
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.distances.blockwise import space_link_scores, space_radii
-from dcluster.distances.given import as_space
+from dcluster.distances.given import as_space, read_rows
 from dcluster.distances.neighbours import count_other_class
 from dcluster.distances.pairs import LinkScores, link_scores
 from dcluster.distances.radius import points_and_radii
-from dcluster.distances.rows import Matrix, as_rows, check_count, check_k, read_rows
+from dcluster.distances.rows import Matrix, as_rows, check_count, check_k
 from dcluster.distances.spaces import Cosine, Space
 from dcluster.errors import InputError
 

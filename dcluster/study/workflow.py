@@ -15,7 +15,7 @@ from dcluster.grid.lazy import LazyGrid
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
 from dcluster.grid.units import Unit
-from dcluster.measures.indices.staged import EXPECTED_ARI, STABILITY
+from dcluster.measures.indices.registry import EXPECTED_ARI, STABILITY
 from dcluster.selection.pool.candidates import GIVEN
 from dcluster.store import Results
 from dcluster.store.folder import Folder

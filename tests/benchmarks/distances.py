@@ -20,9 +20,10 @@ from threadpoolctl import threadpool_limits
 
 import dcluster
 from dcluster.data import sample_constraints
-from dcluster.distances import distance_block, kth_radius
+from dcluster.distances import distance_block
 from dcluster.distances.pairs import link_scores
 from dcluster.parallel import map_threads, thread_count
+from tests.distances.cases import kth_radius
 
 QUITEFASTMST = """
 import sys, time, numpy, quitefastmst

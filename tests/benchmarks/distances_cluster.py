@@ -23,8 +23,8 @@ from scipy.spatial.distance import cdist
 
 import dcluster
 from dcluster.data import sample_constraints
-from dcluster.distances import kth_radius
 from dcluster.preprocess import read_dataset
+from tests.distances.cases import kth_radius
 
 FILE_ROWS = 10**6
 

@@ -159,17 +159,17 @@ def test_companion_files_are_paths_lists_or_patterns_with_the_datasets_name(tmp_
         (base / name).touch()
     spec = DatasetSpec(path="*.csv", constraints="pairs/{name}-*.csv", candidates=["z.txt", "{name}.txt"])
     a, b = expand(spec, base)
-    assert a.constraint_files() == [str(base / "pairs/a-2.csv"), str(base / "pairs/a-10.csv")]
-    assert b.constraint_files() == [str(base / "pairs/b[1]-1.csv")]
+    assert a.files("constraints") == [str(base / "pairs/a-2.csv"), str(base / "pairs/a-10.csv")]
+    assert b.files("constraints") == [str(base / "pairs/b[1]-1.csv")]
     for name in ("z.txt", "a.txt"):
         (base / name).touch()
-    assert expand(spec, base)[0].candidate_files() == [str(base / "z.txt"), str(base / "a.txt")]
+    assert expand(spec, base)[0].files("candidates") == [str(base / "z.txt"), str(base / "a.txt")]
 
 
 def test_a_companion_pattern_without_a_match_fails_only_when_it_is_read(tmp_path):
     (tmp_path / "p*.csv").touch()
     (tmp_path / "p1.csv").touch()
     (spec,) = expand(DatasetSpec(builtin="iris", constraints="p*.csv", candidates="{name}-*.csv"), tmp_path)
-    assert spec.constraint_files() == [str(tmp_path / "p*.csv")]
+    assert spec.files("constraints") == [str(tmp_path / "p*.csv")]
     with pytest.raises(InputError, match=r"No file matches .*iris-\*\.csv"):
-        spec.candidate_files()
+        spec.files("candidates")

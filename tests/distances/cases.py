@@ -6,6 +6,8 @@ from scipy.spatial.distance import cdist
 
 from dcluster.data.large import chunks
 from dcluster.distances import cells, radius, rows
+from dcluster.distances.radius import points_and_radii
+from dcluster.distances.rows import as_rows
 
 KINDS = {
     "normal": lambda rng, n, d: rng.normal(size=(n, d)),
@@ -50,3 +52,7 @@ def shrink_chunks(monkeypatch):
     monkeypatch.setattr(chunks, "CHUNK_VALUES", 600)
     monkeypatch.setattr(cells, "CELL_BYTES", 40_000)
     monkeypatch.setattr(radius, "DIRECT_ROWS", 0)
+
+
+def kth_radius(X, rows, k):
+    return points_and_radii(as_rows(X), rows, k)[1]

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from dcluster import InputError, RunError
-from dcluster.distances import kth_radius, radius
-from tests.distances.cases import KINDS, all_distances, chunked, shrink_chunks
+from dcluster.distances import radius
+from tests.distances.cases import KINDS, all_distances, chunked, kth_radius, shrink_chunks
 
 
 def check(X, k, given_as=None):

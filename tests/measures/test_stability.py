@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from dcluster import score
 from dcluster.measures.indices import expand_names
-from dcluster.measures.indices.staged import STAGED
+from dcluster.measures.indices.registry import STAGED
 from dcluster.measures.stability import stability, subsamples
 
 X, TRUTH = make_blobs(90, centers=[[0, 0], [10, 0], [5, 8.7]], random_state=0)

@@ -165,7 +165,7 @@ def test_only_the_files_that_the_cluster_lacks_travel_and_within_a_limit(tmp_pat
     ]
     (first, second, third), store = sent.unpack(there := tmp_path / "there", specs, tmp_path / "store")
     assert (first.path, third) == (specs[0].path, specs[2])
-    assert first.constraint_files() == [f"{there}{tmp_path}/pairs.csv"]
+    assert first.files("constraints") == [f"{there}{tmp_path}/pairs.csv"]
     assert sorted(os.listdir(second.sources[0].path)) == ["0.parquet", "1.parquet"]
     assert os.listdir(store) == ["far.csv"]
     monkeypatch.setattr(attachments, "MAX_BYTES", 20)

@@ -36,11 +36,6 @@ def companions(patterns: Iterable[str], name: str, base_dir: Folder = ".") -> tu
     return tuple(each for pattern in patterns for each in _companions(pattern, name, base_dir))
 
 
-def companion_files(patterns: Iterable[str], name: str) -> list[str]:
-    """Like `companions`, with every pattern resolved and each file once."""
-    return [*dict.fromkeys(file for each in companions(patterns, name) for file in matches(each))]
-
-
 def _companions(pattern: str, name: str, base_dir: Folder) -> list[str]:
     named = anchored(pattern.replace(NAME, name), base_dir)
     if is_http(pattern):

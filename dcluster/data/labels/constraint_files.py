@@ -50,12 +50,29 @@ def read_answer_lines(path: str, layout: Layout) -> list[AnswerLine]:
     A line whose `b` is blank puts row `a` into a group. One that a later line overrules has its link or its
     group under `replaced`.
     """
-    return _lines(_read(path, layout))
+    table = _read(path, layout)
+    a, b, link, group, step, replaced = (_texts(table, name) for name in (*_COLUMNS, *_OPTIONAL))
+    is_pair = b != ""
+    said = np.where(replaced != "", replaced, np.where(is_pair, link, group))
+    values = np.array([plain_text(name) or None for name in np.where(is_pair, "", said)], object)
+    is_link = is_pair & _is_answered(said)
+    values[is_link] = _must_links(table.keep(is_link), said[is_link]).tolist()
+    _refuse_loops(table, is_pair & (a == b))
+    names = (tuple(map(plain_text, pair if pair[1] else pair[:1])) for pair in zip(a, b, strict=True))
+    return [*map(AnswerLine, names, values, step)]
 
 
 def read_pairs_and_groups(path: str, data: DataRows) -> tuple[ConstraintSet, list[tuple[int, str]]]:
     """The constraints of such a file, and the rows that it puts into groups. It may be a pipe."""
-    return _pairs_and_groups(_read(path, data.layout), data)
+    table = _read(path, data.layout)
+    is_placed = (_texts(table, "group") != "") & (_texts(table, "b") == "")
+    table = table.keep(is_used := is_placed | _is_answered(_texts(table, "link")))
+    a, b, is_pair = _texts(table, "a"), _texts(table, "b"), ~is_placed[is_used]
+    must = _must_links(table.keep(is_pair), _texts(table, "link")[is_pair])
+    rows = _rows(table, np.column_stack([a, np.where(is_pair, b, a)]).ravel().tolist(), data).reshape(-1, 2)
+    _refuse_loops(table, is_pair & (rows[:, 0] == rows[:, 1]))
+    groups = zip(rows[~is_pair, 0].tolist(), map(plain_text, _texts(table, "group")[~is_pair]), strict=True)
+    return ConstraintSet(rows[is_pair][must], rows[is_pair][~must]), [*groups]
 
 
 def naming_column(names: Sequence[str], data: DataRows, source: str) -> str | None:
@@ -113,29 +130,6 @@ def _header(table: Table) -> tuple[list[str], Table]:
 def _texts(table: Table, name: str) -> np.ndarray:
     """The cells of a column, which are blank if the file lacks it."""
     return as_ids(table.column(name)).to_numpy() if name in table.names else np.full(len(table), "", object)
-
-
-def _pairs_and_groups(table: Table, data: DataRows) -> tuple[ConstraintSet, list[tuple[int, str]]]:
-    is_placed = (_texts(table, "group") != "") & (_texts(table, "b") == "")
-    table = table.keep(is_used := is_placed | _is_answered(_texts(table, "link")))
-    a, b, is_pair = _texts(table, "a"), _texts(table, "b"), ~is_placed[is_used]
-    must = _must_links(table.keep(is_pair), _texts(table, "link")[is_pair])
-    rows = _rows(table, np.column_stack([a, np.where(is_pair, b, a)]).ravel().tolist(), data).reshape(-1, 2)
-    _refuse_loops(table, is_pair & (rows[:, 0] == rows[:, 1]))
-    groups = zip(rows[~is_pair, 0].tolist(), map(plain_text, _texts(table, "group")[~is_pair]), strict=True)
-    return ConstraintSet(rows[is_pair][must], rows[is_pair][~must]), [*groups]
-
-
-def _lines(table: Table) -> list[AnswerLine]:
-    a, b, link, group, step, replaced = (_texts(table, name) for name in (*_COLUMNS, *_OPTIONAL))
-    is_pair = b != ""
-    said = np.where(replaced != "", replaced, np.where(is_pair, link, group))
-    values = np.array([plain_text(name) or None for name in np.where(is_pair, "", said)], object)
-    is_link = is_pair & _is_answered(said)
-    values[is_link] = _must_links(table.keep(is_link), said[is_link]).tolist()
-    _refuse_loops(table, is_pair & (a == b))
-    names = (tuple(map(plain_text, pair if pair[1] else pair[:1])) for pair in zip(a, b, strict=True))
-    return [*map(AnswerLine, names, values, step)]
 
 
 def _is_answered(links: np.ndarray) -> np.ndarray:

@@ -16,10 +16,9 @@ from dcluster.data.formats.footers import without_footers
 from dcluster.data.labels.ids import plain_id
 from dcluster.data.labels.labels import encode_target
 from dcluster.data.sources.spec import Source
-from dcluster.data.tables import notes
 from dcluster.data.tables.columns import as_text, find_column, has_cells, is_present
 from dcluster.data.tables.limits import MAX_CATEGORIES
-from dcluster.data.tables.notes import Note
+from dcluster.data.tables.notes import Action, Note, left_out
 from dcluster.data.tables.table import Table
 from dcluster.errors import InputError
 
@@ -106,8 +105,9 @@ def name_roles(table: Table, settings: Source, used: Sequence[str] = ()) -> Role
     kinds |= dict.fromkeys(nominal, "nominal")
     kinds |= dict.fromkeys(texts, "text")
 
-    said = [*map(Note, table.notes), *map(notes.dropped, dropped)]
-    said += [notes.left_out(column, table.ignored[column]) for column in ignored]
+    said = [*map(Note, table.notes)]
+    said += [Note(f"dropped {column!r} as asked", Action.DROPPED) for column in dropped]
+    said += [left_out(column, table.ignored[column]) for column in ignored]
     return Roles(
         table,
         columns,

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator, m
 
 from dcluster.data.cells.missing import as_values
 from dcluster.data.files.locations import STDIN, is_http, is_url, redact, split_name
-from dcluster.data.files.patterns import anchored, companion_files, companions, matches
+from dcluster.data.files.patterns import anchored, companions, matches
 from dcluster.data.labels.ids import MatchBy
 from dcluster.data.labels.labels import noise_names
 from dcluster.data.sources.builtin import BUILTINS
@@ -124,17 +124,13 @@ class DatasetSpec(Source):
             raise ValueError("give target for a column of classes, or labels for a file of them, not both")
         return self
 
-    def label_files(self) -> list[str]:
-        """The files of `labels`. After `expand` there is at most one."""
-        return companion_files(self.labels, default_name(self))
+    def files(self, key: Literal["labels", "constraints", "candidates"]) -> list[str]:
+        """The files of a key, each once: as listed, and those of each pattern in natural order.
 
-    def constraint_files(self) -> list[str]:
-        """The files of `constraints`, as listed, and those of each pattern in natural order."""
-        return companion_files(self.constraints or (), default_name(self))
-
-    def candidate_files(self) -> list[str]:
-        """The files of `candidates`, as listed, and those of each pattern in natural order."""
-        return companion_files(self.candidates, default_name(self))
+        After `expand`, labels has at most one.
+        """
+        patterns = companions(getattr(self, key) or (), default_name(self))
+        return [*dict.fromkeys(file for each in patterns for file in matches(each))]
 
 
 def parse_spec(path: str | os.PathLike, **settings: Any) -> DatasetSpec:

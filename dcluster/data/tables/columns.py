@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -93,10 +94,8 @@ def as_numbers(column: pa.ChunkedArray) -> np.ndarray | None:
     if pa.types.is_decimal(column.type):
         column = as_text(column)  # Arrow's direct conversion is not correctly rounded.
     for prepare in (lambda cells: cells, present_text):  # Most columns need no cleaning.
-        try:
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
             return prepare(column).cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-            continue
     return None
 
 

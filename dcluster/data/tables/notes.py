@@ -32,10 +32,6 @@ class Note(NamedTuple):
     n_cells: int = 0
 
 
-def dropped(name: str) -> Note:
-    return Note(f"dropped {name!r} as asked", Action.DROPPED)
-
-
 def left_out(name: str, reason: str) -> Note:
     return Note(f"left out {name!r}, which {reason}", Action.LEFT_OUT)
 

@@ -11,9 +11,8 @@ from scipy.sparse import csc_array
 from dcluster.data import NOISE
 from dcluster.data.large.chunks import map_chunks
 from dcluster.distances.nearest import nearest_rows
-from dcluster.measures.indices.partition import Moments, Partition, SharedData
+from dcluster.measures.indices.partition import Moments, Partition, SharedData, Undefined
 from dcluster.measures.indices.scatter import Scatter, SummedScatter
-from dcluster.measures.indices.undefined import Undefined
 from dcluster.parallel import one_native_thread
 
 MOST_SCATTER_VALUES = 2**22  # of all clusters' matrices

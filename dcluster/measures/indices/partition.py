@@ -14,7 +14,6 @@ from dcluster.jit import kernel
 from dcluster.measures.indices.pairs import PairSummary
 from dcluster.measures.indices.ranks import RankSummary
 from dcluster.measures.indices.scatter import Scatter
-from dcluster.measures.indices.undefined import NEEDS_DENSE, Undefined
 from dcluster.parallel import map_threads, spans
 
 N_NEIGHBORS = 10  # as the summary of the index `connectivity` says
@@ -23,6 +22,24 @@ _SAME_DISTANCE = 1e-11
 # Centroids closer than this share of their clusters' radii differ by rounding alone.
 _COINCIDENT = 1e-12
 _MOST_VALUES = 1 << 24  # in all centroids of sparse rows, which are dense
+
+# Reasons why an index has no value.
+ALL_EQUAL = "all rows are equal"
+TOO_CLOSE = "the rows differ by too little to square; scale the data"
+NO_SPREAD = "the rows of every cluster are equal"
+SINGULAR_CLUSTER = "the covariance matrix of a cluster is singular"
+NEEDS_DENSE = "it would need a dense copy of the sparse rows"
+
+
+class Undefined(ArithmeticError):
+    """The index has no value for this partition. The message is the reason, and is stored."""
+
+
+def ratio(numerator: float, denominator: float, reason: str) -> float:
+    """A quotient that is undefined, for the given reason, where the denominator is 0."""
+    if denominator == 0:
+        raise Undefined(reason)
+    return numerator / denominator
 
 
 class Moments(NamedTuple):

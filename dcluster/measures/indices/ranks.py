@@ -32,6 +32,8 @@ _BLOCK = 512
 _slabs_in_memory = BoundedSemaphore(4)  # each takes about 300 MB, however many threads a process has
 PAIR_SHIFT = 32
 _SECOND = (1 << PAIR_SHIFT) - 1
+_Span = tuple[int, int]
+_Sifted = tuple[np.ndarray, np.ndarray, np.ndarray]  # room for distances, their pairs, and tied pairs
 _ALL_LANES = (1 << WIDTH) - 1
 _BIT_COUNTS = np.array([byte.bit_count() for byte in range(256)])
 
@@ -149,22 +151,17 @@ class _Slab:
             if count + room > len(pairs):
                 more = (0, room + count // 8)
                 distances, pairs = np.pad(distances, more), np.pad(pairs, more)
-            n_below, n_kept, n_tied = sift(rows, others, distances[count:], pairs[count:], tied)
+            n_below, n_kept, n_tied = sift(rows, others, (distances[count:], pairs[count:], tied))
             count_within(tied[:n_tied], codes, self.tied_within)
             self.n_below, self.n_tied, count = self.n_below + n_below, self.n_tied + n_tied, count + n_kept
         self.distances, self.pairs = distances[:count], pairs[:count]
 
 
 def _sift_block(
-    space: Space,
-    bounds: tuple[float, float],
-    rows: tuple[int, int],
-    others: tuple[int, int],
-    distances: np.ndarray,
-    pairs: np.ndarray,
-    tied: np.ndarray,
+    space: Space, bounds: tuple[float, float], rows: _Span, others: _Span, out: _Sifted
 ) -> tuple[int, int, int]:
     """`select_pairs`, for a space and bounds on the distances themselves."""
+    distances, pairs, tied = out
     (low, high), block = bounds, space.between(slice(*rows), slice(*others))
     first, second = np.arange(*rows)[:, None], np.arange(*others)
     named, later = (first << PAIR_SHIFT) + second, first < second
@@ -235,21 +232,15 @@ def _leading_sums(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 @kernel()
 def select_pairs(
-    columns: np.ndarray,
-    squared_bounds: tuple[float, float],
-    high: float,
-    rows: tuple[int, int],
-    others: tuple[int, int],
-    distances: np.ndarray,
-    pairs: np.ndarray,
-    tied: np.ndarray,
+    columns: np.ndarray, bounds: tuple[float, float], high: float, rows: _Span, others: _Span, out: _Sifted
 ) -> tuple[int, int, int]:
     """Sift the pairs i < j of two spans of the `padded_far` data, cut at multiples of WIDTH.
 
     Of the pairs whose square is above the lower bound and not above the upper, those at the distance `high`
     go to `tied` and the rest to `distances` and `pairs`. Returns how many are below, kept, and tied.
     """
-    lower, upper = full(squared_bounds[0]), full(squared_bounds[1])
+    distances, pairs, tied = out
+    lower, upper = full(bounds[0]), full(bounds[1])
     line = np.empty(WIDTH)
     n_below = n_kept = n_tied = 0
     for i in range(rows[0], rows[1]):

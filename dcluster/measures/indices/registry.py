@@ -1,4 +1,4 @@
-"""Indices by name: the catalog's, and any importable function."""
+"""Indices by name: the catalog's, those that only a job computes, and any importable function."""
 
 import inspect
 import pkgutil
@@ -12,11 +12,36 @@ from dcluster.errors import InputError, suggest
 from dcluster.hashing import digest
 from dcluster.measures.indices import catalog
 from dcluster.measures.indices.base import CATALOG, Direction, Index
-from dcluster.measures.indices.partition import Partition
-from dcluster.measures.indices.staged import STAGED
-from dcluster.measures.indices.undefined import Undefined
+from dcluster.measures.indices.partition import Partition, Undefined
 
 DEFAULT = ("silhouette", "davies_bouldin", "calinski_harabasz")
+
+
+def _only_in_a_job(need: str, _: Partition) -> float:
+    raise Undefined(f"it needs {need}, so only a job computes it")
+
+
+# These need more than rows and labels, so a stage of a job computes them.
+EXPECTED_ARI = Index(
+    "expected_ari",
+    "higher",
+    "The ARI against the chances that pairs of rows share a class, which a network reads from the pool.",
+    partial(_only_in_a_job, "a pool of fits and their algorithms"),
+    "The rating of `dcluster select`",
+    "no fit of the view is label-free, unconstrained and has two clusters",
+    needs_pool=True,
+)
+STABILITY = Index(
+    "stability",
+    "higher",
+    "The mean ARI between the algorithm's clusterings of 10 subsamples, each of 80% of the rows.",
+    partial(_only_in_a_job, "the algorithm that made the clustering"),
+    "Ben-Hur, Elisseeff and Guyon 2002",
+    "no algorithm made the clustering from the rows alone",
+    needs_refit=True,
+)
+
+STAGED = {index.name: index for index in (EXPECTED_ARI, STABILITY)}
 
 
 @cache

@@ -14,9 +14,9 @@ from dcluster.distances.metric import Metric
 from dcluster.measures.indices.base import Index
 from dcluster.measures.indices.chunked import Completion, summed_partitions
 from dcluster.measures.indices.needs import Needs
+from dcluster.measures.indices.partition import ALL_EQUAL, TOO_CLOSE
 from dcluster.measures.indices.registry import registered, resolve
 from dcluster.measures.indices.scoring import Scores, degeneracy_of, evaluate, score_labelings, worse
-from dcluster.measures.indices.undefined import ALL_EQUAL, TOO_CLOSE
 
 SAMPLED_ABOVE, N_SAMPLES, SAMPLE_ROWS = 200_000, 10, 5000
 

@@ -21,10 +21,9 @@ from dcluster.measures.indices.density import dbcv
 from dcluster.measures.indices.needs import Needs
 from dcluster.measures.indices.noise import completions
 from dcluster.measures.indices.pairs import PAIR_NEEDS, summarize_pairs
-from dcluster.measures.indices.partition import Partition, SharedData
+from dcluster.measures.indices.partition import ALL_EQUAL, NEEDS_DENSE, TOO_CLOSE, Partition, SharedData
 from dcluster.measures.indices.ranks import SAMPLED_PAIRS, is_sampled, summarize_ranks
 from dcluster.measures.indices.registry import resolve
-from dcluster.measures.indices.undefined import ALL_EQUAL, NEEDS_DENSE, TOO_CLOSE
 from dcluster.parallel import map_cluster, map_threads
 
 MAX_GATHERED_VALUES = 1 << 29  # 4 GiB
@@ -91,24 +90,24 @@ def _score(X: Points, labelings: np.ndarray, indices: list[Index]) -> Scores:
     slow = estimate_seconds(names, X.shape[0], X.shape[1], len(labelings)) > _WORTH_A_CLUSTER
     spread = map_cluster if slow else map_threads
 
-    distinct, copies = _distinct([canonical(labels) for labels in labelings])
+    copies: dict[bytes, list[int]] = {}  # the positions of each different labeling
+    coded = [canonical(labels) for labels in labelings]
+    for at, labels in enumerate(coded):
+        copies.setdefault(labels.tobytes(), []).append(at)
     flatness, sound = _flatness(X), []
-    for labels, positions in zip(distinct, copies, strict=True):
-        if reason := flatness or degeneracy(labels):
+    for positions in copies.values():
+        if reason := flatness or degeneracy(coded[positions[0]]):
             scores.reasons[positions] = reason
         else:
-            sound.append((labels, positions))
-
+            sound.append(positions)
     if not sound:
         return scores
 
-    completed = completions(rows, [labels for labels, _ in sound], spread)
-    full, uses = _distinct([labels for group in completed for labels in group])
-    outcomes = _score_partitions(rows, full, indices, spread)
-    by_use = {use: found for found, group in zip(outcomes, uses, strict=True) for use in group}
-    in_order = (by_use[use] for use in range(len(by_use)))
-    for (_, positions), group in zip(sound, completed, strict=True):
-        chosen = map(worse, indices, *(next(in_order) for _ in group))
+    completed = completions(rows, [coded[positions[0]] for positions in sound], spread)
+    full = {labels.tobytes(): labels for group in completed for labels in group}
+    outcomes = dict(zip(full, _score_partitions(rows, [*full.values()], indices, spread), strict=True))
+    for positions, group in zip(sound, completed, strict=True):
+        chosen = map(worse, indices, *(outcomes[labels.tobytes()] for labels in group))
         scores.values[positions], scores.reasons[positions] = zip(*chosen, strict=True)
     if is_sampled(len(X)):
         scores.approximate[:] = ~np.isnan(scores.values) & [Needs.RANKS in index.needs for index in indices]
@@ -146,14 +145,6 @@ def estimate_seconds(names: Sequence[str], n_rows: int, n_features: int, n_label
 
 def _needs(indices: Sequence[Index]) -> Needs:
     return reduce(operator.or_, (index.needs for index in indices), Needs.CENTROIDS)
-
-
-def _distinct(labelings: list[np.ndarray]) -> tuple[list[np.ndarray], list[list[int]]]:
-    """The different arrays, and the positions at which each stands."""
-    positions: dict[bytes, list[int]] = {}
-    for at, labels in enumerate(labelings):
-        positions.setdefault(labels.tobytes(), []).append(at)
-    return [labelings[group[0]] for group in positions.values()], list(positions.values())
 
 
 def _flatness(X: Points) -> str | None:

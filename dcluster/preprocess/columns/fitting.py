@@ -92,7 +92,7 @@ def fit_matrix(X: np.ndarray, names: Sequence[str], missing: Missing | None, *, 
                 found = Fitted(Numeric(names[j], 0.0), np.full((len(X), 1), np.nan), [])
             columns[j], X[:, j] = found.column, found.values[:, 0]
             notes += found.notes
-    return _filled(Encoder((*columns,), (*names,), is_named, missing=missing or UNDECLARED), X, notes, {})
+    return _filled(Encoder((*columns,), (*names,), is_named, missing=missing or UNDECLARED), X, notes)
 
 
 def joined(encoder: Encoder, fitted: list[Fitted], notes: list[Note], *, by_median: bool = False) -> Encoded:
@@ -100,7 +100,7 @@ def joined(encoder: Encoder, fitted: list[Fitted], notes: list[Note], *, by_medi
     parts = [each.values for each in fitted]
     X = np.require(np.hstack(parts, dtype=np.float64) if len(parts) > 1 else parts[0], np.float64, ["C", "W"])
     cells = {each.column.name: each.cells for each in fitted if each.cells is not None}
-    return _filled(encoder, X, notes, cells, by_median=by_median)
+    return _filled(encoder, X, notes, by_median=by_median)._replace(cells=cells)
 
 
 def gaps_by_feature(X: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -109,20 +109,13 @@ def gaps_by_feature(X: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray
     return {names[j]: rows[is_gap[:, j]] for j in np.flatnonzero(is_gap.any(axis=0)).tolist()}
 
 
-def _filled(
-    encoder: Encoder,
-    X: np.ndarray,
-    notes: list[Note],
-    cells: dict[str, np.ndarray],
-    *,
-    by_median: bool = False,
-) -> Encoded:
+def _filled(encoder: Encoder, X: np.ndarray, notes: list[Note], *, by_median: bool = False) -> Encoded:
     if not by_median:
         is_blank = encoder.is_blank(X)
         rows = X[~is_blank] if is_blank.any() and not is_blank.all() else X
         encoder = replace(encoder, donors=Donors.of(rows, encoder.blocks, encoder.usual))
     filled = gaps_by_feature(X, encoder.feature_names)
-    return Encoded(encoder, encoder.fill(X), notes + encoder.gap_notes(X), filled, cells)
+    return Encoded(encoder, encoder.fill(X), notes + encoder.gap_notes(X), filled, {})
 
 
 def readable_columns(roles: Roles, encoder: Encoder) -> pa.Table:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dcluster.data.cells.missing import CODES, Missing
-from dcluster.data.files.locations import reading, split_name
+from dcluster.data.files.locations import reading
 from dcluster.data.formats import is_parquet
 from dcluster.data.formats.parquet import count_values, open_parts
 from dcluster.data.large.chunks import Chunks
@@ -53,8 +53,7 @@ def read_chunked(location: str, settings: Source, used: Sequence[str] = ()) -> D
         kept = {match_column(name, names) for name in (settings.target, settings.id) if name}
         return {match_column(name, names) for name in settings.drop} - kept
 
-    dataset = chunked_table(LargeTable.of_parquet(location, dropped), settings, used)
-    return replace(dataset, name=split_name(location)[0])
+    return chunked_table(LargeTable.of_parquet(location, dropped), settings, used)
 
 
 def chunked_table(table: LargeTable, settings: Source, used: Sequence[str] = ()) -> Dataset:

@@ -126,7 +126,7 @@ def _for_copy(settings: Source, names: list[str]) -> Source:
 
 def _with_reference(dataset: Dataset, spec: DatasetSpec) -> Dataset:
     """The dataset with the classes in the entry's `labels`, and no longer any of its source's own."""
-    file, *others = spec.label_files()
+    file, *others = spec.files("labels")
     if others:
         raise InputError(f"labels names {len(others) + 1} files, and one dataset has one file of classes.")
     shown, noise = redact(file), ("0",) if spec.noise is None and is_clustbench(file) else spec.noise

@@ -114,20 +114,13 @@ def directions(X: np.ndarray, widened: bool = False) -> np.ndarray:
     return np.column_stack([rows, is_zero]) if widened or is_zero.any() else rows
 
 
-def gower_terms(X: np.ndarray, blocks: Blocks) -> np.ndarray:
-    """Rows whose Manhattan distance is Gower's times the total weight. A mismatch is exactly its weight."""
-    return _gower(X, blocks, 1.0).transform(X)
-
-
-def gower_scaler(X: np.ndarray, blocks: Blocks) -> Affine:
+def gower_scaler(X: np.ndarray, blocks: Blocks, *, as_mean: bool = True) -> Affine:
     """The scaling under which Manhattan distance is Gower's (1971): a weighted mean over the columns.
 
     Numbers differ by their share of the range, categories by 0 or 1, and vectors by the mean over features.
+    Unless it is taken `as_mean`, it is their weighted sum, in which a mismatch is exactly its weight.
     """
-    return _gower(X, blocks, sum(block.weight for block in blocks))
-
-
-def _gower(X: np.ndarray, blocks: Blocks, total: float) -> Affine:
+    total = sum(block.weight for block in blocks) if as_mean else 1.0
     units = np.ptp(X, axis=0)
     for block, features in located(blocks):
         if block.kind == "nominal":  # two rows differ in two of its features, if it has several

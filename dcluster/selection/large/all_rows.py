@@ -14,7 +14,7 @@ from dcluster.data.tables.sampling import sample_rows
 from dcluster.measures.external import count_matches
 from dcluster.measures.overlap import Overlap, overlaps
 from dcluster.preprocess import Dataset, apply_view
-from dcluster.preprocess.scaling.chunked_views import scaled_chunks
+from dcluster.preprocess.scaling.views import scaled_chunks
 from dcluster.selection.large.profiles import Totals
 from dcluster.selection.large.sample import MOST_HELD, Sample
 from dcluster.selection.model.gaps import GapLabeller

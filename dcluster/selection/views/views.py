@@ -11,8 +11,8 @@ from dcluster.distances.nearest import nearest_rows
 from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.preprocess import fit_view
 from dcluster.preprocess.columns.blocks import numeric_blocks
-from dcluster.preprocess.scaling.chunked_views import QUANTILE_ROWS
 from dcluster.preprocess.scaling.scalers import Scaler
+from dcluster.preprocess.scaling.views import QUANTILE_ROWS
 from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.tables import has_long_tails

@@ -19,7 +19,7 @@ def read_given(spec: DatasetSpec, dataset: Dataset) -> tuple[dict[str, np.ndarra
     """The labelings in the dataset's `candidates` files by name, renumbered, and notes for the user."""
     given: dict[str, np.ndarray] = {}
     notes, noise = [], spec.noise if spec.candidate_noise is None else spec.candidate_noise
-    for file in spec.candidate_files():
+    for file in spec.files("candidates"):
         frame = read_labelings(file, dataset.rows(), noise=noise)
         notes += [f"{redact(file)}: {note}" for note in frame.attrs["notes"]]
         for column, labels in frame.items():

@@ -206,7 +206,7 @@ def _for_select(dataset: Dataset, job: "Job") -> Dataset:
 def _sets(spec: DatasetSpec, dataset: Dataset, job: "Job") -> list[PlannedSet]:
     """The constraint sets from files or random pairs. `numbered` gives them their numbers later."""
     sampling = job.settings.constraints
-    if files := spec.constraint_files():
+    if files := spec.files("constraints"):
         return [*file_sets(dataset, files, holds_out=bool(sampling and sampling.held_out))]
     if sampling is None or sampling.suggested or dataset.y is None:
         return []

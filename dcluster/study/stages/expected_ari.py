@@ -12,9 +12,9 @@ from dcluster.aliases import TableRows
 from dcluster.distances.metric import Metric
 from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import derive_seed, digest
+from dcluster.measures.indices.partition import Undefined
+from dcluster.measures.indices.registry import EXPECTED_ARI
 from dcluster.measures.indices.scoring import degeneracy
-from dcluster.measures.indices.staged import EXPECTED_ARI
-from dcluster.measures.indices.undefined import Undefined
 from dcluster.parallel import spans
 from dcluster.selection.pool import rating
 from dcluster.selection.pool.candidates import GIVEN

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 from dcluster.grid.units import Unit
 from dcluster.measures.indices import Index
-from dcluster.measures.indices.undefined import Undefined
+from dcluster.measures.indices.partition import Undefined
 from dcluster.study.inputs.ledger import Ledger
 
 

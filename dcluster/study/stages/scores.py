@@ -16,8 +16,8 @@ from dcluster.grid.units import Failure, Unit
 from dcluster.measures import indices
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import REASONS, external_scores
+from dcluster.measures.indices.registry import STAGED
 from dcluster.measures.indices.scoring import gather
-from dcluster.measures.indices.staged import STAGED
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import BATCH_VALUES, Ledger
 

@@ -12,9 +12,9 @@ import numpy as np
 from dcluster.aliases import TableRows
 from dcluster.grid.units import Failure, Unit
 from dcluster.hashing import derive_seed, digest
+from dcluster.measures.indices.partition import Undefined
+from dcluster.measures.indices.registry import STABILITY
 from dcluster.measures.indices.scoring import degeneracy
-from dcluster.measures.indices.staged import STABILITY
-from dcluster.measures.indices.undefined import Undefined
 from dcluster.measures.stability import N_SUBSAMPLES, stability, subsamples
 from dcluster.selection.pool.candidates import GIVEN
 from dcluster.study.inputs.inputs import Arrays

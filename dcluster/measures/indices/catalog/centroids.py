@@ -6,8 +6,7 @@ import numpy as np
 
 from dcluster.measures.gap import expected_log_within
 from dcluster.measures.indices.base import index
-from dcluster.measures.indices.partition import Partition
-from dcluster.measures.indices.undefined import NO_SPREAD, Undefined, ratio
+from dcluster.measures.indices.partition import NO_SPREAD, Partition, Undefined, ratio
 
 _TWO_COINCIDE = "two centroids coincide"
 _ALL_COINCIDE = "all centroids coincide"

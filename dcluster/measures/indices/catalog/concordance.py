@@ -9,9 +9,8 @@ from functools import partial
 
 from dcluster.measures.indices.base import index
 from dcluster.measures.indices.needs import Needs
-from dcluster.measures.indices.partition import Partition
+from dcluster.measures.indices.partition import Partition, Undefined, ratio
 from dcluster.measures.indices.ranks import RankSummary
-from dcluster.measures.indices.undefined import Undefined, ratio
 
 MIN_SAMPLED = 10_000  # pairs of each kind, without which the stated error bound would not hold
 _ALL_EQUAL = "all distances are equal"

@@ -5,8 +5,7 @@ import numpy as np
 from dcluster.jit import kernel
 from dcluster.measures.indices.base import index
 from dcluster.measures.indices.needs import Needs
-from dcluster.measures.indices.partition import Partition
-from dcluster.measures.indices.undefined import Undefined
+from dcluster.measures.indices.partition import Partition, Undefined
 
 _EMPTY_CENTRES = "two clusters have no row near either centroid"
 

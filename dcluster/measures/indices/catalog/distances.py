@@ -7,8 +7,7 @@ import numpy as np
 
 from dcluster.measures.indices.base import index
 from dcluster.measures.indices.needs import Needs
-from dcluster.measures.indices.partition import Partition
-from dcluster.measures.indices.undefined import Undefined, ratio
+from dcluster.measures.indices.partition import Partition, Undefined, ratio
 
 _ALL_EQUAL = "all distances are equal"
 _TOUCHING = "two clusters share a point"

@@ -1,15 +1,13 @@
 """Dunn's index and its generalisations: the least gap between two clusters over the greatest width of one."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from dcluster.measures.indices.base import CATALOG, Index
 from dcluster.measures.indices.needs import Needs
-from dcluster.measures.indices.partition import Partition
-from dcluster.measures.indices.undefined import NO_SPREAD, ratio
+from dcluster.measures.indices.partition import NO_SPREAD, Partition, ratio
 
 
 class _Measure(NamedTuple):
@@ -43,13 +41,12 @@ _WIDTHS = [
 ]
 
 
-def _quotient(gap: _Measure, width: _Measure, p: Partition) -> float:
-    return ratio(gap.compute(p), width.compute(p), NO_SPREAD)
-
-
 def _register(name: str, gap: _Measure, width: _Measure, source: str) -> None:
+    def compute(p: Partition) -> float:
+        return ratio(gap.compute(p), width.compute(p), NO_SPREAD)
+
     summary = f"The least {gap.description} of two clusters over the greatest {width.description} of one."
-    compute, needs = partial(_quotient, gap, width), gap.needs | width.needs
+    needs = gap.needs | width.needs
     undefined, by_distances = NO_SPREAD + gap.undefined, Needs.CENTROIDS not in (gap.needs, width.needs)
     CATALOG.append(
         Index(name, "higher", summary, compute, source, undefined, needs, by_distances=by_distances)
