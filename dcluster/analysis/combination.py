@@ -199,14 +199,13 @@ def _summary(combined: pd.DataFrame, original: pd.Series) -> pd.DataFrame:
 def summarize(tables: Tables) -> list[Finding]:
     methods = tables.query(_METHODS)
     rows = f", {HELD_OUT}" * bool(methods["is_held_out"].any())
+    warning = f" {UNSCORED}" * lacks_held_out_scores(tables)
     findings = [
         Finding(
             f"Combined clusterings against their inputs (mean ARI{rows})",
             methods.drop(columns="is_held_out").dropna(axis="columns", how="all"),
             "Only the true labels can pick best_input, and * marks a method that needed them too. The table "
-            "combination_summary tests each method's gain on mean_input."
-            + f" {UNSCORED}"
-            * lacks_held_out_scores(tables),
+            f"combination_summary tests each method's gain on mean_input.{warning}",
         ),
         Finding(
             "MOCK's choice from its front (mean NMI)",

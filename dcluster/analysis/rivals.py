@@ -64,7 +64,7 @@ def all_pairs(values: pd.DataFrame, n_families: int = 1) -> pd.DataFrame:
     for the leader's number of rivals.
     """
     complete = values.dropna(axis="columns")
-    names = by_mean(complete)
+    names = complete.mean().round(DIGITS).sort_index().sort_values(ascending=False, kind="stable").index
     matrix = complete[names].to_numpy(np.float64).T
     first, second = np.triu_indices(len(names), 1)
     differences = (matrix[first] - matrix[second]).round(DIGITS)
@@ -87,11 +87,6 @@ def all_pairs(values: pd.DataFrame, n_families: int = 1) -> pd.DataFrame:
             "verdict": verdicts(difference, least, most, p_holm),
         }
     )
-
-
-def by_mean(values: pd.DataFrame) -> pd.Index:
-    """The methods from the highest mean down, and by name where they tie."""
-    return values.mean().round(DIGITS).sort_index().sort_values(ascending=False, kind="stable").index
 
 
 def corrected(rows: pd.DataFrame, difference: str, low: str, high: str) -> pd.DataFrame:
@@ -133,8 +128,7 @@ class Standing:
         own = pairs[pairs["method"] == leader].sort_values(["difference", "other"])
         beats = own["verdict"] > 0
         usually = ~beats & (own["p_holm"] <= LEVEL) & (own["wins"] > own["losses"])
-        parts = (list(own["other"][part]) for part in (beats, usually, ~beats & ~usually))
-        beaten, ahead, undecided = parts
+        beaten, ahead, undecided = (list(own["other"][part]) for part in (beats, usually, ~beats & ~usually))
         doubt = too_few(int(own["n_datasets"].iloc[0]), len(pairs) * n_families)
         return cls(leader, beaten, ahead, undecided, doubt)
 

@@ -67,11 +67,11 @@ def correlation_interval(x: ArrayLike, y: ArrayLike) -> tuple[float, float, floa
     """
     pairs = np.array([x, y], dtype=np.float64)
     n = pairs.shape[1]
-    correlation = float(_pearson(*pairs))
+    correlation = float(pearson(*pairs))
     if n < MIN_DATASETS:
         return correlation, np.nan, np.nan
     others = (np.arange(n)[:, None] + np.arange(1, n)) % n
-    without = _pearson(*pairs[:, others])
+    without = pearson(*pairs[:, others])
     if not (np.abs(without) < 1 - 10.0**-DIGITS).all():
         return correlation, np.nan, np.nan
     error = np.sqrt(max((n - 1) * np.arctanh(without).var(), 1 / (n - 3)))
@@ -79,8 +79,8 @@ def correlation_interval(x: ArrayLike, y: ArrayLike) -> tuple[float, float, floa
     return correlation, float(low), float(high)
 
 
-def _pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Along the last axis. NaN where either is constant."""
+def pearson(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Pearson's correlation along the last axis. NaN where either is constant."""
     varies = (np.ptp(x, axis=-1) > 0) & (np.ptp(y, axis=-1) > 0)
     x, y = (values - values.mean(axis=-1, keepdims=True) for values in (x, y))
     scale = np.sqrt((x * x).sum(axis=-1) * (y * y).sum(axis=-1))

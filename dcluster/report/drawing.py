@@ -50,9 +50,8 @@ _STYLE: dict[Any, Any] = {
     "savefig.dpi": 150,
     "svg.fonttype": "none",
     "svg.hashsalt": "dcluster",  # the same results give the same bytes
-    **{
-        f"{axis}tick.{name}": value for axis in "xy" for name, value in (("color", GREY), ("labelcolor", INK))
-    },
+    **dict.fromkeys(["xtick.color", "ytick.color"], GREY),
+    **dict.fromkeys(["xtick.labelcolor", "ytick.labelcolor"], INK),
 }
 
 
@@ -161,9 +160,8 @@ def draw_cells(
     if len(values.columns) <= 14 and len(values) <= 24:
         for (row, column), value in np.ndenumerate(cells):
             colour = "white" if abs(value) > 0.6 * scale[1] else INK
-            text = (
-                str(texts[row, column]) if texts is not None else "" if np.isnan(value) else f"{value:z.2f}"
-            )
+            text = "" if np.isnan(value) else f"{value:z.2f}"
+            text = text if texts is None else str(texts[row, column])
             axes.text(column, row, text, color=colour, ha="center", va="center", size=8, in_layout=False)
     name_rows(axes, list(values.index))
     name_columns(axes, list(values.columns))
@@ -177,16 +175,14 @@ def draw_cells(
 def heat_map(values: pd.DataFrame, means: pd.DataFrame, label: str, scale: tuple[float, float]) -> Figure:
     """A row for each method and a column for each dataset, and beside them each row's mean and interval."""
     rows = range(len(values))
-    height = (
-        0.5 + room_for_columns(list(values.columns)) + float(np.interp(len(rows), (3, 15, 60), (1.2, 4, 9)))
-    )
+    grid_height = float(np.interp(len(rows), (3, 15, 60), (1.2, 4, 9)))
+    height = 0.5 + room_for_columns(list(values.columns)) + grid_height
     share = min(1, 0.15 + 0.1 * len(values.columns))
     figure, (grid, side, key) = panels(
         3, height=height, width=3.5 + share * (WIDTH - 3.5), width_ratios=[share, 0.22, 0.018]
     )
-    draw_cells(
-        grid, key, values[values.mean().sort_values(ascending=False, kind="stable").index], label, scale
-    )
+    order = values.mean().sort_values(ascending=False, kind="stable").index
+    draw_cells(grid, key, values[order], label, scale)
     draw_intervals(side, rows, means, color=INK, markersize=4)
     side.set(xlabel="mean", yticks=[], ylim=grid.get_ylim())
     side.hlines(rows, 0, 1, transform=side.get_yaxis_transform(), color=FAINT, linewidth=0.6, zorder=0)

@@ -12,8 +12,6 @@ from matplotlib.patches import Rectangle
 from dcluster.report.drawing import COLOURS, GREY, MARKERS, MISSING, WIDTH
 from dcluster.report.source import Source
 
-_NOISE_LOOK = {"color": MISSING, "marker": "."}
-
 _LAYERS = 4  # drawn in one go, the last cluster would bury those that it overlaps
 
 
@@ -29,9 +27,8 @@ class Picture:
 
 def on_view(points: pd.DataFrame, view: str) -> pd.DataFrame:
     """One dataset's points in the order of the rows: on `view`, or on another if that one has none stored."""
-    return points[points.view == (view if (points.view == view).any() else points.view.min())].sort_values(
-        "row"
-    )
+    shown = view if (points.view == view).any() else points.view.min()
+    return points[points.view == shown].sort_values("row")
 
 
 def sampled_labels(source: Source, fit_ids: Sequence[str]) -> dict[str, np.ndarray]:
@@ -52,11 +49,9 @@ def sampled_labels(source: Source, fit_ids: Sequence[str]) -> dict[str, np.ndarr
 def look(cluster: int) -> dict[str, Any]:
     """A cluster's colour and marker. When the colours run out, they return with another marker."""
     if cluster < 0:
-        return _NOISE_LOOK
-    return {
-        "color": COLOURS[cluster % len(COLOURS)],
-        "marker": MARKERS[cluster // len(COLOURS) % len(MARKERS)],
-    }
+        return {"color": MISSING, "marker": "."}
+    turn, colour = divmod(cluster, len(COLOURS))
+    return {"color": COLOURS[colour], "marker": MARKERS[turn % len(MARKERS)]}
 
 
 def match(labels: np.ndarray, reference: np.ndarray) -> np.ndarray:

@@ -19,15 +19,13 @@ class Source:
         self.finished = results.finished
         self._provisional: dict[str, pd.DataFrame] = {}
         for analysis in analyses().values():
-            schemas = analysis.schemas
-            stored = schemas.keys() & results.tables if self.finished else set()
-            if not all(self._has_columns(name, schemas[name]) for name in stored):
+            stored = analysis.schemas.keys() & results.tables if self.finished else set()
+            if not all(self._has_columns(name, analysis.schemas[name]) for name in stored):
                 stored = set()
-            if lacking := schemas.keys() - stored:
+            if lacking := analysis.schemas.keys() - stored:
                 made = analysis.run(results, 0)
-                self._provisional |= {
-                    name: made[name].replace_schema_metadata().to_pandas() for name in lacking
-                }
+                for name in lacking:
+                    self._provisional[name] = made[name].replace_schema_metadata().to_pandas()
 
     def _has_columns(self, name: str, schema: pa.Schema) -> bool:
         return set(schema.names) <= set(self.query(f"from {quote(name)} limit 0"))
@@ -37,11 +35,12 @@ class Source:
         return self.results.query(sql, params)
 
     def table(self, name: str, **equal: str | bool | None) -> pd.DataFrame:
-        """The rows of any table whose columns have the given values."""
-        if name not in self._provisional:
+        """The rows of any table whose columns have the given values. A null `collection` becomes empty."""
+        if name in self._provisional:
+            rows = self._provisional[name]
+            for column, value in equal.items():
+                rows = rows[rows[column].isna() if value is None else rows[column] == value]
+        else:
             conditions = "".join(f" and {quote(column)} is not distinct from ?" for column in equal)
-            return self.query(f"from {quote(name)} where true{conditions}", list(equal.values()))
-        rows = self._provisional[name]
-        for column, value in equal.items():
-            rows = rows[rows[column].isna() if value is None else rows[column] == value]
-        return rows.reset_index(drop=True)
+            rows = self.query(f"from {quote(name)} where true{conditions}", list(equal.values()))
+        return rows.reset_index(drop=True).fillna({"collection": ""})

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dcluster.analysis.comparison import ANALYSIS
-from dcluster.analysis.comparison.ranks import nemenyi
+from dcluster.analysis.comparison import ANALYSIS, nemenyi
 from dcluster.analysis.rivals import friedman
 from tests.analysis.grids import Stored, study
 

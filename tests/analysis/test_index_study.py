@@ -7,8 +7,7 @@ from scipy import stats
 
 from dcluster.analysis.index_study import ANALYSIS
 from dcluster.analysis.statistics import mean_interval
-from dcluster.report.sections.index_challenges import challenge_finding
-from dcluster.report.sections.indices import index_finding
+from dcluster.report.sections.indices import challenge_finding, index_finding
 from dcluster.store.tables import TABLES
 
 

@@ -3,7 +3,6 @@
 import pandas as pd
 
 from dcluster.analysis.base import Finding, Tables
-from dcluster.analysis.index_study.missing import missing_indices
 
 _RANKINGS = """
     select collection, view, ranking, spearman, spearman_low as low, spearman_high as high,
@@ -29,6 +28,18 @@ _PAIRING = """
     where metric = 'spearman' and base in ('aic_pooled', 'bic_pooled', 'aic_gaussian', 'bic_gaussian')
           and gain is not null
     order by collection, view, base
+"""
+
+# The reason for an error starts with its type, and that for a crash or a timeout with that word.
+_MISSING = r"""
+    with reasons as (
+        select name, reason, count(*) as n, count(value) as n_values,
+               coalesce(regexp_matches(reason, '^\w+:( |$)'), false) as is_error
+        from scores semi join indices using (name) group by all
+    )
+    select name, sum(n) as n_fits, sum(n_values) as n_values, sum(if(is_error, n, 0)) as n_errors,
+           first(reason order by is_error desc, n desc, reason) filter (reason is not null) as reason
+    from reasons group by name having sum(n_values) = 0 or bool_or(is_error) order by name
 """
 
 
@@ -72,3 +83,17 @@ def _compact(table: pd.DataFrame) -> pd.DataFrame:
     """Without the intervals that few datasets lack, and the groupings that have one group."""
     single = [column for column in ("collection", "view") if table[column].nunique(dropna=False) == 1]
     return table.drop(columns=single).dropna(axis="columns", how="all")
+
+
+def missing_indices(tables: Tables) -> pd.DataFrame:
+    """Each `index` that raised or has no value at all, its `trouble`, and the most frequent `reason`."""
+    rows = tables.query(_MISSING)
+    troubles = map(_trouble, rows["n_fits"], rows["n_values"], rows["n_errors"])
+    return pd.DataFrame({"index": rows["name"], "trouble": list(troubles), "reason": rows["reason"]})
+
+
+def _trouble(n_fits: int, n_values: int, n_errors: int) -> str:
+    if not n_errors:
+        return "is undefined for every fit, so it has no figure"
+    share = "every fit" if n_errors == n_fits else f"{int(n_errors):,} of {int(n_fits):,} fits"
+    return f"failed on {share}" + (", which rank last" if n_values else ", so it has no figure")

@@ -1,10 +1,11 @@
-"""How each index, and each pair of indices, ranks one pool of clusterings."""
+"""How each index, and each pair of indices, ranks one pool of clusterings. Ties have their average rank."""
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from dcluster.analysis.index_study.correlation import kendall, spearman
+from dcluster.analysis.statistics import pearson
+from dcluster.jit import kernel
 from dcluster.measures.pareto import pareto_fronts
 
 TOLERANCE = 1e-9
@@ -35,9 +36,9 @@ def rank_pool(pool: pd.DataFrame, costs: np.ndarray, names: list[str]) -> tuple[
             "index_b": [None] * len(names) + [names[b] for b in second],
             "n_clusterings": len(pool),
             "n_undefined": undefined.sum(axis=1),
-            "spearman": spearman(ranks, by_nmi),
+            "spearman": pearson(ranks, by_nmi),
             "kendall": kendall(ranks, by_nmi),
-            "spearman_ari": spearman(ranks, by_ari),
+            "spearman_ari": pearson(ranks, by_ari),
             "kendall_ari": kendall(ranks, by_ari),
             "truth_rank": np.where(places_truth, ranks[:, truth.argmax()], np.nan),
         }
@@ -72,3 +73,45 @@ def _first_choices(candidates: pd.DataFrame, places: np.ndarray) -> pd.DataFrame
     chosen["regret_ari"] = candidates["ari"].max() - chosen["ari"]
     chosen["n_tied"] = (places == best[:, None]).sum(axis=1)
     return chosen[np.isfinite(best)]
+
+
+def kendall(ranks: np.ndarray, reference: np.ndarray) -> np.ndarray:
+    """Kendall's tau-b of each row of `ranks` with `reference`. NaN where either is constant."""
+    order = reference.argsort()
+    levels = np.ascontiguousarray(ranks[:, order], dtype=np.int64)  # rounding down keeps order and ties
+    balance = np.zeros(len(ranks))
+    _count_concordance(levels, reference[order], np.empty(len(order) + 1, dtype=np.int64), balance)
+    with np.errstate(invalid="ignore"):
+        return balance / np.sqrt(_untied_pairs(levels) * _untied_pairs(reference.astype(np.int64)[None]))
+
+
+def _untied_pairs(levels: np.ndarray) -> np.ndarray:
+    rows, size = levels.shape
+    counts = np.bincount((levels - 1 + size * np.arange(rows)[:, None]).ravel(), minlength=levels.size)
+    return (size**2 - (counts.reshape(rows, size) ** 2).sum(axis=1)) / 2
+
+
+@kernel()
+def _count_concordance(
+    levels: np.ndarray, reference: np.ndarray, tree: np.ndarray, balance: np.ndarray
+) -> None:
+    """Concordant minus discordant pairs, with `reference` ascending.
+
+    `tree` is a Fenwick tree of the levels of the items whose reference is strictly smaller.
+    """
+    for row in range(len(levels)):
+        for node in range(len(tree)):
+            tree[node] = 0
+        entered = 0
+        for item in range(len(reference)):
+            while reference[entered] < reference[item]:
+                node = levels[row, entered]
+                while node < len(tree):
+                    tree[node] += 1
+                    node += node & -node
+                entered += 1
+            balance[row] -= entered  # lower - higher = lower + (lower or equal) - all
+            for node in (levels[row, item] - 1, levels[row, item]):
+                while node > 0:
+                    balance[row] += tree[node]
+                    node -= node & -node

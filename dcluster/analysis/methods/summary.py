@@ -1,12 +1,9 @@
 """The comparison in a run's summary, and the words that the report shares with it."""
 
-from collections.abc import Iterator
-
 import pandas as pd
 
 from dcluster.analysis.base import Finding, Tables
-from dcluster.analysis.methods.schemas import GROUP
-from dcluster.analysis.methods.scores import MEASURES
+from dcluster.analysis.methods.tables import GROUP, MEASURES
 from dcluster.analysis.rivals import Standing
 
 _ROWS = 15
@@ -76,24 +73,31 @@ def key_to_short(told: pd.Series) -> str:
 
 def summarize(tables: Tables) -> list[Finding]:
     """For each collection: the first measure, the first view, and the main constraint sets."""
-    return list(_findings(tables)) if leads(tables) else []
-
-
-def _findings(tables: Tables) -> Iterator[Finding]:
+    if not leads(tables):
+        return []
     first = f"measure = (select measure from ({MEASURES}) order by position limit 1)"
     summary = tables.query(f"from method_summary where is_main and {first} order by collection, view")
     tests = tables.query(f"from method_tests where {first}")
-    for _, group in summary.drop_duplicates("collection").iterrows():
-        means = in_order(rows_of(summary, group))
-        about = [group["collection"], f"{group['view']} view", conditions(group), group["scored_on"]]
-        notes = [", ".join(part for part in about if isinstance(part, str) and part) + "."]
-        if len(pairs := rows_of(tests, group)):
-            standing = Standing.of(pairs)
-            notes += [f"{standing.headline}.", standing.detail]
-        notes += _legend(means)
-        count = means["n_datasets"].max()
-        title = f"Methods compared on {count} dataset{'s' * int(count > 1)}"
-        yield Finding(title, _table(means.head(_ROWS), group["measure"]), " ".join(filter(None, notes)))
+    return [_finding(group, summary, tests) for _, group in summary.drop_duplicates("collection").iterrows()]
+
+
+def _finding(group: pd.Series, summary: pd.DataFrame, tests: pd.DataFrame) -> Finding:
+    means = in_order(rows_of(summary, group))
+    about = [group["collection"], f"{group['view']} view", conditions(group), group["scored_on"]]
+    notes = [", ".join(part for part in about if isinstance(part, str) and part) + "."]
+    if len(pairs := rows_of(tests, group)):
+        standing = Standing.of(pairs)
+        notes += [f"{standing.headline}.", standing.detail]
+    notes.append(key_to_short(means["told"]))
+    if means["n_failed"].any():
+        notes.append("A failed run counts as 0.")
+    if means["mean_rank"].isna().any():
+        notes.append("A method without a rank lacks some datasets.")
+    more = f"{len(means) - _ROWS} more methods, and " * (len(means) > _ROWS)
+    notes.append(f"The table method_summary has {more}every size, view and measure.")
+    count = means["n_datasets"].max()
+    title = f"Methods compared on {count} dataset{'s' * int(count > 1)}"
+    return Finding(title, _table(means.head(_ROWS), group["measure"]), " ".join(filter(None, notes)))
 
 
 def _table(means: pd.DataFrame, measure: str) -> pd.DataFrame:
@@ -107,16 +111,6 @@ def _table(means: pd.DataFrame, measure: str) -> pd.DataFrame:
     shown = {name: texts for name, texts in columns.items() if any(texts)}
     room = _WIDTH - sum(2 + max(map(len, [name, *texts])) for name, texts in shown.items())
     return pd.DataFrame({"method": [_cut(name, max(room, 8)) for name in means["method"]]} | shown)
-
-
-def _legend(means: pd.DataFrame) -> Iterator[str]:
-    yield key_to_short(means["told"])
-    if means["n_failed"].any():
-        yield "A failed run counts as 0."
-    if means["mean_rank"].isna().any():
-        yield "A method without a rank lacks some datasets."
-    more = f"{len(means) - _ROWS} more methods, and " * (len(means) > _ROWS)
-    yield f"The table method_summary has {more}every size, view and measure."
 
 
 def _cut(text: str, width: int) -> str:

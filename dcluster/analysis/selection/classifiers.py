@@ -1,6 +1,5 @@
 """Predicting whether spectral clustering beats EM on a dataset, from the other datasets."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -44,16 +43,12 @@ def predict_spectral(
 
 
 def _fold(models: list[Any], X: np.ndarray, y: np.ndarray, queries: np.ndarray) -> np.ndarray:
+    """Impute the mean of X, scale to its mean and deviation, and predict. A fixed feature becomes 0."""
     if len(set(y)) < 2:
         return np.array(y.any())
-    prepare = _preparation(X)
-    return np.column_stack([model.fit(prepare(X), y).predict(prepare(queries)) for model in models])
-
-
-def _preparation(X: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Impute the mean of X, then scale to its mean and deviation. A feature that X holds fixed becomes 0."""
     is_known = ~np.isnan(X)
     mean = np.nansum(X, axis=0) / np.maximum(is_known.sum(axis=0), 1)
     deviation = np.where(is_known, X, mean).std(axis=0)
     deviation[deviation <= 1e-12 * np.abs(mean)] = np.inf
-    return lambda rows: np.nan_to_num((rows - mean) / deviation)
+    X, queries = (np.nan_to_num((rows - mean) / deviation) for rows in (X, queries))
+    return np.column_stack([model.fit(X, y).predict(queries) for model in models])

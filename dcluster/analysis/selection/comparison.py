@@ -11,7 +11,6 @@ from dcluster.analysis.datasets import count_once
 from dcluster.analysis.rivals import corrected, means
 from dcluster.analysis.selection.classifiers import CLASSIFIERS
 from dcluster.analysis.selection.overlap import UNIT
-from dcluster.analysis.selection.rescoring import SUBSETS
 from dcluster.analysis.selection.strategies import ORDER, in_order
 from dcluster.analysis.statistics import wilcoxons
 
@@ -19,6 +18,7 @@ CLUSTERABLE_ARI = 0.2
 HIGH_RVALUE = 0.2
 THRESHOLDS = np.arange(51) / 50
 
+_SUBSETS = {"held-out": "ari_held_out", "without-noise": "ari_without_noise"}
 _BASELINES = ("em", "sc", "oracle")
 _PAIRS = (
     ("cbo", "cbo-as-printed"),
@@ -46,7 +46,7 @@ def compare_strategies(
     subsets += [
         ({"view": view, "subset": subset}, members, column)
         for view, members in datasets.groupby("view")
-        for subset, column in SUBSETS.items()
+        for subset, column in _SUBSETS.items()
     ]
     for group, members, column in subsets:
         in_view = selection[selection.view.isna() | (selection.view == group["view"])]

@@ -10,6 +10,8 @@ from dcluster.analysis.choices import ANY_VIEW, RANKINGS, automatic_strategies
 from dcluster.analysis.datasets import original_of, originals
 from dcluster.analysis.selection.classifiers import CLASSIFIERS, MIN_DATASETS, predict_spectral
 from dcluster.analysis.selection.overlap import CASE
+from dcluster.analysis.sets import lacks_held_out_scores
+from dcluster.measures import external
 
 CBO_THRESHOLD = 0.1
 
@@ -63,7 +65,8 @@ def select(tables: Tables, cases: pd.DataFrame, tuned: pd.DataFrame, seed: int) 
     if not choices:
         return pd.DataFrame()
     sets = cases[["dataset", "constraint_set", "n_constraints", "is_main"]].drop_duplicates()
-    return pd.concat(choices).merge(sets).sort_values([*CASE, "strategy"], ignore_index=True)
+    selection = pd.concat(choices).merge(sets).sort_values([*CASE, "strategy"], ignore_index=True)
+    return _rescored(tables, selection) if len(selection) else selection
 
 
 def _with_labels(tables: Tables, cases: pd.DataFrame, seed: int) -> Iterator[pd.DataFrame]:
@@ -98,9 +101,8 @@ def _preferences(tables: Tables, cases: pd.DataFrame, seed: int) -> Iterator[tup
     if cases.constraint_set.notna().any():
         feature_sets["full"] = [*meta, "cbo"]
     for name, features in feature_sets.items():
-        predicted = pd.concat(
-            [predict_spectral(view, features, original, seed) for _, view in views]
-        ).sort_index()
+        by_view = [predict_spectral(view, features, original, seed) for _, view in views]
+        predicted = pd.concat(by_view).sort_index()
         for classifier in CLASSIFIERS:
             yield f"{name}-{classifier}", predicted[classifier]
 
@@ -152,3 +154,43 @@ def _label_free(tables: Tables, cases: pd.DataFrame, seed: int) -> Iterator[pd.D
             chosen = cases[keys].drop_duplicates().merge(best, on=keys, how="left")
             note = np.where(chosen.fit_id.isna(), "No label-free fit succeeded.", np.array(None))
             yield chosen.assign(strategy=name, uses_labels=False, note=note)
+
+
+def _rescored(tables: Tables, selection: pd.DataFrame) -> pd.DataFrame:
+    """With the ARI on held-out rows and without noise. Each is null unless some dataset has such rows."""
+    clean = tables.query("select fit_id, value from scores where name = 'ari_without_noise'")
+    without_noise = selection.fit_id.map(dict(zip(clean.fit_id, clean.value, strict=True))).astype(float)
+    held_out = _held_out_from_labels if lacks_held_out_scores(tables) else _stored_held_out
+    return selection.assign(
+        ari_held_out=held_out(tables, selection),
+        ari_without_noise=without_noise.fillna(selection.ari) if len(clean) else np.nan,
+    )
+
+
+def _stored_held_out(tables: Tables, selection: pd.DataFrame) -> pd.Series:
+    keys = selection[["fit_id", "constraint_set"]]
+    pairs = keys.dropna().drop_duplicates()
+    ids, numbers = " ".join(pairs.fit_id), " ".join(map(str, pairs.constraint_set))  # no text of the user's
+    scores = tables.query(f"""
+        select fit_id, constraint_set::double as constraint_set, value from held_out_scores
+        semi join (
+            select unnest(string_split('{ids}', ' ')) as fit_id,
+                try_cast(unnest(string_split('{numbers}', ' ')) as bigint) as constraint_set
+        ) using (fit_id, constraint_set)
+        where name = 'ari'
+    """)
+    return keys.merge(scores, how="left")["value"].set_axis(selection.index)
+
+
+def _held_out_from_labels(tables: Tables, selection: pd.DataFrame) -> pd.Series:
+    """For folders from before `held_out_scores`."""
+    scores = pd.Series(np.nan, index=selection.index)
+    for dataset, held in tables.query("from held_out").groupby("dataset"):
+        chosen = selection[selection.dataset == dataset].dropna(subset="fit_id")
+        wanted = ", ".join(f"'{fit_id}'" for fit_id in chosen.fit_id.unique())  # hashes, not users' text
+        stored = tables.query(f"from labels where list_contains([{wanted}], fit_id)")
+        labels = stored.set_index("fit_id").labels
+        for number, rows in held.groupby("constraint_set"):
+            for position, fit_id in chosen.fit_id[chosen.constraint_set == number].items():
+                scores[position] = external.ari(rows.truth.to_numpy(), labels[fit_id][rows.row.to_numpy()])
+    return scores

@@ -31,9 +31,8 @@ def summarize(tables: Tables) -> list[Finding]:
     if 0 < len(datasets) <= MAX_LISTED:
         title, table = "Overlap", datasets.dropna(axis="columns", how="all")
         notes = ["The R-value measures overlap from the labels, and CBO estimates it from constraints."]
-        notes += [
-            f"They correlate at {r.pearson:.2f} on the {r.view} view." for r in correlations.itertuples()
-        ]
+        for row in correlations.itertuples():
+            notes.append(f"They correlate at {row.pearson:.2f} on the {row.view} view.")
     elif len(correlations):
         title, table = "Correlation of CBO with the R-value", correlations[["view", "n_datasets", "pearson"]]
         intervals = [f"{r.low:z.2f} to {r.high:z.2f}" * pd.notna(r.low) for r in correlations.itertuples()]

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from dcluster.analysis.comparison.ranks import values_of
-from dcluster.analysis.comparison.regimes import REGIMES
+from dcluster.analysis.comparison import REGIMES, values_of
 from dcluster.analysis.datasets import originals
 from dcluster.analysis.rivals import Standing, all_pairs
 from dcluster.analysis.sets import HELD_OUT, UNSCORED, lacks_held_out_scores, scored_alike
@@ -28,11 +27,12 @@ _GROUP = ["collection", "view", "regime"]
 
 
 def build(source: Source) -> Iterator[Block]:
-    summary = _by_label(source.table("comparison_summary"))
+    summary = source.table("comparison_summary")
+    summary["algorithm"] = summary.label  # the report calls an algorithm by the label of its entry
     if not (summary.n_failed < summary.n_datasets).any():
         return
     means = summary[summary.measure == "nmi"].sort_values(["mean", "algorithm"], ascending=[False, True])
-    scores = scored_alike(source.table("comparison", measure="nmi").fillna({"collection": ""}))
+    scores = scored_alike(source.table("comparison", measure="nmi"))
     regimes = [f"{name} ({meaning})" for name, meaning in REGIMES.items() if name in set(means.regime)]
     yield Paragraph(
         "Normalised mutual information (NMI) with the true classes runs from 0 to 1, for a perfect match. "
@@ -61,11 +61,6 @@ def build(source: Source) -> Iterator[Block]:
             caption += " Grey: no fit succeeded, or none was planned."
         yield Chart(f"algorithms-by-dataset-{number}", f"NMI on each dataset ({where})", caption, figure)
     yield from _tables(source, summary, means, scores)
-
-
-def _by_label(summary: pd.DataFrame) -> pd.DataFrame:
-    """The report calls an algorithm by the label of its entry."""
-    return summary.fillna({"collection": ""}).assign(algorithm=summary.label)
 
 
 def _scoring(source: Source, means: pd.DataFrame) -> str:
@@ -129,14 +124,14 @@ def _tables(
         **BOUNDS,
         "mean_rank": "mean rank",
     }
-    table = means.sort_values(_GROUP, kind="stable")[[*keys, *names]].join(
-        others.drop(columns="nmi"), on=keys
-    )
+    table = means.sort_values(_GROUP, kind="stable")[[*keys, *names]]
+    table = table.join(others.drop(columns="nmi"), on=keys)
     names |= {"ari": "ARI", "nmi_without_noise": "NMI, no noise", "ari_without_noise": "ARI, no noise"}
     yield Table("algorithms", "The algorithms' means", "", table.rename(columns=names), folded=True)
     if len(tests := source.table("comparison_friedman", measure="nmi")):
         names = {"n_datasets": "datasets", "n_algorithms": "algorithms", "p_value": "p"}
-        table = tests.sort_values(_GROUP)[[*_GROUP, *names]].rename(columns=names)
+        tests = tests.sort_values(_GROUP, key=lambda column: column.mask(column == ""))  # no collection: last
+        table = tests[[*_GROUP, *names]].rename(columns=names)
         caption = "Each row asks whether any algorithms differ, and is not corrected for the other rows."
         yield Table("friedman", "Friedman's test of the ranks", caption, table, folded=True)
     table = scores.pivot(index=[*_GROUP, "dataset"], columns="label", values="value")

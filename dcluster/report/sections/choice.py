@@ -29,9 +29,8 @@ def answers(source: Source) -> Iterator[Block]:
         if choice.violated and pd.notna(choice.get("mistakes")):
             moved += f"An estimated {choice.mistakes:.0%} of the constraints are wrong. "
     if pd.notna(choice.confidence):
-        word = confidence_word(
-            choice.confidence, np.nan if pd.isna(choice.agreement) else choice.agreement, total
-        )
+        agreement = np.nan if pd.isna(choice.agreement) else choice.agreement
+        word = confidence_word(choice.confidence, agreement, total)
         moved += (
             f"The confidence is {word}. The result's mean ARI with the plausible candidates is "
             f"{choice.confidence:z.2f}, and 1 would mean that they all are this clustering."
@@ -51,15 +50,11 @@ def alternatives(source: Source) -> Iterator[Block]:
     caption = "They differ from the choice and from each other. To take one, run again with --pick RANK."
     yield Table("alternatives", "Other clusterings", caption, table)
     if "alternatives" in (points := StoredChoice(source).points):
-        pictures = [
-            Picture(
-                points,
-                match(labels, points.cluster.to_numpy()),
-                f"Rank {other.rank}",
-                f"{count(other.n_offered, 'cluster')}, ARI {other.similarity:z.2f}",
-            )
-            for other, labels in zip(others.itertuples(), np.stack(points.alternatives).T, strict=True)
-        ]
+        pictures = []
+        for other, labels in zip(others.itertuples(), np.stack(points.alternatives).T, strict=True):
+            note = f"{count(other.n_offered, 'cluster')}, ARI {other.similarity:z.2f}"
+            matched = match(labels, points.cluster.to_numpy())
+            pictures.append(Picture(points, matched, f"Rank {other.rank}", note))
         caption = "They are drawn on the first figure's axes, and the ARI is that with the choice."
         figure = sheet(pictures, len(pictures), side=drawing.WIDTH / max(4, len(pictures)))
         yield Chart("runners-up", "The alternatives", caption, figure)
@@ -75,10 +70,7 @@ def method(source: Source) -> Iterator[Block]:
             f"The choice was made on a sample of {count(len(sample), 'row')}, which also gives the medians, "
             "the rules and the pictures. The clusters' sizes and the CBO are those of all rows."
         )
-    yield _ranking(source.table("ranking").sort_values("rank"))
-
-
-def _ranking(ranking: pd.DataFrame) -> Table:
+    ranking = source.table("ranking").sort_values("rank")
     names = {"params": "parameters", "n_clusters": "clusters", "similarity": "ARI with the choice"}
     figures = ["n_clusters", "weight", "violated", "agreement", "similarity"]
     table = ranking.head(MOST_RANKED)[["rank", "algorithm", "params", "view", *figures]]
@@ -87,4 +79,4 @@ def _ranking(ranking: pd.DataFrame) -> Table:
     caption = "The weight is a candidate's share of the vote."
     if table.agreement.notna().any():
         caption += " Agreement is with constraints that it was not fitted with: 1 is perfect, and 0 is luck."
-    return Table("ranking", "The best candidates", caption, table)
+    yield Table("ranking", "The best candidates", caption, table)

@@ -57,14 +57,10 @@ class StoredChoice:
     def traits(self) -> pd.DataFrame:
         """By `cluster` and `label`: the `column`, a value as `text`, and an `effect` from -1 to 1."""
         if self._is_described:
-            return self._source.query(
-                """select *, concat_ws(': ', "column", category) as label from traits"""
-            )
+            return self._source.query("select *, concat_ws(': ', \"column\", category) as label from traits")
         means = self._source.table("profiles")
-        if (
-            self.choice["view"] in ("principal", "smoothed", "embedded")
-            or self.choice.metric == "precomputed"
-        ):
+        is_vector = self.choice["view"] in ("principal", "smoothed", "embedded")
+        if is_vector or self.choice.metric == "precomputed":
             means = means[:0]  # The entries of a vector explain nothing.
         texts = [f"{mean:z.4g}" for mean in means["mean"]]
         return means.assign(

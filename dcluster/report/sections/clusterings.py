@@ -102,9 +102,9 @@ def _pictures(
     points = on_view(points, fits.view.iloc[0])
     truth = points.truth.to_numpy(np.int64) if points.truth.notna().all() else None
     projection = ", PCA" if points.projected.any() else ""
-    pictures = (
-        [] if truth is None else [Picture(points, truth, shorten(name, 22), f"true classes{projection}")]
-    )
+    pictures = []
+    if truth is not None:
+        pictures.append(Picture(points, truth, shorten(name, 22), f"true classes{projection}"))
     for fit in fits.itertuples():
         own = labels[fit.fit_id] if truth is None else match(labels[fit.fit_id], truth)
         title, note = _title(fit.rule), shorten(fit.algorithm, 16)

@@ -31,10 +31,8 @@ def build(source: Source) -> Iterator[Block]:
     if len(chosen.traits):
         yield _heat_map(chosen)
     if "examples" in chosen.clusters and chosen.clusters.examples.map(len).any():
-        examples = chosen.clusters[["cluster", "name", "typical", "examples"]].explode(
-            ["typical", "examples"]
-        )
-        table = examples.rename(columns={"typical": "id", "examples": "text"})
+        examples = chosen.clusters[["cluster", "name", "typical", "examples"]]
+        table = examples.rename(columns={"typical": "id", "examples": "text"}).explode(["id", "text"])
         yield Table("examples", "Typical texts", "Those nearest the centre of their cluster.", table)
     if "rule" in chosen.clusters and len(ruled := chosen.clusters.dropna(subset="rule")):
         yield from _rules(ruled)
@@ -50,10 +48,8 @@ def _findings(chosen: StoredChoice) -> Iterator[Finding]:
         f"The chosen clustering has {count(choice.n_clusters, 'cluster')}, of {rows} rows{outside}.",
         f"{'The largest' if len(sizes) > 6 else 'They'} are: {names}." * bool(names),
     )
-    if (
-        len(sizes) > 1
-        and len(columns := chosen.traits.set_index("label").column[_strength(chosen)].unique()) > 1
-    ):
+    columns = chosen.traits.set_index("label").column[_strength(chosen)].unique() if len(sizes) > 1 else []
+    if len(columns) > 1:
         yield Finding(f"The clusters differ most in {listing(columns[: min(3, len(columns) - 1)])}.")
     if pd.notna(choice.has_structure) and not choice.has_structure:
         yield Finding(
@@ -74,9 +70,8 @@ def _overview(clusters: pd.DataFrame) -> Table:
         table["marked by"], table["key words"] = clusters.marks, clusters.key_words.map(", ".join)
         table["typical rows"] = clusters.typical.map(", ".join)
     caption = "Numbers are medians, and percentages are shares of the cluster's rows."
-    return Table(
-        "clusters", "The clusters", caption * bool(table.get("marked by", table.name[:0]).any()), table
-    )
+    has_marks = "marks" in clusters and clusters.marks.any()
+    return Table("clusters", "The clusters", caption if has_marks else "", table)
 
 
 def _strength(chosen: StoredChoice) -> pd.Index:
@@ -98,13 +93,8 @@ def _picture(chosen: StoredChoice) -> Chart:
         if cluster >= 0 and len(names) <= 2 * MOST_NAMED:
             box = {"boxstyle": "round,pad=0.2", "fc": "white", "ec": style["color"], "alpha": 0.85}
             middle = own[np.abs(own - np.median(own, axis=0)).sum(axis=1).argmin()]
-            text: dict[str, Any] = {
-                "ha": "center",
-                "size": 8,
-                "weight": "bold",
-                "textcoords": "offset points",
-            }
-            axes.annotate(str(cluster), middle, (0, 9), bbox=box, **text)
+            number = axes.annotate(str(cluster), middle, (0, 9), textcoords="offset points", bbox=box)
+            number.set(horizontalalignment="center", size=8, weight="bold")
     place = pd.Index(points.row)
     ends = np.column_stack([place.get_indexer(violated.a), place.get_indexer(violated.b)])
     drawn = np.flatnonzero((ends >= 0).all(axis=1))
@@ -117,9 +107,8 @@ def _picture(chosen: StoredChoice) -> Chart:
     axes.set_aspect("equal", adjustable="datalim")
     axes.set_axis_off()
     drawing.legend(figure, columns=3)
-    how = METHODS.get(
-        points.method.iloc[0], "The axes are its first principal components, which may hide a gap."
-    )
+    principal = "The axes are its first principal components, which may hide a gap."
+    how = METHODS.get(points.method.iloc[0], principal)
     caption = f"{count(len(xy), 'row')}, on the {points.view.iloc[0]} view. {how}"
     if len(violated):
         share = "the" if len(drawn) == len(violated) else f"{len(drawn)} of the"
@@ -157,9 +146,8 @@ def _rules(ruled: pd.DataFrame) -> Iterator[Block]:
         "A rule catches that share of its cluster, and that share of the rows that it catches are in the "
         "cluster. For the exact clusters of new rows, use dcluster assign."
     )
-    yield Table(
-        "rules", "A rule for each cluster", caption, ruled[["cluster", "name", "rule"]].assign(**shares)
-    )
+    table = ruled[["cluster", "name", "rule"]].assign(**shares)
+    yield Table("rules", "A rule for each cluster", caption, table)
     sql = case(zip(ruled.sql, ruled.name, ruled.precision, strict=True))
     yield Code(sql, "The rules as SQL", "rules.sql")
 

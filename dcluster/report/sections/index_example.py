@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from dcluster.analysis.index_study.pool import member_scores
+from dcluster.analysis.index_study import member_scores
 from dcluster.report import drawing
 from dcluster.report.document import Chart
 from dcluster.report.drawing import BLUE, INK, RED, WIDTH
@@ -90,9 +90,8 @@ def _read_pool(source: Source, dataset: str, view: str, indices: pd.Index) -> _P
 
 
 def _against_nmi(pool: _Pool, correlations: pd.Series) -> Figure:
-    figure, all_axes = drawing.panels(
-        len(correlations), height=2.7, width=min(WIDTH, 4.5 * len(correlations))
-    )
+    width = min(WIDTH, 4.5 * len(correlations))
+    figure, all_axes = drawing.panels(len(correlations), height=2.7, width=width)
     for axes, (index, rho) in zip(all_axes, correlations.items(), strict=True):
         x, y = pool.scores[index], pool.members.nmi
         axes.plot(x, y, "o", color=BLUE, ms=4.5, alpha=0.55, mew=0, rasterized=pool.is_large)

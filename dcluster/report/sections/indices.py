@@ -5,11 +5,10 @@ from itertools import islice
 
 import pandas as pd
 
-from dcluster.analysis.index_study.missing import missing_indices
+from dcluster.analysis.index_study.findings import missing_indices
 from dcluster.analysis.statistics import LEVEL, datasets_needed, verdicts
 from dcluster.report import drawing
 from dcluster.report.document import Block, Chart, Finding, Paragraph, Table
-from dcluster.report.sections.index_challenges import challenge_finding, challenge_table
 from dcluster.report.sections.index_example import example_charts
 from dcluster.report.source import Source
 from dcluster.report.wording import count, estimate, listing, parameters, shorten, within
@@ -18,6 +17,7 @@ MOST_GROUPS = 4  # of a collection and a view, each with its own figures
 MOST_PAIRS = 20
 MOST_REASONS = 3
 
+_GAIN = {"gain": "gain", "gain_low": "95% from", "gain_high": "to", "p_holm": "p (Holm)"}
 _MEANS = {
     "n_datasets": "datasets",
     "spearman": "Spearman",
@@ -30,16 +30,7 @@ _MEANS = {
     "ari": "ARI of choice",
     "regret_ari": "regret by ARI",
 }
-_PAIRING = {
-    "base": "index",
-    "usual_pair": "usual pair",
-    "alone": "alone",
-    "paired": "paired",
-    "gain": "gain",
-    "gain_low": "95% from",
-    "gain_high": "to",
-    "p_holm": "p (Holm)",
-}
+_PAIRING = {"base": "index", "usual_pair": "usual pair", "alone": "alone", "paired": "paired", **_GAIN}
 _CHOICES = """
     select dataset, view, name as "index", algorithm, params as parameters, n_clusters as clusters, value
     from scores join indices using (name) join fits using (fit_id)
@@ -50,10 +41,28 @@ _CHOICES = """
     order by all
 """
 
+_METRICS = {
+    "spearman": "correlation with NMI",
+    "regret": "regret by NMI",
+    "spearman_ari": "correlation with ARI",
+    "regret_ari": "regret by ARI",
+}
+_CHALLENGES = {
+    "challenger": "index",
+    "metric": "by",
+    "mean": "mean",
+    "rival": "rival",
+    "usual_rival": "usually",
+    "rival_mean": "its mean",
+    "rival_in_hindsight": "in hindsight",
+    **_GAIN,
+    "verdict": "verdict",
+}
+
 
 def build(source: Source) -> Iterator[Block]:
     yield from _missing(source)
-    means = source.table("index_summary").dropna(subset="spearman").fillna({"collection": ""})
+    means = source.table("index_summary").dropna(subset="spearman")
     if means.empty:
         yield from _choices(source)
         return
@@ -65,9 +74,9 @@ def build(source: Source) -> Iterator[Block]:
         "ARI": source.table("index_pairing_ari", metric="spearman_ari"),
     }
     pairing = pd.concat(pairings, names=["by"]).reset_index("by").dropna(subset="gain")
-    challenges = source.table("index_challenges").fillna({"collection": ""})
+    challenges = source.table("index_challenges")
     correlations = source.table("index_correlation", index_b=None)
-    collections = source.table("datasets").set_index("dataset").collection.fillna("")
+    collections = correlations.dataset.map(source.table("datasets").set_index("dataset").collection)
     yield Paragraph(
         "A validity index judges a clustering without the true classes. Here each index ranks the fits "
         "of a dataset, and that order is compared with their order by NMI, or by ARI, with the true classes. "
@@ -78,18 +87,15 @@ def build(source: Source) -> Iterator[Block]:
     described = set()
     for number, ((view, collection), rows) in enumerate(groups[:MOST_GROUPS], 1):
         singles = rows[rows.index_b.isna()].set_index("ranking")
-        here = correlations[
-            (correlations.view == view) & (correlations.dataset.map(collections) == collection)
-        ]
+        here = correlations[(correlations.view == view) & (collections == collection)]
         values = here.pivot(index="ranking", columns="dataset", values="spearman").loc[singles.index]
         values, where = values.rename_axis("index"), within(str(collection), str(view))
         intervals = singles[["spearman", "spearman_low", "spearman_high"]]
         figure = drawing.heat_map(values, intervals, "correlation with NMI", (-1, 1))
         caption = (
             "Blue agrees with the true classes, red opposes them, and grey is undefined: the index or the "
-            "NMI is missing there, or the same for all clusterings. "
-            "On the right is "
-            "each index's mean with a 95% interval, where undefined counts as 0."
+            "NMI is missing there, or the same for all clusterings. On the right is each index's mean "
+            "with a 95% interval, where undefined counts as 0."
         )
         yield Chart(f"indices-{number}", f"The indices on each dataset ({where})", caption, figure)
         if collection not in described:
@@ -99,8 +105,8 @@ def build(source: Source) -> Iterator[Block]:
                 yield challenge_finding(own, where)
             yield from example_charts(source, str(view), values, rows.dropna(subset="index_b"), number)
     if len(challenges):
-        yield challenge_table(challenges)
-    yield from _tables(means, pairing.fillna({"collection": ""}))
+        yield _challenge_table(challenges)
+    yield from _tables(means, pairing)
 
 
 def _missing(source: Source) -> Iterator[Block]:
@@ -113,9 +119,8 @@ def _missing(source: Source) -> Iterator[Block]:
         for (trouble, reason), rows in islice(missing.groupby(["trouble", "reason"]), MOST_REASONS)
     )
     yield Finding(f"Values are missing for {listing(missing['index'])}.", detail)
-    yield Table(
-        "index-missing", "Indices that failed, or have no value", "The most frequent reason.", missing
-    )
+    title = "Indices that failed, or have no value"
+    yield Table("index-missing", title, "The most frequent reason.", missing)
 
 
 def index_finding(singles: pd.DataFrame, where: str) -> Finding:
@@ -189,3 +194,38 @@ def _choices(source: Source) -> Iterator[Block]:
     table = choices.assign(parameters=choices.parameters.map(parameters))
     caption = "An index favours its own idea of a cluster, so look at the clusterings too."
     yield Table("index-choices", "The clustering that each index prefers", caption, table)
+
+
+def challenge_finding(rows: pd.DataFrame, where: str) -> Finding:
+    """Whether any index beats the best classical one, from one group of the table `index_challenges`."""
+    rivals = "the job's best classical index" + " and pair" * (rows.rival.nunique() > 1)
+    lowest = rows.groupby(["challenger", "metric"]).verdict.min()
+    if winners := sorted({name for name, _ in lowest.index[lowest > 0]}):
+        headline = f"On at least one measure, {listing(winners)} beat{'s' * (len(winners) == 1)} {rivals}"
+    else:
+        names = sorted(set(rows.challenger))
+        headline = f"{listing(names)} {'is' if len(names) == 1 else 'are'} not shown to beat {rivals}"
+    sentences = []
+    for (name, verdict, rival), own in rows[rows.verdict != 0].groupby(["challenger", "verdict", "rival"]):
+        side = "better" if verdict == 1 else "worse"
+        metrics = listing(own.metric.map(_METRICS))
+        sentences.append(f"{shorten(str(name), 60)} is {side} than the {rival} in {metrics}.")
+    if rows.n_datasets.iloc[0] < (needed := datasets_needed(len(rows))):
+        sentences.append(f"A verdict on {count(len(rows), 'comparison')} takes at least {needed} datasets.")
+    return Finding(f"{headline} ({where}).", " ".join(sentences))
+
+
+def _challenge_table(rows: pd.DataFrame) -> Table:
+    keys = ["collection", "view"] if rows.collection.any() else ["view"]
+    table = rows.sort_values([*keys, "challenger", "metric", "rival"]).assign(
+        metric=lambda table: table.metric.map(_METRICS),
+        verdict=lambda table: table.verdict.map({1: "better", 0: "not shown", -1: "worse"}),
+    )
+    caption = (
+        "A positive gain favours the index over its rival, which for each dataset is the classical index, or "
+        "pair of them, that is best on the other datasets. p is that of Wilcoxon's test, corrected for all "
+        "rows of the collection and view. To be better, an index must also beat the rival that is best in "
+        "hindsight."
+    )
+    table = table[[*keys, *_CHALLENGES]].rename(columns=_CHALLENGES)
+    return Table("index-challenges", "Against the best classical index", caption, table, len(table) > 12)

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from dcluster.analysis.methods.schemas import GROUP
-from dcluster.analysis.methods.scores import MEASURES
 from dcluster.analysis.methods.summary import (
     conditions,
     in_order,
@@ -15,6 +13,7 @@ from dcluster.analysis.methods.summary import (
     measure_name,
     rows_of,
 )
+from dcluster.analysis.methods.tables import GROUP, MEASURES
 from dcluster.analysis.rivals import Standing, too_few
 from dcluster.analysis.sets import ALL_ROWS, UNSCORED, lacks_held_out_scores
 from dcluster.analysis.statistics import LEVEL
@@ -50,19 +49,16 @@ def has_the_verdict(source: Source) -> bool:
 def build(source: Source) -> Iterator[Block]:
     if lacks_held_out_scores(source):
         yield Finding("Only the strategies are scored on held-out rows here.", UNSCORED)
-    summary, is_leading = source.table("method_summary").fillna({"collection": ""}), leads(source)
+    summary, is_leading = source.table("method_summary"), leads(source)
     if not (summary.n_failed < summary.n_runs).any() or (summary.method.nunique() < 2 and not is_leading):
         return
     measures = list(source.query(f"{MEASURES} order by position").measure)
-    tests, friedman = (
-        source.table(name, measure=measures[0]).fillna({"collection": ""})
-        for name in ("method_tests", "method_friedman")
-    )
+    tests = source.table("method_tests", measure=measures[0])
+    friedman = source.table("method_friedman", measure=measures[0])
     groups = summary[summary.is_main & (summary.measure == measures[0])].sort_values(["collection", "view"])
     groups = groups.drop_duplicates(["collection", "view"])
-    groups = groups.assign(is_further=groups.duplicated("collection")).sort_values(
-        "is_further", kind="stable"
-    )
+    groups = groups.assign(is_further=groups.duplicated("collection"))
+    groups = groups.sort_values("is_further", kind="stable")
     yield Paragraph(
         "Each method is listed with all that it was told about the true classes, and all are scored on the "
         "same rows. Datasets with equal features count once. One method beats another if Wilcoxon's "
@@ -107,11 +103,9 @@ def _finding(group: pd.Series, means: pd.DataFrame, pairs: pd.DataFrame) -> Find
 
 
 def _flattery(group: pd.Series, means: pd.DataFrame) -> str:
-    is_flattering = group.scored_on == ALL_ROWS and bool(means.source.notna().any())
-    return (
-        "The rows scored include those in the constraints, which favours a method that had them."
-        * is_flattering
-    )
+    if group.scored_on == ALL_ROWS and means.source.notna().any():
+        return "The rows scored include those in the constraints, which favours a method that had them."
+    return ""
 
 
 def _table(
@@ -147,11 +141,8 @@ def _table(
         "datasets": "A method that lacks datasets is not ranked or tested.",
         "failed": "Failed: the runs without a score, which count as 0.",
     }
-    notes = [
-        f"Mean {measure} over {_setting(group, means)}.",
-        _flattery(group, means),
-        key_to_short(means.told),
-    ]
+    scope = f"Mean {measure} over {_setting(group, means)}."
+    notes = [scope, _flattery(group, means), key_to_short(means.told)]
     notes += [meaning for column, meaning in meanings.items() if table[column].notna().any()]
     caption = " ".join(filter(None, notes))
     return Table(f"methods-{number}", "The methods compared", caption, table, stands_alone=True)
@@ -179,9 +170,8 @@ def _curves(
         caption += (
             f" These are {len(shown)} of the {len(means)} methods: the best with constraints and without."
         )
-    yield Chart(
-        f"{name}-{number}", title, caption, curves.curves(points, along, measures, shown), as_pdf=True
-    )
+    figure = curves.curves(points, along, measures, shown)
+    yield Chart(f"{name}-{number}", title, caption, figure, as_pdf=True)
     table = points[points.measure == group.measure].pivot(index="method", columns=along, values="mean")
     table = table.reindex(means.method).dropna(how="all")
     table.columns = [f"{at:,.0f}" if along == "size" else f"{100 * at:g}%" for at in table.columns]

@@ -78,7 +78,7 @@ def _gain(means: pd.DataFrame) -> Finding:
 
 
 def combinations(source: Source) -> Iterator[Block]:
-    means = source.table("combination_summary").fillna({"collection": ""})
+    means = source.table("combination_summary")
     if means.empty:
         return
     given = means.constrained.map({True: " with constraints", False: ""})
@@ -99,6 +99,5 @@ def combinations(source: Source) -> Iterator[Block]:
     yield Chart("combinations", "What combining gains", f"Mean gains{bars}.{star}", figure)
     table = means.sort_values(["collection", "view"], kind="stable")
     table = table[["collection", "view", "method", "combines", *_HEADINGS]].rename(columns=_HEADINGS)
-    yield Table(
-        "combinations", "Combined clusterings against their inputs", f"Mean ARI.{star}", table, folded=True
-    )
+    title = "Combined clusterings against their inputs"
+    yield Table("combinations", title, f"Mean ARI.{star}", table, folded=True)

@@ -17,8 +17,12 @@ from dcluster.report.source import Source
 from dcluster.report.wording import BOUNDS, count, estimate, lead, p_value, shorten
 
 _SUBSETS = f"On a clusterable dataset, EM or spectral clustering reaches an ARI of {CLUSTERABLE_ARI}."
-_NAMES = {"n_datasets": "datasets", "uses_labels": "uses labels", "ari": "ARI"}
+_MEANS = {"n_datasets": "datasets", "uses_labels": "uses labels", "ari": "ARI", **BOUNDS}
 _TESTS = {"n_constraints": "constraints", "p_value": "p", "p_holm": "p, Holm"}
+_LOOKS = {  # by whether a strategy uses labels
+    True: {"color": ORANGE, "marker": "s", "label": "uses the true labels"},
+    False: {"color": BLUE, "label": "sees only the constraints, if any"},
+}
 _MEANINGS = {
     "em": "always EM",
     "sc": "always spectral clustering",
@@ -54,31 +58,22 @@ def build(source: Source) -> Iterator[Block]:
     )
     yield _chart(shown, scored)
     table = means.assign(meaning=means.strategy.map(_meaning))
-    table = table[["subset", "view", "strategy", "meaning", *_NAMES, *BOUNDS]].rename(columns=_NAMES | BOUNDS)
+    table = table[["subset", "view", "strategy", "meaning", *_MEANS]].rename(columns=_MEANS)
     yield Table("strategies", "Mean ARI of each strategy", _SUBSETS, table, folded=True)
     if len(differences):
         table = differences.sort_values(["subset", "view", "baseline", "strategy"])
         table = table.drop(columns="verdict").astype({"n_constraints": "Int64"})
+        table = table.rename(columns=_MEANS | _TESTS)
         caption = (
             "Taken dataset by dataset. p is Wilcoxon's, and Holm's correction is over the rows of a subset."
         )
         title = "Differences in ARI between strategies"
-        yield Table(
-            "strategy-differences",
-            title,
-            caption,
-            table.rename(columns=_NAMES | BOUNDS | _TESTS),
-            folded=True,
-        )
+        yield Table("strategy-differences", title, caption, table, folded=True)
     if len(sweep := source.table("selection_threshold")):
         yield _threshold(sweep, means)
     if len(split := source.table("selection_by_overlap")):
-        names = _NAMES | BOUNDS | {"em_ari": "EM", "sc_ari": "spectral"}
-        table = (
-            split.sort_values(["subset", "view"], kind="stable")
-            .drop(columns="n_constraints")
-            .rename(columns=names)
-        )
+        table = split.sort_values(["subset", "view"], kind="stable").drop(columns="n_constraints")
+        table = table.rename(columns=_MEANS | {"em_ari": "EM", "sc_ari": "spectral"})
         caption = f"Mean ARI on all rows. Overlap is high from an R-value of {HIGH_RVALUE} on. {_SUBSETS}"
         yield Table("em-spectral", "EM against spectral clustering, by overlap", caption, table)
 
@@ -102,10 +97,8 @@ def _findings(
         verdict = {1: "beats", -1: "falls short of", 0: "is not shown to differ from"}[gap.verdict]
         figures += f", {lead(gap.difference, 'the latter')}"
         if doubt := too_few(gap.n_datasets, len(differences)):
-            return (
-                f"scores {row.ari:z.2f}, against {row.ari - gap.difference:z.2f} for {rival}",
-                f"{figures}, but {doubt}.",
-            )
+            scores = f"scores {row.ari:z.2f}, against {row.ari - gap.difference:z.2f} for {rival}"
+            return scores, f"{figures}, but {doubt}."
         return f"{verdict} {rival}", f"{figures} (corrected {p_value(gap.p_holm)})."
 
     for _, row in means[~means.uses_labels].head(0 if rule_only else 1).iterrows():
@@ -125,14 +118,8 @@ def _chart(means: pd.DataFrame, scored: str) -> Chart:
     figure, all_axes = drawing.panels(len(views), height=1.1 + 0.24 * len(order), columns=4, sharex=True)
     for axes, (view, rows) in zip(all_axes, views, strict=True):
         for uses_labels, part in rows.groupby("uses_labels"):
-            look = (
-                {"color": ORANGE, "marker": "s", "label": "uses the true labels"}
-                if uses_labels
-                else {"color": BLUE, "label": "sees only the constraints, if any"}
-            )
-            drawing.draw_intervals(
-                axes, order.get_indexer(part.strategy), part[["ari", "low", "high"]], **look
-            )
+            places = order.get_indexer(part.strategy)
+            drawing.draw_intervals(axes, places, part[["ari", "low", "high"]], **_LOOKS[bool(uses_labels)])
         axes.set(title=f"{view} view", xlabel="mean ARI", ylim=(len(order) - 0.5, -0.5), yticks=[])
         if len(views) == 1:
             for place, ari in zip(order.get_indexer(rows.strategy), rows.ari, strict=True):
@@ -150,9 +137,8 @@ def _chart(means: pd.DataFrame, scored: str) -> Chart:
 
 def _threshold(sweep: pd.DataFrame, means: pd.DataFrame) -> Chart:
     """A subset that leaves out no dataset would only repeat the panel before it."""
-    sweep = sweep.sort_values(["view", "subset", "threshold"]).drop_duplicates(
-        ["view", "n_datasets", "threshold"]
-    )
+    sweep = sweep.sort_values(["view", "subset", "threshold"])
+    sweep = sweep.drop_duplicates(["view", "n_datasets", "threshold"])
     groups = sweep.groupby(["view", "subset"])
     width = drawing.WIDTH if len(groups) > 1 else 6.5
     figure, all_axes = drawing.panels(len(groups), height=3.1, columns=2, width=width)
