@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from dcluster.session.selection import Selection
     from dcluster.session.session import Session
     from dcluster.store import Results, open_results
-    from dcluster.study.merge.merge import merge
+    from dcluster.study.merge import merge
     from dcluster.study.workflow import run
 
 __all__ = [
@@ -59,7 +59,7 @@ _HOMES = {
     "consensus": "dcluster.algorithms",
     "knn": "dcluster.distances",
     "load_model": "dcluster.selection.model",
-    "merge": "dcluster.study.merge.merge",
+    "merge": "dcluster.study.merge",
     "open_results": "dcluster.store",
     "run": "dcluster.study.workflow",
     "rvalue": "dcluster.measures.overlap",

@@ -62,11 +62,8 @@ def command(
     destination = None if out in (None, "-") else _destination(str(out), data)
     earlier = loaded.encoder.missing
     missing = Missing((*earlier.values, *layout.missing_values), (*earlier.real, *layout.not_missing))
-    work, used, total = (
-        Work(replace(loaded.encoder, missing=missing), loaded.labeller, GapLabeller.labels_and_certainty),
-        set[int](),
-        0.0,
-    )
+    work = Work(replace(loaded.encoder, missing=missing), loaded.labeller, GapLabeller.labels_and_certainty)
+    used, total = set[int](), 0.0
 
     def tables() -> Iterator[dict[str, Any]]:
         nonlocal total

@@ -1,7 +1,6 @@
 """`dcluster cancel`."""
 
 from dcluster.cli import options
-from dcluster.cli.summary import print_state
 
 
 def command(folder: options.ResultsFolder) -> None:
@@ -9,6 +8,7 @@ def command(folder: options.ResultsFolder) -> None:
 
     To resume, run or submit the job again.
     """
+    from dcluster.cli.summary import print_state
     from dcluster.store import open_results
     from dcluster.store.activity import cancel
     from dcluster.store.folder import Folder

@@ -1,6 +1,7 @@
 """The chosen clusters, explained in the terminal."""
 
 import textwrap
+from itertools import chain
 
 from dcluster.cli.output import print_text
 from dcluster.session.result import Result
@@ -18,9 +19,7 @@ def print_clusters(result: Result) -> None:
         print_text(f"{card.cluster:>2}  {card.name}: {card.n_rows:,} rows ({share})")
         if len(cards) > _IN_FULL:
             continue
-        texts = [
-            text for each in records.cells(card.typical[:1], records.texts[:1]).values() for text in each
-        ]
+        texts = chain(*records.cells(card.typical[:1], records.texts[:1]).values())
         lines = {
             "Key words": ", ".join(card.key_words),
             "Marks": card.marks_text,

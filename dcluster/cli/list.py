@@ -24,17 +24,13 @@ def command(
     """List the algorithms, the validity indices or the shipped jobs."""
     import pandas as pd
 
-    rows = {Listing.ALGORITHMS: _algorithms, Listing.INDICES: _indices, Listing.JOBS: _jobs}[kind]()
-    frame = pd.DataFrame(rows)
-    print_frame(frame.drop(columns=_DETAILS[kind]) if style is options.Style.TABLE else frame, style)
-
-
-# Too wide for a terminal; CSV and JSON have them.
-_DETAILS = {
-    Listing.ALGORITHMS: ["parameters"],
-    Listing.INDICES: ["cost", "source", "undefined"],
-    Listing.JOBS: ["file"],
-}
+    rows, details = {  # the details are too wide for a terminal; CSV and JSON have them
+        Listing.ALGORITHMS: (_algorithms, ["parameters"]),
+        Listing.INDICES: (_indices, ["cost", "source", "undefined"]),
+        Listing.JOBS: (_jobs, ["file"]),
+    }[kind]
+    frame = pd.DataFrame(rows())
+    print_frame(frame.drop(columns=details) if style is options.Style.TABLE else frame, style)
 
 
 def _algorithms() -> Iterator[Row]:
@@ -50,14 +46,8 @@ def _indices() -> Iterator[Row]:
     from dcluster.measures.indices import built_in
 
     for name, index in built_in().items():
-        yield {
-            "name": name,
-            "better": index.direction,
-            "summary": index.summary,
-            "cost": index.cost,
-            "source": index.source,
-            "undefined": index.undefined,
-        }
+        about = {key: getattr(index, key) for key in ("summary", "cost", "source", "undefined")}
+        yield {"name": name, "better": index.direction, **about}
 
 
 def _jobs() -> Iterator[Row]:

@@ -35,23 +35,14 @@ def print_frame(frame: "pd.DataFrame", style: Style = Style.TABLE, *, digits: in
 def print_text(text: str, indent: str = "") -> None:
     """Print a paragraph, wrapped to the terminal."""
     width = min(100, shutil.get_terminal_size().columns)
-    print(
-        textwrap.fill(
-            printable(text),
-            width,
-            initial_indent=indent,
-            subsequent_indent=indent and f"{indent}  ",
-            break_long_words=False,
-            break_on_hyphens=False,
-        )
-    )
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    wrapper.initial_indent, wrapper.subsequent_indent = indent, indent and f"{indent}  "
+    print(wrapper.fill(printable(text)))
 
 
 def _column(series: "pd.Series") -> list[Any]:
     """Plain Python values. Whole numbers that pandas made floats to hold a null are whole again."""
-    values = [
-        None if missing else _plain(value) for value, missing in zip(series, series.isna(), strict=True)
-    ]
+    values = [None if gap else _plain(value) for value, gap in zip(series, series.isna(), strict=True)]
     known = [value for value in values if value is not None]
     if len(known) < len(values) and all(isinstance(value, float) and value.is_integer() for value in known):
         return [None if value is None else int(value) for value in values]
@@ -90,11 +81,8 @@ def _text(value: Any, digits: int) -> str:
     if value is None:
         return "-"
     if isinstance(value, float):
-        return (
-            f"{value:.{digits}f}"
-            if value == 0 or 10**-digits <= abs(value) < 1e9
-            else f"{value:.{digits - 1}g}"
-        )
+        is_plain = value == 0 or 10**-digits <= abs(value) < 1e9
+        return f"{value:.{digits}f}" if is_plain else f"{value:.{digits - 1}g}"
     if isinstance(value, list):
         items = [_text(item, digits) for item in value[:_LIST_ITEMS]]
         return f"[{', '.join(items)}{f', ... ({len(value):,} in all)' if len(value) > _LIST_ITEMS else ''}]"

@@ -1,17 +1,12 @@
 """`dcluster overlap`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from dcluster.cli import options
 from dcluster.cli.output import print_frame
 from dcluster.errors import InputError
-
-if TYPE_CHECKING:
-    from dcluster.data import ConstraintSet
-    from dcluster.grid.progress import Progress
-    from dcluster.preprocess import Dataset
 
 SAMPLED_CONSTRAINTS = 200
 
@@ -60,6 +55,7 @@ def command(
 
     import pandas as pd
 
+    from dcluster.data import read_constraints, sample_constraints
     from dcluster.distances.metric import Metric
     from dcluster.distances.rows import as_rows, check_k
     from dcluster.grid.chunks import on_cluster
@@ -70,9 +66,8 @@ def command(
     from dcluster.preprocess.datasets.metrics import check_metric_views
 
     check_metric_views(metric, [view])
-    where = ClusterOptions(**cluster)
     progress = Progress()
-    with on_cluster(where), progress.chunks():
+    with on_cluster(ClusterOptions(**cluster)), progress.chunks():
         dataset = read_dataset(
             data, target=target, noise=noise or None, id=id, match_by=match_by, drop=drop or (), **reading
         )
@@ -82,7 +77,11 @@ def command(
         if with_rvalue:
             check_k(rvalue_k, n_rows, name="--rvalue-k")
         resolved = Metric.of(metric, dataset, progress.say)
-        links = _constraints(dataset, constraints, seed, progress)
+        if constraints is None:
+            links = sample_constraints(dataset.y, SAMPLED_CONSTRAINTS, seed)
+            progress.say(f"sampled {len(links)} constraints from the target, with seed {seed}")
+        else:
+            links = read_constraints(constraints, dataset.rows())
         rows = resolved.space(apply_view(dataset.X, view))
         rows = as_rows(rows) if resolved.is_euclidean else rows
         (found,) = overlaps(rows, [links], k)
@@ -101,13 +100,3 @@ def command(
         "rvalue": share,
     }
     print_frame(pd.DataFrame([result]), style)
-
-
-def _constraints(dataset: "Dataset", path: str | None, seed: int, progress: "Progress") -> "ConstraintSet":
-    from dcluster.data import read_constraints, sample_constraints
-
-    if path is not None:
-        return read_constraints(path, dataset.rows())
-    links = sample_constraints(dataset.y, SAMPLED_CONSTRAINTS, seed)
-    progress.say(f"sampled {len(links)} constraints from the target, with seed {seed}")
-    return links

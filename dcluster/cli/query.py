@@ -6,7 +6,6 @@ from typer import Argument
 
 from dcluster.cli import options
 from dcluster.cli.output import print_frame
-from dcluster.cli.summary import note_absent
 
 
 def command(
@@ -18,6 +17,7 @@ def command(
     style: options.Format = options.Style.TABLE,
 ) -> None:
     """Run SQL over the tables of a run or of several, finished or not."""
+    from dcluster.cli.summary import note_absent
     from dcluster.store import open_results
 
     print_frame(open_results(folders if len(folders) > 1 else folders[0]).query(sql), style)

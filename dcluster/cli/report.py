@@ -1,11 +1,11 @@
 """`dcluster report`."""
 
 from dcluster.cli import options
-from dcluster.cli.summary import note_absent
 
 
 def command(folder: options.ResultsFolder) -> None:
     """Rebuild a run's report.html, also if the run is unfinished."""
+    from dcluster.cli.summary import note_absent
     from dcluster.store import open_results
     from dcluster.store.folder import Folder
 

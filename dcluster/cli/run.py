@@ -8,12 +8,9 @@ from typer import Exit, Option
 
 from dcluster.cli import options
 from dcluster.cli.output import print_frame
-from dcluster.cli.summary import print_findings, print_state
 from dcluster.errors import RunError
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from dcluster.store import Results
 
 _RESUME = "What had finished is saved. To resume, run the same command again."
@@ -45,20 +42,14 @@ def command(
     with open_job(job) as parsed:
         folder = workflow.destination(parsed, out)
         if dry_run:
-            planned = workflow.dry_run(
-                parsed, folder, data_dir=data_dir, retry_failed=retry_failed, progress=Progress()
-            )
-            _print_plan(planned, style)
+            planned = workflow.dry_run(parsed, folder, data_dir, retry_failed, Progress())
+            print_frame(planned, style)
+            if style is options.Style.TABLE:
+                total, done, to_do = (planned[column].sum() for column in ("planned", "done", "to_do"))
+                print(f"\n{total:,} fits planned: {done:,} done, {to_do:,} to do.")
             return
         try:
-            results = workflow.run_job(
-                parsed,
-                folder,
-                where,
-                data_dir=data_dir,
-                retry_failed=retry_failed,
-                progress=Progress(),
-            )
+            results = workflow.run_job(parsed, folder, where, data_dir, retry_failed, Progress())
         except KeyboardInterrupt:
             print(f"\nInterrupted. {_RESUME}", file=sys.stderr)
             raise Exit(1) from None
@@ -67,14 +58,9 @@ def command(
     _print_results(results, style)
 
 
-def _print_plan(planned: "pd.DataFrame", style: options.Style) -> None:
-    print_frame(planned, style)
-    if style is options.Style.TABLE:
-        total, done, to_do = (planned[column].sum() for column in ("planned", "done", "to_do"))
-        print(f"\n{total:,} fits planned: {done:,} done, {to_do:,} to do.")
-
-
 def _print_results(results: "Results", style: options.Style) -> None:
+    from dcluster.cli.summary import print_findings, print_state
+
     status = results.status()
     if style is options.Style.TABLE:
         print(file=sys.stderr)
@@ -86,8 +72,6 @@ def _print_results(results: "Results", style: options.Style) -> None:
         print_frame(status, style)
     if not (results.table("datasets")["status"] == "ok").any():
         raise RunError("No dataset could be loaded.")
-    if (
-        status["planned"].sum()
-        and results.query("from fits where status = 'ok' and algorithm <> 'truth' limit 1").empty
-    ):
+    succeeded = "from fits where status = 'ok' and algorithm <> 'truth' limit 1"
+    if status["planned"].sum() and results.query(succeeded).empty:
         raise RunError("No fit succeeded.")

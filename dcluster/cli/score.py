@@ -90,9 +90,7 @@ def command(
         for name in (name for name in REASONS if pd.isna(values[name])):
             progress.say(f"{labeling!r} has no value for {name}: {REASONS[name]}")
 
-    table = pd.DataFrame(
-        {"n_clusters": counts, "noise_share": scores.attrs["noise_share"]}, index=scores.index
-    )
+    table = pd.DataFrame({"n_clusters": counts, "noise_share": scores.attrs["noise_share"]}, scores.index)
     table = table.join(_with_intervals(scores, as_text=style is Style.TABLE))
     table = table.join(pd.DataFrame(external, table.index)) if external else table
     print_frame(_by_index(table, names) if style is Style.TABLE else table.reset_index(), style)

@@ -2,11 +2,11 @@
 
 from dcluster.cli import options
 from dcluster.cli.output import print_frame
-from dcluster.cli.summary import note_absent, print_state
 
 
 def command(folder: options.ResultsFolder, style: options.Format = options.Style.TABLE) -> None:
     """Show whether a run is running, stopped or finished, how far it is, and what went wrong in it."""
+    from dcluster.cli.summary import note_absent, print_state
     from dcluster.store import open_results
 
     results = open_results(folder)

@@ -23,7 +23,7 @@ def command(
     from dcluster.grid.options import ClusterOptions
     from dcluster.grid.progress import Progress
     from dcluster.study.job.files import open_job
-    from dcluster.study.submit.submission import submit
+    from dcluster.study.submit import submit
     from dcluster.study.workflow import destination
 
     where = ClusterOptions(**cluster)

@@ -2,12 +2,12 @@
 
 import re
 import sys
-from typing import TYPE_CHECKING
 
 from dcluster.cli.output import print_frame, print_text
-
-if TYPE_CHECKING:
-    from dcluster.store import Results
+from dcluster.store import Results
+from dcluster.store.activity import activity
+from dcluster.store.folder import Folder
+from dcluster.store.results import absent_tables
 
 MOST_TROUBLES = 8
 
@@ -28,11 +28,8 @@ _TROUBLES = """
 """
 
 
-def print_state(results: "Results") -> None:
+def print_state(results: Results) -> None:
     """Whether the run goes on, how many fits are in each state, and why any did not succeed."""
-    from dcluster.store.activity import activity
-    from dcluster.store.folder import Folder
-
     now = activity(Folder(results.path))
     totals = results.status().drop(columns="dataset").sum()
     counts = ", ".join(f"{count:,} {state}" for state, count in totals.drop("planned").items() if count)
@@ -53,19 +50,14 @@ def print_state(results: "Results") -> None:
 
 def note_absent(folders: list[str], sql: str | None = None) -> None:
     """Say which tables the copies among some folders lack; with `sql`, only those that it names."""
-    from dcluster.store.folder import Folder
-    from dcluster.store.results import absent_tables
-
     for folder in map(Folder, folders):
         names = [name for name in absent_tables(folder) if not sql or re.search(rf"(?i)\b{name}\b", sql)]
         if names:
-            print(
-                f"{folder.shown} is a copy that lacks these tables, so they are empty: {', '.join(names)}.",
-                file=sys.stderr,
-            )
+            note = f"{folder.shown} is a copy that lacks these tables, so they are empty: {', '.join(names)}."
+            print(note, file=sys.stderr)
 
 
-def print_findings(results: "Results") -> None:
+def print_findings(results: Results) -> None:
     """What each analysis has to say."""
     from dcluster.analysis import analyses
 

@@ -26,11 +26,8 @@ class ChunkCluster(ExitStack):
     def start(self) -> None:
         """Of a client that has been closed since it was given, threads take the place."""
         client = self.where.client
-        if (
-            self.where.is_asked_for
-            and not self._is_started
-            and (client is None or client.status == "running")
-        ):
+        is_open = client is None or client.status == "running"
+        if self.where.is_asked_for and not self._is_started and is_open:
             client = self.enter_context(_reached(self.where))
             self.where, self._is_started = ClusterOptions(client=client, wait=self.where.wait), True
 

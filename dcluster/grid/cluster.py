@@ -94,12 +94,9 @@ def _unguarded_main() -> Iterator[None]:
 @contextmanager
 def _quiet_dask() -> Iterator[None]:
     """Dask logs a traceback for each fault that we report in one sentence. DCLUSTER_DEBUG keeps them."""
-    names = (
-        []
-        if os.environ.get("DCLUSTER_DEBUG")
-        else ["distributed", "distributed.client", "tornado.application"]
-    )
-    levels = {logger: logger.level for logger in map(logging.getLogger, names)}
+    names = "distributed", "distributed.client", "tornado.application"
+    loggers = [] if os.environ.get("DCLUSTER_DEBUG") else map(logging.getLogger, names)
+    levels = {logger: logger.level for logger in loggers}
     for logger in levels:
         logger.setLevel(logging.CRITICAL + 1)
     try:
@@ -119,7 +116,7 @@ def _reach(options: ClusterOptions) -> Client:
         runner = LoopRunner()  # on a thread, since a notebook's own already runs an event loop
         runner.run_sync(_knock, address, security, options.wait)
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Mismatched versions")  # `preflight` names them
+            warnings.filterwarnings("ignore", "Mismatched versions")  # `Monitor` names them
             return Client(address, security=security, timeout=WAIT_SECONDS)
     except ValueError as error:
         raise InputError(

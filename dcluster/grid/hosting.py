@@ -12,17 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from distributed import (
-    Client,
-    Future,
-    Reschedule,
-    Security,
-    Status,
-    Worker,
-    fire_and_forget,
-    get_worker,
-    secede,
-)
+import distributed
+from distributed import Client, Future, Security, Status, Worker
 from distributed.protocol.pickle import dumps
 
 from dcluster.grid.options import WAIT_SECONDS
@@ -42,7 +33,7 @@ def launch(client: Client, program: Program) -> Future:
     """
     with large_graphs():
         future = client.submit(_host, pickle.dumps(program, protocol=5), pure=False)
-    fire_and_forget(future)
+    distributed.fire_and_forget(future)
     return future
 
 
@@ -58,8 +49,8 @@ def main() -> None:
 
 
 def _host(program: bytes) -> str | None:
-    worker = get_worker()
-    secede()  # the worker's thread is free for fits
+    worker = distributed.get_worker()
+    distributed.secede()  # the worker's thread is free for fits
     environment = {name: value for name, value in os.environ.items() if name != "MALLOC_TRIM_THRESHOLD_"}
     search = [*map(os.path.abspath, sys.path), str(Path(__file__).parents[2])]
     with (
@@ -81,7 +72,7 @@ def _host(program: bytes) -> str | None:
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(0.5)
         if worker.status in (Status.closing, Status.closed):
-            raise Reschedule
+            raise distributed.Reschedule
         output.seek(max(0, output.seek(0, os.SEEK_END) - 600))
         last_words = output.read().decode(errors="replace").strip().rpartition("\n")[2]
     return (last_words or f"It ended with status {child.returncode}.") if child.returncode else None

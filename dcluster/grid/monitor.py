@@ -11,7 +11,7 @@ from typing import Any
 from distributed import Client, Future
 
 from dcluster.errors import RunError
-from dcluster.grid.preflight import check_scheduler, check_workers
+from dcluster.grid.versions import compare_versions, reporter, versions
 
 REFRESH_SECONDS = 1.0
 MIN_PATIENCE_SECONDS = 30.0  # with a scheduler that is busy, or with workers that restart
@@ -45,9 +45,12 @@ class Monitor:
         """Check the scheduler, and wait for a first worker."""
         self.refresh()
         try:
-            check_scheduler(self._client)
+            report = self._client.run_on_scheduler(reporter())  # it unpickles the graph
         except OSError as error:
             raise self.lost() from error
+        except Exception as error:
+            report = error
+        compare_versions(f"The scheduler at {self._address}", report, versions())
         # An adaptive cluster starts a worker for this task, and keeps one for as long as its result is held.
         self._demand = self._client.submit(int, pure=False)
         while not self.workers:
@@ -67,12 +70,13 @@ class Monitor:
             threads = self.ask(client.scheduler.ncores)
             is_staffed = bool(self.ask(client.scheduler.ncores_running))  # a paused worker takes no task
             if new := threads.keys() - self.workers.keys():
-                known = self.ask(client.scheduler.identity, n_workers=-1)["workers"]
-                check_workers(client, new)
+                known, ours = self.ask(client.scheduler.identity, n_workers=-1)["workers"], versions()
+                for address, report in client.run(reporter(), workers=list(new), on_error="return").items():
+                    if not isinstance(report, OSError):  # a worker that left is no fault
+                        compare_versions(f"The worker at {address}", report, ours)
                 for address in new & known.keys():
-                    self.workers[address] = Worker(
-                        threads[address], known[address]["memory_limit"] or math.inf
-                    )
+                    memory = known[address]["memory_limit"] or math.inf
+                    self.workers[address] = Worker(threads[address], memory)
         except (OSError, AttributeError) as error:  # a closing client has no `scheduler`
             raise self.lost() from error
         self.workers = {address: worker for address, worker in self.workers.items() if address in threads}

@@ -34,9 +34,8 @@ def balance(units: list[Unit], threads: int) -> list[list[Unit]]:
 
 def _deal(units: list[Unit], target: float) -> list[tuple[float, list[Unit]]]:
     share = sum(min(1.0, max(cost(unit) / target, 1 / MAX_UNITS)) for unit in units)
-    heap: list[tuple[float, int, list[Unit]]] = [
-        (0.0, i, []) for i in range(min(len(units), math.ceil(share)))
-    ]
+    count = min(len(units), math.ceil(share))
+    heap: list[tuple[float, int, list[Unit]]] = [(0.0, position, []) for position in range(count)]
     for unit in units:
         load, position, members = heap[0]
         members.append(unit)

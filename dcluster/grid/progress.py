@@ -45,15 +45,11 @@ class Progress:
         tally = _Tally(steps, cost)
         if self._silent or not sys.stderr.isatty():
             self.say(f"{name}: {steps:,} to do")
-            next_line = time.monotonic() + LINE_SECONDS
+            tell = self._now_and_then(LINE_SECONDS)
 
             def write_line(steps: int, cost: float, failures: int) -> None:
-                nonlocal next_line
                 tally.add(steps, cost, failures)
-                self.note(f"{name}: {tally.so_far()}")
-                if time.monotonic() >= next_line:
-                    next_line = time.monotonic() + LINE_SECONDS
-                    self.say(f"{name}: {tally.so_far()}")
+                tell(f"{name}: {tally.so_far()}")
 
             yield write_line
         else:
@@ -74,16 +70,21 @@ class Progress:
 
     def chunks(self) -> AbstractContextManager[None]:
         """Follow the block's passes over chunked arrays, with a line now and then."""
-        next_line = time.monotonic() + LINE_SECONDS / 5
+        tell = self._now_and_then(LINE_SECONDS / 5)
+        return reporting(lambda label, done, total: tell(f"{label}: {done:,}/{total:,} chunks"))
 
-        def write_line(label: str, done: int, total: int) -> None:
+    def _now_and_then(self, delay: float) -> Callable[[str], None]:
+        """A function that notes every line, and shows one after `delay` and then each `LINE_SECONDS`."""
+        next_line = time.monotonic() + delay
+
+        def tell(line: str) -> None:
             nonlocal next_line
-            self.note(line := f"{label}: {done:,}/{total:,} chunks")
+            self.note(line)
             if time.monotonic() >= next_line:
                 next_line = time.monotonic() + LINE_SECONDS
                 self.say(line)
 
-        return reporting(write_line)
+        return tell
 
 
 class _Tally:

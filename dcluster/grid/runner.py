@@ -104,9 +104,8 @@ class Grid:
             return room if isinstance(value, Delayed) else getattr(value, "nbytes", 0)
 
         for wave in waves(units, size, room):
-            with self._progress.stage(
-                stage, sum(unit.steps for unit in wave), sum(map(cost, wave))
-            ) as advance:
+            steps = sum(unit.steps for unit in wave)
+            with self._progress.stage(stage, steps, sum(map(cost, wave))) as advance:
                 feasible = list(self._skip_oversized(wave, advance))
                 needed = {unit.data for unit in feasible if unit.data is not None}
                 if sum(map(size, needed | self._data.keys())) > room:
@@ -117,8 +116,6 @@ class Grid:
 
     def run_here(self, stage: str, units: list[Unit], inputs: Callable[[str], object]) -> None:
         """Run units of one step on the client: those that spread their own work over the cluster."""
-        if not units:
-            return
         with (
             self._progress.stage(stage, len(units), sum(map(cost, units))) as advance,
             self._progress.chunks(),
@@ -212,9 +209,8 @@ class Grid:
         if any(partition.worker is None for partition in bags.open.values()):
             return
         workers = self._monitor.workers
-        for partition in bags.withdraw(
-            [key for key, each in bags.open.items() if each.worker not in workers]
-        ):
+        orphans = [key for key, each in bags.open.items() if each.worker not in workers]
+        for partition in bags.withdraw(orphans):
             suspects += self._blame(partition, 1, advance)
         for address in [*workers.keys() - {each.worker for each in bags.open.values()}][: len(suspects)]:
             bags.submit([replace(suspects.popleft(), worker=address)])

@@ -18,6 +18,11 @@ class Failure:
     def __str__(self) -> str:
         return f"{self.status}: {self.message}"
 
+    @property
+    def row(self) -> dict[str, Any]:
+        """The columns that stand for it in place of a value."""
+        return {"status": self.status, "reason": str(self)}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Unit(ABC):

@@ -7,7 +7,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,10 +17,9 @@ from distributed import Status, get_worker
 
 from dcluster.errors import RunError
 from dcluster.grid.modules import Modules
-from dcluster.grid.preflight import compare_versions
 from dcluster.grid.sandbox import Data, PickledUnit, Sandbox
 from dcluster.grid.units import Failure, Unit, in_gib, too_large
-from dcluster.grid.versions import Versions, reporter
+from dcluster.grid.versions import Versions, compare_versions, reporter
 
 SLICE_SECONDS = 5.0
 IDLE_SECONDS = 20.0
@@ -136,34 +135,21 @@ def run_partition(units: bytes, data: Data | None, setup: Setup, run: str) -> li
         return None
 
     results: list[list[Outcome]] = []
-    try:
-        with _POOL.lend(run, key, partial(Sandbox, setup.modules, worker.local_directory)) as sandbox:
-            if run not in _POOL.checked:
-                _check(f"The worker at {worker.address}", setup, sandbox, supervise)
-                _POOL.checked.add(run)
-            deadline = time.monotonic() + SLICE_SECONDS
-            for unit in pickle.loads(zlib.decompress(units)):
-                if run in _POOL.ended or (results and time.monotonic() > deadline):
-                    break
-                results.append([])
-                results[-1].extend(_run_unit(sandbox, unit, data, limit, supervise))
-                if sandbox.memory > limit / worker.state.nthreads / 2:
-                    sandbox.stop()  # what this unit left behind must not be charged to the next
-    except _Abandoned:
-        pass
+    make = partial(Sandbox, setup.modules, worker.local_directory)
+    with suppress(_Abandoned), _POOL.lend(run, key, make) as sandbox:
+        if run not in _POOL.checked:
+            _check(f"The worker at {worker.address}", setup, sandbox, supervise)
+            _POOL.checked.add(run)
+        deadline = time.monotonic() + SLICE_SECONDS
+        for unit in pickle.loads(zlib.decompress(units)):
+            if run in _POOL.ended or (results and time.monotonic() > deadline):
+                break
+            skipped = too_large(unit.memory, limit)
+            results.append([])
+            results[-1].extend([skipped] * unit.steps if skipped else sandbox.run(unit, data, supervise))
+            if sandbox.memory > limit / worker.state.nthreads / 2:
+                sandbox.stop()  # what this unit left behind must not be charged to the next
     return results
-
-
-def _run_unit(
-    sandbox: Sandbox,
-    unit: PickledUnit,
-    data: Data | None,
-    limit: float,
-    supervise: Callable[[int], str | None],
-) -> Iterator[Outcome]:
-    if skipped := too_large(unit.memory, limit):
-        return iter([skipped] * unit.steps)
-    return sandbox.run(unit, data, supervise)
 
 
 def _check(who: str, setup: Setup, sandbox: Sandbox, supervise: Callable[[int], str | None]) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dcluster.analysis import analyses
 from dcluster.store import Results
-from dcluster.store.sql import quote
+from dcluster.text import sql_name
 
 
 class Source:
@@ -28,7 +28,7 @@ class Source:
                     self._provisional[name] = made[name].replace_schema_metadata().to_pandas()
 
     def _has_columns(self, name: str, schema: pa.Schema) -> bool:
-        return set(schema.names) <= set(self.query(f"from {quote(name)} limit 0"))
+        return set(schema.names) <= set(self.query(f"from {sql_name(name)} limit 0"))
 
     def query(self, sql: str, params: Sequence[Any] | None = None) -> pd.DataFrame:
         """SQL over the grid's tables. Those of an analysis are read with `table`."""
@@ -41,6 +41,6 @@ class Source:
             for column, value in equal.items():
                 rows = rows[rows[column].isna() if value is None else rows[column] == value]
         else:
-            conditions = "".join(f" and {quote(column)} is not distinct from ?" for column in equal)
-            rows = self.query(f"from {quote(name)} where true{conditions}", list(equal.values()))
+            conditions = "".join(f" and {sql_name(column)} is not distinct from ?" for column in equal)
+            rows = self.query(f"from {sql_name(name)} where true{conditions}", list(equal.values()))
         return rows.reset_index(drop=True).fillna({"collection": ""})

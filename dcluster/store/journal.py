@@ -24,9 +24,6 @@ from dcluster.store.manifest import MANIFEST, PARTS, WAY_ON, Manifest, load_mani
 from dcluster.store.parts import open_part, with_spare, write_part
 from dcluster.store.repair import repaired
 
-Row = dict[str, Any]
-
-
 COMMIT_SECONDS = 1.0
 PART_BYTES = 64 * 2**20
 MERGE_AT = 16
@@ -43,7 +40,9 @@ class Journal:
         self.manifest = manifest
         self.lease = lease
         self._owned = set(files_of(manifest.parts))
-        self._buffer: dict[str, list[Row]] = defaultdict(list)
+        if token := lease.predecessor:  # what the dead run whose lease was taken over left uncommitted
+            self._owned |= {f"{PARTS}/{name}" for name in folder.names(PARTS) if token in name}
+        self._buffer: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self._buffered_bytes = 0
         self._next_commit = 0.0
         self._database: DuckDBPyConnection | None = None
@@ -149,11 +148,6 @@ class Journal:
                 self.folder.remove(each)
         self._owned = listed
 
-    def inherit(self) -> None:
-        """Own what the dead run whose lease was taken over left uncommitted."""
-        if token := self.lease.predecessor:
-            self._owned |= {f"{PARTS}/{name}" for name in self.folder.names(PARTS) if token in name}
-
     def _stored_labelings(self) -> set[str]:
         return set(self.query("select labeling from journal.labelings")["labeling"].to_pylist())
 
@@ -191,7 +185,6 @@ def open_journal(folder: Folder, reserved: Collection[str]) -> Iterator[Journal]
         )
     with locked(folder) as lease:
         journal = Journal(folder, repaired(folder, lease), lease)
-        journal.inherit()
         journal.commit()  # from here on, the folder opens
         try:
             yield journal

@@ -69,12 +69,10 @@ KEYS = {
 JOB = {
     "datasets": pa.schema([*TABLES["datasets"], ("meta_cell", TEXT)]),
     "plan": pa.schema([*TABLES["plan"], *schema(cell=TEXT, space=TEXT, target=TEXT, refit_cell=TEXT)]),
-    "derived_cells": schema(
-        fit_id=TEXT, cell=TEXT
-    ),  # for fits of the plan whose key depends on others' labels
-    "assigned": schema(
-        id=INT, content=INT, cluster=INT
-    ),  # `select`'s last labels, with two hashes of each row
+    # For fits of the plan whose key depends on others' labels.
+    "derived_cells": schema(fit_id=TEXT, cell=TEXT),
+    # `select`'s last labels, with two hashes of each row.
+    "assigned": schema(id=INT, content=INT, cluster=INT),
     "constraints": TABLES["constraints"],
     "held_out": TABLES["held_out"],
     "points": TABLES["points"],

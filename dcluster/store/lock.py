@@ -137,7 +137,8 @@ class Lease:
         self.predecessor: str | None = None
         self.doing = ""
         self.is_cancelled = False
-        self._folder, self._claim = folder, Claim(self.token, _whoami(), _machine(), os.getpid())
+        holder = f"process {os.getpid()} on {socket.gethostname()}"
+        self._folder, self._claim = folder, Claim(self.token, holder, _machine(), os.getpid())
         self._stop = threading.Event()
         self._heart = threading.Thread(target=self._keep_beating, daemon=True)
 
@@ -220,10 +221,6 @@ def _kernel_lock(folder: Folder) -> Iterator[None]:
         except OSError:
             pass  # a file system without locks, such as Lustre mounted without `flock`
         yield
-
-
-def _whoami() -> str:
-    return f"process {os.getpid()} on {socket.gethostname()}"
 
 
 def _machine() -> str:

@@ -122,14 +122,11 @@ _JOB = {
 
 # What folders must agree on: the rows that say it, the columns that name it, and the message.
 _RENAME = "Give one of them another name in its job, and run that again: no fit is redone."
+_LOADED = "datasets where status = 'ok'"
 _AGREED = {
-    "data_hash": ("datasets where status = 'ok'", "dataset", f"has different features in {{}}. {_RENAME}"),
-    "target_hash": ("datasets where status = 'ok'", "dataset", f"has different classes in {{}}. {_RENAME}"),
-    "coalesce(metric, 'euclidean')": (
-        "datasets where status = 'ok'",
-        "dataset",
-        f"has different metrics in {{}}. {_RENAME}",
-    ),
+    "data_hash": (_LOADED, "dataset", f"has different features in {{}}. {_RENAME}"),
+    "target_hash": (_LOADED, "dataset", f"has different classes in {{}}. {_RENAME}"),
+    "coalesce(metric, 'euclidean')": (_LOADED, "dataset", f"has different metrics in {{}}. {_RENAME}"),
     "space": ("plan where view is not null", "dataset, view", f"is made differently in {{}}. {_RENAME}"),
     "params": (
         "plan where algorithm = 'select'",
@@ -156,9 +153,8 @@ class Union:
     def write_to(self, journal: Journal) -> None:
         """Make it the whole of a journal, in one commit."""
         tables = {name: self._rows(_best_attempts(name), layout.WORK[name]) for name in layout.KEYS}
-        tables |= {
-            name: self._rows(f"from ({query}) order by all", layout.JOB[name]) for name, query in _JOB.items()
-        }
+        for name, query in _JOB.items():
+            tables[name] = self._rows(f"from ({query}) order by all", layout.JOB[name])
         with self._reading():
             journal.rewrite({**tables, "labelings": self._labelings(), "constraint_sets": [self._sets]})
 
@@ -169,13 +165,9 @@ class Union:
                 from (select {key}, min(folder) as folder from sources.{rows} group by {key}, {value})
                 group by {key} having count(distinct folder) > 1 order by {key} limit 1"""
             for row in sql.fetch(self._connection, query).to_pylist():
-                subject = (
-                    f"view {row['view']!r} of {row['dataset']!r}"
-                    if "view" in row
-                    else f"dataset {row['dataset']!r}"
-                )
+                subject = f"view {row['view']!r} of" if "view" in row else "dataset"
                 places = " and ".join(self._journals[number].folder.shown for number in row["folders"])
-                raise InputError(f"The {subject} {message.format(places)}")
+                raise InputError(f"The {subject} {row['dataset']!r} {message.format(places)}")
 
     def _rows(self, query: str, columns: pa.Schema) -> Iterator[pa.Table]:
         for batch in self._connection.sql(query).to_arrow_reader(PART_ROWS):

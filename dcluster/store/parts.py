@@ -2,7 +2,6 @@
 
 import re
 import uuid
-from collections.abc import Iterable
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -63,18 +62,13 @@ def is_sound(folder: Folder, file: str) -> bool:
     try:
         part = pq.ParquetFile(content, page_checksum_verification=True)
         version = int((part.schema_arrow.metadata or {}).get(VERSION_KEY.encode(), b""))
-        is_whole = _count_rows(part.iter_batches(1024, use_threads=False)) == part.metadata.num_rows
+        n_rows = 0
+        for batch in part.iter_batches(1024, use_threads=False):
+            batch.validate(full=True)
+            n_rows += len(batch)
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, ValueError):
         return False
     check_version(folder, version)
-    return is_whole
-
-
-def _count_rows(batches: Iterable[pa.RecordBatch]) -> int:
-    total = 0
-    for batch in batches:
-        batch.validate(full=True)
-        total += len(batch)
-    return total
+    return n_rows == part.metadata.num_rows

@@ -1,19 +1,19 @@
 """Making a damaged results folder consistent, so that a run computes what is lost as if it were new."""
 
 from collections import defaultdict
-from collections.abc import Callable, Set
+from collections.abc import Callable, Iterator, Set
 from dataclasses import replace
 
 import pyarrow as pa
 
 from dcluster.errors import DamageError
+from dcluster.hashing import array_digest
 from dcluster.store import layout, sql
 from dcluster.store.damage import damaged, files_of
 from dcluster.store.folder import Folder
 from dcluster.store.lock import Lease
 from dcluster.store.manifest import MANIFEST, PARTS, Manifest, load_manifest
 from dcluster.store.parts import SPARES, open_part, stored_parts, table_of, with_spare, write_part
-from dcluster.store.salvage import salvaged
 from dcluster.store.written import ASIDE, OF_TABLES, Written, listed, set_aside
 from dcluster.warn import warn
 
@@ -102,7 +102,7 @@ class _Repair:
     def commit(self) -> list[str]:
         """Save the manifest, and give sentences on what was done."""
         folder, notes = self._folder, []
-        for name, part in salvaged(folder, self.manifest, self._lost):
+        for name, part in _salvaged(folder, self.manifest, self._lost):
             self._add(name, part)
         if self._lost:
             self._drop_incomplete()
@@ -158,9 +158,8 @@ class _Repair:
         )
         self._drop("outcomes", "cell", incomplete.__contains__)
         if "outcomes" in self._lost:  # a question strategy may have given a clustering with its set
-            incomplete |= self._cells(
-                "select cell from journal.asked anti join journal.outcomes using (cell)"
-            )
+            orphans = "select cell from journal.asked anti join journal.outcomes using (cell)"
+            incomplete |= self._cells(orphans)
         self._drop("asked", "cell", incomplete.__contains__)
 
     def _cells(self, query: str) -> set[str]:
@@ -178,3 +177,38 @@ class _Repair:
         entry = write_part(self._folder, self._lease.token, name, part)
         self.manifest.parts.setdefault(name, {}).update(entry)
         self._files += entry
+
+
+def _salvaged(folder: Folder, manifest: Manifest, lost: Set[str]) -> Iterator[tuple[str, pa.Table]]:
+    """New parts for the `lost` tables, from the published ones. `manifest` lists only whole files."""
+    if "runs" in lost and not manifest.parts.get("runs"):
+        yield from (("runs", part) for part in _published(folder, manifest, "runs"))
+    if "outcomes" in lost and not lost & {"plan", "derived_cells"}:
+        yield from (("outcomes", part) for part in _outcomes(folder, manifest))
+    if "labelings" in lost:
+        yield from (("labelings", part) for part in _labelings(folder, manifest))
+
+
+def _published(folder: Folder, manifest: Manifest, name: str) -> Iterator[pa.Table]:
+    return (open_part(folder, file).read() for file in manifest.published.get(name, ()))
+
+
+def _outcomes(folder: Folder, manifest: Manifest) -> Iterator[pa.Table]:
+    columns = layout.WORK["outcomes"]
+    query = f"""
+        select distinct on (cell) cell, f.*, {manifest.commit} as attempt
+        from fits f join journal.cells using (fit_id) where cell is not null"""
+    with sql.connect_journal(folder, manifest) as connection:
+        for fits in _published(folder, manifest, "fits"):
+            connection.register("fits", fits)
+            yield sql.fetch(connection, query).select(columns.names).cast(columns)
+
+
+def _labelings(folder: Folder, manifest: Manifest) -> Iterator[pa.Table]:
+    with sql.connect_journal(folder, manifest) as connection:
+        known = set(sql.fetch(connection, "select labeling from journal.labelings")["labeling"].to_pylist())
+    for part in _published(folder, manifest, "labels"):
+        hashes = (array_digest(labels.values.to_numpy()) for labels in part["labels"])
+        if rows := {labeling: row for row, labeling in enumerate(hashes) if labeling not in known}:
+            known.update(rows)
+            yield pa.table([[*rows], part["labels"].take([*rows.values()])], schema=layout.WORK["labelings"])

@@ -19,6 +19,7 @@ from dcluster.store.damage import check_tables
 from dcluster.store.folder import Folder
 from dcluster.store.manifest import EMPTY, MANIFEST, Manifest, load_manifest, require_manifest
 from dcluster.store.tables import TABLES
+from dcluster.text import sql_name
 
 STATUSES = ("ok", "failed", "crashed", "timeout", "skipped")
 
@@ -127,7 +128,7 @@ class Results:
         """
         if name not in self.tables:
             raise InputError(f"There is no table {name!r}. {suggest(name, self.tables)}")
-        return self.query(f"from {database.quote(name)}")
+        return self.query(f"from {sql_name(name)}")
 
     def status(self) -> pd.DataFrame:
         """Count the fits of each dataset by their outcome.

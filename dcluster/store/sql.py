@@ -15,6 +15,7 @@ from dcluster.store import layout
 from dcluster.store.folder import Folder
 from dcluster.store.manifest import Manifest
 from dcluster.store.tables import FLAG, INT, REAL, TABLES, TEXT
+from dcluster.text import sql_name, sql_text
 
 _SQL_TYPES = {
     TEXT: "varchar",
@@ -24,11 +25,6 @@ _SQL_TYPES = {
     pa.int32(): "integer",
     pa.timestamp("us", "UTC"): "timestamptz",
 }
-
-
-def quote(name: str) -> str:
-    """`name` as an SQL identifier."""
-    return '"' + name.replace('"', '""') + '"'
 
 
 def table_names(manifest: Manifest) -> list[str]:
@@ -60,12 +56,11 @@ def connect_all(folders: Mapping[Folder, Manifest]) -> duckdb.DuckDBPyConnection
         connection.execute(f"attach ':memory:' as folder{number}; use folder{number}")
         _add_tables(connection, folder, manifest)
         for name in table_names(manifest):
-            selects[name].append(
-                f"select {_literal(folder.shown)} as folder, * from folder{number}.{quote(name)}"
-            )
+            table = f"folder{number}.{sql_name(name)}"
+            selects[name].append(f"select {sql_text(folder.shown)} as folder, * from {table}")
     connection.execute("use memory")
     for name, each in selects.items():
-        connection.execute(f"create view {quote(name)} as {' union all by name '.join(each)}")
+        connection.execute(f"create view {sql_name(name)} as {' union all by name '.join(each)}")
     return connection
 
 
@@ -83,7 +78,7 @@ def connect_journals(folders: Mapping[Folder, Manifest]) -> duckdb.DuckDBPyConne
         connection.execute(f"attach ':memory:' as folder{number}; use folder{number}")
         _add_journal(connection, folder, manifest)
     connection.execute("use memory; create schema sources")
-    for name in map(quote, layout.WORK | layout.JOB):
+    for name in map(sql_name, layout.WORK | layout.JOB):
         each = (f"select {n} as folder, * from folder{n}.journal.{name}" for n in range(len(folders)))
         connection.execute(f"create view sources.{name} as {' union all by name '.join(each)}")
     return connection
@@ -104,7 +99,7 @@ def explained(*folders: Folder) -> Iterator[None]:
 
 def view_sql(name: str) -> str:
     """The query that derives one of the grid's tables from the journal."""
-    return f"select {', '.join(map(quote, TABLES[name].names))} {layout.VIEWS[name]}"
+    return f"select {', '.join(map(sql_name, TABLES[name].names))} {layout.VIEWS[name]}"
 
 
 def _empty_database(*folders: Folder) -> duckdb.DuckDBPyConnection:
@@ -131,11 +126,11 @@ def _add_tables(connection: duckdb.DuckDBPyConnection, folder: Folder, manifest:
             source = view_sql(name)
         else:
             source = _scan(folder, manifest.parts[name])
-        connection.execute(f"create view {quote(name)} as {source}")
+        connection.execute(f"create view {sql_name(name)} as {source}")
     for name in derived_tables(manifest):
-        columns = ", ".join(map(quote, TABLES[name].names))
+        columns = ", ".join(map(sql_name, TABLES[name].names))
         source = f"{_no_rows(TABLES[name])} union all by name ({layout.DERIVED[name][1]})"
-        connection.execute(f"create or replace view {quote(name)} as select {columns} from ({source})")
+        connection.execute(f"create or replace view {sql_name(name)} as select {columns} from ({source})")
 
 
 def _add_journal(connection: duckdb.DuckDBPyConnection, folder: Folder, manifest: Manifest) -> None:
@@ -147,13 +142,13 @@ def _add_journal(connection: duckdb.DuckDBPyConnection, folder: Folder, manifest
             source = f"from ({source} union all by name {_scan(folder, manifest.parts[name])})"
             if key := layout.KEYS.get(name):
                 source += f" qualify row_number() over (partition by {key} order by attempt desc) = 1"
-        connection.execute(f"create view journal.{quote(name)} as {source}")
+        connection.execute(f"create view journal.{sql_name(name)} as {source}")
     connection.execute(f"create view journal.cells as {layout.CELLS}")
     connection.execute(f"create view journal.labelled as {layout.LABELLED}")
 
 
 def _no_rows(schema: pa.Schema) -> str:
-    nulls = (f"null::{_sql_type(column.type)} as {quote(column.name)}" for column in schema)
+    nulls = (f"null::{_sql_type(column.type)} as {sql_name(column.name)}" for column in schema)
     return f"select {', '.join(nulls)} where false"
 
 
@@ -165,19 +160,15 @@ def _migrated(connection: duckdb.DuckDBPyConnection, name: str, source: str) -> 
     """A published table, with the columns that were added since it was written."""
     for column, expression in layout.ADDED.get(name, {}).items():
         if column not in connection.sql(source).columns:
-            source = f"select *, {expression} as {quote(column)} from ({source}) old"
+            source = f"select *, {expression} as {sql_name(column)} from ({source}) old"
     return source
 
 
 def _scan(folder: Folder, files: Iterable[str]) -> str:
     paths = (folder.path(file) for file in files)
     patterns = map(glob.escape if folder.is_local else folder.fs.unstrip_protocol, paths)
-    literals = ", ".join(map(_literal, patterns))
+    literals = ", ".join(map(sql_text, patterns))
     return f"select * from read_parquet([{literals}], hive_partitioning = false, union_by_name = true)"
-
-
-def _literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def fetch(connection: duckdb.DuckDBPyConnection, sql: str, params: object = None) -> pa.Table:

@@ -27,28 +27,21 @@ from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.inputs.numbering import numbered
 from dcluster.study.job.files import JobSource, open_job
 from dcluster.study.job.job import Job
+from dcluster.study.job.sets import FILE
+from dcluster.study.records import records
 from dcluster.study.records.plan import Plan, planned_pools
-from dcluster.study.records.records import (
-    conclude,
-    record_derived,
-    record_index_cells,
-    record_plan,
-    record_run,
-    table_names,
-)
 from dcluster.study.stages.choices import SELECT, choice_cells, choice_units
 from dcluster.study.stages.expected_ari import ExpectedAriStage
 from dcluster.study.stages.fits import TRUTH, fit_units, given_rows, truth_cell, truth_rows
-from dcluster.study.stages.gap import gap_units
 from dcluster.study.stages.index_cells import IndexStage, index_cell_rows, labelled_fits, missing_units
 from dcluster.study.stages.measures import measure_units
 from dcluster.study.stages.overlap import overlap_units
 from dcluster.study.stages.probe import probe_for
 from dcluster.study.stages.questions import AskedSets
 from dcluster.study.stages.rating import PlannedPool, rating_units
+from dcluster.study.stages.refits import StabilityStage, gap_units
 from dcluster.study.stages.sampled import SubsetFits
 from dcluster.study.stages.scores import agreement_units, external_units, index_units
-from dcluster.study.stages.stability import StabilityStage
 from dcluster.warn import warn
 
 if TYPE_CHECKING:
@@ -115,14 +108,8 @@ def run(
     1           3  0.72
     """
     with open_job(job) as parsed:
-        return run_job(
-            parsed,
-            destination(parsed, out),
-            ClusterOptions.of(client, workers, wait),
-            data_dir=data_dir,
-            retry_failed=retry_failed,
-            progress=Progress(silent=not progress),
-        )
+        where, shown = ClusterOptions.of(client, workers, wait), Progress(silent=not progress)
+        return run_job(parsed, destination(parsed, out), where, data_dir, retry_failed, shown)
 
 
 def destination(job: Job, out: Location | None) -> Location:
@@ -133,14 +120,13 @@ def run_job(
     job: Job,
     out: Location,
     where: ClusterOptions,
-    *,
     data_dir: Location | None,
     retry_failed: bool,
     progress: Progress,
 ) -> Results:
     """Run a job that `open_job` has read, and return the results."""
     search = find_data_dir(data_dir)
-    with followed_journal(Folder(out), table_names(), progress) as journal:
+    with followed_journal(Folder(out), records.table_names(), progress) as journal:
         return run_in(journal, job, where, search, retry_failed, progress)
 
 
@@ -161,18 +147,18 @@ def run_in(
     with LazyGrid(where, sink, progress, probe_for(job), job.modules) as grid, progress.chunks():
         loaded = _load(job, data_dir, progress, grid.start)
         stages = _Stages(Ledger(journal, retry_failed), grid, loaded, sampled)
-        record_run(journal, job)
+        records.record_run(journal, job)
         _compute(_plan(job, loaded, stages.ledger, _ask(job, stages)), stages)
     for doubt in doubts_after(job, stages.ledger):
         warn(doubt)
     progress.say("publishing and analysing")
     results = Results(journal.folder.shown)
-    conclude(journal, results, job)
+    records.conclude(journal, results, job)
     return results
 
 
 def dry_run(
-    job: Job, out: Location, *, data_dir: Location | None, retry_failed: bool, progress: Progress
+    job: Job, out: Location, data_dir: Location | None, retry_failed: bool, progress: Progress
 ) -> pd.DataFrame:
     """The fits planned and done, by dataset and algorithm. It writes no result and starts no worker."""
     loaded = _load(job, find_data_dir(data_dir), progress, lambda: None)
@@ -247,8 +233,9 @@ def _load(
 
 
 def _to_ask(job: Job, loaded: Mapping[str, Input | Unloadable]) -> tuple[list[Input], list[PlannedPool]]:
-    """The datasets that question strategies ask about, and their pools if a strategy takes `suggest`."""
-    inputs = AskedSets.among([each for each in loaded.values() if isinstance(each, Input)], job)
+    """The datasets to ask about, which have classes and no constraints file, and any pools for `suggest`."""
+    labelled = [each for each in loaded.values() if isinstance(each, Input) and each.dataset.y is not None]
+    inputs = [each for each in labelled if job.askers and all(own.source != FILE for own in each.sets)]
     wants_pools = any("suggest" in asker.plugin.wants for asker in job.askers)
     return inputs, planned_pools(job, inputs) if wants_pools else []
 
@@ -276,14 +263,14 @@ def _compute(plan: Plan, stages: _Stages) -> None:
     """Record the plan, and run its stages."""
     ledger, journal, settings = stages.ledger, stages.ledger.journal, plan.job.settings
     inputs, timeout = plan.inputs, settings.timeout
-    record_plan(journal, plan)
+    records.record_plan(journal, plan)
     for rows in chain(truth_rows(ledger, plan.truths), given_rows(ledger, plan.cells)):
         journal.add(rows)
     first = [cell for cell in plan.cells if not (cell.combines or cell.role == GIVEN)]
     stages.run("fits", fit_units(ledger, first, timeout))
     combinations = [cell for cell in plan.cells if cell.combines]
     if plan.pools or combinations:
-        record_derived(journal, plan.derived_cells(ledger.labelings()))
+        records.record_derived(journal, plan.derived_cells(ledger.labelings()))
         stages.run("rating the pool", rating_units(ledger, plan.pools))
         stages.run("choices", choice_units(ledger, plan.pools, timeout))
         stages.run("combinations", fit_units(ledger, combinations, timeout))
@@ -310,6 +297,8 @@ def _staged_indices(plan: Plan, stages: _Stages) -> None:
         wanted.append(ExpectedAriStage(ledger, plan.inputs, plan.cells, fits, settings.seed))
     if STABILITY.name in names:
         wanted.append(StabilityStage(ledger, plan.cells, settings.seed, settings.timeout))
-    record_index_cells(ledger.journal, (row for each in wanted for row in index_cell_rows(each, fits)))
+    records.record_index_cells(
+        ledger.journal, (row for each in wanted for row in index_cell_rows(each, fits))
+    )
     for each in wanted:
         stages.run(each.index.name, missing_units(ledger, each, fits))

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from dcluster.data import DataRows, DatasetSpec, expand, read_labelings
 from dcluster.errors import InputError
 from dcluster.preprocess import load_dataset, read_dataset
-from dcluster.study.submit.attachments import Attachments
+from dcluster.study.submit import Attachments
 
 
 @pytest.fixture

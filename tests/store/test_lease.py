@@ -7,7 +7,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from types import SimpleNamespace
 
 import pytest
 from fsspec.asyn import AsyncFileSystem
@@ -21,7 +20,9 @@ from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal
 from dcluster.store.lock import LEASE, Claim, InUseError, Lease, locked
 from dcluster.study.following import followed_journal
-from dcluster.study.submit.submission import Driver
+from dcluster.study.job.job import Job
+from dcluster.study.job.schema import Settings
+from dcluster.study.submit import Attachments, Driver
 from tests.support.runs import wait_until
 
 # As the first release writes it, here for a run that was killed on another machine.
@@ -200,11 +201,17 @@ def test_a_run_that_lost_the_lease_changes_no_file(anywhere):
 
 def test_a_driver_that_lost_the_lease_leaves_the_submission_to_its_heir(tmp_path, monkeypatch):
     (folder := Folder(tmp_path)).write(SUBMITTED, b"token")
-    monkeypatch.setattr(Driver, "_run", lambda *_: Lease(folder).check())
+
+    def run_until_taken_over(journal, *_):
+        folder.write(Claim.read(folder).heir, json.dumps(LEFT_BEHIND).encode())
+        journal.commit()
+
+    monkeypatch.setattr("dcluster.study.submit.run_in", run_until_taken_over)
+    job = Job("job", "", Settings(datasets=[{}], algorithms=[], indices=[]), datasets=[])
     monkeypatch.setattr("sys.path", [*sys.path])
     monkeypatch.chdir(tmp_path)
     with pytest.raises(SystemExit, match="took over"):
-        Driver(SimpleNamespace(modules={}), str(tmp_path), None, False, None, b"token")(None)
+        Driver(job, str(tmp_path), None, False, Attachments({}, []), b"token")(None)
     assert (folder.read(SUBMITTED), folder.read(STOPPED)) == (b"token", None)
 
 

@@ -126,14 +126,14 @@ def test_a_query_names_the_damaged_file_and_the_way_on(out, harm):
 def test_a_store_is_not_read_if_its_etags_match_and_its_outage_is_no_damage(out, monkeypatch):
     store, remote = fsspec.filesystem("memory"), f"memory://{out.parent.name}"
     store.put(str(out), remote, recursive=True)
-    info, open_file, before = MemoryFileSystem.info, MemoryFileSystem._open, store.find(remote)
+    info, open_file, before = MemoryFileSystem.info, MemoryFileSystem.open, store.find(remote)
 
     def unreadable(self, path, *arguments, **options):
         if "/fits/" in path:
             raise ConnectionError("timed out")
         return open_file(self, path, *arguments, **options)
 
-    monkeypatch.setattr(MemoryFileSystem, "_open", unreadable)
+    monkeypatch.setattr(MemoryFileSystem, "open", unreadable)
     with pytest.raises(dcluster.RunError, match="timed out"), open_journal(Folder(remote), ()):
         pass
     assert store.find(remote) == before

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:X. encoded")
 @pytest.fixture(autouse=True)
 def no_analyses(monkeypatch):
     monkeypatch.setattr("dcluster.study.records.records.analyses", dict)
-    monkeypatch.setattr("dcluster.study.records.records._report", lambda *_: None)
+    monkeypatch.setattr("dcluster.report.write_report", lambda *_: None)
 
 
 @pytest.fixture

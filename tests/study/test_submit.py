@@ -12,8 +12,7 @@ from dcluster import InputError, RunError, open_results, run
 from dcluster.data import DatasetSpec
 from dcluster.store.activity import cancel
 from dcluster.store.folder import Folder
-from dcluster.study.submit import attachments
-from dcluster.study.submit.attachments import Attachments
+from dcluster.study.submit import Attachments
 from tests.support.runs import (
     DCLUSTER,
     STRIPES,
@@ -168,6 +167,6 @@ def test_only_the_files_that_the_cluster_lacks_travel_and_within_a_limit(tmp_pat
     assert first.files("constraints") == [f"{there}{tmp_path}/pairs.csv"]
     assert sorted(os.listdir(second.sources[0].path)) == ["0.parquet", "1.parquet"]
     assert os.listdir(store) == ["far.csv"]
-    monkeypatch.setattr(attachments, "MAX_BYTES", 20)
+    monkeypatch.setattr("dcluster.study.submit.MAX_BYTES", 20)
     with pytest.raises(InputError, match=r"does not see .*parquet"):
         Attachments.of(specs, None, unseen)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 from unicodedata import normalize
 
 import numpy as np
@@ -116,9 +117,7 @@ def as_frame(cards: list[Card], records: Records) -> pd.DataFrame:
             "precision": card.rule.precision if card.rule else np.nan,
             "typical": card.typical.tolist(),
             "key_words": card.key_words,
-            "examples": [
-                text for each in records.cells(card.typical, records.texts[:1]).values() for text in each
-            ],
+            "examples": [*chain(*records.cells(card.typical, records.texts[:1]).values())],
         }
         for card in cards
     ]

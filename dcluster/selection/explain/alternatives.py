@@ -11,7 +11,6 @@ from dcluster.algorithms.multiobjective.members import contingency
 from dcluster.errors import RunError
 from dcluster.measures.external import ari
 from dcluster.selection.choice.choose import Choice
-from dcluster.selection.explain.restating import restated_column
 from dcluster.selection.pool.rating.compression import Compression
 from dcluster.selection.views.columns import DiscreteColumns
 
@@ -22,6 +21,9 @@ _LARGEST_SHARE = 0.9  # of the rows in one cluster
 _NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
 _NOTABLE, _SETTLED = 0.15, 0.9  # shares of a column's entropy that a clustering explains
 _NAMED, _LISTED = 3, 12  # the most columns, and the most clusters, that a sentence names
+
+# Levels of Goodman and Kruskal's lambda: the share of wrong guesses at a row's cluster that a column avoids.
+_RESTATED, _TELLING = 0.97, 0.7
 
 
 class Alternative(NamedTuple):
@@ -103,7 +105,7 @@ class Comparison:
         return lambda candidate: coder.saving(candidate[1])
 
     def _restated(self, labels: np.ndarray) -> str | None:
-        return restated_column(self._columns, labels) if self._has_others else None
+        return _restated_column(self._columns, labels) if self._has_others else None
 
     def _difference(self, labels: np.ndarray) -> str:
         own, theirs = (self._chooser.limits.n_sizeable(each) for each in (self._labels, labels))
@@ -122,11 +124,8 @@ class Comparison:
             text = f"Regroups the rows{size}" if size else f"Regroups {1 - kept:.0%} of the rows"
         if (column := self._restated(labels)) is not None:
             return f"{text}, by {column!r} alone."
-        notable = [
-            j
-            for j in np.argsort(-gains, kind="stable")[:_NAMED]
-            if gains[j] >= max(_NOTABLE, gains.max() / 2)
-        ]
+        leading = np.argsort(-gains, kind="stable")[:_NAMED]
+        notable = [j for j in leading if gains[j] >= max(_NOTABLE, gains.max() / 2)]
         names = dict.fromkeys(repr(self._columns.names[j]) for j in notable)
         return f"{text}, {by} {', '.join(names)}." if names else f"{text}."
 
@@ -150,3 +149,17 @@ def _members(fine: np.ndarray, coarse: np.ndarray) -> list[list[int]]:
 def _purity(fine: np.ndarray, coarse: np.ndarray) -> float:
     """The share of the rows that are in the commonest `coarse` cluster of their `fine` one."""
     return float(_table(fine, coarse).max(axis=1).sum() / len(fine))
+
+
+def _restated_column(columns: DiscreteColumns, labels: np.ndarray) -> str | None:
+    """The column with one value for each cluster; or else the only column that determines the clusters."""
+    if not columns.is_exact.any():
+        return None
+    counts, by_default = columns.counts(labels), np.bincount(labels).max()
+    told = (counts.max(axis=1).sum(axis=1) - by_default) / max(len(labels) - by_default, 1)
+    suspects = np.flatnonzero((told >= _RESTATED) & columns.is_exact)
+    copies = suspects[counts[suspects].any(axis=1).sum(axis=1) == len(np.unique(labels))]
+    if len(copies):
+        return columns.names[copies[0]]
+    is_alone = np.count_nonzero(told >= _TELLING) == 1
+    return columns.names[suspects[0]] if len(suspects) and is_alone else None

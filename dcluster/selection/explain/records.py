@@ -61,9 +61,8 @@ class Records:
         dataset, n_rows = self.dataset, len(self.dataset.X)
         firsts = (dataset.feature_names[span.start] for _, span in located(dataset.blocks))
         gaps = [np.empty(0, np.intp), *(dataset.filled[name] for name in firsts if name in dataset.filled)]
-        rows = np.flatnonzero(
-            2 * np.bincount(np.concatenate(gaps), minlength=n_rows) <= len(self.dataset.blocks)
-        )
+        n_gaps = np.bincount(np.concatenate(gaps), minlength=n_rows)
+        rows = np.flatnonzero(2 * n_gaps <= len(dataset.blocks))
         return rows if n_rows / 2 < len(rows) < n_rows else None
 
     @property
@@ -108,18 +107,16 @@ class Records:
     def differences(self, pair: np.ndarray, columns: Sequence[str]) -> list[str]:
         """The columns in which two rows differ, prose aside. Numbers must be over 25 percentiles apart."""
         X, found = self.dataset.X, []
-        numbers = {
-            block.name: span.start for block, span in located(self.dataset.blocks) if block.kind == "numeric"
-        }
+        blocks = located(self.dataset.blocks)
+        numbers = {block.name: span.start for block, span in blocks if block.kind == "numeric"}
         for name, (a, b) in self.cells(pair, [name for name in columns if name not in self.texts]).items():
+            is_far = True
             if name in numbers:
                 low, high = np.sort(X[pair, numbers[name]])
                 column = X[self.views.row_subset(_SUBSET_ROWS), numbers[name]]
-                is_far = (
-                    np.mean((column > low) & (column < high)) + np.mean(np.isin(column, [low, high])) / 2
-                    > 0.25
-                )
-            found += [name] * bool(a != b and (name not in numbers or is_far))
+                is_between, is_tied = (column > low) & (column < high), np.isin(column, [low, high])
+                is_far = is_between.mean() + is_tied.mean() / 2 > 0.25
+            found += [name] * bool(a != b and is_far)
         return found
 
     def search(self, words: str) -> np.ndarray:

@@ -36,10 +36,8 @@ class Sketch(NamedTuple):
 def sketch_of(choice: Choice, rows: np.ndarray) -> tuple[str, Sketch]:
     """The name of the leading candidate's view, and a sketch of `rows` in that view."""
     pool, leader = choice.chooser.pool, choice.chooser.order[choice.rank - 1]
-    view = [*(fit.view for fit in pool.fits), *(each.view for each in choice.chooser.posterior.learned)][
-        leader
-    ]
-    return view, sketch(pool.views.view(view)[rows], choice.nearest[rows])
+    views = [fit.view for fit in pool.fits] + [each.view for each in choice.chooser.posterior.learned]
+    return views[leader], sketch(pool.views.view(views[leader])[rows], choice.nearest[rows])
 
 
 @one_native_thread()
@@ -75,8 +73,5 @@ def _scaled(Z: np.ndarray) -> np.ndarray:
 
 def clarity(places: np.ndarray, labels: np.ndarray) -> float:
     """The share of the rows' neighbours on the plane that are of their cluster."""
-    return float(
-        np.mean(
-            labels[NearestRows(places).neighbours(places, min(6, len(places)))[1][:, 1:]] == labels[:, None]
-        )
-    )
+    neighbours = NearestRows(places).neighbours(places, min(6, len(places)))[1][:, 1:]
+    return float(np.mean(labels[neighbours] == labels[:, None]))

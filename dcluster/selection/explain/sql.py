@@ -15,17 +15,10 @@ import pyarrow.compute as pc
 
 from dcluster.data.tables.columns import BLANK, NUMBER, is_number, is_text, matches
 from dcluster.data.tables.table import AS_READ, Writing
+from dcluster.text import sql_name, sql_text
 
 _TRUTHS = {"true": "1", "false": "0"}
 _NUMERIC_DATE = re.compile(r"(\d+)(\D)(\d+)\D(\d+)")
-
-
-def identifier(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
 
 
 def any_of(tests: Sequence[str]) -> str:
@@ -36,7 +29,7 @@ def case(rules: Iterable[tuple[str, str | int, float]]) -> str:
     """A CASE expression, from each rule's SQL, value and precision. The most precise is tried first."""
     ordered = sorted(rules, key=lambda rule: -rule[2])
     lines = [
-        f"  WHEN {sql} THEN {literal(value) if isinstance(value, str) else value}\n"
+        f"  WHEN {sql} THEN {sql_text(value) if isinstance(value, str) else value}\n"
         for sql, value, _ in ordered
     ]
     return f"CASE\n{''.join(lines)}END" if lines else "NULL"
@@ -59,23 +52,21 @@ class Cells:
 
     @property
     def column(self) -> str:
-        return identifier(self.writing.headings.get(self.name, self.name))
+        return sql_name(self.writing.headings.get(self.name, self.name))
 
     def as_number(self) -> str:
         """SQL for the column as a number, which is NULL where the value is missing."""
         codes = [mark for mark in self._marks if re.match(NUMBER, mark)]
         words = [mark for mark in self._marks if mark not in codes]
         sql, replaced = self.column, self.writing.numerals.get(self.name, {})
-        if is_text(self.values.type) and (
-            not self.is_file or any(words) or replaced or self._has(r"^\s*0\d")
-        ):
-            text = _null_if(self._as_text(), map(literal, words))
+        is_loaded_as_text = not self.is_file or any(words) or replaced
+        if is_text(self.values.type) and (is_loaded_as_text or self._has(r"^\s*0\d")):
+            text = _null_if(self._as_text(), map(sql_text, words))
             for old, new in replaced.items():
-                text = f"REPLACE({text}, {literal(old)}, {literal(new)})"
+                text = f"REPLACE({text}, {sql_text(old)}, {sql_text(new)})"
             if "." in replaced:  # In a column that was loaded as numbers, it is the decimal point.
-                text = (
-                    f"CASE WHEN typeof({sql}) IN ('text', 'VARCHAR') THEN {text} ELSE {self._as_text()} END"
-                )
+                is_string = f"typeof({sql}) IN ('text', 'VARCHAR')"
+                text = f"CASE WHEN {is_string} THEN {text} ELSE {self._as_text()} END"
             sql = f"CAST({text} AS DOUBLE PRECISION)"
         return _null_if(sql, codes)
 
@@ -95,31 +86,31 @@ class Cells:
                 )
                 branches[shape] = " || '-' || ".join(parts)
         if not branches:
-            return _null_if(text, map(literal, self._marks)) if self._marks else self.column
+            return _null_if(text, map(sql_text, self._marks)) if self._marks else self.column
         longest_first = sorted(branches, key=lambda shape: (-len(shape), shape))
         whens = " ".join(
-            f"WHEN {text} LIKE {literal(f'{each}%')} THEN {branches[each]}" for each in longest_first
+            f"WHEN {text} LIKE {sql_text(f'{each}%')} THEN {branches[each]}" for each in longest_first
         )
-        return f"CASE {whens} ELSE {_null_if(text, map(literal, self._marks))} END"
+        return f"CASE {whens} ELSE {_null_if(text, map(sql_text, self._marks))} END"
 
     def among(self, rows: np.ndarray) -> str:
         """An SQL condition that holds for the values in the masked rows, and for no others."""
         cells, name = self._distinct(rows & ~self.is_gap), self.column
         others, has_gaps = self._distinct(~self.is_gap), bool((rows & self.is_gap).any())
-        subject, marks = self._trimmed(name), [*map(literal, self._marks)] * has_gaps
+        subject, marks = self._trimmed(name), [*map(sql_text, self._marks)] * has_gaps
         if pa.types.is_boolean(self.values.type):
             subject, values = name, [cell.upper() for cell in cells]
         elif all(cell.lower() in _TRUTHS for cell in others):
             truths = sorted({cell.lower() for cell in cells})
             subject = f"lower({self._as_text()})"
-            values = [literal(each) for truth in truths for each in (truth, _TRUTHS[truth])]
+            values = [sql_text(each) for truth in truths for each in (truth, _TRUTHS[truth])]
             values, marks = values + [mark.lower() for mark in marks], []
         elif is_number(self.values.type) or (self.is_file and self._are_plain_numbers(others)):
             subject, values, marks = self.as_number(), cells, []
         elif all(re.match(NUMBER, cell) for cell in others):
-            subject, values = name, [*map(literal, cells)]
+            subject, values = name, [*map(sql_text, cells)]
         else:
-            values = [*map(literal, cells)]
+            values = [*map(sql_text, cells)]
             if not self.is_file:  # DuckDB loads a file's yes and no as Booleans, which no mark compares with.
                 values, marks = values + marks, []
             # Most programs load a file's NA as NULL, even if it is North America.
@@ -161,10 +152,10 @@ def contains(name: str, word: str, texts: pa.ChunkedArray) -> list[str]:
         found = pc.extract_regex(texts, f"(?i)(?P<word>{word})").drop_null()
         spellings = {*pc.struct_field(found, "word").unique().to_pylist()}
     others = sorted(each for each in spellings if any(c.isupper() and not c.isascii() for c in each))
-    column = identifier(name)
+    column = sql_name(name)
     return [
-        f"lower({column}) LIKE {literal(f'%{word}%')}",
-        *(f"{column} LIKE {literal(f'%{each}%')}" for each in others),
+        f"lower({column}) LIKE {sql_text(f'%{word}%')}",
+        *(f"{column} LIKE {sql_text(f'%{each}%')}" for each in others),
     ]
 
 

@@ -82,9 +82,9 @@ class Numbers:
             return str(np.datetime64(int(value // 1), "D"))
         if self.unit in ("duration", "time"):
             return str(pd.Timedelta(seconds=round(value))).removeprefix("0 days ")
-        return (
-            f"{value:{',' * bool(abs(value) >= 10_000)}.0f}" if 1000 <= abs(value) < 1e12 else f"{value:z.4g}"
-        )
+        if 1000 <= abs(value) < 1e12:
+            return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+        return f"{value:z.4g}"
 
     def traits(self, is_member: np.ndarray) -> Iterator[Trait]:
         inside = is_member[self.order]
@@ -153,9 +153,8 @@ def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Itera
             is_gap |= is_blank
         cells = Cells(name, values, is_gap, dataset.is_text_file, dataset.writing)
         if isinstance(column, Nominal):
-            yield Categories(
-                name, np.where(is_gap, len(column.categories) - 1, codes), weights, cells, column.categories
-            )
+            codes = np.where(is_gap, len(column.categories) - 1, codes)
+            yield Categories(name, codes, weights, cells, column.categories)
         elif isinstance(column, Date | Amount):
             unit, day_first = ("date", column.day_first) if isinstance(column, Date) else (column.unit, None)
             yield Numbers(name, np.where(is_gap, np.nan, X[:, 0]), weights, cells, unit, day_first)

@@ -9,8 +9,7 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
-from dcluster.selection.explain.conditions import Condition, mentions
-from dcluster.selection.explain.rules import WORTH_A_CONDITION, Target
+from dcluster.selection.explain.rules import WORTH_A_CONDITION, Condition, Target, mentions
 
 KEY_WORDS = 8
 

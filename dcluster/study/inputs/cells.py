@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from itertools import product
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dcluster.algorithms.base import CONSTRAINT_ARGUMENTS
 from dcluster.hashing import array_digest, digest
@@ -11,10 +11,8 @@ from dcluster.selection.pool.candidates import GIVEN, GIVEN_METHOD
 from dcluster.selection.pool.fits import Fit, fit_id
 from dcluster.study.inputs.inputs import Input
 from dcluster.study.job.entries import Entry
+from dcluster.study.job.job import Job
 from dcluster.study.job.sets import PlannedSet
-
-if TYPE_CHECKING:
-    from dcluster.study.job.job import Job
 
 
 @dataclass(slots=True, kw_only=True)
@@ -56,7 +54,7 @@ class Cell(Fit):
         return digest(self.key, [labelings.get(member.key) for member in self.members])
 
 
-def cells_of(job: "Job", source: Input, view: str) -> list[Cell]:
+def cells_of(job: Job, source: Input, view: str) -> list[Cell]:
     """The distinct cells of one view of one dataset. Their order does not depend on the job file's."""
     view = source.view_for(view)
     first = _distinct(job, source, view, [entry for entry in job.entries if not entry.algorithm.combines], [])
@@ -65,7 +63,7 @@ def cells_of(job: "Job", source: Input, view: str) -> list[Cell]:
     return first + _distinct(job, source, view, [e for e in job.entries if e.algorithm.combines], pool)
 
 
-def _distinct(job: "Job", source: Input, view: str, entries: list[Entry], pool: list[Cell]) -> list[Cell]:
+def _distinct(job: Job, source: Input, view: str, entries: list[Entry], pool: list[Cell]) -> list[Cell]:
     found: dict[tuple[str, int, str], Cell] = {}
     for entry in entries:
         for cell in _expand(job, source, view, entry, _members(entry, pool)):
@@ -90,7 +88,7 @@ def _members(entry: Entry, pool: list[Cell]) -> list[Cell]:
     return list(distinct.values())
 
 
-def _expand(job: "Job", source: Input, view: str, entry: Entry, members: list[Cell]) -> Iterator[Cell]:
+def _expand(job: Job, source: Input, view: str, entry: Entry, members: list[Cell]) -> Iterator[Cell]:
     combined = digest([member.key for member in members]) if entry.algorithm.combines else None
     members_are_free = all(member.label_free for member in members)
     sets: Sequence[PlannedSet | None] = (

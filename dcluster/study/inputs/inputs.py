@@ -1,33 +1,36 @@
-"""A job's datasets, loaded, with their constraint sets."""
+"""A job's datasets, loaded, with their constraint sets and the labelings that were computed elsewhere."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from pathlib import Path, PurePath
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dcluster.data import DatasetSpec
+from dcluster.data import DatasetSpec, read_labelings, redact
+from dcluster.data.files.locations import split_name
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.data.tables.limits import MAX_CELLS
 from dcluster.data.tables.notes import Note
 from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.errors import InputError
+from dcluster.measures.external import canonical
 from dcluster.preprocess import Dataset, apply_view, load_dataset
 from dcluster.preprocess.datasets.blanks import spread_blanks
 from dcluster.preprocess.datasets.subsets import take
 from dcluster.selection.large.sample import Sample
+from dcluster.selection.pool.fits import compact
 from dcluster.selection.views.catalog import VIEW_RECIPES, versioned
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.views import Views
-from dcluster.study.inputs.given import read_given
+from dcluster.study.job.job import Job
 from dcluster.study.job.sets import PlannedSet, file_sets, random_sets
 from dcluster.study.job.transformers import MadeView
 
-if TYPE_CHECKING:
-    from dcluster.study.job.job import Job
+_NO_NAME = re.compile(r"(?i)(labels?|clusters?|class|pred\w*|column|[xvy]|)[ _]?\d*")
 
 
 class Arrays(Views):
@@ -167,30 +170,28 @@ def find_data_dir(data_dir: str | os.PathLike[str] | None) -> Path | None:
 
 
 def load_input(
-    spec: DatasetSpec, job: "Job", data_dir: Path | None, before_chunks: Callable[[], object] = lambda: None
+    spec: DatasetSpec, job: Job, data_dir: Path | None, before_chunks: Callable[[], object] = lambda: None
 ) -> Input | Unloadable:
     try:
         if spec.max_rows and job.settings.metric == "precomputed":
             raise InputError("max_rows cannot sample a precomputed matrix, whose columns are its rows too.")
         dataset = load_dataset(spec, data_dir=data_dir, before_chunks=before_chunks)
-        given, notes = read_given(spec, dataset)
+        given, notes = _read_given(spec, dataset)
         dataset, blank = spread_blanks(_for_select(dataset, job) if job.settings.select else dataset)
         sets = _sets(spec, dataset, job)
         dataset = replace(dataset, table=None, large_table=None, notes=(*dataset.notes, *map(Note, notes)))
         metric = Metric.of(job.settings.metric or "euclidean", dataset)
         made = {view.name: view.make(dataset, metric, job.settings.seed) for view in job.transformers}
         views = job.settings.views_under(metric.name) | {name: name for name in made}
-        source = Input(
-            dataset, spec.collection, sets, metric=metric, views=views, made=made, given=given, blank=blank
+        geometry = Geometry.of(dataset, job.settings.metric or "auto") if job.settings.select else Geometry()
+        return Input(
+            dataset, spec.collection, sets, metric, views, geometry, made=made, given=given, blank=blank
         )
-        if job.settings.select:
-            source = replace(source, geometry=Geometry.of(dataset, job.settings.metric or "auto"))
-        return source
     except InputError as error:
         return Unloadable(str(spec.name), spec.collection, str(error))
 
 
-def _for_select(dataset: Dataset, job: "Job") -> Dataset:
+def _for_select(dataset: Dataset, job: Job) -> Dataset:
     """Load a large dataset into memory if `select` needs that: for categories, vectors or other metrics."""
     is_plain = all(block.kind == "numeric" for block in dataset.blocks)
     if not is_lazy(dataset.X) or (is_plain and job.settings.metric in (None, "auto", "euclidean")):
@@ -203,7 +204,7 @@ def _for_select(dataset: Dataset, job: "Job") -> Dataset:
     return take(dataset, np.arange(len(dataset.X)))
 
 
-def _sets(spec: DatasetSpec, dataset: Dataset, job: "Job") -> list[PlannedSet]:
+def _sets(spec: DatasetSpec, dataset: Dataset, job: Job) -> list[PlannedSet]:
     """The constraint sets from files or random pairs. `numbered` gives them their numbers later."""
     sampling = job.settings.constraints
     if files := spec.files("constraints"):
@@ -211,3 +212,27 @@ def _sets(spec: DatasetSpec, dataset: Dataset, job: "Job") -> list[PlannedSet]:
     if sampling is None or sampling.suggested or dataset.y is None:
         return []
     return [*random_sets(dataset, sampling, job.settings.seed)]
+
+
+def _read_given(spec: DatasetSpec, dataset: Dataset) -> tuple[dict[str, np.ndarray], list[str]]:
+    """The labelings in the dataset's `candidates` files by name, renumbered, and notes for the user."""
+    given: dict[str, np.ndarray] = {}
+    notes, noise = [], spec.noise if spec.candidate_noise is None else spec.candidate_noise
+    for file in spec.files("candidates"):
+        frame = read_labelings(file, dataset.rows(), noise=noise)
+        notes += [f"{redact(file)}: {note}" for note in frame.attrs["notes"]]
+        for column, labels in frame.items():
+            name = str(column)
+            if _NO_NAME.fullmatch(name):
+                name = _file_name(file, dataset.name) + f" {name}" * (frame.shape[1] > 1)
+            if name in given:
+                raise InputError(f"Two candidates are named {name!r}. Rename the one in {redact(file)}.")
+            given[name] = compact(canonical(labels))
+    return given, notes
+
+
+def _file_name(file: str, dataset: str) -> str:
+    """A labeling's name from its path: "dbscan" for both `iris-dbscan.csv` and `dbscan/iris.csv`."""
+    stem = split_name(file)[0]
+    rest = re.sub(rf"(?<![^\W_]){re.escape(dataset)}(?![^\W_])", "", stem, count=1).strip("-_. ")
+    return rest or PurePath(redact(file)).parent.name or stem

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-if TYPE_CHECKING:  # sandboxes import the stages, and need none of these
+from dcluster.study.inputs.inputs import Input
+
+if TYPE_CHECKING:  # sandboxes import the stages, and need no DuckDB
     from dcluster.store.journal import Journal
-    from dcluster.study.inputs.inputs import Input
 
 BATCH_VALUES = 2**24  # labels in one unit, or in one read
 
@@ -39,7 +40,7 @@ class Ledger:
         found = self.journal.query("select cell, labeling from journal.outcomes where status = 'ok'")
         return dict(zip(found["cell"].to_pylist(), found["labeling"].to_pylist(), strict=True))
 
-    def labels(self, wanted: list[tuple[str, "Input"]]) -> Iterator[np.ndarray]:
+    def labels(self, wanted: list[tuple[str, Input]]) -> Iterator[np.ndarray]:
         """Yield the labels for each hash. A read opens every stored file, so they are read in batches."""
         totals = np.cumsum([len(source.dataset.X) for _, source in wanted]) // BATCH_VALUES
         for batch in np.unique(totals):

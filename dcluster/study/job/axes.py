@@ -100,9 +100,8 @@ def _check_choices(name: str, values: list[Any], estimator: object) -> None:
     allowed = getattr(estimator, "_parameter_constraints", {}).get(name, ())
     if isinstance(allowed, str) or str in allowed:
         return
-    options = {
-        option for each in allowed for option in getattr(each, "options", ()) if isinstance(option, str)
-    }
+    listings = [getattr(each, "options", ()) for each in allowed]
+    options = {option for listing in listings for option in listing if isinstance(option, str)}
     for value in values:
         if options and isinstance(value, str) and value not in options:
             raise InputError(f"{name} cannot be {value!r}. {suggest(value, options)}")

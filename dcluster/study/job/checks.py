@@ -77,11 +77,9 @@ def _check_size(job: Job) -> None:
     if sampling := settings.constraints:
         sources = len(job.askers) + (not sampling.suggested)
         sets = sampling.sets * len(sampling.size) * len(sampling.wrong) * sources
-    each = sum(
-        entry.size
-        * (settings.repeats if entry.algorithm.randomized else 1)
-        * (sets if entry.use_constraints else 1)
-        for entry in job.entries
-    )
+    each = 0
+    for entry in job.entries:
+        repeats = settings.repeats if entry.algorithm.randomized else 1
+        each += entry.size * repeats * (sets if entry.use_constraints else 1)
     if (cells := each * len(job.datasets) * len(job.view_names)) > MAX_CELLS:
         raise Misplaced((), f"The grid has {cells:,} cells, and the limit is {MAX_CELLS:,}. Split the job.")

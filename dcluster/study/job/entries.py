@@ -1,5 +1,6 @@
-"""An entry of `[[algorithms]]`, `[[strategies]]` or `[[select.candidates]]`: a method and its parameters."""
+"""A job's algorithms, strategies, candidates and question strategies, each with its parameters."""
 
+import inspect
 import itertools
 import math
 from collections.abc import Iterator, Mapping
@@ -13,8 +14,17 @@ from dcluster.errors import InputError, suggest
 from dcluster.preprocess.scaling.views import check_view
 from dcluster.selection.pool.candidates import OWN_ROWS, PoolEntry
 from dcluster.selection.pool.fits import Method
-from dcluster.study.job.axes import Axes, From, plain_points, read_axes, read_label, read_name
-from dcluster.study.job.plugins import Plugin
+from dcluster.study.job.axes import (
+    Axes,
+    From,
+    listed,
+    plain_points,
+    read_axes,
+    read_label,
+    read_name,
+    variant_name,
+)
+from dcluster.study.job.plugins import QUESTIONS, Plugin
 from dcluster.study.job.schema import at
 from dcluster.study.job.strategies import strategy_method
 
@@ -23,10 +33,12 @@ MOST_POINTS = 1000  # fits of one entry in a pool, each of which holds a label f
 _KEYWORDS = ("name", "inputs", "use_constraints")
 _DECLARATIONS = ("constraint_arguments", "randomized", "seed_argument")
 
+_ASKER_KEYWORDS = ("name", "label", "view")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Entry(Method):
-    """A validated entry.
+    """A validated entry of `[[algorithms]]` or `[[strategies]]`.
 
     Attributes:
         label: None if it goes by its algorithm's name.
@@ -170,3 +182,48 @@ def _inputs(given: Any, algorithm: Algorithm) -> frozenset[str] | None:
     if not isinstance(names, list) or not names or not all(isinstance(name, str) for name in names):
         raise InputError('It must list algorithms of this job, such as ["kmeans", "em"].')
     return frozenset(names)
+
+
+@dataclass(frozen=True)
+class Asker:
+    """An entry of `[[questions]]`: a question strategy, with one combination of its parameters.
+
+    Attributes:
+        label: Its name in the results, which is also the `source` of its constraint sets.
+        view: The view that it gets as X. None means the job's first.
+    """
+
+    label: str
+    plugin: Plugin
+    params: dict[str, Any]
+    view: str | None = None
+
+    @property
+    def changed(self) -> dict[str, Any]:
+        """The parameters that differ from the function's defaults."""
+        defaults, empty = self.plugin.defaults, inspect.Parameter.empty
+        return {name: value for name, value in self.params.items() if defaults.get(name, empty) != value}
+
+    @property
+    def promises_labels(self) -> bool:
+        """Whether the function is annotated as returning a clustering. Only a dry run relies on that."""
+        promised = inspect.signature(self.plugin.function).return_annotation
+        return promised not in (None, "None", inspect.Signature.empty)
+
+
+def parse_askers(content: Mapping[str, Any]) -> list[Asker]:
+    name = read_name(content, QUESTIONS.noun, "cobras")
+    with at("name"):
+        plugin = Plugin.load(name, QUESTIONS)
+        if "oracle" not in plugin.wants:
+            raise InputError(f"{name} has no parameter 'oracle', so it cannot ask.")
+    params = {key: value for key, value in content.items() if key not in _ASKER_KEYWORDS}
+    for key in params.keys() & plugin.wants:
+        with at(key):
+            raise InputError(f"dcluster supplies {key} itself.")
+    axes = read_axes(params, name, plugin.function, plugin.defaults, _ASKER_KEYWORDS)
+    stem = read_label(content) or name
+    return [
+        Asker(variant_name(stem, point, listed(params)), plugin, point, content.get("view"))
+        for point in plain_points(axes, QUESTIONS.noun)
+    ]

@@ -95,15 +95,12 @@ def _included(include: Include, parent: _File, including: tuple[str, ...]) -> li
         if identity in including:
             raise InputError(f"{file.shown} includes itself.")
         with _placed(file):
-            specs = {
-                spec.name: spec
-                for spec in _datasets(file, validate(Settings, file.content), (*including, identity))
-            }
+            found = _datasets(file, validate(Settings, file.content), (*including, identity))
+    specs = {spec.name: spec for spec in found}
     for name in include.only or ():
         if name not in specs:
-            raise Misplaced(
-                ("only",), f"{include.job} has no dataset {name!r}. {suggest(name, map(str, specs))}"
-            )
+            hint = suggest(name, map(str, specs))
+            raise Misplaced(("only",), f"{include.job} has no dataset {name!r}. {hint}")
     changes = include.model_dump(include={"collection", "max_rows"}, exclude_none=True)
     return [
         validate(DatasetSpec, specs[name].model_dump(exclude_unset=True) | changes)
@@ -132,13 +129,9 @@ def _read(source: JobSource, base: Path) -> _File:
     path = base / os.path.expanduser(shown)
     if not path.is_file():
         if shown not in shipped_jobs():
-            near = [
-                *shipped_jobs(),
-                *(str(Path(shown).parent / file.name) for file in path.parent.glob("*.toml")),
-            ]
-            raise InputError(
-                f"{redact(shown)} is neither a job file nor a shipped job. {suggest(shown, near)}"
-            )
+            beside = [str(Path(shown).parent / file.name) for file in path.parent.glob("*.toml")]
+            hint = suggest(shown, [*shipped_jobs(), *beside])
+            raise InputError(f"{redact(shown)} is neither a job file nor a shipped job. {hint}")
         path = shipped_jobs()[shown]
     try:
         if path.stat().st_size > MAX_JOB_BYTES:

@@ -10,8 +10,14 @@ from dcluster.grid.modules import Modules
 from dcluster.measures import indices
 from dcluster.measures.indices import Index
 from dcluster.selection.pool.candidates import PoolEntry
-from dcluster.study.job.askers import Asker, parse_askers
-from dcluster.study.job.entries import Entry, parse_candidate, parse_entry, parse_strategy
+from dcluster.study.job.entries import (
+    Asker,
+    Entry,
+    parse_askers,
+    parse_candidate,
+    parse_entry,
+    parse_strategy,
+)
 from dcluster.study.job.measures import Measure, resolve_measure
 from dcluster.study.job.schema import Settings, at
 from dcluster.study.job.sets import SUGGESTED
@@ -68,7 +74,7 @@ class Job:
 
     def with_code(self) -> "Job":
         """The job with all that its settings name imported, and checked."""
-        settings, sampling = self.settings, self.settings.constraints
+        settings, sampling, select = self.settings, self.settings.constraints, self.settings.select
         with at("indices"):
             names = indices.expand_names(indices.DEFAULT if settings.indices is None else settings.indices)
         with at("measure"):
@@ -77,13 +83,11 @@ class Job:
         if sampling and sampling.suggested:
             askers[:0] = parse_askers({"name": SUGGESTED, "batch": sampling.suggested})
         with at("select"):
-            pool_entries = (
-                parse_each(parse_candidate, settings.select, "candidates") if settings.select else []
-            )
+            pool_entries = parse_each(parse_candidate, select, "candidates") if select else []
+        algorithms = parse_each(parse_entry, settings, "algorithms")
         return replace(
             self,
-            entries=parse_each(parse_entry, settings, "algorithms")
-            + parse_each(parse_strategy, settings, "strategies"),
+            entries=algorithms + parse_each(parse_strategy, settings, "strategies"),
             pool_entries=pool_entries,
             indices=[*map(indices.resolve, names)],
             measures=measures,

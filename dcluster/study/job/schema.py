@@ -4,15 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError, model_validator
 
 from dcluster.errors import InputError, suggest
 from dcluster.preprocess.datasets.metrics import check_metric
@@ -64,6 +56,8 @@ def _view(value: Any) -> Any:
 
 
 Count = Annotated[int, Field(strict=True, ge=1)]
+Flag = Annotated[bool, Field(strict=True)]
+KRule = Annotated[int | Literal["auto"], BeforeValidator(_k_rule)]
 OneOrMore = Annotated[
     list[Item],
     BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
@@ -72,7 +66,7 @@ OneOrMore = Annotated[
 
 
 class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = {"extra": "forbid", "frozen": True}
 
 
 class Sampling(_Section):
@@ -87,10 +81,7 @@ class Sampling(_Section):
     sets: Annotated[Count, Field(le=10_000)] = 20
     size: Annotated[OneOrMore[Annotated[Count, Field(le=1_000_000)]], Field(min_length=1)] = [200]
     held_out: Annotated[float, Field(strict=True, ge=0, le=0.9)] = 0.0
-    wrong: Annotated[
-        OneOrMore[Annotated[float, Field(strict=True, ge=0, le=1)]],
-        Field(min_length=1, validate_default=True),
-    ] = 0.0  # type: ignore[assignment]
+    wrong: Annotated[OneOrMore[Annotated[float, Field(strict=True, ge=0, le=1)]], Field(min_length=1)] = [0.0]
     suggested: Count | None = None
 
 
@@ -105,10 +96,10 @@ class SelectSettings(_Section):
 
     n_clusters: Annotated[Any, AfterValidator(_count_or_range)] = None
     min_cluster_size: Count | None = None
-    outliers: Annotated[bool, Field(strict=True)] = False
-    unaided: Annotated[bool, Field(strict=True)] = False
+    outliers: Flag = False
+    unaided: Flag = False
     candidates: list[dict[str, Any]] = []
-    default_pool: Annotated[bool, Field(strict=True)] = True
+    default_pool: Flag = True
 
     @model_validator(mode="after")
     def _has_a_pool(self) -> Self:
@@ -126,9 +117,7 @@ class CandidatesFile(_Section):
 class OverlapSettings(_Section):
     """`[overlap]`: the neighbourhoods of CBO and of the R-value."""
 
-    k: Annotated[
-        OneOrMore[Annotated[int | Literal["auto"], BeforeValidator(_k_rule)]], Field(min_length=1)
-    ] = ["auto"]
+    k: Annotated[OneOrMore[KRule], Field(min_length=1)] = ["auto"]
     rvalue_k: Count = 6
 
 
@@ -151,7 +140,7 @@ class Settings(_Section):
     timeout: Annotated[float, Field(strict=True, gt=0)] = 600
     indices: OneOrMore[str] | None = None
     measure: Annotated[OneOrMore[str], Field(min_length=1)] = ["ari"]
-    include_truth: Annotated[bool, Field(strict=True)] = False
+    include_truth: Flag = False
     constraints: Sampling | None = None
     select: SelectSettings | None = None
     overlap: OverlapSettings = OverlapSettings()

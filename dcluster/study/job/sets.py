@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,7 @@ from dcluster.data import NOISE, ConstraintSet, read_constraints, redact, sample
 from dcluster.data.labels.constraints import NO_CONSTRAINTS
 from dcluster.hashing import array_digest, derive_seed, digest
 from dcluster.preprocess import Dataset
-
-if TYPE_CHECKING:
-    from dcluster.study.job.schema import Sampling
+from dcluster.study.job.schema import Sampling
 
 RANDOM, FILE, SUGGESTED = "random", "file", "suggested"
 
@@ -93,7 +91,7 @@ class Draw:
         return deepcopy(self.rng).permutation(count) < round(self.wrong * count)
 
 
-def draws(dataset: Dataset, sampling: "Sampling", job_seed: int, source: str) -> Iterator[Draw]:
+def draws(dataset: Dataset, sampling: Sampling, job_seed: int, source: str) -> Iterator[Draw]:
     for wrong, size, draw in product(sorted(sampling.wrong), sorted(sampling.size), range(sampling.sets)):
         seed = derive_seed(job_seed, dataset.data_hash, size, draw)
         n_rows, rng, held_out = len(dataset.X), np.random.default_rng(derive_seed(seed)), None
@@ -105,7 +103,7 @@ def draws(dataset: Dataset, sampling: "Sampling", job_seed: int, source: str) ->
         yield Draw(planned, size, wrong, seed, rng)
 
 
-def random_sets(dataset: Dataset, sampling: "Sampling", job_seed: int) -> Iterator[PlannedSet]:
+def random_sets(dataset: Dataset, sampling: Sampling, job_seed: int) -> Iterator[PlannedSet]:
     for draw in draws(dataset, sampling, job_seed, RANDOM):
         right = sample_constraints(draw.askable(dataset.y), draw.size, draw.seed)
         pairs = np.concatenate([right.must_link, right.cannot_link])

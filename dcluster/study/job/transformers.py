@@ -120,9 +120,8 @@ def parse_views(content: Mapping[str, Any]) -> list[ViewEntry]:
     label, entries = read_label(content), []
     for point in plain_points(axes, "view"):
         settings = {key: content[key] for key in ("base", "metric") if key in content} | point
-        shown = variant_name(
-            label or name.rpartition(":")[2], settings, listed(params) if label else settings
-        )
+        stem = label or name.rpartition(":")[2]
+        shown = variant_name(stem, settings, listed(params) if label else settings)
         if shown in (*VIEWS, *VIEW_RECIPES):
             with at("label" if label else "name"):
                 raise InputError(f"dcluster has a view {shown!r} of its own. Give this one another label.")

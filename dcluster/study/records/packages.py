@@ -6,21 +6,11 @@ from contextlib import suppress
 from importlib import metadata
 
 from dcluster.grid.modules import imported_by
-from dcluster.grid.versions import Versions
+from dcluster.grid.versions import PACKAGES, Versions
 from dcluster.hashing import digest
 from dcluster.study.job.job import Job
 
-_ALWAYS_RECORDED = {
-    "dcluster",
-    "dask",
-    "distributed",
-    "numpy",
-    "scipy",
-    "sklearn",
-    "numba",
-    "pandas",
-    "pyarrow",
-}
+_ALWAYS_RECORDED = {"dcluster", "sklearn", *PACKAGES}
 
 
 def own_versions(job: Job) -> Versions:
@@ -29,9 +19,7 @@ def own_versions(job: Job) -> Versions:
     found: Versions = {name: f"source {digest(source.hex())[:12]}" for name, source in sorted(files.items())}
     modules = {*job.own_modules, *imported_by(job.modules)}
     if "__main__" in modules:
-        used = [
-            inspect.getmodule(value) for value in vars(sys.modules["__main__"]).values() if _is_code(value)
-        ]
+        used = map(inspect.getmodule, filter(_is_code, vars(sys.modules["__main__"]).values()))
         modules |= {module.__name__ for module in used if module}
     local = {name.removesuffix(".py").partition("/")[0] for name in files}
     packages = {name.partition(".")[0] for name in modules}

@@ -40,7 +40,7 @@ class Plan:
     def spaces(self) -> list[tuple[Input, str]]:
         """Each (dataset, view) whose view could be made."""
         views = ((source, view) for source in self.inputs.values() for view in sorted(source.views))
-        return [(source, view) for source, view in views if not source.fault_in(view)]
+        return [(source, source.view_for(view)) for source, view in views if not source.fault_in(view)]
 
     @property
     def truths(self) -> list[Input]:
@@ -52,7 +52,7 @@ class Plan:
     def truth_spaces(self) -> list[tuple[Input, str]]:
         """Each (dataset, view) in which the true partition is scored."""
         names = {source.name for source in self.truths}
-        return [(source, source.view_for(view)) for source, view in self.spaces if source.name in names]
+        return [(source, view) for source, view in self.spaces if source.name in names]
 
     @property
     def gap(self) -> Index | None:

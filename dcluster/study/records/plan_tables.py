@@ -6,22 +6,26 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from sklearn.decomposition import PCA, KernelPCA
 
+from dcluster.hashing import derive_seed
+from dcluster.preprocess import apply_view
 from dcluster.store.layout import JOB
 from dcluster.study.inputs.inputs import Input
 from dcluster.study.job.measures import measure_rows
 from dcluster.study.records.plan import Plan
-from dcluster.study.records.points import points
-from dcluster.study.stages import choices, fits, gap, overlap, questions, scores
+from dcluster.study.stages import choices, fits, overlap, questions, refits, scores
 
 Row = dict[str, Any]
+
+MAX_POINTS = 2000
 
 
 def plan_tables(plan: Plan) -> dict[str, pa.Table]:
     """The journal's tables that follow from the plan alone, before any fit."""
     settings, inputs = plan.job.settings, plan.inputs.values()
     fit_rows = (
-        fits.plan_row(cell) | {"refit_cell": gap.gap_cell(cell, plan.gap, settings.seed)}
+        fits.plan_row(cell) | {"refit_cell": refits.gap_cell(cell, plan.gap, settings.seed)}
         for cell in plan.cells
     )
     truth_rows = (fits.truth_plan_row(*each) for each in plan.truth_spaces)
@@ -39,12 +43,12 @@ def plan_tables(plan: Plan) -> dict[str, pa.Table]:
     pieces = {
         "constraints": chain(*map(_constraints, inputs)),
         "held_out": chain(*map(_held_out, inputs)),
-        "points": (points(source, source.view_for(view)) for source, view in plan.spaces),
+        "points": (_points(source, view) for source, view in plan.spaces),
     }
     tables = {name: as_table(each, JOB[name]) for name, each in rows.items()}
-    return tables | {
-        name: pa.concat_tables([JOB[name].empty_table(), *each]) for name, each in pieces.items()
-    }
+    for name, each in pieces.items():
+        tables[name] = pa.concat_tables([JOB[name].empty_table(), *each])
+    return tables
 
 
 def as_table(rows: Iterable[Row], schema: pa.Schema) -> pa.Table:
@@ -74,12 +78,8 @@ def _datasets(plan: Plan) -> Iterator[Row]:
             "meta_cell": overlap.meta_cell(source),
         }
     for each in plan.unloadable:
-        yield {
-            "dataset": each.name,
-            "collection": each.collection,
-            "status": "failed",
-            "message": each.message,
-        }
+        failure = {"status": "failed", "message": each.message}
+        yield {"dataset": each.name, "collection": each.collection, **failure}
 
 
 def _held_out(source: Input) -> Iterator[pa.Table]:
@@ -93,3 +93,36 @@ def _constraints(source: Input) -> Iterator[pa.Table]:
         a, b = source.numbers(np.concatenate([pairs.must_link, pairs.cannot_link])).T
         links = ["must-link"] * len(pairs.must_link) + ["cannot-link"] * len(pairs.cannot_link)
         yield pa.table([[source.name] * len(a), [number] * len(a), a, b, links], schema=JOB["constraints"])
+
+
+def _points(source: Input, view: str) -> pa.Table:
+    """Random rows of a view on a plane, so that its clusterings can be drawn from the results alone.
+
+    More than two features are projected on their principal axes. A matrix of distances is drawn by classical
+    scaling. If the dataset has just one constraint set, its rows are added, so that it can be drawn too.
+    """
+    X, y = source.dataset.X, source.dataset.y
+    random = np.random.default_rng(derive_seed("points", len(X)))
+    rows = random.choice(len(X), min(len(X), MAX_POINTS), replace=False)
+    if len(source.sets) == 1:
+        pairs = source.sets[0].constraints
+        rows = np.append(rows, np.concatenate([pairs.must_link, pairs.cannot_link])[:MAX_POINTS])
+    rows = np.unique(rows)
+    is_matrix = source.metric_in(view).name == "precomputed"
+    # A large dataset is scaled by these rows' own statistics, which saves a pass and looks the same.
+    drawn = apply_view(np.asarray(X[rows]), view) if source.is_large else source.arrays().view(view)[rows]
+    drawn = drawn[:, rows] if is_matrix else source.metric_in(view).coordinates(drawn)
+    projected = is_matrix or drawn.shape[1] > 2
+    flat = np.zeros((len(rows), 2))
+    if is_matrix:
+        if scale := drawn.max():
+            scaling = KernelPCA(2, kernel="precomputed", random_state=0)
+            flat = scaling.fit_transform(-((drawn / scale) ** 2) / 2).round(6) * scale
+    elif not projected:
+        flat[:, : drawn.shape[1]] = drawn
+    elif len(rows) > 1 and (scale := np.abs(drawn := drawn - drawn.mean(axis=0)).max()):
+        flat = PCA(2, random_state=0).fit_transform(drawn / scale).round(6) * scale
+    truth = pa.nulls(len(rows)) if y is None else np.asarray(y[rows])
+    names = [source.name] * len(rows), [view] * len(rows)
+    columns = [*names, source.numbers(rows), *flat.T, truth, [projected] * len(rows)]
+    return pa.table(columns, schema=JOB["points"])

@@ -42,9 +42,8 @@ def record_run(journal: Journal, job: Job) -> None:
         "job": job.text,
         "versions": json.dumps(versions() | own_versions(job)),
     }
-    journal.replace(
-        {"runs": pa.concat_tables([earlier, pa.Table.from_pylist([row], JOB["runs"])])}, finished=False
-    )
+    runs = pa.concat_tables([earlier, as_table([row], JOB["runs"])])
+    journal.replace({"runs": runs}, finished=False)
 
 
 def record_plan(journal: Journal, plan: Plan) -> None:
@@ -101,9 +100,8 @@ def _report(journal: Journal, results: Results, job: Job, more: Mapping[str, pa.
     described = table_digest(more["descriptions"]) if more else None
     stamp = digest(sources, described, job.name, job.text, versions(), folder.shown).encode()
     written = Written(folder, OF_REPORT)
-    if folder.read(_REPORTED) != stamp or not all(
-        map(written.is_intact, {"report.html", *written.checksums})
-    ):
+    files = {"report.html", *written.checksums}
+    if folder.read(_REPORTED) != stamp or not all(map(written.is_intact, files)):
         from dcluster.report import write_report  # Matplotlib takes a while
 
         write_report(results, folder)

@@ -45,15 +45,11 @@ def choice_cells(pool: PlannedPool, labelings: Mapping[str, str]) -> list[Choice
     if pool.unaided or not sets:
         sets.append((None, None, NO_CONSTRAINTS))
     name, rated = pool.source.name, rating_cell(pool, labelings)
-    return [
-        ChoiceCell(
-            fit_id(name, tag, SELECT),
-            number,
-            each,
-            digest(SELECT, VERSION, rated, each.digest, pool.limits.params()),
-        )
-        for number, tag, each in sets
-    ]
+    cells = []
+    for number, tag, pairs in sets:
+        key = digest(SELECT, VERSION, rated, pairs.digest, pool.limits.params())
+        cells.append(ChoiceCell(fit_id(name, tag, SELECT), number, pairs, key))
+    return cells
 
 
 def plan_rows(pool: PlannedPool) -> Iterator[dict[str, Any]]:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,14 +19,12 @@ from dcluster.selection.pool import rating
 from dcluster.selection.pool.candidates import GIVEN
 from dcluster.selection.pool.rating.hundreds import coarse_fits
 from dcluster.selection.pool.rating.network import MAX_ROWS
+from dcluster.study.inputs.cells import Cell
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.index_cells import Labelled
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 from dcluster.study.stages.scores import BATCH_LABELINGS, measure
-
-if TYPE_CHECKING:
-    from dcluster.study.inputs.cells import Cell
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +71,7 @@ class ExpectedAriStage:
         self,
         ledger: Ledger,
         inputs: Mapping[str, Input],
-        cells: Iterable["Cell"],
+        cells: Iterable[Cell],
         fits: Iterable[Labelled],
         seed: int,
     ) -> None:
@@ -103,9 +100,8 @@ class ExpectedAriStage:
         return digest(self._pools[fit.dataset, fit.view], fit.labeling)
 
     def units(self, missing: dict[str, Labelled]) -> Iterator[Unit]:
-        for (dataset, view), own in groupby(
-            missing.items(), key=lambda item: (item[1].dataset, item[1].view)
-        ):
+        by_view = groupby(missing.items(), key=lambda item: (item[1].dataset, item[1].view))
+        for (dataset, view), own in by_view:
             wanted, source = {name: fit.labeling for name, fit in own}, self._inputs[dataset]
             cells, labelings = zip(*self._references[dataset, view].values(), strict=True)
             stored = self._ledger.journal.labelings({*labelings, *wanted.values()})
@@ -128,7 +124,7 @@ class ExpectedAriStage:
                 )
 
 
-def _is_reference(cell: "Cell") -> bool:
+def _is_reference(cell: Cell) -> bool:
     """Whether a fit may be a reference labeling. A given one may not: nobody knows how it was made."""
     is_given = any(each.role == GIVEN for each in (cell, *cell.members))
     return cell.label_free and cell.constraint_set is None and not is_given

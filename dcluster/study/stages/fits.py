@@ -3,11 +3,11 @@
 import json
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -20,13 +20,11 @@ from dcluster.hashing import array_digest, digest
 from dcluster.measures.external import canonical
 from dcluster.selection.pool.candidates import GIVEN
 from dcluster.selection.pool.fits import Fit, Outcome, Recipe, estimates
+from dcluster.study.inputs.cells import Cell
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.job.seeding import DREW, has_drawn, seed_generators
 from dcluster.study.stages.scores import external_rows
-
-if TYPE_CHECKING:
-    from dcluster.study.inputs.cells import Cell
 
 TRUTH = "truth"
 OUTCOME_COLUMNS = ("status", "message", "seconds", "warnings", "details")
@@ -73,19 +71,13 @@ class RecipeUnit(Unit):
 class FitGroup(RecipeUnit):
     """Makes the fits. Each gets its ARI and NMI at once, so that an unfinished run has them."""
 
-    target: str | None
+    target: str | None = None
     constraints: Mapping[str, np.ndarray] | None = None
     """The must-links and cannot-links, by the names of the estimator's arguments."""
     members: list[tuple[np.ndarray, type | None, Mapping[str, Any]]] | None = None
     described: list[dict[str, Any]] | None = None
     """What a selection strategy is told about each member."""
     is_own: bool = False
-
-    @classmethod
-    def of(
-        cls, group: Mapping[str, Fit], source: Input, timeout: float, repeats: int = 1, **more: Any
-    ) -> Self:
-        return super().of(group, source, timeout, repeats, target=source.dataset.target_hash, **more)
 
     def prepare(self, data: Arrays) -> _Started:
         X, stopwatch = self.recipe.rows(data), Stopwatch()
@@ -172,7 +164,7 @@ def failed_outcome_rows(cell: str, failure: Failure) -> TableRows:
     return outcome_rows(cell, outcome)
 
 
-def plan_row(cell: "Cell") -> dict[str, Any]:
+def plan_row(cell: Cell) -> dict[str, Any]:
     """The cell's row in the journal's plan. A combination's key is not known yet, so it is null."""
     return place_row(cell.input, cell.view, cell.params) | {
         "fit_id": cell.fit_id,
@@ -213,7 +205,7 @@ def truth_rows(ledger: Ledger, sources: Sequence[Input]) -> Iterator[TableRows]:
             yield outcome_rows(cell, Outcome(labels=canonical(y), seconds=0.0), source.dataset.target_hash, y)
 
 
-def given_rows(ledger: Ledger, cells: Sequence["Cell"]) -> Iterator[TableRows]:
+def given_rows(ledger: Ledger, cells: Sequence[Cell]) -> Iterator[TableRows]:
     """The journal's rows for each given labeling that is not stored yet."""
     given = [cell for cell in cells if cell.role == GIVEN]
     settled = ledger.settled_cells("outcomes") if given else set()
@@ -222,30 +214,31 @@ def given_rows(ledger: Ledger, cells: Sequence["Cell"]) -> Iterator[TableRows]:
             yield outcome_rows(cell.key, Outcome(labels=cell.input.given[str(cell.label)]))
 
 
-def fit_units(ledger: Ledger, cells: Sequence["Cell"], timeout: float) -> Iterator[Unit]:
+def fit_units(ledger: Ledger, cells: Sequence[Cell], timeout: float) -> Iterator[Unit]:
     """The units for the cells that are still to fit. A combination's members must be fitted first."""
     settled = ledger.settled_cells("outcomes")
     labelings = ledger.labelings() if any(cell.combines for cell in cells) else {}
-    for _, own in groupby(cells, key=lambda cell: cell.input.name):
-        groups = _unsettled(own, labelings, settled)
+    missing: dict[str, Cell] = {}
+    for cell in cells:
+        if (name := cell.stored_as(labelings)) not in settled:
+            missing.setdefault(name, cell)  # another dataset may have the same content
+    for groups in grouped(missing):
         members = {m.key for group in groups for cell in group.values() for m in cell.members}
         stored = ledger.journal.labelings({labelings[key] for key in members if key in labelings})
         labels = {key: stored[labelings[key]] for key in members if key in labelings}
         yield from (_unit(group, labels, timeout) for group in groups)
 
 
-def _unsettled(
-    cells: Iterable["Cell"], labelings: Mapping[str, str], settled: set[str]
-) -> list[dict[str, "Cell"]]:
-    groups: dict[str, dict[str, Cell]] = defaultdict(dict)
-    for cell in cells:
-        if (name := cell.stored_as(labelings)) not in settled:
-            settled.add(name)  # another dataset may have the same content
+def grouped(cells: Mapping[str, Cell]) -> Iterator[list[dict[str, Cell]]]:
+    """For each dataset in turn, its cells in groups that share a preparation. They keep their keys."""
+    for _, own in groupby(cells.items(), key=lambda item: item[1].input.name):
+        groups: dict[str, dict[str, Cell]] = defaultdict(dict)
+        for name, cell in own:
             groups[cell.group][name] = cell
-    return list(groups.values())
+        yield list(groups.values())
 
 
-def _unit(group: dict[str, "Cell"], labels: Mapping[str, np.ndarray], timeout: float) -> Unit:
+def _unit(group: dict[str, Cell], labels: Mapping[str, np.ndarray], timeout: float) -> Unit:
     first = next(iter(group.values()))
     source, algorithm = first.input, first.method.algorithm
     if fault := source.fault_in(first.view):
@@ -253,17 +246,13 @@ def _unit(group: dict[str, "Cell"], labels: Mapping[str, np.ndarray], timeout: f
     if not first.method.runs_under(first.metric):
         reason = f"it needs Euclidean coordinates, and the metric is {first.metric.name}"
         return Unsuited(cells=list(group), status="skipped", reason=reason)
-    more: dict[str, Any] = {}
+    more: dict[str, Any] = {"target": source.dataset.target_hash, "is_own": ":" in algorithm.name}
     if first.constraint_set:
-        pairs = first.constraint_set.constraints
-        more["constraints"] = dict(
-            zip(algorithm.constraint_arguments, (pairs.must_link, pairs.cannot_link), strict=True)
-        )
+        pairs, (must, cannot) = first.constraint_set.constraints, algorithm.constraint_arguments
+        more["constraints"] = {must: pairs.must_link, cannot: pairs.cannot_link}
     if first.combines:
-        members, is_strategy = (
-            [each for each in first.members if each.key in labels],
-            first.role == "strategy",
-        )
+        members = [each for each in first.members if each.key in labels]
+        is_strategy = first.role == "strategy"
         more["members"] = [
             (labels[m.key], None, {})
             if is_strategy or m.role == GIVEN
@@ -272,15 +261,12 @@ def _unit(group: dict[str, "Cell"], labels: Mapping[str, np.ndarray], timeout: f
         ]
         more["nbytes"] = sum(labels[each.key].nbytes for each in members)
         more["described"] = [_described(each, labels[each.key]) for each in members] if is_strategy else None
-    return FitGroup.of(group, source, timeout, is_own=":" in algorithm.name, **more)
+    return FitGroup.of(group, source, timeout, **more)
 
 
-def _described(cell: "Cell", labels: np.ndarray) -> dict[str, Any]:
-    return {
-        "algorithm": cell.method.algorithm.name,
-        "params": cell.changed,
-        "n_clusters": int(labels.max()) + 1,
-    }
+def _described(cell: Cell, labels: np.ndarray) -> dict[str, Any]:
+    n_clusters = int(labels.max()) + 1
+    return {"algorithm": cell.method.algorithm.name, "params": cell.changed, "n_clusters": n_clusters}
 
 
 def place_row(source: Input, view: str, params: Mapping[str, Any]) -> dict[str, Any]:

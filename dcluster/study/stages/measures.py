@@ -4,7 +4,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
@@ -37,29 +36,24 @@ class Measured(Batch):
 
     def step(self, prepared: Arrays, index: int) -> TableRows:
         y, found = np.asarray(prepared.y), []
-        for (split, rows, measure), (name, labels) in product(
-            self.cases, zip(self.labelings, self.labels, strict=True)
-        ):
-            key = {"split": split, "labeling": name, "measure": measure.stored_as}
+        for key, rows, measure, labels in self._each():
             found.append(key | measure_value(measure, y[rows].copy(), labels[rows].astype(np.int32)))
         return {"measured": found}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
-        row = {"reason": str(failure), "status": failure.status}
-        return {
-            "measured": [
-                row | {"split": split, "labeling": name, "measure": measure.stored_as}
-                for (split, _, measure), name in product(self.cases, self.labelings)
-            ]
-        }
+        return {"measured": [key | failure.row for key, *_ in self._each()]}
+
+    def _each(self) -> Iterator[tuple[dict[str, str], np.ndarray | slice, Measure, np.ndarray]]:
+        for split, rows, measure in self.cases:
+            for name, labels in zip(self.labelings, self.labels, strict=True):
+                yield {"split": split, "labeling": name, "measure": measure.stored_as}, rows, measure, labels
 
 
 def measure_value(measure: Measure, truth: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
     try:
         value = float(measure.function(truth, labels))
     except Exception as error:
-        failure = Failure("failed", redact(f"{type(error).__name__}: {error}"))
-        return {"reason": str(failure), "status": failure.status}
+        return Failure("failed", redact(f"{type(error).__name__}: {error}")).row
     if not math.isfinite(value):
         return {"reason": f"the measure gave {value}", "status": "ok"}
     return {"value": number(value), "status": "ok"}

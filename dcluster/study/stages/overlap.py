@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from dcluster.aliases import TableRows
 from dcluster.data import ConstraintSet
@@ -13,10 +13,8 @@ from dcluster.measures.meta_features import NAMES, meta_features
 from dcluster.measures.overlap import Overlap, overlaps, rvalue_of
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import Ledger
-from dcluster.study.stages.scores import number
-
-if TYPE_CHECKING:
-    from dcluster.study.job.schema import OverlapSettings
+from dcluster.study.job.schema import OverlapSettings
+from dcluster.study.stages.scores import named_value
 
 Spaces = Sequence[tuple[Input, str]]
 
@@ -35,8 +33,7 @@ class Overlaps(Unit):
         return {"cbo_values": [*map(cbo_row, self.sets, found)]}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
-        row = {"k": self.k, "reason": str(failure), "status": failure.status}
-        return {"cbo_values": [row | {"cell": cell} for cell in self.sets]}
+        return {"cbo_values": [failure.row | {"k": self.k, "cell": cell} for cell in self.sets]}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,22 +63,16 @@ class MetaFeatures(Unit):
 
 
 def cbo_row(cell: str, found: Overlap) -> dict[str, Any]:
-    return {"cell": cell, "status": "ok"} | {
-        name: getattr(found, name) for name in ("k", "n_scoring", "cbo", "reason")
-    }
+    values = {name: getattr(found, name) for name in ("k", "n_scoring", "cbo", "reason")}
+    return values | {"cell": cell, "status": "ok"}
 
 
 def value_rows(cell: str, values: dict[str, float], why_undefined: str | None = None) -> TableRows:
-    rows = [
-        {"cell": cell, "name": name, "value": number(value), "status": "ok"} for name, value in values.items()
-    ]
-    return {
-        "cell_values": [row | {"reason": why_undefined if row["value"] is None else None} for row in rows]
-    }
+    return {"cell_values": [{"cell": cell} | named_value(*each, why_undefined) for each in values.items()]}
 
 
 def failed_value_rows(cell: str, name: str, failure: Failure) -> TableRows:
-    return {"cell_values": [{"cell": cell, "name": name, "reason": str(failure), "status": failure.status}]}
+    return {"cell_values": [failure.row | {"cell": cell, "name": name}]}
 
 
 def meta_cell(source: Input) -> str | None:
@@ -97,17 +88,12 @@ def cbo_cell(source: Input, view: str, constraints: ConstraintSet, k: int | str)
     return digest("cbo", source.space(view), constraints.digest, k)
 
 
-def plan_rows(spaces: Spaces, settings: "OverlapSettings") -> Iterator[dict[str, Any]]:
+def plan_rows(spaces: Spaces, settings: OverlapSettings) -> Iterator[dict[str, Any]]:
     """The rows of the journal's table `overlap_plan`."""
     for source, view in spaces:
-        view = source.view_for(view)
         cell = _rvalue_cell(source, view, settings.rvalue_k)
-        row = {
-            "dataset": source.name,
-            "view": view,
-            "rvalue_cell": cell,
-            "rvalue_k": cell and settings.rvalue_k,
-        }
+        rvalue = {"rvalue_cell": cell, "rvalue_k": cell and settings.rvalue_k}
+        row = {"dataset": source.name, "view": view, **rvalue}
         if cell and not source.shared_sets:
             yield row
         for position, pairs in ((each.number, each.constraints) for each in source.shared_sets):
@@ -116,7 +102,7 @@ def plan_rows(spaces: Spaces, settings: "OverlapSettings") -> Iterator[dict[str,
                 yield row | about | {"cell": cbo_cell(source, view, pairs, k)}
 
 
-def overlap_units(ledger: Ledger, spaces: Spaces, settings: "OverlapSettings") -> Iterator[Unit]:
+def overlap_units(ledger: Ledger, spaces: Spaces, settings: OverlapSettings) -> Iterator[Unit]:
     settled = ledger.settled_cells("cbo_values") | ledger.settled_cells("cell_values")
 
     def claim(cell: str) -> bool:
@@ -125,7 +111,7 @@ def overlap_units(ledger: Ledger, spaces: Spaces, settings: "OverlapSettings") -
         return is_new
 
     for source, view in spaces:
-        name, size, view = source.name, source.dataset.X.size, source.view_for(view)
+        name, size = source.name, source.dataset.X.size
         where: dict[str, Any] = {"data": name, "view": view, "metric": source.metric_in(view)}
         if (cell := meta_cell(source)) and claim(cell):
             yield MetaFeatures(data=name, seconds=2e-7 * size, cell=cell)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,14 +23,12 @@ from dcluster.selection.pool.pool import Pool, RatedFits
 from dcluster.selection.questions import Questions
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import Ledger
-from dcluster.study.job.askers import Asker
+from dcluster.study.job.entries import Asker
+from dcluster.study.job.job import Job
 from dcluster.study.job.seeding import seed_generators
-from dcluster.study.job.sets import FILE, Draw, OwnFit, PlannedSet, draws
+from dcluster.study.job.sets import Draw, OwnFit, PlannedSet, draws
 from dcluster.study.stages.fits import failed_outcome_rows, outcome_rows, place_row, recorded_warnings
 from dcluster.study.stages.rating import PlannedPool, rated_pools, rating_cell
-
-if TYPE_CHECKING:
-    from dcluster.study.job.job import Job
 
 
 class _Wanted(NamedTuple):
@@ -97,18 +95,12 @@ class AskedSets:
     """The constraint sets that a job's question strategies ask for. Any `pools` must be fitted first."""
 
     def __init__(
-        self, ledger: Ledger, job: "Job", inputs: Sequence[Input], pools: Sequence[PlannedPool]
+        self, ledger: Ledger, job: Job, inputs: Sequence[Input], pools: Sequence[PlannedPool]
     ) -> None:
         self._ledger, self._job, self._inputs = ledger, job, inputs
         self._pools = {pool.source.name: pool for pool in pools}
         self._labelings = ledger.labelings() if pools else {}
         self._wanted = {source.name: [*self._sets(source)] for source in inputs}
-
-    @staticmethod
-    def among(inputs: Sequence[Input], job: "Job") -> list[Input]:
-        """The datasets that are asked about: those with a target and no constraints file."""
-        askable = (each for each in inputs if job.askers and each.dataset.y is not None)
-        return [each for each in askable if not any(planned.source == FILE for planned in each.sets)]
 
     def units(self) -> Iterator[Unit]:
         claimed = self._ledger.settled_cells("asked")
@@ -132,14 +124,11 @@ class AskedSets:
         """The datasets with the asked sets added. In a dry run, a random set stands in for one not stored."""
         if not self._inputs:
             return
-        stored, clustered = (
-            {row["cell"]: row for row in self._ledger.rows("from journal.asked")},
-            self._ledger.labelings(),
-        )
+        stored = {row["cell"]: row for row in self._ledger.rows("from journal.asked")}
+        clustered = self._ledger.labelings()
         for source in self._inputs:
-            sets = [
-                _planned(each, source, stored.get(each.cell), clustered) for each in self._wanted[source.name]
-            ]
+            wanted = self._wanted[source.name]
+            sets = [_planned(each, source, stored.get(each.cell), clustered) for each in wanted]
             yield replace(source, sets=[*source.sets, *sets])
 
     def _with_pool(self, source: Input) -> dict[str, Any]:
@@ -191,10 +180,8 @@ def _planned(
     """An asked set, from its stored `row`. A failed one is empty, and stays so that its failure is listed."""
     cell, asker, view, draw = wanted
     if row is None:
-        pairs, is_own = (
-            sample_constraints(source.dataset.y, draw.size, int(cell[:8], 16)),
-            asker.promises_labels,
-        )
+        pairs = sample_constraints(source.dataset.y, draw.size, int(cell[:8], 16))
+        is_own = asker.promises_labels
     else:
         ends = np.array(row["ends"] or (), dtype=np.int64).reshape(-1, 2)
         pairs = ConstraintSet(*np.split(ends, [row["n_must"] or 0]))

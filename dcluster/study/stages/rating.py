@@ -38,9 +38,8 @@ class PlannedPool:
         count = section.n_clusters
         counts = (count, count) if isinstance(count, int) else count and tuple(count)
         limits = Limits(counts, section.min_cluster_size, section.outliers)
-        fits = candidate_fits(
-            source.arrays(), source.dataset.data_hash, limits, seed, entries, section.default_pool
-        )
+        data_hash = source.dataset.data_hash
+        fits = candidate_fits(source.arrays(), data_hash, limits, seed, entries, section.default_pool)
         return cls(source, fits, limits, seed, section.unaided)
 
     def cells(self) -> list[Cell]:
@@ -77,9 +76,8 @@ def rating_units(ledger: Ledger, pools: Sequence[PlannedPool]) -> Iterator[Unit]
     """The units that rate pools. A failed rating is always tried again, since every choice needs it."""
     labelings, settled = ledger.labelings(), replace(ledger, retry_failed=True).settled_cells("cell_values")
     by_cell = {rating_cell(pool, labelings): pool for pool in pools}
-    for pool, fits, labels in _fitted(
-        ledger, [by_cell[key] for key in by_cell if key not in settled], labelings
-    ):
+    to_do = [pool for key, pool in by_cell.items() if key not in settled]
+    for pool, fits, labels in _fitted(ledger, to_do, labelings):
         if fits:
             yield Rate(
                 data=pool.source.name,
@@ -101,10 +99,9 @@ def rated_pools(
         stored = ledger.journal.query(query, [rating_cell(pool, labelings)]).to_pydict()
         ratings = dict(zip(stored["name"], stored["value"], strict=True))
         rated: RatedFits | RunError
+        expected = np.array([ratings.get(fit.key, 0.0) for fit in fits])
         try:
-            rated = RatedFits(fits, labels, np.array([ratings.get(f.key, 0.0) for f in fits])).eligible(
-                pool.limits
-            )
+            rated = RatedFits(fits, labels, expected).eligible(pool.limits)
             if "ok" not in stored["status"]:
                 rated = RunError(f"The pool could not be rated ({'; '.join(stored['reason'])}).")
         except RunError as error:

@@ -29,6 +29,12 @@ def number(value: Any) -> float | None:
     return None if value is None or math.isnan(value) else float(value)
 
 
+def named_value(name: str, value: float, why_undefined: str | None) -> dict[str, Any]:
+    """The columns of a value that was computed. One that is NaN has a reason."""
+    reason = why_undefined if number(value) is None else None
+    return {"name": name, "value": number(value), "reason": reason, "status": "ok"}
+
+
 def measure(index: indices.Index) -> str:
     """The name under which an index's values are stored."""
     return f"{index.name}@{index.version}"
@@ -65,11 +71,8 @@ def external_rows(target: str, y: np.ndarray, labeling: str, labels: np.ndarray)
 
 
 def score_rows(target: str, labeling: str, scores: Mapping[str, float]) -> list[dict[str, Any]]:
-    return [
-        {"target": target, "labeling": labeling, "name": name, "value": number(value), "status": "ok"}
-        | {"reason": REASONS.get(name) if math.isnan(value) else None}
-        for name, value in scores.items()
-    ]
+    key = {"target": target, "labeling": labeling}
+    return [key | named_value(name, value, REASONS.get(name)) for name, value in scores.items()]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,26 +88,16 @@ class Agreements(Batch):
     sets: list[ConstraintSet]
 
     def step(self, prepared: None, index: int) -> TableRows:
-        rows = [
-            {
-                "pairs": pairs.digest,
-                "labeling": name,
-                "satisfied": int(n),
-                "agreement": number(share),
-                "status": "ok",
-            }
-            for pairs in self.sets
-            for name, n, share in zip(self.labelings, *constraint_scores(self.labels, pairs), strict=True)
-        ]
+        rows = []
+        for pairs in self.sets:
+            for name, n, share in zip(self.labelings, *constraint_scores(self.labels, pairs), strict=True):
+                values = {"satisfied": int(n), "agreement": number(share), "status": "ok"}
+                rows.append({"pairs": pairs.digest, "labeling": name} | values)
         return {"agreements": rows}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
-        cases = product(self.sets, self.labelings)
-        return {
-            "agreements": [
-                {"pairs": p.digest, "labeling": name, "status": failure.status} for p, name in cases
-            ]
-        }
+        cases, row = product(self.sets, self.labelings), {"status": failure.status}
+        return {"agreements": [row | {"pairs": pairs.digest, "labeling": name} for pairs, name in cases]}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +111,7 @@ class Externals(Batch):
         return {"external_values": [row for case in cases for row in external_rows(self.target, y, *case)]}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
-        row = {"target": self.target, "reason": str(failure), "status": failure.status}
+        row = failure.row | {"target": self.target}
         cases = product(self.labelings, ("ari", "nmi"))
         return {"external_values": [row | {"labeling": labeling, "name": name} for labeling, name in cases]}
 
@@ -135,18 +128,15 @@ class Indices(Batch):
     def step(self, prepared: Arrays, index: int) -> TableRows:
         X = self.metric.space(gather(prepared.view(self.view)))
         scores = indices.score_labelings(X, self.labels.astype(np.int32), list(self.measures))
-        cases = zip(
-            self._keys(), scores.values.flat, scores.reasons.flat, scores.approximate.flat, strict=True
-        )
+        columns = scores.values.flat, scores.reasons.flat, scores.approximate.flat
         rows = [
             key | {"value": number(value), "reason": reason, "approximate": bool(approximate), "status": "ok"}
-            for key, value, reason, approximate in cases
+            for key, value, reason, approximate in zip(self._keys(), *columns, strict=True)
         ]
         return {"index_values": rows}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
-        row = {"reason": str(failure), "approximate": False, "status": failure.status}
-        return {"index_values": [key | row for key in self._keys()]}
+        return {"index_values": [key | failure.row | {"approximate": False} for key in self._keys()]}
 
     def _keys(self) -> Iterator[dict[str, Any]]:
         for labeling, name in product(self.labelings, self.measures.values()):

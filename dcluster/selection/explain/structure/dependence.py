@@ -36,9 +36,8 @@ def follows_dependence(
     if len(sets) < 2:
         return False
     widths = np.array([basis.shape[1] for basis in sets])
-    most = max(
-        (w for w in range(1, widths.max() + 1) if np.minimum(widths, w).sum() <= _MOST_FEATURES), default=1
-    )
+    fitting = [w for w in range(1, widths.max() + 1) if np.minimum(widths, w).sum() <= _MOST_FEATURES]
+    most = max(fitting, default=1)
     sets = [np.ascontiguousarray(basis[:, :most]) for basis in sets]
 
     joined = np.hstack(sets)

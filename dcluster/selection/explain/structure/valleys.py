@@ -138,8 +138,5 @@ def _deepest(counts: np.ndarray, width: int) -> float:
     starts = np.arange(_BINS - width // 2, 2 * _BINS - width // 2 + 1)
     before, after = np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1]
     peaks = np.minimum(before[starts - width], after[starts + width])
-    return (
-        float((bdtr(counts[starts], counts[starts] + peaks, 0.5)).min())
-        * (_BINS / width + 1) ** 2
-        * len(_WIDTHS)
-    )
+    least = float(bdtr(counts[starts], counts[starts] + peaks, 0.5).min())
+    return least * (_BINS / width + 1) ** 2 * len(_WIDTHS)

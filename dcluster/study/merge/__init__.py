@@ -1,1 +1,0 @@
-"""Joining the runs of several folders."""

@@ -1,1 +1,0 @@
-"""Running a job's driver on the cluster."""
