@@ -1,6 +1,6 @@
 """SQL for the strategies that every job has: the stored fit that agrees best with each constraint set."""
 
-from dcluster.analysis.base import Tables
+from dcluster.analysis import Tables
 
 ANY_VIEW = "-any-view"
 RANKINGS = {"cobs": "satisfied", "agreement": "coalesce(agreement, -2)"}

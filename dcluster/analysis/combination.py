@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from dcluster.analysis.base import Analysis, Finding, Tables
+from dcluster.analysis import Analysis, Finding, Tables
 from dcluster.analysis.datasets import count_once, originals
 from dcluster.analysis.rivals import TESTED, corrected
 from dcluster.analysis.sets import HELD_OUT, SCORED_ON, SETS, UNSCORED, lacks_held_out_scores, scored_alike

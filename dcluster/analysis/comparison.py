@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from dcluster.analysis.base import Analysis, Finding, Tables
+from dcluster.analysis import Analysis, Finding, Tables
 from dcluster.analysis.datasets import by_method, has_targets, originals
 from dcluster.analysis.methods.summary import leads
 from dcluster.analysis.rivals import mean_ranks, means

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from dcluster.analysis.base import Tables
+from dcluster.analysis import Tables
 
 Values = TypeVar("Values", pd.Series, pd.DataFrame)
 

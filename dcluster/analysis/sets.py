@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from dcluster.analysis.base import Tables
+from dcluster.analysis import Tables
 
 HELD_OUT, ALL_ROWS = "held-out rows", "all rows"
 UNSCORED = (

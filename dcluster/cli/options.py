@@ -30,11 +30,7 @@ JobFolder = Annotated[
 ]
 DataDir = Annotated[
     Path | None,
-    Option(
-        "--data-dir",
-        metavar="DIR",
-        help="Searched by dataset name before any download. [default: $DCLUSTER_DATA_DIR]",
-    ),
+    Option(metavar="DIR", help="Searched by dataset name before any download. [default: $DCLUSTER_DATA_DIR]"),
 ]
 RetryFailed = Annotated[bool, Option("--retry-failed", help="Also redo what did not succeed.")]
 

@@ -16,24 +16,18 @@ if TYPE_CHECKING:
 
     from dcluster.preprocess import Dataset
 
-Labels = Annotated[
-    str,
-    Option("--labels", metavar="FILE", help="A clustering in each column, by id or in DATA's order."),
-]
-Indices = Annotated[
-    list[str] | None,
-    Option(
-        "--indices", metavar="NAMES", help="Separated by commas; see `dcluster list indices`. [default: all]"
-    ),
-]
-
 
 @options.with_reading
 @options.with_cluster
 def command(
     data: options.Data,
-    labels: Labels,
-    indices: Indices = None,
+    labels: Annotated[
+        str, Option("--labels", metavar="FILE", help="A clustering in each column, by id or in DATA's order.")
+    ],
+    indices: Annotated[
+        list[str] | None,
+        Option(metavar="NAMES", help="Separated by commas; see `dcluster list indices`. [default: all]"),
+    ] = None,
     view: options.View = "raw",
     metric: options.Metric = "euclidean",
     target: options.Target = None,

@@ -77,7 +77,10 @@ class Bags:
         name = f"{self._stage.replace(' ', '-')}-{uuid.uuid4().hex}"
         by_key = {(name, position): each for position, each in enumerate(partitions)}
         priorities = {key: each.priority for key, each in by_key.items()}
-        graph = {key: self._task(key, each.units) for key, each in by_key.items()}
+        graph = {}
+        for key, each in by_key.items():
+            data = None if each.units[0].data is None else self._inputs[each.units[0].data]
+            graph[key] = _QueuedTask(key, run_partition, pack_units(each.units), data, *self._context)
         with dask.annotate(priority=priorities.get):
             bag = dask.bag.Bag(graph, name, len(graph))
         with large_graphs():
@@ -113,10 +116,6 @@ class Bags:
                     fetch.cancel()
                 future.release()
         return [self.open.pop(key) for key in keys]
-
-    def _task(self, key: Any, units: list[Unit]) -> Task:
-        data = None if units[0].data is None else self._inputs[units[0].data]
-        return _QueuedTask(key, run_partition, pack_units(units), data, *self._context)
 
     async def _fetch(self, key: Any, future: Future) -> None:
         """On the client's event loop, so that a slow or lost result holds up no other."""

@@ -58,20 +58,19 @@ def _local(options: ClusterOptions) -> Iterator[LocalCluster]:
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         with ExitStack() as stack:
             try:
-                cluster = stack.enter_context(
-                    LocalCluster(
-                        n_workers=options.workers or CPU_COUNT,
-                        threads_per_worker=1,
-                        processes=True,
-                        memory_limit=options.memory_limit or "auto",
-                        host="127.0.0.1",
-                        dashboard_address="127.0.0.1:0",
-                        worker_dashboard_address=None,
-                        scheduler_kwargs={"dashboard": find_spec("bokeh") is not None},
-                        silence_logs=logging.CRITICAL,
-                        env=ONE_THREAD,
-                    )
+                cluster = LocalCluster(
+                    n_workers=options.workers or CPU_COUNT,
+                    threads_per_worker=1,
+                    processes=True,
+                    memory_limit=options.memory_limit or "auto",
+                    host="127.0.0.1",
+                    dashboard_address="127.0.0.1:0",
+                    worker_dashboard_address=None,
+                    scheduler_kwargs={"dashboard": find_spec("bokeh") is not None},
+                    silence_logs=logging.CRITICAL,
+                    env=ONE_THREAD,
                 )
+                stack.enter_context(cluster)
             except (RuntimeError, OSError) as error:
                 raise RunError(f"The local workers did not start: {error}") from error
             finally:

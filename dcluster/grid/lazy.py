@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dcluster.aliases import TableRows
 from dcluster.grid.modules import Modules
@@ -31,7 +31,7 @@ class LazyGrid(ExitStack):
     ) -> None:
         super().__init__()
         self._where, self._sink, self._progress = where, sink, progress
-        self._probe, self._modules = probe, modules
+        self._options: dict[str, Any] = {"probe": probe, "wait": where.wait, "modules": modules}
         self._grid: Grid | None = None
 
     def start(self) -> "Grid":
@@ -41,14 +41,7 @@ class LazyGrid(ExitStack):
             from dcluster.grid.runner import open_grid
 
             client = self.enter_context(connect(self._where))
-            opened = open_grid(
-                client,
-                self._sink,
-                self._progress,
-                probe=self._probe,
-                wait=self._where.wait,
-                modules=self._modules,
-            )
+            opened = open_grid(client, self._sink, self._progress, **self._options)
             self._grid = self.enter_context(opened)
         return self._grid
 

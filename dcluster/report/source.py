@@ -17,6 +17,7 @@ class Source:
     def __init__(self, results: Results) -> None:
         self.results = results
         self.finished = results.finished
+        self.is_selection = len(self.query("from profiles limit 1")) > 0  # of `select`, on a user's data
         self._provisional: dict[str, pd.DataFrame] = {}
         for analysis in analyses().values():
             stored = analysis.schemas.keys() & results.tables if self.finished else set()

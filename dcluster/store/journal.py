@@ -57,7 +57,7 @@ class Journal:
 
     def parts(self, table: str) -> Iterator[pa.Table]:
         """A table's committed parts, one in memory at a time."""
-        return map(self._read_part, list(self.manifest.parts.get(table, ())))
+        return (open_part(self.folder, file).read() for file in list(self.manifest.parts.get(table, ())))
 
     def labelings(self, wanted: Collection[str]) -> dict[str, np.ndarray]:
         """Stored labels by their hashes, each in the smallest integer type that holds it.
@@ -156,16 +156,14 @@ class Journal:
         self._owned.update(entry)
         return entry
 
-    def _read_part(self, file: str) -> pa.Table:
-        return open_part(self.folder, file).read()
-
     def _merged(self, name: str, files: dict[str, int], at: int = MERGE_AT) -> dict[str, int]:
         """`files`, with the smallest ones merged into one once there are `at` that fit in a part."""
         ascending = sorted(files, key=files.__getitem__)
         fitting = int(np.searchsorted(np.cumsum([files[file] for file in ascending]), PART_BYTES))
         if fitting < at:
             return files
-        merged = pa.concat_tables(map(self._read_part, ascending[:fitting]), promote_options="default")
+        small = [open_part(self.folder, file).read() for file in ascending[:fitting]]
+        merged = pa.concat_tables(small, promote_options="default")
         return {file: files[file] for file in ascending[fitting:]} | self._write_part(name, merged)
 
 

@@ -1,7 +1,9 @@
 """The union of several folders' journals: all their work, and their current plans."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count, groupby
+from typing import Any
 
 import pyarrow as pa
 
@@ -12,7 +14,6 @@ from dcluster.store.copies import refuse_copy
 from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal, preview_journal
 from dcluster.store.manifest import MANIFEST, load_manifest, require_manifest
-from dcluster.store.renumbering import unite_sets
 from dcluster.store.tables import INT, TEXT, schema
 
 PART_ROWS = 2**18
@@ -59,6 +60,8 @@ _IDS = """
         fit_id, md5(concat_ws(' ', fit_id, constraint_set, cell, derived_cell))[:24]
     ) as id
     from planned where kept"""
+
+Row = dict[str, Any]
 
 
 def _renumbered(table: str, key: str = "dataset, number") -> str:
@@ -140,8 +143,8 @@ class Union:
     """Several results folders that can be merged. They are only read."""
 
     def __init__(self, folders: Sequence[Folder]) -> None:
-        self._journals = [*map(_source, folders)]
-        with self._reading():
+        self._folders, self._journals = folders, [*map(_source, folders)]
+        with sql.explained(*folders):
             self._connection = sql.connect_journals({each.folder: each.manifest for each in self._journals})
             self._check()
             sets, numbers = unite_sets(sql.fetch(self._connection, _SETS).to_pylist())
@@ -155,7 +158,7 @@ class Union:
         tables = {name: self._rows(_best_attempts(name), layout.WORK[name]) for name in layout.KEYS}
         for name, query in _JOB.items():
             tables[name] = self._rows(f"from ({query}) order by all", layout.JOB[name])
-        with self._reading():
+        with sql.explained(*self._folders):
             journal.rewrite({**tables, "labelings": self._labelings(), "constraint_sets": [self._sets]})
 
     def _check(self) -> None:
@@ -166,7 +169,7 @@ class Union:
                 group by {key} having count(distinct folder) > 1 order by {key} limit 1"""
             for row in sql.fetch(self._connection, query).to_pylist():
                 subject = f"view {row['view']!r} of" if "view" in row else "dataset"
-                places = " and ".join(self._journals[number].folder.shown for number in row["folders"])
+                places = " and ".join(self._folders[number].shown for number in row["folders"])
                 raise InputError(f"The {subject} {row['dataset']!r} {message.format(places)}")
 
     def _rows(self, query: str, columns: pa.Schema) -> Iterator[pa.Table]:
@@ -180,9 +183,6 @@ class Union:
             hashes = part["labeling"].to_pylist()
             yield part.filter(pa.array([each not in seen for each in hashes], pa.bool_()))
             seen.update(hashes)
-
-    def _reading(self) -> AbstractContextManager[None]:
-        return sql.explained(*(journal.folder for journal in self._journals))
 
 
 def _source(folder: Folder) -> Journal:
@@ -202,3 +202,53 @@ def _best_attempts(table: str) -> str:
     else:
         best = "folder = min(folder) over (partition by cell)"
     return f"select * replace (0 as attempt) from sources.{table} qualify {best}"
+
+
+def unite_sets(rows: Iterable[Row]) -> tuple[list[Row], list[Row]]:
+    """The distinct sets, and for each given one the `number` that it has among them.
+
+    `rows` are those of `journal.constraint_sets` in the order of dataset and folder, with `folder`, and with
+    `held_out`, a hash of those rows. A set keeps the number that it first had, unless that is taken.
+    """
+    sets, numbers = [], []
+    for dataset, of_dataset in groupby(rows, key=lambda row: row["dataset"]):
+        united: dict[int, Row] = {}
+        for folder, of_folder in groupby(of_dataset, key=lambda row: row["folder"]):
+            own = {row["constraint_set"]: row for row in of_folder}
+            for old, new in _numbers(own, united).items():
+                known = {key: value for key, value in united.get(new, {}).items() if value is not None}
+                is_older = own[old]["origin"] is None
+                united[new] = own[old] | {"numbered": is_older or own[old]["numbered"]} | known
+                united[new]["constraint_set"] = new
+                numbers.append({"folder": folder, "dataset": dataset, "constraint_set": old, "number": new})
+        sets += [united[number] for number in sorted(united)]
+    return sets, numbers
+
+
+def _numbers(own: dict[int, Row], united: dict[int, Row]) -> dict[int, int]:
+    """No two sets of one folder become one, although those of a small dataset may be equal."""
+    alike = defaultdict(list)
+    for number, row in united.items():
+        alike[row["pairs"], row["held_out"]].append(number)
+    found: dict[int, int] = {}
+    for is_same in (_have_one_origin, _may_have_one_origin):
+        for old, row in own.items():
+            others = alike[row["pairs"], row["held_out"]] if old not in found else []
+            if same := [number for number in others if is_same(row, united[number])]:
+                found[old] = same[0]
+                others.remove(same[0])
+    found |= {old: old for old in own if old not in found and old not in united}
+    taken = {*united, *found.values()}
+    free = (number for number in count() if number not in taken)
+    return {old: found[old] if old in found else next(free) for old in own}
+
+
+def _have_one_origin(a: Row, b: Row) -> bool:
+    return a["origin"] == b["origin"]
+
+
+def _may_have_one_origin(a: Row, b: Row) -> bool:
+    """Older folders record no origin, and one file may go by two names."""
+    if a["shared"] is False or b["shared"] is False:
+        return False
+    return None in (a["origin"], b["origin"]) or a["source"] == b["source"] == "file"

@@ -55,12 +55,11 @@ def connect_all(folders: Mapping[Folder, Manifest]) -> duckdb.DuckDBPyConnection
     for number, (folder, manifest) in enumerate(folders.items()):
         connection.execute(f"attach ':memory:' as folder{number}; use folder{number}")
         _add_tables(connection, folder, manifest)
-        for name in table_names(manifest):
-            table = f"folder{number}.{sql_name(name)}"
-            selects[name].append(f"select {sql_text(folder.shown)} as folder, * from {table}")
+        for name in map(sql_name, table_names(manifest)):
+            selects[name].append(f"select {sql_text(folder.shown)} as folder, * from folder{number}.{name}")
     connection.execute("use memory")
     for name, each in selects.items():
-        connection.execute(f"create view {sql_name(name)} as {' union all by name '.join(each)}")
+        connection.execute(f"create view {name} as {' union all by name '.join(each)}")
     return connection
 
 

@@ -156,17 +156,12 @@ def _seed(ledger: Ledger) -> int:
 
 
 def _gaps(ledger: Ledger) -> Iterator[str]:
-    if names := _listed(ledger, _LACKING_SCORES):
-        yield f"Only some of the fits have a value of {names}."
-    if names := _listed(ledger, _LACKING_SETS):
-        yield f"Only some of the constraint sets have a fit of {names}."
+    for query, some in (_LACKING_SCORES, "fits have a value"), (_LACKING_SETS, "constraint sets have a fit"):
+        if names := [row["name"] for row in ledger.rows(query)]:
+            yield f"Only some of the {some} of {listed(names, most=5)}."
     pending = "select count(*) as n from journal.cells anti join journal.outcomes using (cell)"
     if count := ledger.rows(pending)[0]["n"]:
         yield f"The runs were unfinished, with {count:,} of their fits still to do."
-
-
-def _listed(ledger: Ledger, query: str) -> str:
-    return listed([row["name"] for row in ledger.rows(query)], most=5)
 
 
 def _rescore(ledger: Ledger) -> None:

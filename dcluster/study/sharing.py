@@ -34,7 +34,7 @@ def unseen_files(client: "Client", paths: Sequence[str]) -> set[str]:
     """The client's files that some worker lacks, or has with other content."""
     ours = _fingerprints(paths)
     found = client.run(_fingerprints, paths).values()
-    return {path for theirs in found for path, a, b in zip(paths, ours, theirs, strict=True) if a != b}
+    return {path for theirs in found for path in paths if theirs.get(path) != ours.get(path)}
 
 
 def _try_writing(location: str, name: str) -> str | None:
@@ -48,10 +48,10 @@ def _try_writing(location: str, name: str) -> str | None:
     return None
 
 
-def _fingerprints(paths: Sequence[str]) -> list[tuple[int, bytes] | None]:
-    def fingerprint(path: str) -> tuple[int, bytes] | None:
+def _fingerprints(paths: Sequence[str]) -> dict[str, tuple[int, bytes]]:
+    """The size, and a hash of the start, of each file that can be read."""
+    found = {}
+    for path in paths:
         with suppress(OSError), open(path, "rb") as file:
-            return os.path.getsize(path), hashlib.sha256(file.read(2**20)).digest()
-        return None
-
-    return [*map(fingerprint, paths)]
+            found[path] = os.path.getsize(path), hashlib.sha256(file.read(2**20)).digest()
+    return found

@@ -32,7 +32,7 @@ from dcluster.study.records import records
 from dcluster.study.records.plan import Plan, planned_pools
 from dcluster.study.stages.choices import SELECT, choice_cells, choice_units
 from dcluster.study.stages.expected_ari import ExpectedAriStage
-from dcluster.study.stages.fits import TRUTH, fit_units, given_rows, truth_cell, truth_rows
+from dcluster.study.stages.fits import TRUTH, fit_units, truth_cell, unfitted_rows
 from dcluster.study.stages.index_cells import IndexStage, index_cell_rows, labelled_fits, missing_units
 from dcluster.study.stages.measures import measure_units
 from dcluster.study.stages.overlap import overlap_units
@@ -171,9 +171,8 @@ def dry_run(
     cells += [(source.name, TRUTH, truth_cell(source)) for source, _ in plan.truth_spaces]
     for name, source in plan.inputs.items():
         cells += [(name, each.own_fit.algorithm, each.own_fit.cell) for each in source.sets if each.own_fit]
-    cells += [
-        (pool.source.name, SELECT, each.cell) for pool in plan.pools for each in choice_cells(pool, labelings)
-    ]
+    for pool in plan.pools:
+        cells += [(pool.source.name, SELECT, each.cell) for each in choice_cells(pool, labelings)]
     planned = Counter((dataset, algorithm) for dataset, algorithm, _ in cells)
     done = Counter((dataset, algorithm) for dataset, algorithm, key in cells if key in settled)
     rows = [(*group, count, done[group], count - done[group]) for group, count in sorted(planned.items())]
@@ -264,13 +263,13 @@ def _compute(plan: Plan, stages: _Stages) -> None:
     ledger, journal, settings = stages.ledger, stages.ledger.journal, plan.job.settings
     inputs, timeout = plan.inputs, settings.timeout
     records.record_plan(journal, plan)
-    for rows in chain(truth_rows(ledger, plan.truths), given_rows(ledger, plan.cells)):
+    for rows in unfitted_rows(ledger, plan.truths, plan.cells):
         journal.add(rows)
     first = [cell for cell in plan.cells if not (cell.combines or cell.role == GIVEN)]
     stages.run("fits", fit_units(ledger, first, timeout))
     combinations = [cell for cell in plan.cells if cell.combines]
     if plan.pools or combinations:
-        records.record_derived(journal, plan.derived_cells(ledger.labelings()))
+        records.record_cells(journal, "derived_cells", plan.derived_cells(ledger.labelings()))
         stages.run("rating the pool", rating_units(ledger, plan.pools))
         stages.run("choices", choice_units(ledger, plan.pools, timeout))
         stages.run("combinations", fit_units(ledger, combinations, timeout))
@@ -297,8 +296,7 @@ def _staged_indices(plan: Plan, stages: _Stages) -> None:
         wanted.append(ExpectedAriStage(ledger, plan.inputs, plan.cells, fits, settings.seed))
     if STABILITY.name in names:
         wanted.append(StabilityStage(ledger, plan.cells, settings.seed, settings.timeout))
-    records.record_index_cells(
-        ledger.journal, (row for each in wanted for row in index_cell_rows(each, fits))
-    )
+    rows = (row for each in wanted for row in index_cell_rows(each, fits))
+    records.record_cells(ledger.journal, "index_cells", rows)
     for each in wanted:
         stages.run(each.index.name, missing_units(ledger, each, fits))

@@ -14,8 +14,7 @@ from dcluster.cli import main
 from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal, preview_journal
 from dcluster.store.layout import JOB, KEYS, WORK
-from dcluster.store.merge import _JOB, Union
-from dcluster.store.renumbering import unite_sets
+from dcluster.store.merge import _JOB, Union, unite_sets
 
 IRIS, WINE = {"builtin": "iris"}, {"builtin": "wine"}
 KMEANS, EM = {"name": "kmeans", "n_clusters": [2, 3]}, {"name": "em", "n_clusters": [3]}

@@ -19,7 +19,7 @@ from dcluster.grid.progress import Progress
 from dcluster.study.doubts import doubts_before
 from dcluster.study.inputs.inputs import load_input
 from dcluster.study.job.files import open_job
-from dcluster.study.records.packages import own_versions
+from dcluster.study.records.records import own_versions
 from dcluster.study.workflow import dry_run
 from tests.support import small
 from tests.support.runs import STRIPES

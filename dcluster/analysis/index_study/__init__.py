@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dcluster.analysis.base import Analysis, Tables
+from dcluster.analysis import Analysis, Tables
 from dcluster.analysis.datasets import originals
 from dcluster.analysis.index_study.figures import RANGES, figures_by_group
 from dcluster.analysis.index_study.findings import summarize

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from dcluster.analysis.base import Finding, Tables
+from dcluster.analysis import Finding, Tables
 
 _RANKINGS = """
     select collection, view, ranking, spearman, spearman_low as low, spearman_high as high,

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from dcluster.analysis.base import Finding, Tables
+from dcluster.analysis import Finding, Tables
 from dcluster.analysis.methods.tables import GROUP, MEASURES
 from dcluster.analysis.rivals import Standing
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from dcluster.analysis.base import Tables
+from dcluster.analysis import Tables
 from dcluster.analysis.choices import ANY_VIEW, CANDIDATES, IS_ELIGIBLE, VIEWS, automatic_strategies
 from dcluster.analysis.datasets import by_method, has_targets, originals
 from dcluster.analysis.rivals import TESTED, all_pairs, mean_ranks, means

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from dcluster.analysis.base import Analysis, Tables
+from dcluster.analysis import Analysis, Tables
 from dcluster.analysis.datasets import originals
 from dcluster.analysis.rivals import TESTED
 from dcluster.analysis.selection import comparison, overlap, strategies

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from dcluster.analysis.base import Tables
+from dcluster.analysis import Tables
 from dcluster.analysis.choices import VIEWS
 from dcluster.analysis.datasets import count_once
 from dcluster.analysis.sets import SETS

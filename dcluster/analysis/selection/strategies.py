@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from dcluster.analysis.base import Tables
+from dcluster.analysis import Tables
 from dcluster.analysis.choices import ANY_VIEW, RANKINGS, automatic_strategies
 from dcluster.analysis.datasets import original_of, originals
 from dcluster.analysis.selection.classifiers import CLASSIFIERS, MIN_DATASETS, predict_spectral

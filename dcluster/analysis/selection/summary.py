@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from dcluster.analysis.base import Finding, Tables
+from dcluster.analysis import Finding, Tables
 from dcluster.analysis.selection.strategies import CBO_THRESHOLD
 
 MAX_LISTED = 12

@@ -7,7 +7,6 @@ from dcluster.report.document import Block
 from dcluster.report.sections import (
     algorithms,
     choice,
-    chosen,
     clusterings,
     clusters,
     indices,
@@ -45,7 +44,7 @@ _RUN: dict[str, Build] = {
 
 def sections(source: Source) -> dict[str, Build]:
     """The report's sections by title. What the job is most likely about comes first."""
-    if chosen.is_selection(source):
+    if source.is_selection:
         return _SELECTION | _RUN
     has_constraints = len(source.query("from constraints limit 1")) > 0
     study = _BY_CONSTRAINTS | _BY_CLASSES if has_constraints else _BY_CLASSES | _BY_CONSTRAINTS

@@ -23,11 +23,6 @@ _VIOLATED_IN_SAMPLE = """
 """
 
 
-def is_selection(source: Source) -> bool:
-    """Whether the results are those of `select` on a user's data."""
-    return len(source.query("from profiles limit 1")) > 0
-
-
 class StoredChoice:
     """The one choice of some results."""
 

@@ -55,7 +55,11 @@ def example_charts(
     if ordered.empty:
         return
     dataset = ordered.index[(len(ordered) - 1) // 2]
-    pool = _read_pool(source, dataset, view, correlations.index)
+    members = source.table("index_pool", dataset=dataset, view=view).sort_values("member").set_index("fit_id")
+    scores = source.query(member_scores("select unnest(?)"), [list(members.index)])
+    scores = scores.pivot(index="fit_id", columns="name", values="value")
+    scores = scores.reindex(index=members.index, columns=correlations.index)
+    pool = _Pool(members, scores, source.table("indices").set_index("name").direction)
     about = f"{shorten(dataset, 60)} ({view} view)"
 
     caption = f"A dot is one of {count(len(pool.members), 'clustering')}."
@@ -79,14 +83,6 @@ def example_charts(
             "clustering beats one on the first front in both indices, so a good pair has bright dots there."
         )
         yield Chart(f"pareto-{number}", f"Pareto fronts on {about}", caption, _fronts(pool, fronts))
-
-
-def _read_pool(source: Source, dataset: str, view: str, indices: pd.Index) -> _Pool:
-    members = source.table("index_pool", dataset=dataset, view=view).sort_values("member").set_index("fit_id")
-    scores = source.query(member_scores("select unnest(?)"), [list(members.index)])
-    scores = scores.pivot(index="fit_id", columns="name", values="value")
-    directions = source.table("indices").set_index("name").direction
-    return _Pool(members, scores.reindex(index=members.index, columns=indices), directions)
 
 
 def _against_nmi(pool: _Pool, correlations: pd.Series) -> Figure:

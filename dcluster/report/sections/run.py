@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from dcluster.report import drawing
 from dcluster.report.document import Block, Chart, Code, Finding, Paragraph, Table
-from dcluster.report.sections.chosen import is_selection
 from dcluster.report.source import Source
 from dcluster.report.wording import count, duration, listing, shorten
 
@@ -64,7 +63,7 @@ def describe(source: Source) -> dict[str, str]:
             "what was done so far, and may change."
         )
     title = next(iter(runs.job_name), "Results")
-    if is_selection(source):
+    if source.is_selection:
         title = f"The clusters of {shorten(source.table('choices').dataset[0], 60)}"
     return {"title": title, "subtitle": " · ".join(parts), "notice": notice}
 

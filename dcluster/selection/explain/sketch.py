@@ -1,6 +1,6 @@
 """Two coordinates for each row, to draw a clustering in the view in which it was found."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
@@ -17,9 +17,7 @@ _AXES, _NEIGHBOURS = 30, 10
 _CROWD = 10  # clusters. A projection of more squeezes most of them into a corner.
 CLEAR, _CLEARER = 0.88, 0.05  # the `clarity` that is good enough, and the gain that is worth a layout
 
-Method = Literal["plain", "discriminant", "layout"]
-
-METHODS: dict[str, str] = {
+METHODS = {
     "plain": "The axes are its features.",
     "discriminant": "The axes are the two directions that best part the clusters.",
     "layout": "Neighbours are drawn close together; sizes and long distances mean little.",
@@ -30,7 +28,7 @@ class Sketch(NamedTuple):
     """Coordinates of shape (rows, 2), and which of `METHODS` gave them."""
 
     places: np.ndarray
-    method: Method
+    method: str
 
 
 def sketch_of(choice: Choice, rows: np.ndarray) -> tuple[str, Sketch]:

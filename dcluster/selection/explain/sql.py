@@ -59,8 +59,8 @@ class Cells:
         codes = [mark for mark in self._marks if re.match(NUMBER, mark)]
         words = [mark for mark in self._marks if mark not in codes]
         sql, replaced = self.column, self.writing.numerals.get(self.name, {})
-        is_loaded_as_text = not self.is_file or any(words) or replaced
-        if is_text(self.values.type) and (is_loaded_as_text or self._has(r"^\s*0\d")):
+        may_be_text = not self.is_file or any(words) or replaced
+        if is_text(self.values.type) and (may_be_text or self._has(r"^\s*0\d")):
             text = _null_if(self._as_text(), map(sql_text, words))
             for old, new in replaced.items():
                 text = f"REPLACE({text}, {sql_text(old)}, {sql_text(new)})"
@@ -98,6 +98,8 @@ class Cells:
         cells, name = self._distinct(rows & ~self.is_gap), self.column
         others, has_gaps = self._distinct(~self.is_gap), bool((rows & self.is_gap).any())
         subject, marks = self._trimmed(name), [*map(sql_text, self._marks)] * has_gaps
+        are_numbers = all(re.match(NUMBER, cell) for cell in others)
+        are_plain_numbers = are_numbers and not any(re.match(r"0\d", cell) for cell in others)
         if pa.types.is_boolean(self.values.type):
             subject, values = name, [cell.upper() for cell in cells]
         elif all(cell.lower() in _TRUTHS for cell in others):
@@ -105,9 +107,9 @@ class Cells:
             subject = f"lower({self._as_text()})"
             values = [sql_text(each) for truth in truths for each in (truth, _TRUTHS[truth])]
             values, marks = values + [mark.lower() for mark in marks], []
-        elif is_number(self.values.type) or (self.is_file and self._are_plain_numbers(others)):
+        elif is_number(self.values.type) or (self.is_file and are_plain_numbers):
             subject, values, marks = self.as_number(), cells, []
-        elif all(re.match(NUMBER, cell) for cell in others):
+        elif are_numbers:
             subject, values = name, [*map(sql_text, cells)]
         else:
             values = [*map(sql_text, cells)]
@@ -135,10 +137,6 @@ class Cells:
 
     def _trimmed(self, sql: str) -> str:
         return f"TRIM({sql})" if self.writing.is_padded or self._has("^ | $") else sql
-
-    @staticmethod
-    def _are_plain_numbers(cells: Sequence[str]) -> bool:
-        return all(re.match(NUMBER, cell) and not re.match(r"0\d", cell) for cell in cells)
 
 
 def contains(name: str, word: str, texts: pa.ChunkedArray) -> list[str]:

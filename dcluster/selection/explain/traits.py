@@ -148,13 +148,12 @@ def columns_of(records: Records, rows: np.ndarray, weights: np.ndarray) -> Itera
             pa.chunked_array([pa.array(X[:, 0], mask=is_gap)]) if table is None else table[name].take(rows)
         )
         if isinstance(column, Nominal):
-            codes = column.codes(X).clip(max=len(column.categories) - 1)
-            is_gap = (column.categories[-1] is None) & (codes == len(column.categories) - 1)
-            is_gap |= is_blank
+            last = len(column.categories) - 1
+            codes = column.codes(X).clip(max=last)
+            is_gap = is_blank | ((column.categories[-1] is None) & (codes == last))
         cells = Cells(name, values, is_gap, dataset.is_text_file, dataset.writing)
         if isinstance(column, Nominal):
-            codes = np.where(is_gap, len(column.categories) - 1, codes)
-            yield Categories(name, codes, weights, cells, column.categories)
+            yield Categories(name, np.where(is_gap, last, codes), weights, cells, column.categories)
         elif isinstance(column, Date | Amount):
             unit, day_first = ("date", column.day_first) if isinstance(column, Date) else (column.unit, None)
             yield Numbers(name, np.where(is_gap, np.nan, X[:, 0]), weights, cells, unit, day_first)

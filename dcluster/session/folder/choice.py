@@ -13,7 +13,7 @@ from dcluster.store.journal import Journal
 from dcluster.study.inputs.inputs import Input
 from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.records.plan import Plan
-from dcluster.study.records.records import record_derived
+from dcluster.study.records.records import record_cells
 from dcluster.study.stages.choices import choice_cells, choice_rows
 from dcluster.study.stages.fits import outcome_rows
 from dcluster.study.stages.overlap import cbo_cell, cbo_row, overlap_units
@@ -34,7 +34,7 @@ def store_choice(ledger: Ledger, plan: Plan, result: Result, fitted: Set[str]) -
         outcome = Outcome(labels=choice.labels, seconds=choice.seconds)
         journal.add(outcome_rows(wanted.cell, outcome, source.dataset.target_hash, source.dataset.y))
     journal.flush()
-    record_derived(journal, [(wanted.fit_id, wanted.cell)])
+    record_cells(journal, "derived_cells", [{"fit_id": wanted.fit_id, "cell": wanted.cell}])
     overlaps = overlap_units(ledger, plan.spaces, plan.job.settings.overlap)
     units = [*overlaps, *agreement_units(ledger, plan.inputs), *external_units(ledger, plan.inputs)]
     _run_here(units, source, journal)

@@ -16,6 +16,7 @@ from dcluster.study.job.schema import at
 Axes = dict[str, list[Any]]
 
 _LONGEST_LABEL = 200
+_LISTS = (list, tuple, range, np.ndarray)
 
 
 class From(Enum):
@@ -88,11 +89,7 @@ def variant_name(stem: str, params: Mapping[str, Any], shown: Collection[str]) -
 
 def listed(given: Mapping[str, Any]) -> list[str]:
     """The parameters that are written as lists. A list of one value counts, since it may grow."""
-    return [name for name, values in given.items() if _is_list(values)]
-
-
-def _is_list(given: Any) -> bool:
-    return isinstance(given, list | tuple | range | np.ndarray)
+    return [name for name, values in given.items() if isinstance(values, _LISTS)]
 
 
 def _check_choices(name: str, values: list[Any], estimator: object) -> None:
@@ -108,7 +105,7 @@ def _check_choices(name: str, values: list[Any], estimator: object) -> None:
 
 
 def _axis(given: Any) -> list[Any]:
-    values = list(given) if _is_list(given) else [given]
+    values = list(given) if isinstance(given, _LISTS) else [given]
     if not values:
         raise InputError(
             "An empty list leaves nothing to run. For an empty list as the value, write {value = []}."

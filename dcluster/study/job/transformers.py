@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.base import clone
 
 from dcluster.algorithms.registry import load_estimator, parameters
 from dcluster.data import redact
@@ -87,8 +88,6 @@ class ViewEntry:
 
     def _transformer(self, seed: int) -> Any:
         """A new, unfitted transformer. Each `random_state` in it that is not set gets the seed."""
-        from sklearn.base import clone
-
         is_instance = _is_instance(self.maker)
         made = clone(self.maker, safe=False) if is_instance else self.maker(**self.params)
         if not hasattr(made, "set_params"):

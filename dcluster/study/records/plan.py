@@ -1,6 +1,6 @@
 """All that a job asks for."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from dcluster.measures.indices import Index
@@ -59,11 +59,11 @@ class Plan:
         """The gap statistic, if it is among the job's indices."""
         return next((index for index in self.job.indices if index.name == "gap"), None)
 
-    def derived_cells(self, labelings: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    def derived_cells(self, labelings: Mapping[str, str]) -> list[dict[str, str]]:
         """The `fit_id` and key of each combination and choice. Such a key depends on other fits' labels."""
-        yield from ((cell.fit_id, cell.stored_as(labelings)) for cell in self.cells if cell.combines)
-        for pool in self.pools:
-            yield from ((each.fit_id, each.cell) for each in choice_cells(pool, labelings))
+        keys = {cell.fit_id: cell.stored_as(labelings) for cell in self.cells if cell.combines}
+        keys |= {each.fit_id: each.cell for pool in self.pools for each in choice_cells(pool, labelings)}
+        return [{"fit_id": fit_id, "cell": key} for fit_id, key in keys.items()]
 
 
 def planned_pools(job: Job, inputs: Iterable[Input]) -> list[PlannedPool]:

@@ -1,16 +1,21 @@
 """What a run writes besides its cells: the plan, where the results came from, and the analyses."""
 
 import gc
+import inspect
 import json
+import sys
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from importlib import metadata
 from typing import Any
 
 import pyarrow as pa
 
 from dcluster.analysis import analyses
 from dcluster.errors import RunError
-from dcluster.grid.versions import versions
+from dcluster.grid.modules import imported_by
+from dcluster.grid.versions import PACKAGES, Versions, versions
 from dcluster.hashing import digest, table_digest
 from dcluster.store import Results
 from dcluster.store.journal import Journal
@@ -20,12 +25,13 @@ from dcluster.store.publish import publish_analyses, publish_grid
 from dcluster.store.tables import TABLES
 from dcluster.store.written import OF_REPORT, Written
 from dcluster.study.job.job import Job
-from dcluster.study.records.packages import own_versions
 from dcluster.study.records.plan import Plan
 from dcluster.study.records.plan_tables import as_table, plan_tables
 from dcluster.version import __version__
 
 _REPORTED = f"{JOURNAL}/reported"  # a hash of what the report was made from
+
+_ALWAYS_RECORDED = {"dcluster", "sklearn", *PACKAGES}
 
 
 def table_names() -> list[str]:
@@ -61,18 +67,11 @@ def record_plan(journal: Journal, plan: Plan) -> None:
         journal.replace(tables | empty, plan=fingerprint, published={}, finished=False)
 
 
-def record_derived(journal: Journal, cells: Iterable[tuple[str, str]]) -> None:
-    """Store the keys, by `fit_id`, that could not be known when the plan was recorded."""
-    rows = [{"fit_id": fit_id, "cell": cell} for fit_id, cell in sorted(cells)]
-    if rows and rows != journal.query("from journal.derived_cells order by all").to_pylist():
-        journal.replace({"derived_cells": as_table(rows, JOB["derived_cells"])}, published={}, finished=False)
-
-
-def record_index_cells(journal: Journal, rows: Iterable[dict[str, Any]]) -> None:
-    """Store the keys of the indices that have a stage of their own. They depend on which fits succeeded."""
-    table = as_table(rows, JOB["index_cells"]).sort_by([("fit_id", "ascending"), ("name", "ascending")])
-    if not table.equals(journal.query("from journal.index_cells order by all").cast(table.schema)):
-        journal.replace({"index_cells": table}, published={}, finished=False)
+def record_cells(journal: Journal, name: str, rows: Iterable[dict[str, Any]]) -> None:
+    """Store `derived_cells` or `index_cells`: keys that depend on the fits, so that the plan lacks them."""
+    table = as_table(rows, JOB[name]).sort_by([(column, "ascending") for column in JOB[name].names])
+    if not table.equals(journal.query(f"from journal.{name} order by all").cast(table.schema)):
+        journal.replace({name: table}, published={}, finished=False)
 
 
 def conclude(journal: Journal, results: Results, job: Job, more: Mapping[str, pa.Table] = {}) -> None:
@@ -110,3 +109,33 @@ def _report(journal: Journal, results: Results, job: Job, more: Mapping[str, pa.
 
 def _analysis_schemas() -> dict[str, pa.Schema]:
     return {name: schema for analysis in analyses().values() for name, schema in analysis.schemas.items()}
+
+
+def own_versions(job: Job) -> Versions:
+    """The version of each package that the job's own code uses, and a hash of each of the job's modules."""
+    files = {name: source for each in job.modules for name, source in each.files.items()}
+    found: Versions = {name: f"source {digest(source.hex())[:12]}" for name, source in sorted(files.items())}
+    modules = {*job.own_modules, *imported_by(job.modules)}
+    if "__main__" in modules:
+        used = map(inspect.getmodule, filter(_is_code, vars(sys.modules["__main__"]).values()))
+        modules |= {module.__name__ for module in used if module}
+    local = {name.removesuffix(".py").partition("/")[0] for name in files}
+    packages = {name.partition(".")[0] for name in modules}
+    packages -= {"", "__main__", *local, *sys.stdlib_module_names, *_ALWAYS_RECORDED}
+    distributions = metadata.packages_distributions() if packages else {}
+    for package in sorted(packages):
+        for name in distributions.get(package, [package]):
+            if version := _version(name, package):
+                found[name] = version
+    return found
+
+
+def _is_code(value: object) -> bool:
+    return inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
+
+
+def _version(distribution: str, package: str) -> str | None:
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(distribution)
+    version = getattr(sys.modules.get(package), "__version__", None)
+    return version if isinstance(version, str) else None

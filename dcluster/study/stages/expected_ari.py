@@ -23,8 +23,7 @@ from dcluster.study.inputs.cells import Cell
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.index_cells import Labelled
-from dcluster.study.stages.overlap import failed_value_rows, value_rows
-from dcluster.study.stages.scores import BATCH_LABELINGS, measure
+from dcluster.study.stages.scores import BATCH_LABELINGS, measure, named_value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +51,15 @@ class RateLabelings(Unit):
             values[:], otherwise = np.nan, EXPECTED_ARI.undefined
         else:
             otherwise = f"it has too few clusters in a sample of {MAX_ROWS:,} rows"
-        cases = zip(self.cells, values[~is_reference], labels[~is_reference], strict=True)
-        return _joined(
-            value_rows(cell, {EXPECTED_ARI.name: value}, degeneracy(own) or otherwise)
-            for cell, value, own in cases
-        )
+        rows = [
+            {"cell": cell} | named_value(EXPECTED_ARI.name, value, degeneracy(own) or otherwise)
+            for cell, value, own in zip(self.cells, values[~is_reference], labels[~is_reference], strict=True)
+        ]
+        return {"cell_values": rows}
 
     def failed(self, index: int, failure: Failure) -> TableRows:
-        return _joined(failed_value_rows(cell, EXPECTED_ARI.name, failure) for cell in self.cells)
+        row = failure.row | {"name": EXPECTED_ARI.name}
+        return {"cell_values": [row | {"cell": cell} for cell in self.cells]}
 
 
 class ExpectedAriStage:
@@ -128,7 +128,3 @@ def _is_reference(cell: Cell) -> bool:
     """Whether a fit may be a reference labeling. A given one may not: nobody knows how it was made."""
     is_given = any(each.role == GIVEN for each in (cell, *cell.members))
     return cell.label_free and cell.constraint_set is None and not is_given
-
-
-def _joined(parts: Iterable[TableRows]) -> TableRows:
-    return {"cell_values": [row for part in parts for row in part["cell_values"]]}

@@ -196,19 +196,14 @@ def truth_plan_row(source: Input, view: str) -> dict[str, Any]:
     }
 
 
-def truth_rows(ledger: Ledger, sources: Sequence[Input]) -> Iterator[TableRows]:
-    """The journal's rows for each true partition that is not stored yet."""
-    settled = ledger.settled_cells("outcomes") if sources else set()
-    for source in sources:
-        if (cell := truth_cell(source)) not in settled:
-            y = np.asarray(source.dataset.y)
-            yield outcome_rows(cell, Outcome(labels=canonical(y), seconds=0.0), source.dataset.target_hash, y)
-
-
-def given_rows(ledger: Ledger, cells: Sequence[Cell]) -> Iterator[TableRows]:
-    """The journal's rows for each given labeling that is not stored yet."""
+def unfitted_rows(ledger: Ledger, truths: Sequence[Input], cells: Sequence[Cell]) -> Iterator[TableRows]:
+    """The journal's rows for the true partitions and the given labelings that are not stored yet."""
     given = [cell for cell in cells if cell.role == GIVEN]
-    settled = ledger.settled_cells("outcomes") if given else set()
+    settled = ledger.settled_cells("outcomes") if truths or given else set()
+    for source in truths:
+        if (key := truth_cell(source)) not in settled:
+            y = np.asarray(source.dataset.y)
+            yield outcome_rows(key, Outcome(labels=canonical(y), seconds=0.0), source.dataset.target_hash, y)
     for cell in given:
         if cell.key not in settled:
             yield outcome_rows(cell.key, Outcome(labels=cell.input.given[str(cell.label)]))
