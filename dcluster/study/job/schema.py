@@ -81,7 +81,10 @@ class Sampling(_Section):
     sets: Annotated[Count, Field(le=10_000)] = 20
     size: Annotated[OneOrMore[Annotated[Count, Field(le=1_000_000)]], Field(min_length=1)] = [200]
     held_out: Annotated[float, Field(strict=True, ge=0, le=0.9)] = 0.0
-    wrong: Annotated[OneOrMore[Annotated[float, Field(strict=True, ge=0, le=1)]], Field(min_length=1)] = [0.0]
+    wrong: Annotated[
+        OneOrMore[Annotated[float, Field(strict=True, ge=0, le=1)]],
+        Field(min_length=1, validate_default=True),
+    ] = 0.0  # type: ignore[assignment]
     suggested: Count | None = None
 
 
