@@ -42,3 +42,11 @@ def test_a_select_call_goes_down_through_the_listed_modules():
 def test_no_folder_has_over_two_dozen_files():
     counts = Counter(path.parent for path in (ROOT / "dcluster").rglob("*.py"))
     assert max(counts.values()) <= 24
+
+
+def test_the_modules_that_it_names_exist():
+    page, package = (ROOT / "docs/architecture.md").read_text(), ROOT / "dcluster"
+    paths = {name.replace(".", "/") for name in re.findall(r"`([a-z_]+(?:[./][a-z_]+)+?)(?:\.py)?`", page)}
+    ours = [package / path for path in paths if (package / path.partition("/")[0]).is_dir()]
+    assert len(ours) > 20
+    assert [path for path in ours if not (path.is_dir() or path.with_suffix(".py").is_file())] == []
