@@ -69,6 +69,14 @@ def named_rows(questions, y, seed, count):
     return answers
 
 
+def some_classes(questions, y, seed):
+    """Five labelled rows in each of half of the classes."""
+    rng = np.random.default_rng(seed)
+    classes = rng.permutation(y.max() + 1)[: max(2, y.max() // 2 + 1)].tolist()
+    rows = {c: np.sort(rng.permutation(np.flatnonzero(y == c))[:5]) for c in classes if c in y}
+    return Answers(len(y), labelled=rows)
+
+
 TRIALS = {
     "none": no_answers,
     "few": partial(random_pairs, count=30),
@@ -77,6 +85,7 @@ TRIALS = {
     "asked": partial(asked_pairs, rounds=40, batch=1),
     "batches": partial(asked_pairs, rounds=2, batch=25),
     "named": partial(named_rows, count=25),
+    "some": some_classes,
 }
 
 
@@ -121,6 +130,7 @@ def always(value):
 
 
 NEVER = 10**9
+BROAD = "tables", "shapes", "large_shapes"  # these have many datasets, and get half of the seeds
 EMBEDDED, TABULAR = "vectors texts", "mixed invented_tables"
 SHARED = f"tables shapes counts mixed {EMBEDDED}"
 ANSWERED, GROUPED, PAIRS = "few many wrong asked batches named", "asked named", "few many wrong asked batches"
@@ -135,15 +145,15 @@ RULES = [
     Rule("A vector's columns are on one scale", "pool",
          {"views.geometry._ONE_SCALE": math.inf}, "counts wide_tables", "none many"),
     Rule("Another pool for up to 3 features", "pool",
-         {"kinds.grids.SPATIAL_FEATURES": 0}, "shapes", "none many"),
+         {"kinds.grids.SPATIAL_FEATURES": 0}, "large_shapes", "none many"),
     Rule("Ward's silhouette rates hundreds of clusters", "rating",
          {"pool.rating.plain_hundreds": always(None)}, "hundreds", "none many"),
     Rule("Skewed tables are rated twice", "rating",
-         {"views.views.Views.is_skewed": property(always(False))}, "tables counts long_tails", "none few"),
+         {"views.views.Views.is_skewed": property(always(False))}, "skewed_tables long_tails", "none"),
     Rule("The second rating must reach 0.6", "rating",
-         {"pool.rating._PLAIN": 0}, "tables counts long_tails", "none few"),
+         {"pool.rating._PLAIN": 0}, "skewed_tables long_tails", "none"),
     Rule("The second rating must lead by 0.1", "rating",
-         {"pool.rating._CLEARLY": 0}, "tables counts long_tails", "none few"),
+         {"pool.rating._CLEARLY": 0}, "skewed_tables long_tails", "none"),
     Rule("Modularity counts", "rating",
          {"pool.rating.stability.MODULARITY_POWER": 0}, EMBEDDED, "none few many"),
     Rule("Modularity has the power 1/6, not 1", "rating",
@@ -157,13 +167,14 @@ RULES = [
     Rule("Vectors: a lower penalty on learners", "weighing",
          usual(VECTORS, "learned_penalty"), EMBEDDED, ANSWERED),
     Rule("Vectors: the link rate is evidence", "learning",
-         usual(VECTORS, "uses_link_rate"), EMBEDDED, ANSWERED),
+         usual(VECTORS, "uses_link_rate"),
+         f"{EMBEDDED} nested_topics", "few many wrong"),
     Rule("Decisive evidence is not tempered", "weighing",
          {"choice.posterior._DECISIVE": math.inf}, f"{SHARED} decoys", ANSWERED),
     Rule("Learners pay for leaving convincing clusters", "weighing",
-         {"choice.posterior._convincing": always(np.empty(0, int))}, f"{SHARED} decoys", ANSWERED),
+         {"choice.posterior._convincing": always(np.empty(0, int))}, SHARED, "few wrong some"),
     Rule("Constraints can refute convincing clusters", "weighing",
-         {"choice.posterior._REFUTING": 1}, f"{SHARED} decoys", ANSWERED),
+         {"choice.posterior._REFUTING": 1}, f"{EMBEDDED} mixed decoys", "few many wrong"),
     Rule("Classifiers of groups have odds of 8", "weighing",
          {"choice.posterior._supervised_prior": always(0)}, SHARED, GROUPED),
     Rule("Those odds fall with incomplete groups", "weighing",
@@ -185,7 +196,7 @@ RULES = [
          f"{SHARED} decoys", "batches"),
     Rule("Only every fourth, if clusters convince", "asking",
          {"questions._CONVINCED_PERIOD": 2}, f"{SHARED} decoys", "batches"),
-    Rule("The blend", "blending", {"choice.choose._blend": always(None)}, SHARED, "few many asked"),
+    Rule("The blend", "blending", {"choice.choose._blend": always(None)}, SHARED, "few many wrong"),
 ]
 # fmt: on
 
@@ -272,6 +283,8 @@ def run(rules, seeds, folder):
     rows = []
     for seed in range(seeds):
         for group in dict.fromkeys(group for rule in rules for group in rule.groups.split()):
+            if group in BROAD and 2 * seed >= seeds:
+                continue
             own = [rule for rule in rules if group in rule.groups.split()]
             for name, X, y in getattr(ablation_data, group)(seed):
                 path, started = folder / f"{group}-{name}-{seed}.json", time.process_time()

@@ -5,9 +5,11 @@ import pandas as pd
 from sklearn.datasets import make_blobs
 
 from dcluster.preprocess import read_dataset
+from dcluster.selection.views.tables import has_long_tails
 from tests.benchmarks import kinds_data
 from tests.benchmarks.generated_shapes import spaced
 from tests.benchmarks.generated_tables import invented
+from tests.support.tables import embeddings
 
 
 def shuffled(datasets, most_rows, seed):
@@ -17,9 +19,9 @@ def shuffled(datasets, most_rows, seed):
         yield name, X.iloc[rows] if hasattr(X, "iloc") else X[rows], y[rows]
 
 
-def files(pattern, target="class"):
+def files(pattern):
     for path in kinds_data.shared(pattern):
-        data = read_dataset(path, target=target)
+        data = read_dataset(path, target="class")
         yield data.name, data.X, data.y
 
 
@@ -29,6 +31,15 @@ def tables(seed):
 
 def shapes(seed):
     return shuffled(files("shapes32/*.arff"), 1500, seed)
+
+
+def skewed_tables(seed):
+    return (each for each in shuffled(files("overlap42/*.csv.gz"), 2000, seed) if has_long_tails(each[1]))
+
+
+def large_shapes(seed):
+    """The shapes that `shapes` cuts down, with all their rows."""
+    return (each for each in shuffled(files("shapes32/*.arff"), None, seed) if len(each[2]) > 1500)
 
 
 def mixed(seed):
@@ -94,8 +105,18 @@ def wide_tables(rng):
 
 @generated(3)
 def hundreds(rng):
-    k = rng.integers(70, 130)
-    return make_blobs(15 * k, 6, centers=k, center_box=(-30, 30), random_state=rng.integers(2**31))
+    k, n_features = rng.integers(150, 350), rng.choice([2, 6, 12])
+    box = np.array([-1, 1]) * k ** (1 / n_features) * (12 if n_features == 2 else 6)
+    return make_blobs(15 * k, n_features, centers=k, center_box=tuple(box), random_state=rng.integers(2**31))
+
+
+@generated(8)
+def nested_topics(rng):
+    """Embeddings of topics with subtopics. The classes are one level or the other."""
+    topics, subtopics = rng.integers(5, 16), rng.integers(3, 9)
+    X, y = embeddings(12 * topics * subtopics, topics, subtopics, width=128, seed=rng.integers(2**31))
+    X = X / np.linalg.norm(X, axis=1, keepdims=True) + rng.uniform(0.05, 0.15) * rng.normal(size=X.shape)
+    return X, y // subtopics if rng.random() < 0.4 else y
 
 
 @generated(4)
@@ -104,7 +125,7 @@ def long_tails(rng):
     return np.exp(rng.uniform(1.5, 2.5) * X / X.std(axis=0)), y
 
 
-@generated(6)
+@generated(8)
 def many_rows(rng):
     """Blobs that touch, with ten times the rows that most algorithms are fitted on."""
     k = rng.integers(3, 9)

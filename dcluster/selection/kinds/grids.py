@@ -44,10 +44,6 @@ def for_numbers(problem: Problem) -> Grid:
     }
 
 
-def for_mixed(problem: Problem) -> Grid:
-    return _of_mixed_table(problem.blocks)
-
-
 def for_distances(problem: Problem) -> Grid:
     more = _shapes() if problem.n_features <= SPATIAL_FEATURES else _other_families()
     return {"coordinates": [*_everywhere(problem.n_features), *more, *_hundreds()]}
@@ -72,9 +68,9 @@ def for_vectors(problem: Problem) -> Grid:
     }
 
 
-def _of_mixed_table(blocks: Blocks) -> Grid:
+def for_mixed(problem: Problem) -> Grid:
     """With weights there are no mixtures and no k-prototypes, which rescale the columns themselves."""
-    n_features = sum(block.width for block in blocks)
+    blocks, n_features = problem.blocks, problem.n_features
     n_numbers = sum(block.width for block in blocks if block.kind != "nominal")
     is_weighted = any(block.weight != 1 for block in blocks)
     basic: list[Line] = [
