@@ -13,7 +13,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from unittest.mock import patch
@@ -29,7 +29,7 @@ from dcluster.preprocess import as_dataset
 from dcluster.selection.answers.answers import Answer, Answers
 from dcluster.selection.choice import posterior
 from dcluster.selection.choice.choose import Chooser
-from dcluster.selection.kinds import MIXED, VECTORS, PosteriorSettings
+from dcluster.selection.kinds import VECTORS
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import candidate_fits
 from dcluster.selection.pool.pool import Pool, RatedFits
@@ -119,12 +119,6 @@ class Rule:
             yield
 
 
-def usual(kind, setting):
-    """Give a kind of data the posterior setting that the others have."""
-    settings = replace(kind.posterior, **{setting: getattr(PosteriorSettings(), setting)})
-    return lambda: patch.dict(vars(kind), posterior=settings)
-
-
 def always(value):
     return lambda *_, **__: value
 
@@ -162,15 +156,9 @@ RULES = [
          {"pool.rating.stability._TABLE_SCALE": 1}, TABULAR, ANSWERED),
     Rule("The leader yields to its twin", "rating",
          {"pool.pool.RatedFits._twin_with_rule": always(None)}, "many_rows", "none"),
-    Rule("Mixed tables: a higher temperature", "weighing", usual(MIXED, "temperature"), TABULAR, ANSWERED),
-    Rule("Vectors: a sharper prior", "learning", usual(VECTORS, "prior_scale"), EMBEDDED, ANSWERED),
-    Rule("Vectors: a lower penalty on learners", "weighing",
-         usual(VECTORS, "learned_penalty"), EMBEDDED, ANSWERED),
     Rule("Vectors: the link rate is evidence", "learning",
-         usual(VECTORS, "uses_link_rate"),
+         lambda: patch.dict(vars(VECTORS), uses_link_rate=False),
          f"{EMBEDDED} nested_topics", "few many wrong"),
-    Rule("Decisive evidence is not tempered", "weighing",
-         {"choice.posterior._DECISIVE": math.inf}, f"{SHARED} decoys", ANSWERED),
     Rule("Learners pay for leaving convincing clusters", "weighing",
          {"choice.posterior._convincing": always(np.empty(0, int))}, SHARED, "few wrong some"),
     Rule("Constraints can refute convincing clusters", "weighing",
@@ -179,12 +167,8 @@ RULES = [
          {"choice.posterior._supervised_prior": always(0)}, SHARED, GROUPED),
     Rule("Those odds fall with incomplete groups", "weighing",
          {"choice.posterior._SUPERVISED_POWER": 0}, f"{SHARED} rare_classes", GROUPED),
-    Rule("Random-looking pairs use the overall link rate", "learning",
-         {"choice.likelihood.look_random": always(False)}, EMBEDDED, PAIRS),
     Rule("Picked pairs do not set the learners' k", "learning",
          {"choice.learners.look_random": always(True)}, f"{EMBEDDED} mixed", "asked batches named"),
-    Rule("The link rate sets the learners' k", "learning",
-         {"choice.learners.log_scale_fit": always(0)}, f"{EMBEDDED} mixed", "asked batches named"),
     Rule("Trees on values count three times", "asking",
          {"choice.classifiers._VALUES_WEIGHT": 1}, "tables shapes mixed", "named"),
     Rule("Every twelfth row explores", "asking",
@@ -192,10 +176,8 @@ RULES = [
     Rule("Every sixth row is nearly random", "asking",
          {"questions._RANDOM_ROW_PERIOD": NEVER}, f"{SHARED} rare_classes", "named"),
     Rule("Every second pair of a first batch is random", "asking",
-         {"questions._RANDOM_PAIR_PERIOD": NEVER, "questions._CONVINCED_PERIOD": NEVER},
+         {"questions._RANDOM_PAIR_PERIOD": NEVER},
          f"{SHARED} decoys", "batches"),
-    Rule("Only every fourth, if clusters convince", "asking",
-         {"questions._CONVINCED_PERIOD": 2}, f"{SHARED} decoys", "batches"),
     Rule("The blend", "blending", {"choice.choose._blend": always(None)}, SHARED, "few many wrong"),
 ]
 # fmt: on

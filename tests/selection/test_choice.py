@@ -144,7 +144,6 @@ def test_plain_clusters_that_the_links_refute_do_not_hold_the_learners_back():
     within = [(a, b) for a, b in np.arange(100).reshape(-1, 2) if blobs[a] == blobs[b]]
     pairs = answered(np.array([*within, (100, 101), (102, 103), (104, 105), (106, 107)]), y)
     plain, modest = (Posterior(pool_of(X, [blobs], r), pairs, limits=Limits(), seed=0) for r in (0.95, 0.1))
-    assert not plain.is_convinced
     np.testing.assert_allclose(plain.weights, modest.weights)
 
 
@@ -188,7 +187,7 @@ def test_suggested_pairs_are_disputed_new_and_distinct():
     known = ConstraintSet([(0, 4), (4, 8)], [(8, 1)])
     X = np.random.default_rng(0).normal(size=(40, 2))
     pairs = questions(pool_of(X, labelings, 0.9)).pairs(Answers(40, known), 10)
-    pairs = np.delete(pairs, [0, 4, 8], axis=0)  # every fourth question is a random one
+    pairs = np.delete(pairs, np.s_[::2], axis=0)  # every second question is a random one
     says = labelings[:, pairs[:, 0]] == labelings[:, pairs[:, 1]]
     assert (says.any(axis=0) & ~says.all(axis=0)).all()
 

@@ -19,7 +19,7 @@ from dcluster.selection.answers.groups import KnownGroups
 from dcluster.selection.choice.classifiers import SPARSE, classifiers
 from dcluster.selection.choice.ensemble import Features, FittedRows, Learned
 from dcluster.selection.choice.features import feature_spaces
-from dcluster.selection.choice.likelihood import agreement, log_scale_fit, look_random
+from dcluster.selection.choice.likelihood import agreement, look_random
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import Pool
 
@@ -80,11 +80,9 @@ def _counts(pool: Pool, merits: np.ndarray, constraints: WeightedConstraints, li
     likely, few = _likely_counts(pool.labels[merits.argmax()], constraints), min(most, _FROM_SCRATCH)
     together = constraints.together(pool.labels)
     is_cut_finely = pool.shares[merits.argmax()] < 1 / MANY_CLUSTERS
-    if (pool.kind.posterior.uses_link_rate or is_cut_finely) and not look_random(
-        together, pool.shares, constraints
-    ):
-        # Among picked pairs, the share of must-links says nothing about the number of clusters.
-        merits = merits + log_scale_fit(together, pool.shares, constraints)
+    if (pool.kind.uses_link_rate or is_cut_finely) and not look_random(together, pool.shares, constraints):
+        # Among picked pairs, the share of must-links says nothing about the number of clusters. Ignoring it
+        # gains on embeddings of many classes, with asked pairs.
         likely = {int(pool.n_clusters[merits.argmax()])}
         few *= min(likely) <= _FROM_SCRATCH
     counts = {max(limits.fewest, min(count, few)) for count in likely} if limits.fewest <= few else set()

@@ -16,9 +16,10 @@ from dcluster.selection.pool.pool import Pool
 from dcluster.selection.pool.similarity import together_share
 
 _MOST_CONSTRAINTS = 1000
-_DECISIVE = 12.0  # of log evidence. A candidate that trails by more pays for the rest in full.
+_TEMPERATURE = 3.0  # divides the log evidence, so that several good candidates share the vote
 _CONVINCING = 0.5  # a candidate with a higher rating is taken to show real clusters
 _REFUTING = 0.3  # unless the leader violates more than this share of the constraints
+_LEARNED_PENALTY = 10.0  # the log odds that a learner loses for each unit of rating that it gives up
 _MOST_VOTERS = 8000
 _SUPERVISED_ODDS = 8.0  # of the classifiers against the pool, if the groups tell all
 _SUPERVISED_POWER = 6  # how fast those fall with the rows that are in no group, or alone in one
@@ -36,7 +37,6 @@ class Posterior:
             learned candidate it is that of a fit which did not see the constraint.
         scores: Each candidate's log evidence.
         weights: Each candidate's tempered posterior probability.
-        is_convinced: Whether the data plainly has clusters, which the constraints do not refute.
     """
 
     def __init__(
@@ -53,7 +53,7 @@ class Posterior:
         self.compared = FittedRows(pool, pool.compared_rows)
         self.compared_labels = pool.labels[:, pool.compared_rows]
         self.together = weighted.together(pool.labels)
-        self.scores, shares = log_evidence(self.together, pool.shares, weighted), pool.shares
+        self.scores = log_evidence(self.together, pool.shares, weighted)
         self.learned, self._features = (
             learn(pool, self.scores, weighted, groups, limits, seed) if learns else ([], {})
         )
@@ -64,18 +64,15 @@ class Posterior:
             held_out = np.array([each.held_out for each in self.learned])
             self.compared_labels = np.vstack([self.compared_labels, labels])
             self.together = np.vstack([self.together, held_out])
-            shares = np.append(shares, own := together_share(labels))
-            self.scores = np.append(self.scores, log_evidence(held_out, own, weighted))
+            self.scores = np.append(self.scores, log_evidence(held_out, together_share(labels), weighted))
         convincing = _convincing(pool, weighted)
-        self.is_convinced = len(convincing) > 0
         pooled_prior = pool.log_prior - logsumexp(pool.log_prior)
         prior = np.append(pooled_prior, _learned_prior(pool, convincing, self.compared_labels))
-        logs = self.scores / pool.kind.posterior.temperature + prior
+        logs = self.scores / _TEMPERATURE + prior
         if groups:
             logs[len(pool.labels) :] += _supervised_prior(self.learned, groups)
-        logs -= (self.scores.max() - self.scores - _DECISIVE).clip(min=0)
-        if pool.kind.posterior.uses_link_rate and not weighted.must.all():
-            logs += log_scale_fit(self.together, shares, weighted)
+        if pool.kind.uses_link_rate and not weighted.must.all():
+            logs += log_scale_fit(self.together, weighted)
         self.weights = softmax(logs)
 
     def ensemble(self, weights: np.ndarray, size: int) -> Ensemble:
@@ -119,4 +116,4 @@ def _learned_prior(pool: Pool, convincing: np.ndarray, compared_labels: np.ndarr
         for labels in learned
     ]
     shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - np.array(ratings)
-    return -pool.kind.posterior.learned_penalty * shortfalls - np.log(max(len(learned), 1))
+    return -_LEARNED_PENALTY * shortfalls - np.log(max(len(learned), 1))

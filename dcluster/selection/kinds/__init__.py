@@ -11,23 +11,6 @@ from dcluster.selection.kinds import grids
 
 
 @dataclass(frozen=True, kw_only=True)
-class PosteriorSettings:
-    """How far the candidates' ratings are trusted, and how far the constraints.
-
-    Attributes:
-        prior_scale: The lead in rating that makes a candidate e times as likely a priori.
-        temperature: Divides the log evidence, so that several good candidates share the vote.
-        learned_penalty: The log odds that a learned candidate loses for each unit of rating that it gives up.
-        uses_link_rate: Whether the share of must-links counts as evidence of the number of clusters.
-    """
-
-    prior_scale: float = 0.25
-    temperature: float = 3.0
-    learned_penalty: float = 10.0
-    uses_link_rate: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
 class Kind:
     """How one kind of data is viewed, clustered, rated and weighed.
 
@@ -40,6 +23,7 @@ class Kind:
         grid: Lists the pool's algorithms and parameters, by view.
         rating: How candidates are rated without constraints: by the trained network, or by their stability
             times their modularity or their compression of the table.
+        uses_link_rate: Whether the share of must-links counts as evidence of the number of clusters.
         is_table: Whether the main view keeps the data's columns.
         is_embedding: Whether long vectors dominate the distances.
         only_scales: Whether the views depend on the values alone, and not on types, weights or a metric.
@@ -52,7 +36,7 @@ class Kind:
     learning_views: tuple[str, ...]
     grid: Callable[[grids.Problem], grids.Grid]
     rating: Literal["network", "modularity", "compression"]
-    posterior: PosteriorSettings = PosteriorSettings()
+    uses_link_rate: bool = False
     is_table: bool = False
     is_embedding: bool = False
     only_scales: bool = False
@@ -79,8 +63,6 @@ MIXED = Kind(
     learning_views=("balanced", "quantile"),
     grid=grids.for_mixed,
     rating="compression",
-    # Learners have many indicators to overfit, and averaging more of them pays.
-    posterior=PosteriorSettings(temperature=5.0),
     is_table=True,
 )
 
@@ -93,8 +75,9 @@ VECTORS = Kind(
     learning_views=("smoothed", "embedded"),
     grid=grids.for_vectors,
     rating="modularity",
-    # Candidates are good at many scales and their ratings lie close together. The scale is what is in doubt.
-    posterior=PosteriorSettings(prior_scale=0.08, learned_penalty=3.0, uses_link_rate=True),
+    # Gains on embeddings with subtopics, where both levels rate well and few pairs are must-links. It costs
+    # where many classes meet wrong answers, which then make up most of the must-links.
+    uses_link_rate=True,
     is_embedding=True,
 )
 

@@ -23,7 +23,7 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS, _EXPLORING_PERIOD, _RANDOM_ROW_PERIOD = 6, 12, 6
-_RANDOM_PAIR_PERIOD, _CONVINCED_PERIOD = 2, 4
+_RANDOM_PAIR_PERIOD = 2
 _FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
 _UNLIKELY = 0.04  # an answer is suspect if the other answers give it a lower probability than this
 _FEWEST_MEMBERS = 4  # a group needs this many rows before one of them can look misplaced
@@ -66,9 +66,9 @@ class Questions:
             return np.array([self.pair(answers) or ()], np.intp).reshape(-1, 2)
         known, rng = answers.constraints, np.random.default_rng([self.seed, len(answers.constraints)])
         posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed)
-        # Until something is learned, all candidates may be far off, the more so if none is convincing.
-        period = _CONVINCED_PERIOD if posterior.is_convinced else _RANDOM_PAIR_PERIOD
-        at_random = ((len(known) + np.arange(count)) % period == period - 1) & (not posterior.learned)
+        # Until something is learned, all candidates may be far off, so some pairs are random. That gains
+        # where the clearest clusters are not the classes.
+        at_random = ((len(known) + np.arange(count) + 1) % _RANDOM_PAIR_PERIOD == 0) & (not posterior.learned)
         return disputed_pairs(self.pool, posterior, self._rows, known, answers.unsure(2), at_random, rng)
 
     @one_native_thread()
