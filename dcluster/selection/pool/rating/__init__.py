@@ -19,9 +19,9 @@ from dcluster.selection.pool.rating.network import expected_ari
 from dcluster.selection.pool.rating.stability import stable_merit
 from dcluster.selection.views.views import Views
 
-VERSION = 4  # raise it with any change to the features or the network: stored ratings are then redone
+VERSION = 5  # raise it with any change to the ratings: stored ones are then redone
 
-_PLAIN, _CLEARLY = 0.6, 0.1  # a rating, and its lead over another
+_PLAIN = 0.6  # a rating that shows clear clusters
 
 __all__ = ["VERSION", "expected_ari", "rate"]
 
@@ -44,8 +44,8 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     expected = by_network(views.view("minmax"))
     if not views.is_skewed:
         return expected
-    # A long tail squeezes all other rows together. Tails often mean something too, so they are compressed
-    # only where that shows clear clusters.
+    # A long tail squeezes all other rows together, so compressing it gains on log-normal clusters. In real
+    # tables the tail often means something, and there it gains to ask for clear clusters.
     second, penalty = by_network(views.view("balanced")), [Limits().size_penalty(each) for each in labels]
-    is_clearer = (second * penalty).max() > max(_PLAIN, (expected * penalty).max() + _CLEARLY)
+    is_clearer = (second * penalty).max() > max(_PLAIN, (expected * penalty).max())
     return second if is_clearer else expected

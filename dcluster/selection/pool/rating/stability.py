@@ -26,7 +26,6 @@ MODULARITY_POWER = 1 / 6
 
 _NEIGHBOURS = 15
 _LEAST_SAVING = 0.1  # nats a row: the unit of savings in a table that has none to speak of
-_TABLE_SCALE = 0.5  # a table's plainest groups are its classes far less often than an embedding's are
 
 
 def stable_merit(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np.ndarray:
@@ -42,7 +41,7 @@ def stable_merit(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np
         X, blocks = views.X[rows], views.geometry.blocks
         coder = Compression.of(DiscreteColumns.of(X, blocks), views.scaler("balanced").transform(X))
         savings = np.array(map_threads(coder.saving, codes))
-        merit = _TABLE_SCALE * np.exp((savings - savings.max()) / max(savings.max(), _LEAST_SAVING))
+        merit = np.exp((savings - savings.max()) / max(savings.max(), _LEAST_SAVING))
     scores[rated] = merit * stability(
         mutual_ari(codes), _families([fits[at] for at in rated], views.geometry.view)
     ).clip(min=0.01)
