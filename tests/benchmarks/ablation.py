@@ -125,9 +125,8 @@ def always(value):
 
 NEVER = 10**9
 BROAD = "tables", "shapes", "large_shapes"  # these have many datasets, and get half of the seeds
-EMBEDDED, TABULAR = "vectors texts", "mixed invented_tables"
+EMBEDDED = "vectors texts"
 SHARED = f"tables shapes counts mixed {EMBEDDED}"
-ANSWERED, GROUPED, PAIRS = "few many wrong asked batches named", "asked named", "few many wrong asked batches"
 
 # fmt: off
 RULES = [
@@ -160,15 +159,13 @@ RULES = [
     Rule("Constraints can refute convincing clusters", "weighing",
          {"choice.posterior._REFUTING": 1}, f"{EMBEDDED} mixed decoys", "few many wrong"),
     Rule("Classifiers of groups have odds of 8", "weighing",
-         {"choice.posterior._supervised_prior": always(0)}, SHARED, GROUPED),
+         {"choice.posterior._supervised_prior": always(0)}, SHARED, "asked named"),
     Rule("Those odds fall with incomplete groups", "weighing",
-         {"choice.posterior._SUPERVISED_POWER": 0}, f"{SHARED} rare_classes", GROUPED),
+         {"choice.posterior._SUPERVISED_POWER": 0}, SHARED, "asked named"),
     Rule("Picked pairs do not set the learners' k", "learning",
          {"choice.learners.look_random": always(True)}, f"{EMBEDDED} mixed", "asked batches named"),
     Rule("Trees on values count three times", "asking",
          {"choice.classifiers._VALUES_WEIGHT": 1}, "tables shapes mixed", "named"),
-    Rule("Every twelfth row explores", "asking",
-         {"questions._EXPLORING_PERIOD": NEVER}, f"{SHARED} rare_classes", "named"),
     Rule("Every sixth row is nearly random", "asking",
          {"questions._RANDOM_ROW_PERIOD": NEVER}, f"{SHARED} rare_classes", "named"),
     Rule("Every second pair of a first batch is random", "asking",

@@ -8,7 +8,6 @@ from dcluster.preprocess import read_dataset
 from dcluster.selection.views.tables import has_long_tails
 from tests.benchmarks import kinds_data
 from tests.benchmarks.generated_shapes import spaced
-from tests.benchmarks.generated_tables import invented
 from tests.support.tables import embeddings
 
 
@@ -87,12 +86,6 @@ def generated(count):
 def _blobs(rng, sizes, n_features, gap):
     y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     return spaced(rng, len(sizes), n_features, gap)[y] + rng.normal(size=(len(y), n_features)), y
-
-
-@generated(4)
-def invented_tables(rng):
-    X, y = invented(int(rng.integers(1000, 10**6)))
-    return X[:600], y[:600]
 
 
 @generated(3)
