@@ -21,8 +21,7 @@ _CONVINCING = 0.5  # a candidate with a higher rating is taken to show real clus
 _REFUTING = 0.3  # unless the leader violates more than this share of the constraints
 _LEARNED_PENALTY = 10.0  # the log odds that a learner loses for each unit of rating that it gives up
 _MOST_VOTERS = 8000
-_SUPERVISED_ODDS = 8.0  # of the classifiers against the pool, if the groups tell all
-_SUPERVISED_POWER = 6  # how fast those fall with the rows that are in no group, or alone in one
+_SUPERVISED_ODDS, _SUPERVISED_POWER = 8.0, 6
 _NEGLIGIBLE = 1e-3  # a candidate with less than this share of the leader's weight is left out
 
 
@@ -90,6 +89,7 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
     """Some of the best rated candidates, if their rating is high and the constraints do not refute the first.
 
     The plainest clusters, such as those of a nominal column, need not be the ones that the user means.
+    Letting the constraints refute them gains on such data.
     """
     best = np.argsort(-pool.expected, kind="stable")[:40:4]
     violated = np.count_nonzero(constraints.together(pool.labels[best[:1]]) != constraints.must)
@@ -97,7 +97,11 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
 
 
 def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
-    """The log prior odds of each classifier of the groups, against the other learned candidates."""
+    """The log prior odds of each classifier of the groups, against the other learned candidates.
+
+    High odds gain a little on most data with named rows. They fall fast as rows are in no group or alone in
+    one, which gains where the classes are too many for the answers to have found them all.
+    """
     is_supervised, gains = np.array([each.is_supervised for each in learned]), np.zeros(len(learned))
     shares = prior_weights([e.params["features"] for e in learned if e.is_supervised])
     odds = _SUPERVISED_ODDS * (groups.coverage * groups.completeness) ** _SUPERVISED_POWER
@@ -108,7 +112,7 @@ def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> n
 def _learned_prior(pool: Pool, convincing: np.ndarray, compared_labels: np.ndarray) -> np.ndarray:
     """The learners' log prior. Together they equal the pool, unless they depart from convincing clusters.
 
-    The constraints may not defend those clusters, since suggested pairs leave out what the pool agrees on.
+    This gains on shapes of which only some are named: a classifier would absorb the others.
     """
     learned = compared_labels[len(pool.labels) :]
     ratings = [

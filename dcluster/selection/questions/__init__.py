@@ -23,7 +23,7 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS = 6  # these come from unexplored clusters
-_RANDOM_ROW_PERIOD = 6  # every so many rows, one is nearly random
+_RANDOM_ROW_PERIOD = 6  # every so many rows one is nearly random, which gains on texts and embeddings
 _RANDOM_PAIR_PERIOD = 2
 _FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
 _UNLIKELY = 0.04  # an answer is suspect if the other answers give it a lower probability than this

@@ -1,4 +1,7 @@
-"""Rating a numeric table that clearly has hundreds of clusters, which the network never saw in training."""
+"""Rating a numeric table that clearly has hundreds of clusters, which the network never saw in training.
+
+This gains on blobs from about 150 clusters on, where the network prefers far too few.
+"""
 
 from collections.abc import Sequence
 
