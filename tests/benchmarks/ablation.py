@@ -166,6 +166,8 @@ RULES = [
          {"choice.learners.look_random": always(True)}, f"{EMBEDDED} mixed", "asked batches named"),
     Rule("Trees on values count three times", "asking",
          {"choice.classifiers._VALUES_WEIGHT": 1}, "tables shapes mixed", "named"),
+    Rule("Every twelfth row explores", "asking",
+         {"questions._EXPLORING_PERIOD": NEVER}, f"{SHARED} rare_classes", "named"),
     Rule("Every sixth row is nearly random", "asking",
          {"questions._RANDOM_ROW_PERIOD": NEVER}, f"{SHARED} rare_classes", "named"),
     Rule("Every second pair of a first batch is random", "asking",

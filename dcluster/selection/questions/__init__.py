@@ -23,6 +23,7 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS = 6  # these come from unexplored clusters
+_EXPLORING_PERIOD = 12  # and so does every so many later one, which gains on numeric tables and embeddings
 _RANDOM_ROW_PERIOD = 6  # every so many rows one is nearly random, which gains on texts and embeddings
 _RANDOM_PAIR_PERIOD = 2
 _FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
@@ -128,11 +129,11 @@ class Questions:
     ) -> tuple[int | None, np.ndarray, Guesses | None]:
         """The most ambiguous row that is not `taken`, its probabilities of the groups, and all guesses.
 
-        To find new groups, the first rows come from unexplored clusters, and later some are nearly random.
+        To find new groups, some rows come from the largest unexplored cluster, or are nearly random.
         """
         groups, free = answers.known_groups, np.setdiff1d(self._rows, taken)
         shortlist, weights = rng.permutation(free)[:_SHORTLIST], softmax(self.pool.log_prior)
-        explores = len(taken) < _FIRST_ROWS or groups.n_groups < 2
+        explores = len(taken) < _FIRST_ROWS or groups.n_groups < 2 or len(taken) % _EXPLORING_PERIOD == 0
         guesses = self._guesser.guess(groups, shortlist, rng) if groups.n_groups else None
         if not len(free):
             return None, np.empty(0), guesses
