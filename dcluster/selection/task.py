@@ -26,14 +26,15 @@ from dcluster.selection.explain.records import Records
 from dcluster.selection.large.sample import Sample, needs_sample
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import candidate_fits, given_fit, is_given
-from dcluster.selection.pool.estimators import estimator_fit
+from dcluster.selection.pool.estimators import estimator_fit, rows_of
 from dcluster.selection.pool.fits import Fit, Outcome, compact
-from dcluster.selection.pool.own import OwnCandidates, checked_labeling, warn_of_absent
+from dcluster.selection.pool.own import OwnCandidates, checked_labeling, why_absent
 from dcluster.selection.pool.pool import Pool, RatedFits
 from dcluster.selection.pool.rating import rate
 from dcluster.selection.questions import Questions
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.views import Views
+from dcluster.warn import warn
 
 MIN_ROWS = 4
 
@@ -136,8 +137,9 @@ class Task:
         views, data_hash, own = self.views, self.dataset.data_hash, self.own
         fits = candidate_fits(views, data_hash, self.limits, self.seed, own.entries, own.default_pool)
         fits += [given_fit(name, labels, views, data_hash) for name, labels in own.labelings.items()]
+        given = own.data if own.data is None or not self.sample else rows_of(own.data, self.sample.rows)
         return fits + [
-            estimator_fit(*each, self.dataset, views, self.seed) for each in own.estimators.items()
+            estimator_fit(*each, self.dataset, views, given, self.seed) for each in own.estimators.items()
         ]
 
     def questions(self, pool: Pool | None = None) -> Questions:
@@ -160,8 +162,12 @@ class Task:
         fits, labels = [fit for fit, _ in done], np.array([outcome.labels for _, outcome in done])
         with one_native_thread():
             rated = RatedFits(fits, labels, rate(views, fits, labels, self.seed))
-        pool = Pool.of(rated.eligible(self.limits), views)
-        warn_of_absent(planned, outcomes, pool)
+        try:
+            pool = Pool.of(rated.eligible(self.limits), views)
+        except RunError as error:
+            raise RunError(" ".join([str(error), *why_absent(planned, outcomes, [])])) from None
+        for reason in why_absent(planned, outcomes, pool.fits):
+            warn(reason)
         return FittedTask(
             task=self,
             pool=pool,

@@ -213,17 +213,17 @@ class ClusterSelector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         Returns
         -------
         probabilities : ndarray of shape (n_samples, n_clusters)
-            A column for each cluster, in the order of their numbers. A row's highest is that of the cluster
-            that `predict` gives, unless the row is an outlier.
+            Column j is cluster j, as in `Model.predict_proba`. A row's highest is that of the cluster that
+            `predict` gives, unless the row is an outlier.
         """
         X = self._checked(X)
         if self.model_ is None:
             return self.classifier_.predict_proba(X)
-        return np.vstack(self._parts.apply(self._memberships, X))
+        return self._parts.by_number(np.vstack(self._parts.apply(self._memberships, X)))
 
     @property
     def _n_features_out(self) -> int:
-        return self.n_clusters_
+        return 1 if self.model_ is None else int(self._parts.labeller.clusters[-1]) + 1
 
     def _labels(self, labeller: GapLabeller, matrix: np.ndarray) -> np.ndarray:
         is_fitted, labels = self._fitted_labels(matrix)

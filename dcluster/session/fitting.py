@@ -1,5 +1,6 @@
 """Where a session's fits run: on threads of this process, or on the grid."""
 
+import inspect
 import math
 import os
 from collections import defaultdict
@@ -30,7 +31,7 @@ Take = Callable[[Fit, Outcome], None]
 
 @dataclass(frozen=True)
 class Fitting:
-    """Makes fits of a task, where its options say and within their time budget."""
+    """Runs a task's fits on threads or on Dask workers, within the time budget."""
 
     task: Task
     options: Options
@@ -116,5 +117,8 @@ class Fitting:
 def _own_modules(own: OwnCandidates) -> list[Modules]:
     """The source of the user's estimators that are not installed, for workers that lack it."""
     code = [each for estimator in own.estimators.values() for each in code_of(estimator)]
-    names = {each.__module__ for each in (*code, *(entry.method.estimator for entry in own.entries))}
+    names = {
+        each.__name__ if inspect.ismodule(each) else each.__module__
+        for each in (*code, *(entry.method.estimator for entry in own.entries))
+    }
     return find_modules(names - {"__main__"}, [*dict.fromkeys([os.getcwd(), own.folder or os.getcwd()])])

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -60,7 +60,7 @@ def with_index_as_ids(dataset: Dataset, index: pd.Index) -> Dataset:
     return replace(dataset, ids=ids, id_column=name, is_id_found=False)
 
 
-def own_candidates(given: Any, default_pool: bool, names: RowNames) -> OwnCandidates:
+def own_candidates(given: Any, default_pool: bool, names: RowNames, X: Any = None) -> OwnCandidates:
     """Sort `candidates` into labelings and estimators, or read their file.
 
     An estimator without a name goes by its class.
@@ -71,20 +71,37 @@ def own_candidates(given: Any, default_pool: bool, names: RowNames) -> OwnCandid
         folder = str(Path(given).expanduser().resolve().parent)
         return OwnCandidates(entries=read_candidates(given), folder=folder, default_pool=default_pool)
     given = {} if given is None else [given] if _is_estimator(given) else given
+    given = [*given] if isinstance(given, Iterator) else given
+    if isinstance(given, list | tuple) and given and all(map(_is_named_estimator, given)):
+        given = dict(given)
     if isinstance(given, list | tuple) and any(map(_is_estimator, given)):
         named = [(type(each).__name__ if _is_estimator(each) else i, each) for i, each in enumerate(given)]
         counts = Counter(name for name, _ in named)
         given = {name if counts[name] == 1 else f"{name} {i}": each for i, (name, each) in enumerate(named)}
+    if isinstance(text := next(iter(given.values()), None) if isinstance(given, Mapping) else given, str):
+        raise InputError(
+            f"A candidate is a labeling, an estimator, or the path of a .toml file, not {text!r}."
+        )
     found = {str(name): each for name, each in named_labelings(given, "candidates")}
     estimators = {name: each for name, each in found.items() if _is_estimator(each)}
     if taken := sorted(estimators.keys() & RESERVED_NAMES):
         raise InputError(f"The results use the name {taken[0]!r} themselves. Give the candidate another.")
     labelings = {name: names.classes(each) for name, each in found.items() if name not in estimators}
-    return OwnCandidates(labelings=labelings, estimators=estimators, default_pool=default_pool)
+    data = X.tocsr() if is_sparse(X) else X if isinstance(X, pd.DataFrame | np.ndarray) else None
+    return OwnCandidates(
+        labelings=labelings,
+        estimators=estimators,
+        data=data if estimators else None,
+        default_pool=default_pool,
+    )
 
 
 def is_toml(given: object) -> bool:
     return isinstance(given, str | os.PathLike) and os.fspath(given).lower().endswith(".toml")
+
+
+def _is_named_estimator(pair: Any) -> bool:
+    return isinstance(pair, tuple) and len(pair) == 2 and _is_estimator(pair[1])
 
 
 def _is_estimator(candidate: Any) -> bool:

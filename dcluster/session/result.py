@@ -18,7 +18,7 @@ from dcluster.selection.choice.ranking import ranking_rows
 from dcluster.selection.explain import Card, cards_of
 from dcluster.selection.explain.alternatives import Comparison
 from dcluster.selection.explain.structure import Evidence, evidence_in
-from dcluster.selection.large.all_rows import Labelled, Labelling, overlap_of_all
+from dcluster.selection.large.all_rows import ChunkLabeller, Labelled, overlap_of_all
 from dcluster.selection.large.profiles import Totals
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.model.gaps import GapLabeller
@@ -100,10 +100,10 @@ class Result:
         for name in wanted + ["overlap"] * bool(wanted and len(self.answers.constraints)):
             getattr(self, name)
 
-    def labelling(self, *, with_certainty: bool) -> Labelling:
+    def labelling(self, *, with_certainty: bool) -> ChunkLabeller:
         """What a Dask task needs to label one chunk of sampled data."""
         task, certainty = self.task, self._fitted_certainty if with_certainty else None
-        return Labelling(
+        return ChunkLabeller(
             self._labeller, task.dataset.X[0], task.records.numbers, self.choice.labels, certainty
         )
 

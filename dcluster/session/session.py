@@ -149,7 +149,7 @@ class Session:
                 n_clusters=n_clusters,
                 min_cluster_size=min_cluster_size,
                 outliers=outliers,
-                candidates=own_candidates(candidates, default_pool, names),
+                candidates=own_candidates(candidates, default_pool, names, X),
                 pick=pick,
                 seed=random_state,
                 out=None if out is None else os.fspath(out),

@@ -13,7 +13,7 @@ from sklearn import metrics
 import dcluster
 from dcluster.data.large import chunks
 from dcluster.measures.external import ari
-from dcluster.selection.large.all_rows import Labelling
+from dcluster.selection.large.all_rows import ChunkLabeller
 from dcluster.session.folder import assignments, choice
 from dcluster.session.folder import results as kept
 from tests.page.visits import asking
@@ -90,7 +90,7 @@ def test_an_interrupted_labelling_resumes(run, monkeypatch, one_worker, is_share
 
 @pytest.mark.slow
 def test_ctrl_c_keeps_the_parts_and_another_choice_replaces_them(run, monkeypatch):
-    of_chunk, calls = Labelling.of_chunk, count()
+    of_chunk, calls = ChunkLabeller.of_chunk, count()
 
     def interrupted(self, start, *rest):
         if next(calls):
@@ -99,7 +99,7 @@ def test_ctrl_c_keeps_the_parts_and_another_choice_replaces_them(run, monkeypatc
         return of_chunk(self, start, *rest)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Labelling, "of_chunk", interrupted)
+        patch.setattr(ChunkLabeller, "of_chunk", interrupted)
         assert run(*SELECT)[0] == 1
     assert dcluster.open_results("out").state == "stopped"
     assert (begun := parts())

@@ -2,17 +2,21 @@
 
 import json
 import zipfile
+from functools import partial
+from importlib import import_module, reload
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, Birch, KMeans
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.datasets import make_blobs, make_moons
-from sklearn.decomposition import PCA
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.decomposition import NMF, PCA
+from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
+from sklearn.impute import SimpleImputer
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
@@ -104,6 +108,53 @@ def test_a_pipeline_gets_the_encoded_table_or_the_columns_that_it_encodes_itself
     assert ari(frame.member, among(by_name, frame).labels) == 1
 
 
+@pytest.mark.parametrize("n_rows", [300, estimators.OWN_ROWS + 2000])
+@pytest.mark.parametrize("last", [KMeans(3, n_init=3), GaussianMixture(3, n_init=3), DBSCAN(eps=1)], ids=str)
+def test_rows_that_a_pipeline_never_saw_are_placed_in_its_own_space(last, n_rows, tmp_path):
+    blobs, y = make_blobs(n_rows + 300, centers=[[0, 0], [12, 0], [0, 12]], random_state=0)
+    rows = np.hstack([blobs, np.random.default_rng(0).normal(0, 50, (len(y), 30))])
+    found = among(make_pipeline(make_column_transformer(("passthrough", [0, 1])), last), rows[300:])
+    found.model.save(tmp_path / "model")
+    assert ari(y[300:], found.labels) > 0.99
+    assert ari(y[:300], dcluster.load_model(tmp_path / "model").predict(rows[:300])) > 0.99
+
+
+def test_a_column_transformer_gets_the_frame_as_it_is_and_an_imputer_its_gaps():
+    frame = pd.DataFrame({"constant": 1.0, "a": X[:, 0], "b": X[:, 1], "flag": Y == 1})
+    frame.loc[::3, "b"] = np.nan
+    for pipeline in [
+        make_pipeline(make_column_transformer(("passthrough", [0, 1])), KMeans(2, random_state=0)),
+        make_pipeline(
+            make_column_transformer(("passthrough", make_column_selector(dtype_include=bool))),
+            Birch(threshold=0.1, n_clusters=2),
+        ),
+        make_pipeline(SimpleImputer(strategy="constant", fill_value=99), KMeans(2, random_state=0)),
+    ]:
+        assert ari(clone(pipeline).fit_predict(frame), among(pipeline, frame).labels) == 1
+
+
+def test_a_sparse_matrix_stays_sparse_for_a_step_that_takes_one():
+    y, rng = np.arange(120) % 3, np.random.default_rng(0)
+    counts = csr_array(rng.poisson(0.05 + (np.arange(300) % 3 == y[:, None])))
+    found = among([("topics", make_pipeline(TfidfTransformer(), NMF(3), KMeans(3, n_init=3)))], counts)
+    assert (found.algorithm, ari(y, found.labels), ari(y, found.model.predict(counts))) == ("topics", 1, 1)
+
+
+def test_renaming_a_candidate_changes_no_label():
+    rows = np.random.default_rng(0).uniform(size=(200, 2))
+    first, second = (among({name: KMeans(8, n_init=1)}, rows).labels for name in "ab")
+    assert first.tolist() == second.tolist()
+
+
+def test_an_edit_to_a_function_behind_a_partial_has_it_refitted(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    for column, text in enumerate(["0", "0 + 1"]):
+        (tmp_path / "picking.py").write_text(f"def pick(X, k):\n    return X[:, [{text}]]\n")
+        step = FunctionTransformer(partial(reload(import_module("picking")).pick, k=1))
+        found = among(make_pipeline(step, KMeans(2)), out=tmp_path / "out")
+        assert ari(X[:, column] > 4.5, found.labels) == 1
+
+
 def test_a_pipeline_that_reads_texts_gets_them():
     texts = [f"{topic} number{i}" for i in range(20) for topic in ("card was lost", "late bank transfer")]
     found = among(make_pipeline(TfidfVectorizer(), KMeans(2)), texts, text_model="tfidf")
@@ -158,6 +209,11 @@ def test_one_that_is_left_out_is_named_with_the_reason(estimator, reason):
     assert found.algorithm == "other"
 
 
+def test_if_all_are_left_out_the_error_has_their_reasons():
+    with pytest.raises(dcluster.RunError, match="'KMeans' is left out: it found 3 clusters"):
+        among(KMeans(3), n_clusters=5)
+
+
 def test_a_spent_time_budget_still_gives_a_result():
     with pytest.warns(UserWarning, match="time budget"):
         assert among([KMeans(3), Birch()], time_budget=1e-9).n_pending == 1
@@ -166,9 +222,10 @@ def test_a_spent_time_budget_still_gives_a_result():
 @pytest.mark.parametrize(
     ("candidates", "message"),
     [
-        ({"mine": Birch}, r"is a class. Give an instance: Birch\(\)"),
+        ({"mine": Birch}, r"class Birch. Give an instance: Birch\(\)"),
         ({"mine": make_pipeline(StandardScaler(), PCA())}, "PCA has no fit_predict"),
         ({"truth": Birch()}, "use the name 'truth' themselves"),
+        ({"mine": "kmeans"}, "or the path of a .toml file"),
         (None, "nothing to choose from"),
         ("absent.toml", "There is no file absent.toml"),
     ],
@@ -184,7 +241,7 @@ def test_what_cannot_be_a_candidate_is_refused(candidates, message):
         ({"name": "kmeans", "n_clusters": {"from": "classes"}}, "cannot take a value from the classes"),
         ({"name": "kmeans", "n_cluster": 3}, "Did you mean 'n_clusters'"),
         ({"name": "consensus"}, "fitted to the rows alone"),
-        ({"name": "kmeans", "view": "standrad"}, "Did you mean 'standard'"),
+        ({"name": "kmeans", "view": "standrad"}, "one of raw, "),
         ({"name": "kmeans", "max_rows": 0}, "max_rows"),
         ({"name": "kmeans", "n_clusters": [*range(2, 1200)]}, "the limit is 1,000"),
     ],
@@ -210,7 +267,7 @@ def test_a_jobs_entries_make_the_pool_and_the_choice_that_select_makes_of_them(t
         results.table("ranking").sort_values("rank")[columns].values.tolist()
         == found.ranking[columns].values.tolist()
     )
-    assert (found.algorithm, found.params, ari(Y, found.labels)) == ("birch", {"n_clusters": 3}, 1)
+    assert (found.algorithm, ari(Y, found.labels)) == ("birch", 1)
     assert found.model.predict(pd.read_csv(data)).tolist() == found.labels.tolist()
 
 

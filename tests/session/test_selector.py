@@ -60,6 +60,17 @@ def test_it_can_be_an_inner_step_of_a_pipeline():
     assert dcluster.ClusterSelector(1).fit_transform(X).tolist() == [[1.0]] * 150
 
 
+@pytest.mark.filterwarnings("ignore:The candidate")
+def test_column_j_of_transform_is_cluster_j_also_if_numbers_skip(tmp_path):
+    X, _ = make_blobs(
+        120, centers=[[x, y] for x in (0, 40, 80) for y in (0, 9)], shuffle=False, random_state=0
+    )
+    small.ClusterSelector(6, out=tmp_path).fit(X)
+    selector = small.ClusterSelector(3, out=tmp_path, random_state=1).fit(X)
+    assert selector.transform(X).argmax(axis=1).tolist() == selector.labels_.tolist()
+    assert len(selector.get_feature_names_out()) == selector.labels_.max() + 1 > 3
+
+
 def test_its_candidates_can_be_searched_over_like_any_parameter():
     X, y = make_blobs(90, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
     selector = dcluster.ClusterSelector(candidates=KMeans(2), default_pool=False)

@@ -1,10 +1,11 @@
-"""What k-means and EM keep of a fit, to place any row. It is arrays alone, which a model can save."""
+"""Rules by which a fit places any row. They are arrays alone, which a model can save."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from dcluster.distances import distance_block
+from dcluster.distances.nearest import nearest_rows
 from dcluster.jit import kernel
 from dcluster.parallel import spans
 
@@ -62,7 +63,25 @@ class Mixture:
         return np.array([np.einsum("fr,fr->r", each, each) for each in white])
 
 
-Rule = Centres | Mixture
+@dataclass(frozen=True, eq=False)
+class Prototypes:
+    """A row x gets the label of the point that is nearest to (x - `origin`) `axes`."""
+
+    origin: np.ndarray
+    axes: np.ndarray
+    points: np.ndarray
+    labels: np.ndarray
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        return self.labels[nearest_rows((X - self.origin) @ self.axes, self.points)]
+
+    def keep(self, clusters: np.ndarray) -> "Prototypes":
+        """Those clusters, numbered in that order."""
+        points, numbers = np.nonzero(self.labels[:, None] == clusters)
+        return Prototypes(self.origin, self.axes, self.points[points], numbers)
+
+
+Rule = Centres | Mixture | Prototypes
 
 
 @kernel()

@@ -47,7 +47,7 @@ class Labelled(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Labelling:
+class ChunkLabeller:
     """What a Dask task needs to label a chunk, which has NaN for its gaps.
 
     The sampled `rows` keep their `labels` and `certainty`, since constraints may have moved them. If
@@ -63,7 +63,7 @@ class Labelling:
     def of_all(self, whole: Dataset) -> Labelled:
         """Label every row, in one pass over the chunks."""
         return Labelled.joined(
-            map_chunks(Labelling.of_chunk, self, whole.unfilled, whole.y, label="Labelling")
+            map_chunks(ChunkLabeller.of_chunk, self, whole.unfilled, whole.y, label="Labelling")
         )
 
     def of_chunk(self, start: int, X: np.ndarray, y: np.ndarray | None) -> Labelled:

@@ -18,7 +18,7 @@ from dcluster.selection.views.views import Transformer
 
 
 @dataclass(frozen=True, eq=False)
-class Candidates:
+class SavedCandidates:
     """Some of a pool's candidates, with what they need of the fitted data.
 
     Attributes:
@@ -64,7 +64,7 @@ class Candidates:
 class NewRows(RowBatch):
     """Any encoded rows. Each view, search and labeling of them is computed once."""
 
-    def __init__(self, candidates: Candidates, X: np.ndarray) -> None:
+    def __init__(self, candidates: SavedCandidates, X: np.ndarray) -> None:
         super().__init__()
         self._candidates, self._X = candidates, X
         self._views: dict[str, np.ndarray] = {}

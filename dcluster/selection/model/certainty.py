@@ -9,7 +9,7 @@ from dcluster.data.tables.sampling import sample_rows
 from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.corrections import sharpened
 from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Pooled, RowBatch, VoteTransfer
-from dcluster.selection.model.candidates import Candidates
+from dcluster.selection.model.candidates import SavedCandidates
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 
 _NEIGHBOURS = 8
@@ -26,7 +26,7 @@ class Smoothing:
     view: str
     memberships: np.ndarray
 
-    def smooth(self, own: np.ndarray, rows: RowBatch, candidates: Candidates) -> np.ndarray:
+    def smooth(self, own: np.ndarray, rows: RowBatch, candidates: SavedCandidates) -> np.ndarray:
         count = int(np.clip(self.memberships.shape[1] // (4 * len(self.memberships)), 1, _NEIGHBOURS))
         distances, neighbours = candidates.search(self.view, COMPARED_ROWS).neighbours(
             rows.view(self.view), count
@@ -57,7 +57,7 @@ class Probabilities:
         return cls(transfer, choice.trust.sharpness, smoothing)
 
     def of_rows(
-        self, rows: RowBatch, memberships: np.ndarray, ensemble: Ensemble, candidates: Candidates
+        self, rows: RowBatch, memberships: np.ndarray, ensemble: Ensemble, candidates: SavedCandidates
     ) -> np.ndarray:
         """The probabilities as (clusters, rows), from the ensemble's memberships."""
         total = self.transfer.matrix @ memberships

@@ -15,7 +15,7 @@ from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.clustering import Clustering
 from dcluster.selection.choice.corrections import sharpened
 from dcluster.selection.choice.outliers import OutlierRule
-from dcluster.selection.model.candidates import Candidates, NewRows
+from dcluster.selection.model.candidates import NewRows, SavedCandidates
 from dcluster.selection.model.certainty import Probabilities, favouring
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 from dcluster.selection.views.views import BLOCK_ROWS
@@ -35,7 +35,7 @@ class Labeller:
         fence: The rule that marks outliers, if any are allowed. Saved models fix this name.
     """
 
-    candidates: Candidates
+    candidates: SavedCandidates
     clustering: Clustering
     numbers: np.ndarray
     probabilities: Probabilities
@@ -48,7 +48,7 @@ class Labeller:
     def of(cls, pool: Pool, choice: Choice, rules: Mapping[str, Rule]) -> Self:
         ensemble, view = choice.clustering.ensemble, pool.views.geometry.view
         views = [view, *(features.view for features in ensemble.features.values())]
-        candidates = Candidates.of(pool, ensemble.candidates, views, rules)
+        candidates = SavedCandidates.of(pool, ensemble.candidates, views, rules)
         distinct = np.unique(candidates.sampled(view, COMPARED_ROWS), axis=0)
         gaps = NearestRows(distinct).neighbours(distinct, min(2, len(distinct)))[0][:, -1]
         reach = _REACH * float(np.quantile(gaps, 0.95))

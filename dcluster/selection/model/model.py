@@ -106,10 +106,7 @@ class Model:
             Column j is cluster j, and a row's highest is that of `predict`. If the clusters' numbers skip
             one, there is a further column of zeros for it.
         """
-        found, clusters = np.vstack(self._parts.apply(GapLabeller.memberships, X)), self._labeller.clusters
-        probabilities = np.zeros((len(found), clusters[-1] + 1))
-        probabilities[:, clusters] = found
-        return probabilities
+        return self._parts.by_number(np.vstack(self._parts.apply(GapLabeller.memberships, X)))
 
     def assign(self, X: TableLike | Location) -> pd.DataFrame:
         """The cluster of each row of X, and how certain it is.

@@ -51,6 +51,12 @@ class ModelParts(NamedTuple):
             warn(remarks.warning)
         return values
 
+    def by_number(self, memberships: np.ndarray) -> np.ndarray:
+        """The memberships with cluster j in column j, and zeros for a number that no cluster has."""
+        probabilities = np.zeros((len(memberships), self.labeller.clusters[-1] + 1))
+        probabilities[:, self.labeller.clusters] = memberships
+        return probabilities
+
     def to_bytes(self) -> bytes:
         """The content of the model's file."""
         parts = {"encoder": self.encoder, "labeller": self.labeller, "id": self.id_column}

@@ -31,7 +31,8 @@ class Method:
         defaults: The parameters that can be set, with their defaults.
         subset: Fit on this many random rows, and place the others as new rows.
         has_rule: Whether a fit keeps a rule for new rows. Otherwise they follow their nearest fitted row.
-        is_own: Whether the user added it to the pool of `select`.
+        own_name: Set if the user added it to the pool of `select`. It is hashed in place of the algorithm's
+            name, which is the user's label, so that renaming changes no seed.
     """
 
     algorithm: Algorithm
@@ -39,7 +40,11 @@ class Method:
     defaults: Mapping[str, Any]
     subset: int | None = None
     has_rule: bool = False
-    is_own: bool = False
+    own_name: str | None = None
+
+    @property
+    def is_own(self) -> bool:
+        return self.own_name is not None
 
     @staticmethod
     def of(algorithm: Algorithm, subset: int | None = None) -> "Method":
@@ -117,7 +122,7 @@ class Fit:
         shared = {name: value for name, value in changed.items() if name not in algorithm.cut_parameters}
         content: list[object] = [
             metric.identify(data_hash, versioned(view)),
-            algorithm.name,
+            method.own_name or algorithm.name,
             shared,
             constraints_hash,
             members_hash,

@@ -1,6 +1,6 @@
 """What a user adds to the pool: labelings, estimators, and entries of a TOML file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,8 +13,6 @@ from dcluster.measures.indices.scoring import degeneracy
 from dcluster.selection.pool.candidates import PoolEntry
 from dcluster.selection.pool.estimators import check_estimator
 from dcluster.selection.pool.fits import Fit, Outcome
-from dcluster.selection.pool.pool import Pool
-from dcluster.warn import warn
 
 _MOST_GIVEN_CLUSTERS = 2000
 
@@ -25,6 +23,7 @@ class OwnCandidates:
 
     labelings: Mapping[str, np.ndarray] = field(default_factory=dict)
     estimators: Mapping[str, Any] = field(default_factory=dict)
+    data: Any = None  # the DataFrame, array or sparse matrix as it was passed, for pipelines that read it
     entries: Sequence[PoolEntry] = ()
     folder: str | None = None  # of the entries' file, beside which their modules may lie
     default_pool: bool = True
@@ -50,12 +49,14 @@ def checked_labeling(name: str, labels: np.ndarray) -> np.ndarray:
     return labels
 
 
-def warn_of_absent(planned: Sequence[Fit], outcomes: Mapping[str, Outcome], pool: Pool) -> None:
-    """Say why an estimator or entry of the user's has no candidate in the pool."""
-    wanted, ranked = (
-        {fit.method.algorithm.name for fit in fits if fit.method.is_own} for fits in (planned, pool.fits)
+def why_absent(
+    planned: Sequence[Fit], outcomes: Mapping[str, Outcome], ranked: Sequence[Fit]
+) -> Iterator[str]:
+    """A sentence for each estimator or entry of the user's that has no fit among the `ranked` ones."""
+    wanted, present = (
+        {fit.method.algorithm.name for fit in fits if fit.method.is_own} for fits in (planned, ranked)
     )
-    for name in sorted(wanted - ranked):
+    for name in sorted(wanted - present):
         keys = [fit.key for fit in planned if fit.method.is_own and fit.method.algorithm.name == name]
         made = [outcomes[key] for key in keys if key in outcomes]
         if counts := sorted({int(each.labels.max()) + 1 for each in made if each.labels is not None}):
@@ -63,4 +64,4 @@ def warn_of_absent(planned: Sequence[Fit], outcomes: Mapping[str, Outcome], pool
             reason = f"it found {found}, outside the limits on their number and size"
         else:
             reason = f"its fit failed ({made[0].message})" if made else "the time budget did not suffice"
-        warn(f"The candidate {name!r} is left out: {reason}.")
+        yield f"The candidate {name!r} is left out: {reason}."

@@ -14,7 +14,7 @@ from dcluster.data.large.chunks import map_chunks
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.grid.progress import Progress
 from dcluster.parallel import active_client
-from dcluster.selection.large.all_rows import Labelled, Labelling
+from dcluster.selection.large.all_rows import ChunkLabeller, Labelled
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.session.folder.files import ASSIGNMENTS, assignment_columns
 from dcluster.session.result import Result
@@ -30,7 +30,7 @@ from dcluster.study.sharing import why_not_shared
 class _Writer:
     """What a Dask task needs to write a part. If `location` is None, the client writes it instead."""
 
-    labelling: Labelling
+    labelling: ChunkLabeller
     header: str
     stamp: str
     location: str | None

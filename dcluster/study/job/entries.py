@@ -11,7 +11,8 @@ from dcluster.algorithms.base import Algorithm
 from dcluster.algorithms.common.validation import check_count
 from dcluster.algorithms.registry import accepts, fitting_method, resolve
 from dcluster.errors import InputError, suggest
-from dcluster.preprocess.scaling.views import check_view
+from dcluster.hashing import digest
+from dcluster.preprocess.scaling.views import VIEWS
 from dcluster.selection.pool.candidates import OWN_ROWS, PoolEntry
 from dcluster.selection.pool.fits import Method
 from dcluster.study.job.axes import (
@@ -99,10 +100,14 @@ def parse_candidate(content: Mapping[str, Any]) -> PoolEntry:
     if entry.size > MOST_POINTS:
         raise InputError(f"This entry makes {entry.size:,} fits, and the limit is {MOST_POINTS:,}.")
     with at("view"):
-        view = check_view(content["view"]) if "view" in content else None
+        if (view := content.get("view")) not in (None, *VIEWS):
+            raise InputError(f"It must be one of {', '.join(VIEWS)}, or left out for the data's main view.")
     with at("max_rows"):
         check_count("max_rows", most_rows := content.get("max_rows", OWN_ROWS), least=2)
-    method = replace(entry, algorithm=replace(entry.algorithm, name=entry.shown), is_own=True)
+    algorithm = entry.algorithm
+    if entry.label:
+        algorithm = replace(algorithm, name=entry.label, version=digest(algorithm.version, entry.label))
+    method = replace(entry, algorithm=algorithm, own_name=entry.algorithm.name)
     return PoolEntry(entry.algorithm, method, [*plain_points(entry.axes, "candidate")], view, most_rows)
 
 

@@ -22,7 +22,7 @@ from dcluster.selection.pool.rating.network import MAX_ROWS
 from dcluster.study.inputs.cells import Cell
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import Ledger
-from dcluster.study.stages.index_cells import Labelled
+from dcluster.study.stages.index_cells import StoredFit
 from dcluster.study.stages.scores import BATCH_LABELINGS, measure, named_value
 
 
@@ -72,7 +72,7 @@ class ExpectedAriStage:
         ledger: Ledger,
         inputs: Mapping[str, Input],
         cells: Iterable[Cell],
-        fits: Iterable[Labelled],
+        fits: Iterable[StoredFit],
         seed: int,
     ) -> None:
         self._ledger, self._inputs, self._seed = ledger, inputs, seed
@@ -92,14 +92,14 @@ class ExpectedAriStage:
             for (dataset, view), own in self._references.items()
         }
 
-    def cell(self, fit: Labelled) -> str:
+    def cell(self, fit: StoredFit) -> str:
         if not (metric := self._inputs[fit.dataset].metric_in(fit.view)).has_coordinates:
             raise Undefined(f"it needs Euclidean coordinates, and the metric is {metric.name}")
         if (fit.dataset, fit.view) not in self._pools:
             raise Undefined(self.index.undefined)
         return digest(self._pools[fit.dataset, fit.view], fit.labeling)
 
-    def units(self, missing: dict[str, Labelled]) -> Iterator[Unit]:
+    def units(self, missing: dict[str, StoredFit]) -> Iterator[Unit]:
         by_view = groupby(missing.items(), key=lambda item: (item[1].dataset, item[1].view))
         for (dataset, view), own in by_view:
             wanted, source = {name: fit.labeling for name, fit in own}, self._inputs[dataset]

@@ -9,7 +9,7 @@ from dcluster.measures.indices.partition import Undefined
 from dcluster.study.inputs.ledger import Ledger
 
 
-class Labelled(NamedTuple):
+class StoredFit(NamedTuple):
     """A fit that has labels and a view."""
 
     fit_id: str
@@ -24,19 +24,19 @@ class IndexStage(Protocol):
     @property
     def index(self) -> Index: ...
 
-    def cell(self, fit: Labelled) -> str:
+    def cell(self, fit: StoredFit) -> str:
         """The key under which the fit's value is stored. Raises `Undefined` if the fit can have no value."""
 
-    def units(self, missing: dict[str, Labelled]) -> Iterator[Unit]:
+    def units(self, missing: dict[str, StoredFit]) -> Iterator[Unit]:
         """The units that compute the `missing` values. Each key comes with one fit that has it."""
 
 
-def labelled_fits(ledger: Ledger) -> list[Labelled]:
-    query = f"select {', '.join(Labelled._fields)} from journal.labelled where view is not null"
-    return [Labelled(**row) for row in ledger.rows(f"{query} order by dataset, view, fit_id")]
+def labelled_fits(ledger: Ledger) -> list[StoredFit]:
+    query = f"select {', '.join(StoredFit._fields)} from journal.labelled where view is not null"
+    return [StoredFit(**row) for row in ledger.rows(f"{query} order by dataset, view, fit_id")]
 
 
-def index_cell_rows(stage: IndexStage, fits: Iterable[Labelled]) -> Iterator[dict[str, Any]]:
+def index_cell_rows(stage: IndexStage, fits: Iterable[StoredFit]) -> Iterator[dict[str, Any]]:
     """The rows of the journal's table `index_cells`."""
     for fit in fits:
         row = {"fit_id": fit.fit_id, "name": stage.index.name, "cell": None, "reason": None}
@@ -46,9 +46,9 @@ def index_cell_rows(stage: IndexStage, fits: Iterable[Labelled]) -> Iterator[dic
             yield row | {"reason": str(why)}
 
 
-def missing_units(ledger: Ledger, stage: IndexStage, fits: Sequence[Labelled]) -> Iterator[Unit]:
+def missing_units(ledger: Ledger, stage: IndexStage, fits: Sequence[StoredFit]) -> Iterator[Unit]:
     """The units for the values that the journal lacks."""
-    settled, missing = ledger.settled_cells("cell_values"), dict[str, Labelled]()
+    settled, missing = ledger.settled_cells("cell_values"), dict[str, StoredFit]()
     for fit, row in zip(fits, index_cell_rows(stage, fits), strict=True):
         if row["cell"] and row["cell"] not in settled:
             missing.setdefault(row["cell"], fit)

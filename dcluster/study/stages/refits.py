@@ -24,7 +24,7 @@ from dcluster.study.inputs.cells import Cell
 from dcluster.study.inputs.inputs import Arrays
 from dcluster.study.inputs.ledger import Ledger
 from dcluster.study.stages.fits import RecipeUnit, grouped, seed_globally
-from dcluster.study.stages.index_cells import Labelled
+from dcluster.study.stages.index_cells import StoredFit
 from dcluster.study.stages.overlap import failed_value_rows, value_rows
 from dcluster.study.stages.scores import measure
 
@@ -126,13 +126,13 @@ class StabilityStage:
         self._ledger, self._seed, self._timeout = ledger, seed, timeout
         self._cells = {cell.fit_id: cell for cell in cells}
 
-    def cell(self, fit: Labelled) -> str:
+    def cell(self, fit: StoredFit) -> str:
         cell = self._cells.get(fit.fit_id)
         if cell is None or cell.role == GIVEN or cell.combines or cell.constraint_set is not None:
             raise Undefined(self.index.undefined)
         return digest(measure(self.index), cell.key, self._seed)
 
-    def units(self, missing: dict[str, Labelled]) -> Iterator[Unit]:
+    def units(self, missing: dict[str, StoredFit]) -> Iterator[Unit]:
         cells = {name: self._cells[fit.fit_id] for name, fit in missing.items()}
         for first, group, labels in _with_labels(self._ledger, cells):
             faults = [degeneracy(each.astype(np.int32)) for each in labels]

@@ -16,7 +16,7 @@ from dcluster.measures.external import canonical
 from dcluster.parallel import one_native_thread, spans
 from dcluster.preprocess import fit_view
 from dcluster.preprocess.scaling.scalers import Scaler
-from dcluster.selection.model.candidates import Candidates, NewRows
+from dcluster.selection.model.candidates import NewRows, SavedCandidates
 from dcluster.selection.pool.fits import Outcome, compact
 from dcluster.selection.pool.placing import placer
 from dcluster.study.inputs.inputs import Arrays, Input
@@ -101,7 +101,7 @@ def _labels(subset: _Subset, outcomes: Sequence[Outcome]) -> Iterator[np.ndarray
     placers = {
         i: placer("view", subset.size, np.asarray(each.labels), each.rule) for i, each in enumerate(outcomes)
     }
-    fits = Candidates(
+    fits = SavedCandidates(
         {"view": subset.scaler}, subset.rows, {subset.size: np.arange(len(subset.rows))}, placers
     )
     chunks = [*map_chunks(_of_chunk, fits, subset.source.dataset.X, label="Labelling")]
@@ -109,6 +109,6 @@ def _labels(subset: _Subset, outcomes: Sequence[Outcome]) -> Iterator[np.ndarray
 
 
 @one_native_thread()
-def _of_chunk(fits: Candidates, _: int, X: np.ndarray) -> list[np.ndarray]:
+def _of_chunk(fits: SavedCandidates, _: int, X: np.ndarray) -> list[np.ndarray]:
     rows = NewRows(fits, X)
     return [compact(each.place(rows)) for each in fits.placers.values()]

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dcluster.algorithms.multiobjective.collaborative.results import Result, Workshop, similarity
+from dcluster.algorithms.multiobjective.collaborative.results import MemberResult, Workshop, similarity
 
 PATIENCE = 5
 """How many changes in a row may fail to beat the best global agreement before they are undone."""
 
-State = tuple[Result, ...]
+State = tuple[MemberResult, ...]
 
 
 class Conflict(NamedTuple):
@@ -20,8 +20,8 @@ class Conflict(NamedTuple):
 
     i: int
     j: int
-    own: Result
-    other: Result
+    own: MemberResult
+    other: MemberResult
     cluster: int
 
 
@@ -39,9 +39,9 @@ class Negotiation:
     quality_weight: float
     threshold: float
     allowed: range  # numbers of clusters
-    _compared: dict[tuple[Result, Result], _Comparison] = field(default_factory=dict)
+    _compared: dict[tuple[MemberResult, MemberResult], _Comparison] = field(default_factory=dict)
 
-    def compare(self, a: Result, b: Result) -> _Comparison:
+    def compare(self, a: MemberResult, b: MemberResult) -> _Comparison:
         if (a, b) not in self._compared:
             forth, back = (s.max(axis=1) for s in similarity(a, b))
             likeness = float(forth.mean() + back.mean()) / 2
@@ -49,7 +49,7 @@ class Negotiation:
             self._compared[b, a] = _Comparison(back, likeness)
         return self._compared[a, b]
 
-    def local_agreement(self, a: Result, b: Result) -> float:
+    def local_agreement(self, a: MemberResult, b: MemberResult) -> float:
         """gamma, in [0, 1]: a weighted mean of how alike two results are and how good."""
         weight = self.quality_weight
         return (1 - weight) * self.compare(a, b).likeness + weight * (a.quality + b.quality) / 2
@@ -98,7 +98,7 @@ class Negotiation:
             i, j = pairs[pair]
             yield Conflict(i, j, state[i], state[j], cluster)
 
-    def _resolve(self, conflict: Conflict) -> tuple[Result, Result]:
+    def _resolve(self, conflict: Conflict) -> tuple[MemberResult, MemberResult]:
         """The pair of highest local agreement among the two results and their changed forms."""
         i, _, own, other, cluster = conflict
         parts = np.flatnonzero(similarity(own, other)[0][cluster] > self.threshold)
@@ -112,7 +112,7 @@ class Negotiation:
             owns.append(self.workshop.recluster(own, cluster))
         return max(product(owns, others), key=lambda pair: self.local_agreement(*pair))
 
-    def _may_change(self, result: Result, by: int) -> bool:
+    def _may_change(self, result: MemberResult, by: int) -> bool:
         """Whether the number of clusters may rise or fall by so much. Out of range, it may move back."""
         count = result.n_clusters + by
         return count < self.allowed.stop if by > 0 else count >= self.allowed.start

@@ -14,7 +14,7 @@ from dcluster.measures.external import canonical
 
 
 @dataclass(frozen=True, eq=False)
-class Result:
+class MemberResult:
     """A partition of all rows. Equal partitions are one object, so results compare and hash by identity."""
 
     labels: np.ndarray
@@ -22,7 +22,7 @@ class Result:
     quality: float
 
 
-def similarity(a: Result, b: Result) -> tuple[np.ndarray, np.ndarray]:
+def similarity(a: MemberResult, b: MemberResult) -> tuple[np.ndarray, np.ndarray]:
     """S(A, B) for the clusters A of `a` and B of `b`, and S(B, A), each with a row per first argument.
 
     S(A, B) = rho(A) |A and B| / |B| is in [0, 1], where rho(A), the sum over B of (|A and B| / |A|)^2,
@@ -40,18 +40,18 @@ class Workshop:
     X: np.ndarray
     quality: Callable[[np.ndarray], float]
     seed: int
-    _results: dict[bytes, Result] = field(default_factory=dict)
+    _results: dict[bytes, MemberResult] = field(default_factory=dict)
     _changes: dict[tuple, Any] = field(default_factory=dict)
 
-    def result(self, labels: np.ndarray) -> Result:
+    def result(self, labels: np.ndarray) -> MemberResult:
         labels = canonical(labels)
         key = labels.astype(np.min_scalar_type(labels.max())).tobytes()
         if key not in self._results:
             compact = np.frombuffer(key, np.min_scalar_type(labels.max()))
-            self._results[key] = Result(compact, int(labels.max()) + 1, self.quality(labels))
+            self._results[key] = MemberResult(compact, int(labels.max()) + 1, self.quality(labels))
         return self._results[key]
 
-    def merge(self, result: Result, clusters: np.ndarray) -> Result:
+    def merge(self, result: MemberResult, clusters: np.ndarray) -> MemberResult:
         """Join some clusters into one."""
         key = "merge", result, clusters.tobytes()
         if key not in self._changes:
@@ -60,7 +60,7 @@ class Workshop:
             )
         return self._changes[key]
 
-    def split(self, result: Result, cluster: int, n_parts: int, estimator: Any) -> Result:
+    def split(self, result: MemberResult, cluster: int, n_parts: int, estimator: Any) -> MemberResult:
         """Divide a cluster with the estimator, or with k-means if that cannot be told a number of parts."""
         rows = result.labels == cluster
         key = "split", np.packbits(rows).tobytes(), n_parts, id(estimator)
@@ -74,7 +74,7 @@ class Workshop:
         labels[rows] = result.n_clusters + self._changes[key]
         return self.result(labels)
 
-    def recluster(self, result: Result, cluster: int) -> Result:
+    def recluster(self, result: MemberResult, cluster: int) -> MemberResult:
         """Delete a cluster, and give each of its rows to the nearest of the other centroids."""
         key = "recluster", result, cluster
         if key not in self._changes:
