@@ -14,7 +14,7 @@ _ATTACHED = 0.2  # a cluster is ambiguous if its rows are this likely to belong 
 
 @dataclass(frozen=True)
 class Blend:
-    """A partition of some rows, as a linear rule that assigns any row.
+    """A consensus clustering, stored as a linear classifier on the candidates' votes.
 
     The product of two rows' `votes` is the probability that they are together.
 

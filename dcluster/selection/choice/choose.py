@@ -72,7 +72,7 @@ class Choice:
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Each row's cluster, or -1 for an outlier. A row of which nothing is known is in the largest."""
+        """Each row's cluster, or -1 for an outlier. A row of only gaps gets the largest cluster."""
         labels, links = np.where(self.is_outlier, np.int32(-1), self.nearest), self.chooser.constraints
         if len(blank := self.chooser.pool.views.blank):
             unknown = np.setdiff1d(blank, np.vstack([links.must_link, links.cannot_link]))

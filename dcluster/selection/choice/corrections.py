@@ -35,7 +35,7 @@ def correct(
     constraints: ConstraintSet,
     judging: WeightedConstraints,
 ) -> tuple[np.ndarray, Trust]:
-    """The labels once the constraints have moved their own rows, and the trust estimated on `judging`."""
+    """Relabel constrained rows by belief propagation. Also returns the trust, estimated on `judging`."""
     weighted = WeightedConstraints.of(constraints)
     rows = np.unique(weighted.pairs)
     blocks = FittedRows.in_blocks(pool, rows)

@@ -81,7 +81,7 @@ class Pooled:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The number of its fits, and of their clusters."""
+        """The member's number of fits, and its number of clusters."""
         return 1, self.n_clusters
 
 
@@ -94,7 +94,7 @@ class Learned:
 
     @property
     def shape(self) -> tuple[int, int]:
-        """The number of its fits, and of their clusters."""
+        """The member's number of fits, and its number of clusters."""
         return self.model.shape
 
 

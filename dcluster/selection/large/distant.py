@@ -113,7 +113,7 @@ def distant_groups(
 
 
 def islands_of(groups: list[DistantGroup], scaler: Transformer, sampled: np.ndarray) -> Islands:
-    """The groups as balls, with the range of the `sampled` rows that are in none."""
+    """A ball around each distant group, and each feature's range over the other `sampled` rows."""
     centres, radii = np.array([g.centre for g in groups]), np.array([g.radius for g in groups])
     balls = Islands(scaler, centres, radii, sampled.min(axis=0), sampled.max(axis=0))
     others = sampled[balls.of_rows(sampled) < 0]

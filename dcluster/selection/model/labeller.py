@@ -105,7 +105,7 @@ class Labeller:
         return np.where(self.fence.excludes(rows.view(self.fence.view), slots), np.int32(-1), labels)
 
     def _memberships(self, rows: NewRows) -> np.ndarray:
-        """The probabilities, as (clusters, rows). A cluster without fitted rows yields to the likeliest."""
+        """The probabilities, as (clusters, rows), adjusted so that each row's label has the highest."""
         ensemble = self.clustering.ensemble
         voters = ensemble.memberships(rows)
         labels = self.numbers[self.clustering.place(rows, voters)]

@@ -81,7 +81,7 @@ class Comparisons:
                 yield from (self._with(row, other) for row in free[np.argsort(-self._reliability[free])[:1]])
 
     def _with(self, row: int, group: int) -> Pair | None:
-        """The row, and the most reliable member of the group that it has not been compared with."""
+        """The next pair for a row: with the group's most reliable member that it has not met yet."""
         groups = self._groups
         met = groups.links.indices[slice(*groups.links.indptr[row : row + 2])]
         if not len(members := np.setdiff1d(np.flatnonzero(groups.chains == group), np.append(met, row))):

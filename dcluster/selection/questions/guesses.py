@@ -60,7 +60,7 @@ class Guesser:
         return Guesses(known, found[len(judged) :], weights)
 
     def unexplored(self, rows: np.ndarray, seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Score `rows` by the root of their cluster's size, in the candidates where it has no `seen` row."""
+        """A score for `rows` that is high in large clusters which hold no `seen` row."""
         labels, each = self._pool.labels, np.arange(len(weights))[:, None]
         worth = np.sqrt(self._sizes) * weights[:, None]
         worth[each, labels[:, seen]] = 0

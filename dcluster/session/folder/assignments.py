@@ -42,7 +42,7 @@ class _Writer:
     def of_chunk(
         self, start: int, X: np.ndarray, y: np.ndarray | None, ids: np.ndarray | None, stored: bytes | None
     ) -> tuple[int, Labelled, str, bytes | None]:
-        """Label a chunk. Returns its start and totals, its part's checksum, and the part if unstored."""
+        """Label a chunk. Returns its start, totals and checksum, and bytes for the client to write."""
         ids, content = np.arange(start, start + len(X)) if ids is None else ids, None
         folder = Folder(self.location) if self.location else None
         stored = folder.read(self.name(start)) if folder else stored

@@ -77,7 +77,7 @@ class Origin(BaseModel):
         return self.model_copy(update={"data": dataset.data_hash}) if is_earlier else self
 
     def _ids_in(self, dataset: Dataset) -> Any:
-        """The ids that the names refer to. Without keys, a new --id is taken as the old one, renamed."""
+        """The ids by which the file names rows, or None. Without keys, a new --id counts as the old."""
         if self.id_column is None or self.id_column == id_column_of(dataset):
             return None if self.id_column is None else dataset.ids
         if self.id_column in dataset.column_names:
@@ -106,7 +106,7 @@ def write_origin(folder: Folder, name: str, origin: Origin | None) -> None:
 
 
 def replacing(origin: Origin, former: Origin, content: bytes) -> Origin:
-    """The origin to record before a file with that `content` is replaced, so that a kill mixes nothing up."""
+    """An origin that fits the old `content` and the new, in case the process dies between two writes."""
     return origin.model_copy(update={"replaces": (checksum(content), former)})
 
 

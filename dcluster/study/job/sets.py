@@ -87,7 +87,7 @@ class Draw:
         return y
 
     def reversed_links(self, count: int) -> np.ndarray:
-        """Which of `count` answers are wrong. A larger share reverses those of a smaller one too."""
+        """A mask of the answers to flip. Those flipped at a low error rate are flipped at a higher too."""
         return deepcopy(self.rng).permutation(count) < round(self.wrong * count)
 
 
