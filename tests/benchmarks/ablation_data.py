@@ -49,6 +49,11 @@ def vectors(seed):
     return shuffled(kinds_data.vectors(), 2000, seed)
 
 
+def many_classes(seed):
+    """The vectors with over 50 classes, with all their rows."""
+    return (each for each in shuffled(kinds_data.vectors(), None, seed) if each[2].max() >= 50)
+
+
 def _parquets(folder):
     for path in kinds_data.shared(f"{folder}/*.parquet"):
         table = pd.read_parquet(path)

@@ -46,14 +46,17 @@ def log_evidence(together: np.ndarray, shares: np.ndarray, constraints: Weighted
     return logsumexp(fits + _LOG_PRIOR[u] + _LOG_PRIOR[v], axis=1)
 
 
-def log_scale_fit(together: np.ndarray, constraints: WeightedConstraints) -> np.ndarray:
+def log_scale_fit(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> np.ndarray:
     """A log weight for each candidate: how well its granularity matches the share of must-links.
 
     `log_evidence` hardly penalises a candidate that is several times too coarse, if it keeps all must-links.
-    One of the right granularity joins about as many of the pairs as are must-links.
+    One of the right granularity joins about as many of the pairs as are must-links. If the pairs look random,
+    a candidate's share of all pairs estimates that number with less noise. That gains on embeddings of many
+    classes, where few random pairs are joined.
     """
     n_must = constraints.weights @ constraints.must + 0.5
-    n_joined = together @ constraints.weights + 0.5
+    as_given, at_random = together @ constraints.weights, shares * constraints.weights.sum()
+    n_joined = (at_random if look_random(together, shares, constraints) else as_given) + 0.5
     return -(np.log(n_must / n_joined) ** 2) / (2 * (_SCALE_SPREAD**2 + 1 / n_must))
 
 

@@ -52,7 +52,7 @@ class Posterior:
         self.compared = FittedRows(pool, pool.compared_rows)
         self.compared_labels = pool.labels[:, pool.compared_rows]
         self.together = weighted.together(pool.labels)
-        self.scores = log_evidence(self.together, pool.shares, weighted)
+        self.scores, shares = log_evidence(self.together, pool.shares, weighted), pool.shares
         self.learned, self._features = (
             learn(pool, self.scores, weighted, groups, limits, seed) if learns else ([], {})
         )
@@ -63,7 +63,8 @@ class Posterior:
             held_out = np.array([each.held_out for each in self.learned])
             self.compared_labels = np.vstack([self.compared_labels, labels])
             self.together = np.vstack([self.together, held_out])
-            self.scores = np.append(self.scores, log_evidence(held_out, together_share(labels), weighted))
+            shares = np.append(shares, own := together_share(labels))
+            self.scores = np.append(self.scores, log_evidence(held_out, own, weighted))
         convincing = _convincing(pool, weighted)
         pooled_prior = pool.log_prior - logsumexp(pool.log_prior)
         prior = np.append(pooled_prior, _learned_prior(pool, convincing, self.compared_labels))
@@ -71,7 +72,7 @@ class Posterior:
         if groups:
             logs[len(pool.labels) :] += _supervised_prior(self.learned, groups)
         if pool.kind.uses_link_rate and not weighted.must.all():
-            logs += log_scale_fit(self.together, weighted)
+            logs += log_scale_fit(self.together, shares, weighted)
         self.weights = softmax(logs)
 
     def ensemble(self, weights: np.ndarray, size: int) -> Ensemble:

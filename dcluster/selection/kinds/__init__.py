@@ -23,6 +23,7 @@ class Kind:
         grid: Lists the pool's algorithms and parameters, by view.
         rating: How candidates are rated without constraints: by the trained network, or by their stability
             times their modularity or their compression of the table.
+        prior_scale: The lead in rating that makes a candidate e times as likely a priori.
         uses_link_rate: Whether the share of must-links counts as evidence of the number of clusters.
         is_table: Whether the main view keeps the data's columns.
         is_embedding: Whether long vectors dominate the distances.
@@ -36,6 +37,7 @@ class Kind:
     learning_views: tuple[str, ...]
     grid: Callable[[grids.Problem], grids.Grid]
     rating: Literal["network", "modularity", "compression"]
+    prior_scale: float = 0.25
     uses_link_rate: bool = False
     is_table: bool = False
     is_embedding: bool = False
@@ -75,6 +77,8 @@ VECTORS = Kind(
     learning_views=("smoothed", "embedded"),
     grid=grids.for_vectors,
     rating="modularity",
+    # Ratings lie close together here. A sharper prior gains on embeddings of many classes, with few pairs.
+    prior_scale=0.08,
     # Gains on embeddings with subtopics, where both levels rate well and few pairs are must-links. It costs
     # where many classes meet wrong answers, which then make up most of the must-links.
     uses_link_rate=True,

@@ -22,7 +22,6 @@ from dcluster.selection.views.views import Views
 
 COMPARED_ROWS = 2000
 
-_PRIOR_SCALE = 0.25  # the lead in rating that makes a candidate e times as likely a priori
 _ROUGH_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12)
 _AS_GOOD, _SAME = 0.01, 0.95  # a difference in expected ARI, and an ARI between two fits
 
@@ -122,7 +121,7 @@ class Pool(RatedFits):
     @property
     def log_prior(self) -> np.ndarray:
         """Each candidate's unnormalised log probability before any constraint."""
-        return self.expected / _PRIOR_SCALE
+        return self.expected / self.kind.prior_scale
 
     @cached_property
     def n_clusters(self) -> np.ndarray:
