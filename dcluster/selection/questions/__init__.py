@@ -23,7 +23,7 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS = 6  # these come from unexplored clusters
-_EXPLORING_PERIOD = 12  # and so does every so many later one, which gains on numeric tables and embeddings
+_EXPLORING_PERIOD = 12  # and so does every twelfth, which gains a little on numeric tables and embeddings
 _RANDOM_ROW_PERIOD = 6  # every so many rows one is nearly random, which gains on texts and embeddings
 _RANDOM_PAIR_PERIOD = 2
 _FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
