@@ -79,9 +79,7 @@ def own_candidates(given: Any, default_pool: bool, names: RowNames, X: Any = Non
         counts = Counter(name for name, _ in named)
         given = {name if counts[name] == 1 else f"{name} {i}": each for i, (name, each) in enumerate(named)}
     if isinstance(text := next(iter(given.values()), None) if isinstance(given, Mapping) else given, str):
-        raise InputError(
-            f"A candidate is a labeling, an estimator, or the path of a .toml file, not {text!r}."
-        )
+        raise InputError(f"candidates must be labels, estimators, or the path of a .toml file, not {text!r}.")
     found = {str(name): each for name, each in named_labelings(given, "candidates")}
     estimators = {name: each for name, each in found.items() if _is_estimator(each)}
     if taken := sorted(estimators.keys() & RESERVED_NAMES):
