@@ -106,12 +106,11 @@ class Fitting:
             units = (FitGroup.of({fit.key: fit for fit in group}, source, _TIMEOUT) for group in some)
             grid.run(stage, units, lambda _: source.shared(), deadline=deadline)
 
-        essential = self._essential
-        first = [group for group in groups if self.deadline < math.inf and group[0].group in essential]
+        first = self._essential if self.deadline < math.inf else set()
         modules = _own_modules(self.task.own)
         with LazyGrid(self.options.where, sink, self.options.progress, modules=modules) as grid:
-            run("essential fits", first, math.inf)
-            run("fits", [group for group in groups if group not in first], self.deadline)
+            run("essential fits", [group for group in groups if group[0].group in first], math.inf)
+            run("fits", [group for group in groups if group[0].group not in first], self.deadline)
 
 
 def _own_modules(own: OwnCandidates) -> list[Modules]:

@@ -61,26 +61,13 @@ def with_index_as_ids(dataset: Dataset, index: pd.Index) -> Dataset:
 
 
 def own_candidates(given: Any, default_pool: bool, names: RowNames, X: Any = None) -> OwnCandidates:
-    """Sort `candidates` into labelings and estimators, or read their file.
-
-    An estimator without a name goes by its class.
-    """
+    """Sort `candidates` into labelings and estimators, or read their file."""
     if is_toml(given):
         from dcluster.study.job.files import read_candidates  # with the indices and all else of a job
 
         folder = str(Path(given).expanduser().resolve().parent)
         return OwnCandidates(entries=read_candidates(given), folder=folder, default_pool=default_pool)
-    given = {} if given is None else [given] if _is_estimator(given) else given
-    given = [*given] if isinstance(given, Iterator) else given
-    if isinstance(given, list | tuple) and given and all(map(_is_named_estimator, given)):
-        given = dict(given)
-    if isinstance(given, list | tuple) and any(map(_is_estimator, given)):
-        named = [(type(each).__name__ if _is_estimator(each) else i, each) for i, each in enumerate(given)]
-        counts = Counter(name for name, _ in named)
-        given = {name if counts[name] == 1 else f"{name} {i}": each for i, (name, each) in enumerate(named)}
-    if isinstance(text := next(iter(given.values()), None) if isinstance(given, Mapping) else given, str):
-        raise InputError(f"candidates must be labels, estimators, or the path of a .toml file, not {text!r}.")
-    found = {str(name): each for name, each in named_labelings(given, "candidates")}
+    found = _by_name(given)
     estimators = {name: each for name, each in found.items() if _is_estimator(each)}
     if taken := sorted(estimators.keys() & RESERVED_NAMES):
         raise InputError(f"The results use the name {taken[0]!r} themselves. Give the candidate another.")
@@ -92,6 +79,21 @@ def own_candidates(given: Any, default_pool: bool, names: RowNames, X: Any = Non
         data=data if estimators else None,
         default_pool=default_pool,
     )
+
+
+def _by_name(given: Any) -> dict[str, Any]:
+    """Each candidate by its name. An estimator without one goes by its class, and a labeling by position."""
+    given = {} if given is None else [given] if _is_estimator(given) else given
+    given = [*given] if isinstance(given, Iterator) else given
+    if isinstance(given, list | tuple) and given and all(map(_is_named_estimator, given)):
+        given = dict(given)
+    if isinstance(given, list | tuple) and any(map(_is_estimator, given)):
+        named = [(type(each).__name__ if _is_estimator(each) else i, each) for i, each in enumerate(given)]
+        counts = Counter(name for name, _ in named)
+        given = {name if counts[name] == 1 else f"{name} {i}": each for i, (name, each) in enumerate(named)}
+    if isinstance(text := next(iter(given.values()), None) if isinstance(given, Mapping) else given, str):
+        raise InputError(f"candidates must be labels, estimators, or the path of a .toml file, not {text!r}.")
+    return {str(name): each for name, each in named_labelings(given, "candidates")}
 
 
 def is_toml(given: object) -> bool:

@@ -96,9 +96,12 @@ class Result:
     def compute_passes(self) -> None:
         """Make the passes over all rows now, as far as their results fit in memory."""
         n_rows = len(self.task.whole.X)
-        wanted = ["certainty"] * (n_rows <= MOST_HELD) + ["totals"] * (n_rows <= MOST_LABELLED_AT_ONCE)
-        for name in wanted + ["overlap"] * bool(wanted and len(self.answers.constraints)):
-            getattr(self, name)
+        if n_rows <= MOST_HELD:
+            _ = self.certainty  # first, since its pass gives the totals too
+        if n_rows <= MOST_LABELLED_AT_ONCE:
+            _ = self.totals
+            if len(self.answers.constraints):
+                _ = self.overlap
 
     def labelling(self, *, with_certainty: bool) -> ChunkLabeller:
         """What a Dask task needs to label one chunk of sampled data."""
