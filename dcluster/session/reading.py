@@ -86,6 +86,9 @@ def _by_name(given: Any) -> dict[str, Any]:
     given = {} if given is None else [given] if _is_estimator(given) else given
     given = [*given] if isinstance(given, Iterator) else given
     if isinstance(given, list | tuple) and given and all(map(_is_named_estimator, given)):
+        name, count = Counter(name for name, _ in given).most_common(1)[0]
+        if count > 1:
+            raise InputError(f"Two candidates are named {name!r}. Give one another name.")
         given = dict(given)
     if isinstance(given, list | tuple) and any(map(_is_estimator, given)):
         named = [(type(each).__name__ if _is_estimator(each) else i, each) for i, each in enumerate(given)]

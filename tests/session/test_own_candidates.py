@@ -226,6 +226,7 @@ def test_a_spent_time_budget_still_gives_a_result():
         ({"mine": make_pipeline(StandardScaler(), PCA())}, "PCA has no fit_predict"),
         ({"truth": Birch()}, "use the name 'truth' themselves"),
         ({"mine": "kmeans"}, "or the path of a .toml file"),
+        ([("mine", Birch()), ("mine", KMeans())], "Two candidates are named 'mine'"),
         (None, "nothing to choose from"),
         ("absent.toml", "There is no file absent.toml"),
     ],
