@@ -13,16 +13,17 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, Birch, KMeans
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import load_wine, make_blobs, make_moons
 from sklearn.decomposition import NMF, PCA
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import adjusted_rand_score as ari
-from sklearn.mixture import GaussianMixture
+from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 import dcluster
+from dcluster.algorithms import KPrototypes
 from dcluster.selection.pool import estimators
 from tests.support.runs import dcluster as command
 from tests.support.runs import write_job
@@ -93,6 +94,19 @@ def test_kmeans_places_new_rows_by_its_centres_also_from_a_stored_fit(scaler, tm
     assert found.algorithm == type(estimator).__name__
 
 
+@pytest.mark.parametrize("before", [[], [StandardScaler()], [StandardScaler(), PCA(3)]], ids=len)
+@pytest.mark.parametrize("covariance", ["full", "tied", "diag", "spherical"])
+@pytest.mark.parametrize("mixture", [GaussianMixture, BayesianGaussianMixture])
+def test_a_saved_mixture_places_new_rows_as_its_own_predict_does(mixture, covariance, before, tmp_path):
+    wine = load_wine().data
+    new = wine + np.random.default_rng(0).normal(0, wine.std(axis=0) / 2, wine.shape)
+    estimator = mixture(n_components=3, covariance_type=covariance, random_state=0)
+    estimator = make_pipeline(*before, estimator) if before else estimator
+    among(estimator, wine, min_cluster_size=1).model.save(tmp_path / "model")
+    expected = clone(estimator).fit(wine).predict(new)
+    assert ari(expected, dcluster.load_model(tmp_path / "model").predict(new)) == 1
+
+
 def test_constraints_choose_between_estimators():
     rows, y = make_moons(300, noise=0.05, random_state=0)
     found = among([KMeans(2), DBSCAN(eps=0.25), DBSCAN(eps=0.06)], rows, **hints(y, 40))
@@ -131,6 +145,13 @@ def test_a_column_transformer_gets_the_frame_as_it_is_and_an_imputer_its_gaps():
         make_pipeline(SimpleImputer(strategy="constant", fill_value=99), KMeans(2, random_state=0)),
     ]:
         assert ari(clone(pipeline).fit_predict(frame), among(pipeline, frame).labels) == 1
+
+
+def test_a_last_step_may_take_categories():
+    frame = pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": np.array(["p", "q", "r"])[Y]})
+    columns = make_column_transformer(("passthrough", ["a", "kind"])).set_output(transform="pandas")
+    found = among(make_pipeline(columns, KPrototypes(3)), frame[50:])
+    assert ari(Y, found.model.predict(frame)) == 1
 
 
 def test_a_sparse_matrix_stays_sparse_for_a_step_that_takes_one():

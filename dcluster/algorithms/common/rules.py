@@ -33,7 +33,7 @@ class Mixture:
 
     Attributes:
         means: (components, features).
-        whiteners: Each W, as (components, features, features), or its diagonal. A shared W is given once.
+        whiteners: Each W, as (components, axes, features), or its diagonal. A shared W is given once.
         offsets: The log of the weight times the density at the mean.
     """
 

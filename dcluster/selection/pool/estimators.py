@@ -18,7 +18,7 @@ from sklearn.utils import InputTags, get_tags
 
 from dcluster.algorithms.base import Algorithm
 from dcluster.algorithms.common.clusterer import Inductive
-from dcluster.algorithms.common.rules import Centres
+from dcluster.algorithms.common.rules import Centres, Mixture, Rule
 from dcluster.algorithms.registry import class_version, source_version
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest, digest
@@ -44,14 +44,14 @@ class Adapter:
             fitted.set_params(**dict.fromkeys(seeds, self.random_state))
         self.labels_ = labels = np.asarray(fitted.fit_predict(rows))
         *before, last = _steps(fitted)
-        centres = last.cluster_centers_ if _is_kmeans(last) else None
         if not before and self.rows is None:
-            self.rule_ = rule_of(fitted) if centres is None else Centres(centres)
+            self.rule_ = _rule(last)
         elif labels.dtype.kind in "biu" and (kept := labels >= 0).sum() > 3:
             for step in before:
                 rows = step.transform(rows)
-            Z = sparse.csr_array(rows) if sparse.issparse(rows) else np.asarray(rows, np.float64)
-            self.rule_ = stand_in(X[kept], Z[kept], labels[kept], centres)
+            Z = _numbers(rows)
+            has_categories = Z.shape != np.shape(rows)  # which the last step's rule codes in its own way
+            self.rule_ = stand_in(X[kept], Z[kept], labels[kept], None if has_categories else _rule(last))
             if not kept.all():  # noise joins the cluster that is nearest in the pipeline's own space
                 self.labels_ = np.where(kept, labels, self.rule_.predict(X))
         return self
@@ -75,10 +75,7 @@ def estimator_fit(name: str, estimator: Any, dataset: Dataset, views: Views, giv
         estimator=Adapter,
         defaults={"random_state": None},
         subset=size,
-        has_rule=len(steps) > 1
-        or rows is not None
-        or isinstance(steps[0], Inductive)
-        or _is_kmeans(steps[0]),
+        has_rule=len(steps) > 1 or rows is not None or _has_rule(steps[0]),
         own_name="estimator",
     )
     fit = Fit.of(method, {}, "raw", views.geometry.identify(dataset.data_hash), seed=seed)
@@ -110,10 +107,34 @@ def check_estimator(name: str, estimator: Any) -> None:
         raise InputError(f"The candidate {name!r} does not cluster: {last} has no fit_predict method.")
 
 
-def _is_kmeans(estimator: Any) -> bool:
-    from sklearn.cluster import KMeans, MiniBatchKMeans  # which takes a while, and most runs need neither
+def _has_rule(estimator: Any) -> bool:
+    """Whether it predicts by parameters that a `Rule` can hold."""
+    from sklearn.cluster import KMeans, MiniBatchKMeans  # these take a while, and most runs need none
+    from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
 
-    return isinstance(estimator, KMeans | MiniBatchKMeans)
+    known = KMeans | MiniBatchKMeans | GaussianMixture | BayesianGaussianMixture
+    return isinstance(estimator, Inductive | known)
+
+
+def _rule(fitted: Any) -> Rule | None:
+    if isinstance(fitted, Inductive) or not _has_rule(fitted):
+        return rule_of(fitted)
+    if hasattr(fitted, "cluster_centers_"):
+        return Centres(fitted.cluster_centers_)
+    means, factors = fitted.means_, fitted.precisions_cholesky_
+    if fitted.covariance_type in ("full", "tied"):
+        whiteners = factors.reshape(-1, *factors.shape[-2:]).swapaxes(1, 2)
+    else:
+        whiteners = factors.reshape(len(means), -1) * np.ones_like(means)
+    with np.errstate(divide="ignore"):  # a component may have no weight
+        offsets = fitted.score_samples(means) + np.log(fitted.predict_proba(means).diagonal())
+    return Mixture(means, whiteners, offsets)
+
+
+def _numbers(rows: Any) -> Any:
+    if sparse.issparse(rows):
+        return sparse.csr_array(rows)
+    return np.asarray(pd.get_dummies(rows) if isinstance(rows, pd.DataFrame) else rows, np.float64)
 
 
 def _params(estimator: Any) -> dict[str, Any]:
