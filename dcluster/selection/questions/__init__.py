@@ -23,8 +23,7 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS = 6  # these come from unexplored clusters
-_EXPLORING_PERIOD = 12  # and so does every twelfth, which gains a little on numeric tables and embeddings
-_RANDOM_ROW_PERIOD = 6  # every so many rows one is nearly random, which gains on texts and embeddings
+_EXPLORING_PERIOD = 12  # and so does every twelfth, which gains a little on numeric tables
 _RANDOM_PAIR_PERIOD = 2
 _FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
 _UNLIKELY = 0.04  # an answer is suspect if the other answers give it a lower probability than this
@@ -129,7 +128,7 @@ class Questions:
     ) -> tuple[int | None, np.ndarray, Guesses | None]:
         """The most ambiguous row that is not `taken`, its probabilities of the groups, and all guesses.
 
-        To find new groups, some rows come from the largest unexplored cluster, or are nearly random.
+        To find new groups, some rows come from the largest unexplored cluster.
         """
         groups, free = answers.known_groups, np.setdiff1d(self._rows, taken)
         shortlist, weights = rng.permutation(free)[:_SHORTLIST], softmax(self.pool.log_prior)
@@ -141,7 +140,7 @@ class Questions:
             weights = weights if guesses is None else (weights + guesses.weights) / 2
             best = self._guesser.unexplored(shortlist, taken, weights).argmax()
         else:
-            likeliest = np.sort(guesses.asked[: 2 if len(taken) % _RANDOM_ROW_PERIOD == 0 else None], axis=1)
+            likeliest = np.sort(guesses.asked, axis=1)
             best = (likeliest[:, -1] - likeliest[:, -2]).argmin()
         return int(shortlist[best]), np.empty(0) if guesses is None else guesses.asked[best], guesses
 
