@@ -158,7 +158,10 @@ class Task:
         done = [(fit, each) for fit in planned if (each := outcomes.get(fit.key)) and each.labels is not None]
         if not done:
             reason = next((each.message for each in outcomes.values()), "none was made")
-            raise RunError(f"No clustering could be chosen: no fit of the pool succeeded ({reason}).")
+            reasons = (
+                " ".join(why_absent(planned, outcomes, [])) or f"No fit of the pool succeeded ({reason})."
+            )
+            raise RunError(f"No clustering could be chosen. {reasons}")
         fits, labels = [fit for fit, _ in done], np.array([outcome.labels for _, outcome in done])
         with one_native_thread():
             rated = RatedFits(fits, labels, rate(views, fits, labels, self.seed))

@@ -91,7 +91,8 @@ def select(
         Your own labelings, scikit-learn estimators and pipelines, to be ranked with the others: one, a list,
         or a mapping from their names, such as ``{"mine": Birch(n_clusters=7)}``. An estimator is cloned, and
         fitted on up to 10,000 rows in their own units, with categories and texts encoded and gaps filled. A
-        pipeline that does those itself gets X as it is. A path names a TOML file of ``[[candidates]]``.
+        pipeline with a ColumnTransformer or a category encoder gets X as it is. A path names a TOML file of
+        ``[[candidates]]``.
     default_pool : bool, default=True
         Whether dcluster's own algorithms are fitted too. If False, the pool has just `candidates`.
     pick : int, default=None

@@ -94,8 +94,11 @@ def _by_name(given: Any) -> dict[str, Any]:
         named = [(type(each).__name__ if _is_estimator(each) else i, each) for i, each in enumerate(given)]
         counts = Counter(name for name, _ in named)
         given = {name if counts[name] == 1 else f"{name} {i}": each for i, (name, each) in enumerate(named)}
-    if isinstance(text := next(iter(given.values()), None) if isinstance(given, Mapping) else given, str):
-        raise InputError(f"candidates must be labels, estimators, or the path of a .toml file, not {text!r}.")
+    for each in given.values() if isinstance(given, Mapping) else [given]:
+        if not (pd.api.types.is_list_like(each) or _is_estimator(each)):
+            raise InputError(
+                f"candidates must be labels, estimators, or the path of a .toml file, not {each!r}."
+            )
     return {str(name): each for name, each in named_labelings(given, "candidates")}
 
 

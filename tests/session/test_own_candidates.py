@@ -13,18 +13,25 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, Birch, KMeans
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.datasets import load_wine, make_blobs, make_moons
+from sklearn.datasets import load_iris, load_wine, make_blobs, make_moons
 from sklearn.decomposition import NMF, PCA
 from sklearn.feature_extraction.text import TfidfTransformer, TfidfVectorizer
-from sklearn.impute import SimpleImputer
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.metrics import adjusted_rand_score as ari
 from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    StandardScaler,
+)
 
 import dcluster
 from dcluster.algorithms import KPrototypes
 from dcluster.selection.pool import estimators
+from dcluster.selection.pool.estimator_rules import rule_of
 from tests.support.runs import dcluster as command
 from tests.support.runs import write_job
 from tests.support.tables import customers, hints
@@ -96,7 +103,14 @@ def test_kmeans_places_new_rows_by_its_centres_also_from_a_stored_fit(scaler, tm
 
 @pytest.mark.parametrize("before", [[], [StandardScaler()], [StandardScaler(), PCA(3)]], ids=len)
 @pytest.mark.parametrize("covariance", ["full", "tied", "diag", "spherical"])
-@pytest.mark.parametrize("mixture", [GaussianMixture, BayesianGaussianMixture])
+@pytest.mark.parametrize(
+    "mixture",
+    [
+        GaussianMixture,
+        BayesianGaussianMixture,
+        partial(BayesianGaussianMixture, weight_concentration_prior_type="dirichlet_distribution"),
+    ],
+)
 def test_a_saved_mixture_places_new_rows_as_its_own_predict_does(mixture, covariance, before, tmp_path):
     wine = load_wine().data
     new = wine + np.random.default_rng(0).normal(0, wine.std(axis=0) / 2, wine.shape)
@@ -105,6 +119,51 @@ def test_a_saved_mixture_places_new_rows_as_its_own_predict_does(mixture, covari
     among(estimator, wine, min_cluster_size=1).model.save(tmp_path / "model")
     expected = clone(estimator).fit(wine).predict(new)
     assert ari(expected, dcluster.load_model(tmp_path / "model").predict(new)) == 1
+
+
+@pytest.mark.filterwarnings("ignore:Best performing initialization")
+@pytest.mark.parametrize("covariance", ["full", "tied", "diag", "spherical"])
+@pytest.mark.parametrize("prior", [None, "dirichlet_process", "dirichlet_distribution"])
+def test_a_mixtures_offsets_are_its_log_odds_at_the_means(prior, covariance):
+    mixture = (
+        partial(BayesianGaussianMixture, weight_concentration_prior_type=prior) if prior else GaussianMixture
+    )
+    fitted = mixture(n_components=4, covariance_type=covariance, random_state=0).fit(load_iris().data)
+    expected = fitted.score_samples(fitted.means_) + np.log(fitted.predict_proba(fitted.means_).diagonal())
+    np.testing.assert_allclose(np.diff(rule_of(fitted).offsets), np.diff(expected), atol=1e-8)
+
+
+def test_a_tight_component_at_the_mean_of_a_wide_one_does_not_take_its_rows():
+    wide, new = np.random.default_rng(0).normal(size=(2, 100, 150))
+    starts = {"precisions_init": [1, 1e6], "means_init": np.zeros((2, 150))}
+    mixture = GaussianMixture(2, covariance_type="spherical", **starts)
+    found = among(mixture, np.vstack([wide, -wide, np.zeros((60, 150))]), metric="euclidean")
+    assert {*found.model.predict(new)} == {found.labels[0]} != {found.labels[-1]}
+
+
+@pytest.mark.filterwarnings("ignore:.* lie far from all clusters")
+@pytest.mark.parametrize("scaler", [MaxAbsScaler(), MinMaxScaler()], ids=str)
+@pytest.mark.parametrize("load", [load_iris, load_wine])
+@pytest.mark.parametrize("k", [4, 6])
+def test_kmeans_keeps_its_own_scaler_where_standardising_would_do_as_well(k, load, scaler):
+    rows, estimator = load().data, make_pipeline(scaler, KMeans(k, random_state=0))
+    new = rows + np.random.default_rng(0).normal(0, rows.std(axis=0) / 2, rows.shape)
+    found = among(estimator, rows, min_cluster_size=1)
+    assert ari(clone(estimator).fit(rows).predict(new), found.model.predict(new)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "estimator"),
+    [("sklearn.mixture:GaussianMixture", GaussianMixture), ("sklearn.cluster:KMeans", KMeans)],
+)
+def test_an_entry_is_saved_by_its_parameters_too(name, estimator, tmp_path):
+    wine, params = (
+        load_wine().data,
+        {"n_clusters" if estimator is KMeans else "n_components": 3, "random_state": 0},
+    )
+    new = wine + np.random.default_rng(0).normal(0, wine.std(axis=0) / 2, wine.shape)
+    pool = write_job(tmp_path / "pool.toml", {"candidates": [{"name": name, "view": "raw", **params}]})
+    assert ari(estimator(**params).fit(wine).predict(new), among(pool, wine).model.predict(new)) == 1
 
 
 def test_constraints_choose_between_estimators():
@@ -145,6 +204,21 @@ def test_a_column_transformer_gets_the_frame_as_it_is_and_an_imputer_its_gaps():
         make_pipeline(SimpleImputer(strategy="constant", fill_value=99), KMeans(2, random_state=0)),
     ]:
         assert ari(clone(pipeline).fit_predict(frame), among(pipeline, frame).labels) == 1
+
+
+def test_an_encoder_or_an_imputer_counts_at_any_step():
+    rng = np.random.default_rng(0)
+    kinds = pd.DataFrame(rng.choice(["p", "q", "r", np.nan], (150, 4)), columns=[*"abcd"]).replace(
+        "nan", np.nan
+    )
+    numbers = pd.DataFrame(X).mask(rng.random(X.shape) < [0, 0.3])
+    for frame, *steps in [
+        (kinds, SimpleImputer(strategy="constant", fill_value="none"), OneHotEncoder()),
+        (kinds, make_union(make_column_transformer((OneHotEncoder(), ["a", "b"])))),
+        (numbers, StandardScaler(), KNNImputer()),
+    ]:
+        pipeline = make_pipeline(*steps, KMeans(5, random_state=0))
+        assert ari(clone(pipeline).fit_predict(frame), among(pipeline, frame, min_cluster_size=1).labels) == 1
 
 
 def test_a_last_step_may_take_categories():
@@ -233,6 +307,8 @@ def test_one_that_is_left_out_is_named_with_the_reason(estimator, reason):
 def test_if_all_are_left_out_the_error_has_their_reasons():
     with pytest.raises(dcluster.RunError, match="'KMeans' is left out: it found 3 clusters"):
         among(KMeans(3), n_clusters=5)
+    with pytest.raises(dcluster.RunError, match=r"'a' is left out: .*800.*'b' is left out: .*900"):
+        among({"a": KMeans(800), "b": KMeans(900)})
 
 
 def test_a_spent_time_budget_still_gives_a_result():
@@ -247,6 +323,7 @@ def test_a_spent_time_budget_still_gives_a_result():
         ({"mine": make_pipeline(StandardScaler(), PCA())}, "PCA has no fit_predict"),
         ({"truth": Birch()}, "use the name 'truth' themselves"),
         ({"mine": "kmeans"}, "or the path of a .toml file"),
+        ({"mine": Birch(), "other": None}, "or the path of a .toml file, not None"),
         ([("mine", Birch()), ("mine", KMeans())], "Two candidates are named 'mine'"),
         (None, "nothing to choose from"),
         ("absent.toml", "There is no file absent.toml"),

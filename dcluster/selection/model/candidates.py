@@ -11,8 +11,9 @@ from dcluster.algorithms.common.rules import Rule
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
 from dcluster.selection.choice.ensemble import RowBatch
+from dcluster.selection.pool.estimator_rules import rule_of
 from dcluster.selection.pool.fits import Recipe
-from dcluster.selection.pool.placing import ByNearest, ByRule, Placer, rule_of
+from dcluster.selection.pool.placing import ByNearest, ByRule, Placer
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 from dcluster.selection.views.views import Transformer
 

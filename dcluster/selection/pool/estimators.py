@@ -13,21 +13,19 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils import InputTags, get_tags
 
 from dcluster.algorithms.base import Algorithm
-from dcluster.algorithms.common.clusterer import Inductive
-from dcluster.algorithms.common.rules import Centres, Mixture, Rule
 from dcluster.algorithms.registry import class_version, source_version
 from dcluster.errors import InputError
 from dcluster.hashing import array_digest, digest
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.columns.blocks import located
 from dcluster.selection.pool.candidates import OWN_ROWS
+from dcluster.selection.pool.estimator_rules import has_rule, rule_of
 from dcluster.selection.pool.fits import Fit, Method
 from dcluster.selection.pool.linear_space import stand_in
-from dcluster.selection.pool.placing import rule_of
 from dcluster.selection.views.views import Views
 
 
@@ -45,13 +43,13 @@ class Adapter:
         self.labels_ = labels = np.asarray(fitted.fit_predict(rows))
         *before, last = _steps(fitted)
         if not before and self.rows is None:
-            self.rule_ = _rule(last)
+            self.rule_ = rule_of(last)
         elif labels.dtype.kind in "biu" and (kept := labels >= 0).sum() > 3:
             for step in before:
                 rows = step.transform(rows)
             Z = _numbers(rows)
-            has_categories = Z.shape != np.shape(rows)  # which the last step's rule codes in its own way
-            self.rule_ = stand_in(X[kept], Z[kept], labels[kept], None if has_categories else _rule(last))
+            has_categories = Z.shape != np.shape(rows)  # one-hot in Z, so the last step's rule does not apply
+            self.rule_ = stand_in(X[kept], Z[kept], labels[kept], None if has_categories else rule_of(last))
             if not kept.all():  # noise joins the cluster that is nearest in the pipeline's own space
                 self.labels_ = np.where(kept, labels, self.rule_.predict(X))
         return self
@@ -75,7 +73,7 @@ def estimator_fit(name: str, estimator: Any, dataset: Dataset, views: Views, giv
         estimator=Adapter,
         defaults={"random_state": None},
         subset=size,
-        has_rule=len(steps) > 1 or rows is not None or _has_rule(steps[0]),
+        has_rule=len(steps) > 1 or rows is not None or has_rule(type(steps[0])),
         own_name="estimator",
     )
     fit = Fit.of(method, {}, "raw", views.geometry.identify(dataset.data_hash), seed=seed)
@@ -107,30 +105,6 @@ def check_estimator(name: str, estimator: Any) -> None:
         raise InputError(f"The candidate {name!r} does not cluster: {last} has no fit_predict method.")
 
 
-def _has_rule(estimator: Any) -> bool:
-    """Whether it predicts by parameters that a `Rule` can hold."""
-    from sklearn.cluster import KMeans, MiniBatchKMeans  # these take a while, and most runs need none
-    from sklearn.mixture import BayesianGaussianMixture, GaussianMixture
-
-    known = KMeans | MiniBatchKMeans | GaussianMixture | BayesianGaussianMixture
-    return isinstance(estimator, Inductive | known)
-
-
-def _rule(fitted: Any) -> Rule | None:
-    if isinstance(fitted, Inductive) or not _has_rule(fitted):
-        return rule_of(fitted)
-    if hasattr(fitted, "cluster_centers_"):
-        return Centres(fitted.cluster_centers_)
-    means, factors = fitted.means_, fitted.precisions_cholesky_
-    if fitted.covariance_type in ("full", "tied"):
-        whiteners = factors.reshape(-1, *factors.shape[-2:]).swapaxes(1, 2)
-    else:
-        whiteners = factors.reshape(len(means), -1) * np.ones_like(means)
-    with np.errstate(divide="ignore"):  # a component may have no weight
-        offsets = fitted.score_samples(means) + np.log(fitted.predict_proba(means).diagonal())
-    return Mixture(means, whiteners, offsets)
-
-
 def _numbers(rows: Any) -> Any:
     if sparse.issparse(rows):
         return sparse.csr_array(rows)
@@ -154,10 +128,9 @@ def _steps(estimator: Any) -> Iterator[Any]:
 def _input(steps: list[Any], dataset: Dataset, given: Any, rows: np.ndarray | slice) -> Any:
     """What the first step is to be fitted on, or None for the encoded matrix.
 
-    A step that picks columns, encodes categories, reads texts or takes sparse rows gets the user's own data.
+    A pipeline that picks columns, encodes categories, reads texts or takes sparse rows gets the user's data.
     """
-    first = steps[0]
-    tags = get_tags(first).input_tags if hasattr(first, "__sklearn_tags__") else InputTags()
+    tags = _input_tags(steps[0])
     if sparse.issparse(given) and tags.sparse:
         return given[rows]
     if len(steps) == 1:
@@ -167,11 +140,24 @@ def _input(steps: list[Any], dataset: Dataset, given: Any, rows: np.ndarray | sl
     ]
     if tags.string and not tags.two_d_array and texts:
         return _columns(dataset)[texts].iloc[rows].fillna("").agg(" ".join, axis="columns").tolist()
-    if hasattr(first, "transformers") or (tags.categorical and not hasattr(first, "missing_values")):
+    parts = [part for step in steps[:-1] for part in (step, *_params(step).values())]  # at any depth
+    if any(hasattr(part, "transformers") or _encodes_categories(part) for part in parts):
         return rows_of(_columns(dataset) if given is None else given, rows)
-    X = dataset.unfilled if hasattr(first, "missing_values") else dataset.X  # an imputer fills the gaps
+    X = dataset.unfilled if any(map(_imputes, parts)) else dataset.X
     is_named = dataset.feature_names[0] != "0"
     return pd.DataFrame(X[rows], columns=dataset.feature_names) if is_named else X[rows]
+
+
+def _input_tags(step: Any) -> InputTags:
+    return get_tags(step).input_tags if isinstance(step, BaseEstimator) else InputTags()
+
+
+def _imputes(step: Any) -> bool:
+    return hasattr(step, "missing_values")
+
+
+def _encodes_categories(step: Any) -> bool:
+    return _input_tags(step).categorical and not _imputes(step)
 
 
 def rows_of(data: Any, rows: np.ndarray | slice) -> Any:

@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 
 from dcluster.algorithms.base import Algorithm
-from dcluster.algorithms.common.clusterer import Inductive
 from dcluster.algorithms.common.rules import Rule
 from dcluster.algorithms.registry import accepts, load_estimator, parameters
 from dcluster.data import redact
 from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.hashing import derive_seed, digest
 from dcluster.measures.external import canonical
-from dcluster.selection.pool.placing import placer, rule_of
+from dcluster.selection.pool.estimator_rules import has_rule, rule_of
+from dcluster.selection.pool.placing import placer
 from dcluster.selection.views.catalog import versioned
 from dcluster.selection.views.views import Views
 
@@ -50,9 +50,12 @@ class Method:
     def of(algorithm: Algorithm, subset: int | None = None) -> "Method":
         estimator = load_estimator(algorithm.estimator)
         free = {name: value for name, value in parameters(estimator).items() if name not in algorithm.fixed}
-        has_rule = issubclass(estimator, Inductive)
         return Method(
-            algorithm=algorithm, estimator=estimator, defaults=free, subset=subset, has_rule=has_rule
+            algorithm=algorithm,
+            estimator=estimator,
+            defaults=free,
+            subset=subset,
+            has_rule=has_rule(estimator),
         )
 
     def metric_argument(self, metric: Metric) -> dict[str, str]:
@@ -90,7 +93,7 @@ class Fit:
         params: The parameters that were set.
         changed: The parameters that differ from the estimator's defaults.
         group: Identifies what the cuts of one tree or embedding share.
-        key: Identifies the fit. It holds no name, no position in a job, and nothing of the true labels.
+        key: Identifies the fit. It depends on no dataset's name, no position in a job, and no true label.
     """
 
     method: Method
@@ -230,7 +233,7 @@ class Outcome:
     Attributes:
         status: "ok", "failed", "crashed", "timeout" or "skipped".
         details: The estimator's `details_`, as JSON.
-        rule: The estimator's `rule_`, if it has one and was fitted in this process.
+        rule: The estimator's decision rule, if it has one and was fitted in this process.
     """
 
     status: str = "ok"

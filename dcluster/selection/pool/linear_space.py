@@ -9,12 +9,11 @@ from dcluster.distances.nearest import nearest_rows
 
 
 def stand_in(X: np.ndarray, Z: Any, labels: np.ndarray, last: Rule | None) -> Rule:
-    """A rule on the encoded rows X, for an estimator that clustered them as Z. No label may be noise.
+    """A rule that labels the encoded rows X as a pipeline did, whose earlier steps turned them into Z.
 
-    It works after the linear map that best turns X into Z, which is exact for scalers, PCA and a choice of
-    columns. `last` is the last step's rule on Z. A mixture is kept if it then gives every row its label.
-    Otherwise rows join the nearest point: the centres of k-means, or else its clusters' means, if they give
-    every row its label; or all rows. If plain standardising predicts better, it replaces the map.
+    A least-squares map from X to Z replaces those steps. It is exact for scalers, PCA and picked columns.
+    `last`, the last step's rule, follows the map if together they give every row its label, which may not be
+    noise. Otherwise a new row joins the nearest fitted one: after the map, or standardised if that is better.
     """
     origin, spread = X.mean(axis=0), X.std(axis=0)
     spread[spread == 0] = 1
@@ -26,25 +25,24 @@ def stand_in(X: np.ndarray, Z: Any, labels: np.ndarray, last: Rule | None) -> Ru
         mixture = Mixture(means, W @ onto if W.ndim == 3 else W[:, :, None] * onto, last.offsets)
         if np.array_equal(mixture.predict(X), labels):
             return mixture
+    axes = _linear_map(standard, Z)
+    if isinstance(last, Centres):
+        points, clusters = standard @ axes, np.unique(labels)
+        means = np.array([points[labels == each].mean(axis=0) for each in clusters])
+        centres = last.centres[clusters] - z_origin
+        for each in [centres, means] if centres.shape == means.shape else [means]:
+            rule = Prototypes(origin, axes / spread[:, None], each, clusters)
+            if np.array_equal(rule.predict(X), labels):
+                return rule
 
     def held_out_accuracy(axes: np.ndarray) -> float:
-        return float(
-            np.mean(labels[::2][nearest_rows(standard[1::2] @ axes, standard[::2] @ axes)] == labels[1::2])
-        )
+        nearest = nearest_rows(standard[1::2] @ axes, standard[::2] @ axes)
+        return float(np.mean(labels[::2][nearest] == labels[1::2]))
 
-    axes = np.eye(X.shape[1])
-    if held_out_accuracy(_linear_map(standard[::2], Z[::2])) >= held_out_accuracy(axes):
-        axes = _linear_map(standard, Z)
+    if held_out_accuracy(_linear_map(standard[::2], Z[::2])) < held_out_accuracy(np.eye(X.shape[1])):
+        axes = np.eye(X.shape[1])
     axes = axes / spread[:, None]
-    points = (X - origin) @ axes
-    clusters = np.unique(labels)
-    if isinstance(last, Centres):
-        means = np.array([points[labels == each].mean(axis=0) for each in clusters])
-        in_space = last.centres[clusters] - z_origin
-        for each in [in_space] * (in_space.shape == means.shape) + [means]:
-            if np.array_equal((rule := Prototypes(origin, axes, each, clusters)).predict(X), labels):
-                return rule
-    return Prototypes(origin, axes, points, labels)
+    return Prototypes(origin, axes, (X - origin) @ axes, labels)
 
 
 def _linear_map(X: np.ndarray, Z: Any) -> np.ndarray:

@@ -1,7 +1,7 @@
 """How a fit labels rows that it never saw: by its rule if it has one, and else by the nearest fitted row."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -46,8 +46,3 @@ Placer = ByRule | ByNearest
 
 def placer(view: str, size: int, labels: np.ndarray, rule: Rule | None) -> Placer:
     return ByRule(view, rule) if rule else ByNearest(view, size, labels)
-
-
-def rule_of(estimator: Any) -> Rule | None:
-    """A fitted estimator's `rule_`, if that is one that a model can save."""
-    return rule if isinstance(rule := getattr(estimator, "rule_", None), Rule) else None
