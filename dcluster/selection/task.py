@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from dcluster.algorithms.common.copies import capped_count
-from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.common.rules import DecisionRule
 from dcluster.algorithms.common.validation import check_count
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError, RunError
@@ -186,7 +186,7 @@ class FittedTask:
 
     task: Task
     pool: Pool
-    rules: Mapping[str, Rule]
+    rules: Mapping[str, DecisionRule]
     n_pending: int
     n_failed: int
 

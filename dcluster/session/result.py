@@ -36,7 +36,7 @@ class Result:
 
     Attributes:
         answers: Those that led to the choice, about the fitted rows.
-        options: They say where data in chunks is labelled. Other results drop them, so that they pickle.
+        options: Name the Dask cluster that labels chunked data. None for other data, so that it pickles.
         n_reassigned: How many rows changed their cluster since the folder's last choice.
         last_pass: What the last pass over all rows found, if the choice was made on a sample.
     """

@@ -11,7 +11,7 @@ from sklearn.cluster import DBSCAN
 from dcluster.algorithms.graphs.chameleon import cuts
 from dcluster.algorithms.graphs.chameleon.graph import Graph, distinct_points
 from dcluster.algorithms.graphs.chameleon.leaves import Border, Cluster, beyond_the_knee, grow_leaves
-from dcluster.algorithms.graphs.chameleon.merging import LimitedFronts, Pair, ParetoFront, Rule, merge
+from dcluster.algorithms.graphs.chameleon.merging import Criterion, LimitedFronts, Pair, ParetoFront, merge
 from dcluster.algorithms.graphs.chameleon.moves import fiduccia_mattheyses, kernighan_lin
 from dcluster.algorithms.graphs.chameleon.partition import BISECTIONS, partition
 from dcluster.algorithms.graphs.chameleon.similarity import Published, Relative, Robust
@@ -113,7 +113,7 @@ def test_relative_similarity_by_hand():
 
 def test_incremental_merging_equals_recomputing_from_the_graph():
     leaves = leaves_of(published=True)
-    joins, similarities = merge(leaves.clusters(with_edges=True), leaves.borders(), Rule(Published()))
+    joins, similarities = merge(leaves.clusters(with_edges=True), leaves.borders(), Criterion(Published()))
     linked = leaves.graph.matrix().toarray()
     weights = leaves.unit * linked / (cdist(POINTS, POINTS) + np.eye(150))
     cluster = np.arange(leaves.leaf.max() + 1)
@@ -139,7 +139,7 @@ def test_pareto_rule_ranked_by_the_product_is_chameleon():
     relative = Relative(leaves, FM)
     plain, pareto = (
         merge(leaves.clusters(with_edges=False), leaves.borders(), rule)[0]
-        for rule in (Rule(relative), Rule(relative, ParetoFront(), relative.factors))
+        for rule in (Criterion(relative), Criterion(relative, ParetoFront(), relative.factors))
     )
     np.testing.assert_array_equal(plain, pareto)
 

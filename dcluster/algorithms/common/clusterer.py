@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.common.rules import DecisionRule
 from dcluster.algorithms.common.validation import check_new_rows
 from dcluster.aliases import MatrixLike, Pairs
 
@@ -108,7 +108,7 @@ class Cuttable(Clusterer):
 class Inductive(Clusterer):
     """A clusterer that can place rows that it was not fitted on: by default, with its `rule_`."""
 
-    rule_: Rule
+    rule_: DecisionRule
 
     def predict(self, X: MatrixLike) -> np.ndarray:
         """The nearest or most likely cluster of each row of X.

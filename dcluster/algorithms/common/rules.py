@@ -81,7 +81,7 @@ class Prototypes:
         return Prototypes(self.origin, self.axes, self.points[points], numbers)
 
 
-Rule = Centres | Mixture | Prototypes
+DecisionRule = Centres | Mixture | Prototypes
 
 
 @kernel()

@@ -13,7 +13,7 @@ from dcluster.algorithms.common.copies import capped_count
 from dcluster.algorithms.common.validation import check_count, check_rows
 from dcluster.algorithms.graphs.chameleon.graph import Graph, directed, distinct_points
 from dcluster.algorithms.graphs.chameleon.leaves import Border, Cluster, members_of, sum_by_pair
-from dcluster.algorithms.graphs.chameleon.merging import Rule, join_points, merge
+from dcluster.algorithms.graphs.chameleon.merging import Criterion, join_points, merge
 from dcluster.algorithms.graphs.chameleon.partition import BISECTIONS
 from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.aliases import MatrixLike
@@ -89,7 +89,7 @@ class ClutoGraph(Clusterer):
         edges = graph.edges(points, part, across=True)
         parts = [Cluster([i], size) for i, size in enumerate(np.bincount(part).tolist())]
         merges, _ = merge(
-            parts, sum_by_pair(part[edges.a], part[edges.b], edges.strengths), Rule(_log_mean_weight)
+            parts, sum_by_pair(part[edges.a], part[edges.b], edges.strengths), Criterion(_log_mean_weight)
         )
         joins = part[join_points(points, part, merges)]
         labels[kept] = components(joins[: len(parts) - self.n_clusters], len(parts))[part]

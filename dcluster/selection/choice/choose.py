@@ -256,7 +256,7 @@ class Chooser:
 def _blend(votes: np.ndarray, starts: np.ndarray, limits: Limits) -> Blend | None:
     """The best blend, unless it is hardly better than the leader, whose labels are the first start.
 
-    Blending gains on numeric and mixed tables, where no one candidate is close to the classes.
+    Blending helps on numeric and mixed tables, where no one candidate is close to the classes.
     """
     blend = best_blend(votes, starts, limits.counts and limits.fewest)
     is_better = blend and blend.expected_ari > Blend.of(votes, starts[0]).expected_ari + _WORTH_BLENDING

@@ -14,7 +14,7 @@ FOREST, LOGISTIC = "extra-trees", "logistic"
 SPARSE = "columns", "steps"  # the spaces in which a model should use few features
 
 _TREES, _SPREAD = 20, 7.0
-_VALUES_WEIGHT = 3.0  # favouring trees on the columns' own values gains on numeric tables with named rows
+_VALUES_WEIGHT = 3.0  # favouring trees on the columns' own values helps on numeric tables with named rows
 
 
 class Classifier(NamedTuple):

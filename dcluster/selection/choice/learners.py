@@ -26,7 +26,7 @@ from dcluster.selection.pool.pool import Pool
 FOLDS = 5
 MANY_CLUSTERS = 8  # with more clusters than this, few random pairs are must-links
 _TRAINING_ROWS, _ROWS_PER_CLUSTER, _FEWEST_OF_A_KIND = 500, 12, 4
-_FROM_SCRATCH, _MOST_CLUSTERS = 15, 300  # between these, learners only refine the pool's candidates
+_FROM_SCRATCH, _MOST_CLUSTERS = 15, 300  # between these counts of clusters, learners only refine candidates
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _counts(pool: Pool, merits: np.ndarray, constraints: WeightedConstraints, li
     is_cut_finely = pool.shares[merits.argmax()] < 1 / MANY_CLUSTERS
     if (pool.kind.uses_link_rate or is_cut_finely) and not look_random(together, pool.shares, constraints):
         # Among picked pairs, the share of must-links says nothing about the number of clusters. Ignoring it
-        # gains on embeddings of many classes, with asked pairs.
+        # helps on embeddings of many classes, with asked pairs.
         likely = {int(pool.n_clusters[merits.argmax()])}
         few *= min(likely) <= _FROM_SCRATCH
     counts = {max(limits.fewest, min(count, few)) for count in likely} if limits.fewest <= few else set()

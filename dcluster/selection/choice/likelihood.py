@@ -51,8 +51,8 @@ def log_scale_fit(together: np.ndarray, shares: np.ndarray, constraints: Weighte
 
     `log_evidence` hardly penalises a candidate that is several times too coarse, if it keeps all must-links.
     One of the right granularity joins about as many of the pairs as are must-links. If the pairs look random,
-    a candidate's share of all pairs estimates that number with less noise. That gains on some embeddings of
-    many classes, where few random pairs are joined.
+    a candidate's share of all pairs estimates that number with less noise. That helps a little on embeddings
+    of many classes, mainly if some answers are wrong.
     """
     n_must = constraints.weights @ constraints.must + 0.5
     as_given, at_random = together @ constraints.weights, shares * constraints.weights.sum()

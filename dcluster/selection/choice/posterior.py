@@ -90,7 +90,7 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
     """Some of the best rated candidates, if their rating is high and the constraints do not refute the first.
 
     The plainest clusters, such as those of a nominal column, need not be the ones that the user means.
-    Letting the constraints refute them gains on such data.
+    Letting the constraints refute them helps on such data.
     """
     best = np.argsort(-pool.expected, kind="stable")[:40:4]
     violated = np.count_nonzero(constraints.together(pool.labels[best[:1]]) != constraints.must)
@@ -100,8 +100,8 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
 def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
     """The log prior odds of each classifier of the groups, against the other learned candidates.
 
-    High odds gain a little on most data with named rows. They fall fast as rows are in no group or alone in
-    one, which gains where the classes are too many for the answers to have found them all.
+    High odds help a little on most data with named rows. They fall fast as rows are in no group or alone in
+    one, which helps where the classes are too many for the answers to have found them all.
     """
     is_supervised, gains = np.array([each.is_supervised for each in learned]), np.zeros(len(learned))
     shares = prior_weights([e.params["features"] for e in learned if e.is_supervised])
@@ -113,7 +113,7 @@ def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> n
 def _learned_prior(pool: Pool, convincing: np.ndarray, compared_labels: np.ndarray) -> np.ndarray:
     """The learners' log prior. Together they equal the pool, unless they depart from convincing clusters.
 
-    This gains on shapes of which only some are named: a classifier would absorb the others.
+    This helps on shapes of which only some are named: a classifier would absorb the others.
     """
     learned = compared_labels[len(pool.labels) :]
     ratings = [

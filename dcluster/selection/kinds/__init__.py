@@ -77,9 +77,9 @@ VECTORS = Kind(
     learning_views=("smoothed", "embedded"),
     grid=grids.for_vectors,
     rating="modularity",
-    # Ratings lie close together here. A sharper prior gains on embeddings of many classes, with few pairs.
+    # Ratings lie close together here. A sharper prior helps on embeddings of many classes, with few pairs.
     prior_scale=0.08,
-    # Gains on embeddings with subtopics, where both levels rate well and few pairs are must-links. It costs
+    # Helps on embeddings with subtopics, where both levels rate well and few pairs are must-links. It costs
     # where many classes meet wrong answers, which then make up most of the must-links.
     uses_link_rate=True,
     is_embedding=True,

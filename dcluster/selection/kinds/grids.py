@@ -12,7 +12,7 @@ HUNDREDS = (60, 72, 86, 104, 125, 150, 180, 215, 260, 310, 370, 450)
 SCALES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, *HUNDREDS)
 _FINER_SCALES = (9, 11, 13, 15, 16, 18, 19, 21, 22, 25, 27, 32, 38, 46, 55)  # for trees, whose cuts are free
 RESOLUTIONS = (0.05, 0.1, 0.2, 0.35, 0.6, 1.0, 1.6, 2.5, 4.0, 6.5, 10.0, 16.0, 25.0, 40.0)
-# So few columns are often coordinates. Their own pool gains on shapes of many thousands of rows.
+# So few columns are often coordinates. Their own pool helps on shapes of many thousands of rows.
 SPATIAL_FEATURES = 3
 
 # The most rows that an algorithm is fitted on. The others are placed as new rows.

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.common.rules import DecisionRule
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
 from dcluster.selection.choice.ensemble import RowBatch
@@ -35,7 +35,9 @@ class SavedCandidates:
     placers: Mapping[int, Placer]
 
     @classmethod
-    def of(cls, pool: Pool, wanted: Iterable[int], views: Iterable[str], rules: Mapping[str, Rule]) -> Self:
+    def of(
+        cls, pool: Pool, wanted: Iterable[int], views: Iterable[str], rules: Mapping[str, DecisionRule]
+    ) -> Self:
         """The `wanted` candidates, and the scalers of their views and of `views`. `rules` are by fit key."""
         placers = {i: _placer(pool, i, rules.get(pool.fits[i].key)) for i in sorted(wanted)}
         sizes = {COMPARED_ROWS, *(each.sample for each in placers.values() if isinstance(each, ByNearest))}
@@ -91,7 +93,7 @@ class NewRows(RowBatch):
         return self._nearest[view, size]
 
 
-def _placer(pool: Pool, candidate: int, rule: Rule | None) -> Placer:
+def _placer(pool: Pool, candidate: int, rule: DecisionRule | None) -> Placer:
     """A candidate's placer. A rule is used only if it gives the fitted rows their labels.
 
     A fit that was stored, or made in another process, is repeated to get its rule.

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import bdtrc
 
-from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.common.rules import DecisionRule
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.nearest import NearestRows
 from dcluster.parallel import map_threads, one_native_thread, spans
@@ -45,7 +45,7 @@ class Labeller:
 
     @classmethod
     @one_native_thread()
-    def of(cls, pool: Pool, choice: Choice, rules: Mapping[str, Rule]) -> Self:
+    def of(cls, pool: Pool, choice: Choice, rules: Mapping[str, DecisionRule]) -> Self:
         ensemble, view = choice.clustering.ensemble, pool.views.geometry.view
         views = [view, *(features.view for features in ensemble.features.values())]
         candidates = SavedCandidates.of(pool, ensemble.candidates, views, rules)

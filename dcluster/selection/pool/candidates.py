@@ -20,7 +20,7 @@ from dcluster.selection.views.views import Views
 from dcluster.warn import warn
 
 GIVEN = "given"
-RESERVED_NAMES = ("select", "unaided", "truth", GIVEN, "random", "file")  # which result tables give a meaning
+RESERVED_NAMES = ("select", "unaided", "truth", GIVEN, "random", "file")  # special in the result tables
 GIVEN_METHOD = Method(
     algorithm=Algorithm(name=GIVEN, estimator="", summary="A clustering that was given.", reads_rows=False),
     estimator=object,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import digamma
 
 from dcluster.algorithms.common.clusterer import Inductive
-from dcluster.algorithms.common.rules import Centres, Mixture, Rule
+from dcluster.algorithms.common.rules import Centres, DecisionRule, Mixture
 
 _KNOWN = {"KMeans", "MiniBatchKMeans", "GaussianMixture", "BayesianGaussianMixture"}
 
@@ -15,10 +15,10 @@ def has_rule(estimator: type) -> bool:
     return issubclass(estimator, Inductive) or _is_known(estimator)
 
 
-def rule_of(fitted: Any) -> Rule | None:
+def rule_of(fitted: Any) -> DecisionRule | None:
     """The arrays that predict as the estimator does, if a model can hold them."""
     if not _is_known(type(fitted)):
-        return rule if isinstance(rule := getattr(fitted, "rule_", None), Rule) else None
+        return rule if isinstance(rule := getattr(fitted, "rule_", None), DecisionRule) else None
     if hasattr(fitted, "cluster_centers_"):
         return Centres(fitted.cluster_centers_)
     means, factors = fitted.means_, fitted.precisions_cholesky_

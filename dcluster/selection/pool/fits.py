@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from dcluster.algorithms.base import Algorithm
-from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.common.rules import DecisionRule
 from dcluster.algorithms.registry import accepts, load_estimator, parameters
 from dcluster.data import redact
 from dcluster.distances.metric import EUCLIDEAN, Metric
@@ -242,7 +242,7 @@ class Outcome:
     seconds: float | None = None
     warnings: str | None = None
     details: str | None = None
-    rule: Rule | None = None
+    rule: DecisionRule | None = None
 
     @classmethod
     def of(cls, estimator: Any, labels: np.ndarray, seconds: float, warnings: Sequence[str]) -> Self:

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from dcluster.algorithms.common.rules import Centres, Mixture, Prototypes, Rule
+from dcluster.algorithms.common.rules import Centres, DecisionRule, Mixture, Prototypes
 from dcluster.distances.nearest import nearest_rows
 
 
-def stand_in(X: np.ndarray, Z: Any, labels: np.ndarray, last: Rule | None) -> Rule:
+def stand_in(X: np.ndarray, Z: Any, labels: np.ndarray, last: DecisionRule | None) -> DecisionRule:
     """A rule that labels the encoded rows X as a pipeline did, whose earlier steps turned them into Z.
 
     A least-squares map from X to Z replaces those steps. It is exact for scalers, PCA and picked columns.

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dcluster.algorithms.common.rules import Rule
+from dcluster.algorithms.common.rules import DecisionRule
 
 
 class Placeable(Protocol):
@@ -23,7 +23,7 @@ class ByRule:
     """A fit with a rule of its own, such as the centres of k-means."""
 
     view: str
-    rule: Rule
+    rule: DecisionRule
 
     def place(self, rows: Placeable) -> np.ndarray:
         return self.rule.predict(rows.view(self.view))
@@ -44,5 +44,5 @@ class ByNearest:
 Placer = ByRule | ByNearest
 
 
-def placer(view: str, size: int, labels: np.ndarray, rule: Rule | None) -> Placer:
+def placer(view: str, size: int, labels: np.ndarray, rule: DecisionRule | None) -> Placer:
     return ByRule(view, rule) if rule else ByNearest(view, size, labels)

@@ -70,7 +70,7 @@ class RatedFits:
         """A fit that is as good as the leader, agrees with it on the leader's subsample, and can `predict`.
 
         A leader without `predict` gives each other row its nearest fitted row's label, which frays borders.
-        Its twin gains a little on touching blobs of many rows.
+        Taking its twin helps a little on touching blobs of many rows.
         """
         leader, n_rows = self.fits[ranked[0]].method, self.labels.shape[1]
         if leader.has_rule or leader.subset is None or 2 * leader.subset > n_rows:

@@ -23,7 +23,7 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS = 6  # these come from unexplored clusters
-_EXPLORING_PERIOD = 12  # and so does every twelfth, which gains a little on numeric tables
+_EXPLORING_PERIOD = 12  # and so does every twelfth, which helps a little on numeric tables
 _RANDOM_PAIR_PERIOD = 2
 _FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
 _UNLIKELY = 0.04  # an answer is suspect if the other answers give it a lower probability than this
@@ -67,7 +67,7 @@ class Questions:
             return np.array([self.pair(answers) or ()], np.intp).reshape(-1, 2)
         known, rng = answers.constraints, np.random.default_rng([self.seed, len(answers.constraints)])
         posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed)
-        # Until something is learned, all candidates may be far off, so some pairs are random. That gains
+        # Until something is learned, all candidates may be far off, so some pairs are random. That helps
         # where the clearest clusters are not the classes.
         at_random = ((len(known) + np.arange(count) + 1) % _RANDOM_PAIR_PERIOD == 0) & (not posterior.learned)
         return disputed_pairs(self.pool, posterior, self._rows, known, answers.unsure(2), at_random, rng)

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from dcluster.selection.answers.groups import KnownGroups
 
 _MISTAKES, _PER_CONTRADICTION, _MOST_MISTAKES = 0.05, 0.03, 0.15
-_DEDUCED = 0.75  # A row that is apart from all groups but one is not compared with that one, if this sure.
+_DEDUCED = 0.75  # If one group is left for a row, and it is this likely, the last question is skipped.
 _DOUBTED = 0.6  # A row that is less surely in its group is asked about again.
 _MOST_CHECKS = 3
 _ALIKE = (0.15, 0.5)  # Past each of these similarities, two groups need two more cannot-links.

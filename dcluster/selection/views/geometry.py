@@ -22,8 +22,8 @@ from dcluster.selection.views.islands import Islands
 LONG_VECTOR = 16  # features; a shorter list is a few numbers, such as a position
 MOST_WEIGHT = 1e6
 
-# Embeddings and pixels gain much from being taken as vectors, also those of 96 columns. Measurements in units
-# of their own lose as much, hence the test of scale.
+# Embeddings and pixels cluster much better as vectors, even with 96 columns. Measurements in units of their
+# own cluster much worse, hence the test of scale.
 _WIDE = 100  # a table with more columns than this is taken for a vector, if they are on one scale
 _WIDE_AND_SIGNED = 96  # so many are enough if each has values of both signs
 _ONE_SCALE = 20  # the most that the widest columns' range may be, as a multiple of the median range

@@ -1,4 +1,4 @@
-"""Functions that a job names. dcluster's own are short names for import paths, and are loaded like any."""
+"""Functions that a job names by import path. Built-in ones have short aliases."""
 
 import inspect
 from collections.abc import Callable, Mapping

@@ -57,9 +57,9 @@ class Gap(RecipeUnit):
 
 
 def gap_cell(cell: Cell, index: Index | None, seed: int) -> str | None:
-    """The key of a fit's gap, or None if a refit takes more than rows: k-means then clusters the references.
+    """The key of a fit's gap statistic. None if a refit needs more than X: k-means then stands in for it.
 
-    Without coordinates there are no references, and scoring the index gives that reason.
+    Without coordinates there is no reference data, and scoring the index gives that reason.
     """
     if index is None or cell.role == GIVEN or cell.members or cell.method.subset or cell.constraint_set:
         return None

@@ -16,7 +16,13 @@ from dcluster.algorithms.common.validation import (
 from dcluster.algorithms.graphs.chameleon import cuts
 from dcluster.algorithms.graphs.chameleon.graph import distinct_points
 from dcluster.algorithms.graphs.chameleon.leaves import Leaves, beyond_the_knee, grow_leaves, in_sparse_leaves
-from dcluster.algorithms.graphs.chameleon.merging import LimitedFronts, ParetoFront, Rule, join_points, merge
+from dcluster.algorithms.graphs.chameleon.merging import (
+    Criterion,
+    LimitedFronts,
+    ParetoFront,
+    join_points,
+    merge,
+)
 from dcluster.algorithms.graphs.chameleon.partition import BISECTIONS
 from dcluster.algorithms.graphs.chameleon.similarity import (
     Published,
@@ -210,7 +216,7 @@ class Chameleon2(TreeClusterer):
             return _Tree(np.zeros(1, dtype=int), np.empty((0, 2), dtype=int), np.empty(0), np.empty(0), 0)
         leaves = self._grow_leaves(points, copies)
         merges, similarities = merge(
-            leaves.clusters(with_edges=self._published), leaves.borders(), self._rule(leaves)
+            leaves.clusters(with_edges=self._published), leaves.borders(), self._criterion(leaves)
         )
         joins = join_points(points, leaves.leaf, merges)
         bridges = len(joins) - len(merges)
@@ -233,8 +239,8 @@ class Chameleon2(TreeClusterer):
         kind = Relative if self._published else RobustRelative
         return kind(leaves, BISECTIONS[self.bisection], **exponents)
 
-    def _rule(self, leaves: Leaves) -> Rule:
-        return Rule(self._similarity(leaves))
+    def _criterion(self, leaves: Leaves) -> Criterion:
+        return Criterion(self._similarity(leaves))
 
 
 class Chameleon(Chameleon2):
@@ -265,8 +271,8 @@ class Chameleon(Chameleon2):
     1.0
     """
 
-    def _rule(self, leaves: Leaves) -> Rule:
-        return Rule(self._relative(leaves, **self._exponents()))
+    def _criterion(self, leaves: Leaves) -> Criterion:
+        return Criterion(self._relative(leaves, **self._exponents()))
 
 
 class ChameleonMO(Chameleon2):
@@ -329,6 +335,6 @@ class ChameleonMO(Chameleon2):
         if self.n_fronts is not None:
             check_count("n_fronts", self.n_fronts)
 
-    def _rule(self, leaves: Leaves) -> Rule:
+    def _criterion(self, leaves: Leaves) -> Criterion:
         queue = ParetoFront() if self.n_fronts is None else LimitedFronts(self.n_fronts)
-        return Rule(self._similarity(leaves), queue, self._relative(leaves).factors)
+        return Criterion(self._similarity(leaves), queue, self._relative(leaves).factors)

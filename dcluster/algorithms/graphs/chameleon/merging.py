@@ -128,7 +128,7 @@ Queue = MostSimilar | ParetoFront | LimitedFronts
 
 
 @dataclass(frozen=True)
-class Rule:
+class Criterion:
     """How pairs are scored, and how the next is chosen. It serves one run."""
 
     similarity: Similarity
@@ -143,7 +143,7 @@ class Rule:
 
 
 def merge(
-    leaves: list[Cluster], borders: Mapping[tuple[int, int], Border], rule: Rule
+    leaves: list[Cluster], borders: Mapping[tuple[int, int], Border], criterion: Criterion
 ) -> tuple[np.ndarray, np.ndarray]:
     """Merge until no clusters are adjacent. Gives a leaf of either side of each merge, and its similarity."""
     clusters = dict(enumerate(leaves))
@@ -151,11 +151,11 @@ def merge(
     live = np.ones(2 * len(leaves), dtype=bool)
     for (a, b), border in borders.items():
         adjacent[a][b] = adjacent[b][a] = border
-        rule.offer(clusters, a, b, border)
+        criterion.offer(clusters, a, b, border)
 
     joins: list[tuple[int, int]] = []
     similarities = []
-    while pair := rule.queue.pop(live):
+    while pair := criterion.queue.pop(live):
         a, b, new = pair.a, pair.b, len(leaves) + len(joins)
         joins.append((clusters[a].leaves[0], clusters[b].leaves[0]))
         similarities.append(-pair.dissimilarity)
@@ -168,7 +168,7 @@ def merge(
                 del adjacent[other][old]
                 around[other] = adjacent[other][new] = around[other] | border if other in around else border
         for other, border in around.items():
-            rule.offer(clusters, other, new, border)
+            criterion.offer(clusters, other, new, border)
     return np.array(joins, dtype=np.int64).reshape(-1, 2), np.array(similarities)
 
 

@@ -44,8 +44,8 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     expected = by_network(views.view("minmax"))
     if not views.is_skewed:
         return expected
-    # A long tail squeezes all other rows together, so compressing it gains on log-normal clusters. In real
-    # tables the tail often means something, and there it gains to ask for clear clusters.
+    # Skewed data is rated again with its tails compressed, which helps on log-normal clusters. In real tables
+    # the tail often matters, so that rating counts only if it shows clear clusters.
     second, penalty = by_network(views.view("balanced")), [Limits().size_penalty(each) for each in labels]
     is_clearer = (second * penalty).max() > max(_PLAIN, (expected * penalty).max())
     return second if is_clearer else expected

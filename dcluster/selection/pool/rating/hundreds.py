@@ -1,6 +1,6 @@
 """Rating a numeric table that clearly has hundreds of clusters, which the network never saw in training.
 
-This gains on blobs from about 150 clusters on, where the network fails.
+This helps on blobs from about 150 clusters on, where the network fails.
 """
 
 from collections.abc import Sequence

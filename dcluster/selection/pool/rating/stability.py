@@ -22,7 +22,7 @@ from dcluster.selection.views.columns import DiscreteColumns
 from dcluster.selection.views.views import Views
 
 MAX_ROWS = 5_000
-# On embeddings of many classes this gains over both 0 and 1. On TF-IDF of few topics 1 does better.
+# On embeddings of many classes this does better than 0 or 1. On TF-IDF of few topics 1 does better.
 MODULARITY_POWER = 1 / 6
 
 _NEIGHBOURS = 15
