@@ -85,6 +85,7 @@ TRIALS = {
     "asked": partial(asked_pairs, rounds=40, batch=1),
     "batches": partial(asked_pairs, rounds=2, batch=25),
     "named": partial(named_rows, count=25),
+    "more_named": partial(named_rows, count=60),
     "some": some_classes,
 }
 
@@ -169,9 +170,9 @@ RULES = [
     Rule("Picked pairs do not set the learners' k", "learning",
          {"choice.learners.look_random": always(True)}, f"{EMBEDDED} mixed", "asked batches named"),
     Rule("Trees on values count three times", "asking",
-         {"choice.classifiers._VALUES_WEIGHT": 1}, "tables shapes mixed", "named"),
+         {"choice.classifiers._VALUES_WEIGHT": 1}, "tables shapes mixed", "named more_named"),
     Rule("Every twelfth row explores", "asking",
-         {"questions._EXPLORING_PERIOD": NEVER}, "tables mixed vectors rare_classes", "named"),
+         {"questions._EXPLORING_PERIOD": NEVER}, "tables mixed vectors rare_classes", "named more_named"),
     Rule("Every second pair of a first batch is random", "asking",
          {"questions._RANDOM_PAIR_PERIOD": NEVER},
          f"{SHARED} decoys", "batches"),
