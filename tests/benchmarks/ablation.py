@@ -169,8 +169,6 @@ RULES = [
          {"choice.posterior._SUPERVISED_POWER": 0}, SHARED, "asked named"),
     Rule("Picked pairs do not set the learners' k", "learning",
          {"choice.learners.look_random": always(True)}, f"{EMBEDDED} mixed", "asked batches named"),
-    Rule("Trees on values count three times", "asking",
-         {"choice.classifiers._VALUES_WEIGHT": 1}, "tables shapes mixed", "named more_named"),
     Rule("Every twelfth row explores", "asking",
          {"questions._EXPLORING_PERIOD": NEVER}, "tables mixed vectors rare_classes", "named more_named"),
     Rule("Every second pair of a first batch is random", "asking",

@@ -14,7 +14,6 @@ FOREST, LOGISTIC = "extra-trees", "logistic"
 SPARSE = "columns", "steps"  # the spaces in which a model should use few features
 
 _TREES, _SPREAD = 20, 7.0
-_VALUES_WEIGHT = 3.0  # favouring trees on the columns' own values helps on numeric tables with named rows
 
 
 class Classifier(NamedTuple):
@@ -41,9 +40,3 @@ def classifiers(
         if space[1] not in ("values", "leading"):
             fit = partial(fit_classes, Z, members, seen, spread=_SPREAD, sparse=space[1] in SPARSE)
             yield Classifier(LOGISTIC, space, fit)
-
-
-def prior_weights(spaces: list[str]) -> np.ndarray:
-    """The prior probability of each classifier, given the name of its space."""
-    weights = np.array([_VALUES_WEIGHT if name == "values" else 1.0 for name in spaces])
-    return weights / weights.sum()

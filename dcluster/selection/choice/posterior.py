@@ -7,7 +7,6 @@ from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.data import ConstraintSet
 from dcluster.measures.external import ari
 from dcluster.selection.answers.groups import KnownGroups
-from dcluster.selection.choice.classifiers import prior_weights
 from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Learned, Member, Pooled, member_labels
 from dcluster.selection.choice.learners import LearnedCandidate, learn
 from dcluster.selection.choice.likelihood import log_evidence, log_scale_fit
@@ -100,14 +99,12 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
 def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
     """The log prior odds of each classifier of the groups, against the other learned candidates.
 
-    High odds help a little on most data with named rows. They fall fast as rows are in no group or alone in
+    High odds help a little on numeric and mixed tables. They fall fast as rows are in no group or alone in
     one, which helps where the classes are too many for the answers to have found them all.
     """
-    is_supervised, gains = np.array([each.is_supervised for each in learned]), np.zeros(len(learned))
-    shares = prior_weights([e.params["features"] for e in learned if e.is_supervised])
+    is_supervised = np.array([each.is_supervised for each in learned], bool)
     odds = _SUPERVISED_ODDS * (groups.coverage * groups.completeness) ** _SUPERVISED_POWER
-    gains[is_supervised] = np.log(odds * shares * len(learned) + 1e-3)
-    return gains
+    return is_supervised * np.log(odds * len(learned) / max(1, is_supervised.sum()) + 1e-3)
 
 
 def _learned_prior(pool: Pool, convincing: np.ndarray, compared_labels: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS = 6  # these come from unexplored clusters
-_EXPLORING_PERIOD = 12  # and so does every twelfth, which helps a little on numeric tables
+_EXPLORING_PERIOD = 12  # and so does every twelfth, which helps a little on mixed tables and vectors
 _RANDOM_PAIR_PERIOD = 2
 _FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
 _UNLIKELY = 0.04  # an answer is suspect if the other answers give it a lower probability than this

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from dcluster.algorithms.constrained.models import one_hot
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.selection.answers.groups import KnownGroups
-from dcluster.selection.choice.classifiers import classifiers, prior_weights
+from dcluster.selection.choice.classifiers import classifiers
 from dcluster.selection.choice.ensemble import FittedRows
 from dcluster.selection.choice.features import Spaces, feature_spaces
 from dcluster.selection.pool.pool import Pool
@@ -99,8 +99,7 @@ class Guesser:
         found = each_fold.mean(axis=1)
         found[:, :, train] = each_fold[:, folds, :, train].transpose(1, 2, 0)
         fit = np.log(found[:, classes, train] + 0.1).sum(axis=1)
-        prior = np.log(prior_weights([model.space[1] for model in models]))
-        return np.einsum("l,lgr->rg", softmax(prior + fit / _CLASSIFIERS_TEMPERATURE), found)
+        return np.einsum("l,lgr->rg", softmax(fit / _CLASSIFIERS_TEMPERATURE), found)
 
     @cached_property
     def _spaces(self) -> Spaces:
