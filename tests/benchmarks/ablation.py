@@ -85,7 +85,6 @@ TRIALS = {
     "asked": partial(asked_pairs, rounds=40, batch=1),
     "batches": partial(asked_pairs, rounds=2, batch=25),
     "named": partial(named_rows, count=25),
-    "more_named": partial(named_rows, count=60),
     "some": some_classes,
 }
 
@@ -169,8 +168,6 @@ RULES = [
          {"choice.posterior._SUPERVISED_POWER": 0}, SHARED, "asked named"),
     Rule("Picked pairs do not set the learners' k", "learning",
          {"choice.learners.look_random": always(True)}, f"{EMBEDDED} mixed", "asked batches named"),
-    Rule("Every twelfth row explores", "asking",
-         {"questions._EXPLORING_PERIOD": NEVER}, "tables mixed vectors rare_classes", "named more_named"),
     Rule("Every second pair of a first batch is random", "asking",
          {"questions._RANDOM_PAIR_PERIOD": NEVER},
          f"{SHARED} decoys", "batches"),

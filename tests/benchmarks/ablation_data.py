@@ -130,11 +130,6 @@ def many_rows(rng):
     return _blobs(rng, [24_000 // k] * k, rng.integers(4, 11), rng.uniform(4, 6))
 
 
-@generated(5)
-def rare_classes(rng):
-    return _blobs(rng, [200, 200, 150, 12, 12, 12], rng.integers(4, 9), rng.uniform(3.5, 5))
-
-
 @generated(4)
 def decoys(rng):
     """Plain clusters that are not the classes, which differ in one other column."""

@@ -23,7 +23,6 @@ from dcluster.selection.questions.guesses import Guesser, Guesses
 
 _SHORTLIST = 150  # the random rows among which the next one is picked
 _FIRST_ROWS = 6  # these come from unexplored clusters
-_EXPLORING_PERIOD = 12  # and so does every twelfth, which helps a little on mixed tables and vectors
 _RANDOM_PAIR_PERIOD = 2
 _FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
 _UNLIKELY = 0.04  # an answer is suspect if the other answers give it a lower probability than this
@@ -128,11 +127,11 @@ class Questions:
     ) -> tuple[int | None, np.ndarray, Guesses | None]:
         """The most ambiguous row that is not `taken`, its probabilities of the groups, and all guesses.
 
-        To find new groups, some rows come from the largest unexplored cluster.
+        To find the groups, the first rows come from the largest unexplored cluster.
         """
         groups, free = answers.known_groups, np.setdiff1d(self._rows, taken)
         shortlist, weights = rng.permutation(free)[:_SHORTLIST], softmax(self.pool.log_prior)
-        explores = len(taken) < _FIRST_ROWS or groups.n_groups < 2 or len(taken) % _EXPLORING_PERIOD == 0
+        explores = len(taken) < _FIRST_ROWS or groups.n_groups < 2
         guesses = self._guesser.guess(groups, shortlist, rng) if groups.n_groups else None
         if not len(free):
             return None, np.empty(0), guesses
