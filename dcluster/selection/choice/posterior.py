@@ -99,7 +99,7 @@ def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
 def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
     """The log prior odds of each classifier of the groups, against the other learned candidates.
 
-    High odds help a little on numeric and mixed tables. They fall fast as rows are in no group or alone in
+    High odds help a little on tables and on texts. They fall fast as rows are in no group or alone in
     one, which helps where the classes are too many for the answers to have found them all.
     """
     is_supervised = np.array([each.is_supervised for each in learned], bool)
