@@ -166,6 +166,17 @@ def test_an_entry_is_saved_by_its_parameters_too(name, estimator, tmp_path):
     assert ari(estimator(**params).fit(wine).predict(new), among(pool, wine).model.predict(new)) == 1
 
 
+class OnFirstColumn(KMeans):
+    def fit_predict(self, X, y=None):
+        return KMeans(self.n_clusters, random_state=0).fit_predict(X[:, :1])
+
+
+def test_a_subclass_of_kmeans_need_not_have_its_centres():
+    found = among(OnFirstColumn(2))
+    assert ari(X[:, 0] > 4.5, found.labels) == 1
+    assert found.model.predict(X).tolist() == found.labels.tolist()
+
+
 def test_constraints_choose_between_estimators():
     rows, y = make_moons(300, noise=0.05, random_state=0)
     found = among([KMeans(2), DBSCAN(eps=0.25), DBSCAN(eps=0.06)], rows, **hints(y, 40))

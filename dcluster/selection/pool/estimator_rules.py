@@ -31,10 +31,8 @@ def rule_of(fitted: Any) -> DecisionRule | None:
 
 
 def _is_known(estimator: type) -> bool:
-    """Goes by name, since importing these classes takes a while, and most runs need none."""
-    return any(
-        each.__module__.startswith("sklearn.") and each.__name__ in _KNOWN for each in estimator.__mro__
-    )
+    """Goes by name, since these classes are slow to import. A subclass may fit and predict in its own way."""
+    return estimator.__module__.startswith("sklearn.") and estimator.__name__ in _KNOWN
 
 
 def _log_weights(mixture: Any) -> np.ndarray:

@@ -12,8 +12,8 @@ def stand_in(X: np.ndarray, Z: Any, labels: np.ndarray, last: DecisionRule | Non
     """A rule that labels the encoded rows X as a pipeline did, whose earlier steps turned them into Z.
 
     A least-squares map from X to Z replaces those steps. It is exact for scalers, PCA and picked columns.
-    `last`, the last step's rule, follows the map if together they give every row its label, which may not be
-    noise. Otherwise a new row joins the nearest fitted one: after the map, or standardised if that is better.
+    `last`, the last step's rule, follows the map if together they give every row its label. Otherwise a new
+    row joins the nearest fitted one: after the map, or standardised if that is better. No label may be noise.
     """
     origin, spread = X.mean(axis=0), X.std(axis=0)
     spread[spread == 0] = 1
