@@ -1,4 +1,6 @@
-"""Keeping users' text as text."""
+"""Keeping users' text as text, and listing it."""
+
+from collections.abc import Iterable
 
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
@@ -21,3 +23,11 @@ def sql_name(name: str) -> str:
 def sql_text(text: str) -> str:
     """An SQL string literal."""
     return "'" + text.replace("'", "''") + "'"
+
+
+def listing(names: Iterable[str], most: int = 4) -> str:
+    """As in "a, b and c", or "a, b and 7 more"."""
+    items = [*names]
+    if len(items) > most:
+        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -19,6 +19,7 @@ from dcluster.version import __version__
 COMMANDS = (
     "ask",
     "select",
+    "edit",
     "assign",
     "run",
     "submit",

@@ -1,12 +1,15 @@
 """`dcluster ask`."""
 
 import sys
+import time
 from typing import Annotated
 
 from typer import Exit, Option
 
 from dcluster.cli import options
 from dcluster.cli.choosing import SelectFlags, opened, with_choosing
+
+_LAST_POLL_SECONDS = 0.8  # in which other tabs learn of the finish
 
 
 @options.with_reading
@@ -29,8 +32,8 @@ def command(
 ) -> None:
     """Answer easy questions in the browser, and watch the clusters take shape.
 
-    Every answer is saved at once. Finish writes what `dcluster select` would. To go on later, run the same
-    command again.
+    Every answer and edit is saved at once. Finish writes what `dcluster select` would. To go on later,
+    run the same command again.
     """
     from dcluster.page.routes import Replies
     from dcluster.page.server import serving
@@ -42,7 +45,7 @@ def command(
             with one_native_thread():  # throughout, or threads would lift each other's limits
                 visit = Visit(session)
                 replies = Replies(visit)
-                replies.question({})  # before the fits take the processor
+                replies.panel.question({})  # before the fits take the processor
                 with serving(replies.routes(), port) as address:
                     session.options.progress.say(
                         f"\nOpen {address}\nAnswers are saved in {session.stored.shown()}. Ctrl-C stops.\n"
@@ -50,6 +53,7 @@ def command(
                     if browser:
                         _open(address)
                     visit.run()
+                    time.sleep(_LAST_POLL_SECONDS)
         except KeyboardInterrupt:
             print("\nStopped. Fits and answers are saved. To go on, run the same command.", file=sys.stderr)
             raise Exit(1) from None

@@ -46,13 +46,13 @@ class Interview:
                     print("There is no answer to undo.")
                     continue
                 answers = answers.undone() if reply is _UNDO else answers.then(Answer(rows, reply))
-                kept = [step for step in answers.steps if step[0].value is not None or step in earlier]
+                kept = [step for step in answers.steps if step.value is not None or step in earlier]
                 session.record(replace(answers, steps=tuple(kept)))
                 if reply is not _UNDO and (done + 1) % RECENT == 0 and done + 1 < count:
-                    print_text(str(session.trends.of(answers)))
+                    print_text(str(session.timeline.trends.of(answers)))
             if answers.steps != earlier:
                 print()
-                print_text(str(session.trends.of(answers)))
+                print_text(str(session.timeline.trends.of(answers)))
 
     def _question(self, answers: Answers) -> tuple[int, ...] | None:
         if not self._by_rows:
@@ -80,10 +80,11 @@ class Interview:
 
     def _reply(self, answers: Answers) -> Any:
         """An answer's value, or a command. The end of the input is "quit"."""
-        groups = {str(number): name for number, name in enumerate(answers.groups, 1)}
+        names = dict(enumerate(self._session.group_names(answers), 1))
+        groups = {str(number): self._session.group_called(name) for number, name in names.items()}
         prompt = "Do they belong in the same cluster? [y]es, [n]o,"
         if self._by_rows:
-            print_text("  ".join(f"[{number}] {name}" for number, name in groups.items()))
+            print_text("  ".join(f"[{number}] {name}" for number, name in names.items()))
             prompt = "Its group's number, or a name;" if groups else "A name for its group;"
         while True:
             print(f"{prompt} [s]kip, [u]ndo, [q]uit: ", end="", flush=True)
@@ -93,7 +94,7 @@ class Interview:
             if (text := " ".join(line.split())).lower() in replies:
                 return replies[text.lower()]
             if self._by_rows and not text.isdecimal():
-                return answers.group_called(text)
+                return self._session.group_called(text)
 
 
 def _wrapped(text: str, width: int) -> list[str]:

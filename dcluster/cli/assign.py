@@ -33,14 +33,17 @@ def command(
         str | None,
         Option("--id", metavar="COLUMN", help="The column that names each row. [default: select's]"),
     ] = None,
+    levels: Annotated[
+        bool, Option("--levels", help="Add each row's cluster and name at every level.")
+    ] = False,
     *,
     cluster: options.Flags,
     reading: options.Flags,
 ) -> None:
     """Put new rows into the clusters that `dcluster select` chose.
 
-    It writes each row's id, cluster and certainty. Columns are matched by name, in any order. Large Parquet
-    is labelled in chunks: on threads, unless a cluster option is given.
+    It writes each row's id, cluster, certainty and cluster_name. Columns are matched by name, in any order.
+    Large Parquet is labelled in chunks: on threads, unless a cluster option is given.
     """
     import numpy as np
 
@@ -52,7 +55,6 @@ def command(
     from dcluster.grid.progress import Progress
     from dcluster.selection.model.batches import Remarks, Work
     from dcluster.selection.model.files import label_file
-    from dcluster.selection.model.gaps import GapLabeller
     from dcluster.selection.model.parts import read_model
     from dcluster.session.folder.files import assignment_columns
 
@@ -62,16 +64,17 @@ def command(
     destination = None if out in (None, "-") else _destination(str(out), data)
     earlier = loaded.encoder.missing
     missing = Missing((*earlier.values, *layout.missing_values), (*earlier.real, *layout.not_missing))
-    work = Work(replace(loaded.encoder, missing=missing), loaded.labeller, GapLabeller.labels_and_certainty)
+    work = Work(
+        replace(loaded.encoder, missing=missing), loaded.labeller, loaded.assigning(with_levels=levels)
+    )
     used, total = set[int](), 0.0
 
     def tables() -> Iterator[dict[str, Any]]:
         nonlocal total
         for batch in found.batches:
-            labels, certainty = batch.values
-            used.update(np.unique(labels).tolist())
-            total += certainty.sum()
-            yield assignment_columns(found.header, batch.ids, labels, certainty, remarks.n_rows)
+            used.update(np.unique(batch.values["cluster"]).tolist())
+            total += batch.values["certainty"].sum()
+            yield assignment_columns(found.header, batch.ids, batch.values, remarks.n_rows)
             remarks.add(batch)
 
     with ChunkCluster(ClusterOptions(**cluster)) as chunks, Progress().chunks():
@@ -130,10 +133,11 @@ def _write_csv(file: IO[bytes], tables: Iterator[dict[str, Any]]) -> None:
 
 
 def _write_parquet(file: IO[bytes], tables: Iterator[dict[str, Any]]) -> None:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    first = pa.table(next(tables))
+    from dcluster.session.folder.files import assignment_table
+
+    first = assignment_table(next(tables))
     with pq.ParquetWriter(file, first.schema) as writer:
-        for table in chain([first], map(pa.table, tables)):
+        for table in chain([first], map(assignment_table, tables)):
             writer.write_table(table)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dcluster.analysis.selection.strategies import CBO_THRESHOLD
-from dcluster.cli.clusters import print_clusters
+from dcluster.cli.clusters import print_clusters, print_edits, print_levels
 from dcluster.cli.options import Style
 from dcluster.cli.output import print_frame, print_text
 from dcluster.measures.external import ari, counted_scores
@@ -52,6 +52,8 @@ def print_selection(session: Session, suggestions: str | None, style: Style) -> 
     headline, *origin = _chosen(selection, result)
     print_text(headline)
     print_clusters(result)
+    print_levels(result)
+    print_edits(session)
     for sentence in (
         *origin,
         *_caveats(selection, result),
@@ -92,7 +94,8 @@ def _chosen(selection: Selection, result: Result) -> Iterator[str]:
         how = f"a consensus, led by {leader}, of the best"
     else:
         how = f"{leader}, {'the best' if selection.rank == 1 else f'number {selection.rank:,}'}"
-    yield f"It is {how} of {len(selection.ranking):,} candidates."
+    subject = "Before the edits, it" if result.edits else "It"
+    yield f"{subject} is {how} of {len(selection.ranking):,} candidates."
     if sample := result.task.sample:
         yield f"It was chosen on a sample of {len(sample.rows):,} rows, and applied to all {sample.n_rows:,}."
     if result.task.limits.outliers:
@@ -134,8 +137,10 @@ def _own_candidates(ranking: pd.DataFrame, result: Result) -> Iterator[str]:
 
 def _print_alternatives(result: Result) -> None:
     if others := result.comparison.alternatives:
-        print("Other clusterings that really differ. Run again with --pick RANK to take one:\n")
-        print_frame(pd.DataFrame([each[:3] for each in others], columns=["rank", "clusters", "difference"]))
+        how = "Edit with --take RANK" if result.edits else "Run again with --pick RANK"
+        print(f"Other clusterings that really differ. {how} to take one:\n")
+        for rank, count, difference, _ in others:
+            print_text(f"Rank {rank}, {count:,} clusters. {difference}", "  ")
         print()
 
 

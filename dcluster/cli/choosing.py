@@ -1,13 +1,14 @@
 """The options of `select` and `ask`, and the session that they describe."""
 
 import inspect
+import os
 import re
 import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
 from functools import wraps
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -108,11 +109,16 @@ def with_choosing(command: options.Command) -> options.Command:
 
 @contextmanager
 def opened(
-    data: str, given: SelectFlags, cluster: options.Flags, reading: options.Flags
+    data: str,
+    given: SelectFlags,
+    cluster: options.Flags,
+    reading: options.Flags,
+    data_hash: str | None = None,
 ) -> Iterator["Session"]:
     """Read and check the data, the constraints and the answers in --out, and give a session on them.
 
-    Nothing is fitted yet. Large data keeps its cluster until the block ends.
+    Nothing is fitted yet. Large data keeps its cluster until the block ends. With a `data_hash`, the
+    data must be that of the folder's last choice, and no fit is added.
     """
     started = time.monotonic()
 
@@ -133,7 +139,12 @@ def opened(
     with ChunkCluster(ClusterOptions(**cluster)) as chunks, progress.chunks():
         settings = reading | {"text": given.text or (), "text_model": given.text_model, "used": [*weights]}
         dataset, labelled = _read(data, given, settings | {"noise": noise, "before_chunks": chunks.start})
-        for note in dataset.summary():
+        if data_hash not in (None, dataset.data_hash):
+            raise InputError(
+                f"{redact(data)} has changed since the clusters were chosen. Run `dcluster select` on it "
+                "again, which keeps the edits so far."
+            )
+        for note in () if data_hash else dataset.summary():
             progress.say(f"{dataset.name}: {note}")
         candidates: Any = given.candidates
         if candidates and not is_toml(candidates):
@@ -148,15 +159,31 @@ def opened(
             pick=given.pick,
             seed=given.seed,
             show=given.show or (),
-            out=given.out or f"results/{dataset.name}",
+            out=(out := given.out or f"results/{dataset.name}"),
             where=chunks.where,
             progress=progress,
             time_budget=given.time_budget,
             started=started,
             command=" ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines()),
+            recipe=_recipe(data, given, reading, out),
+            adds_fits=data_hash is None,
         )
         known = Answers(len(dataset.X), labelled=labelled)
         yield Session.open(dataset, known, asked, given.constraints or [])
+
+
+def _recipe(data: str, given: SelectFlags, reading: options.Flags, out: str) -> dict[str, Any]:
+    """What `dcluster edit` needs to open the same session. It holds no password of a URL."""
+    from dcluster.data import redact
+
+    flags = asdict(given) | {
+        "constraints": [*map(redact, given.constraints or ())],
+        "candidates": given.candidates and redact(given.candidates),
+    }
+    recipe = {"data": redact(data), "flags": flags, "reading": reading, "cwd": os.getcwd()}
+    with suppress(ValueError):  # on Windows, they may be on two drives
+        recipe["cwd_from_folder"] = os.path.relpath(os.getcwd(), os.path.realpath(os.path.expanduser(out)))
+    return recipe
 
 
 def _counts(text: str | None) -> int | tuple[int, int] | None:

@@ -1,18 +1,45 @@
 """The chosen clusters, explained in the terminal."""
 
+import shlex
 import textwrap
+from collections.abc import Sequence
 from itertools import chain
 
 from dcluster.cli.output import print_text
+from dcluster.selection.explain import Card
+from dcluster.selection.explain.records import Records
 from dcluster.session.result import Result
+from dcluster.session.session import Session
 
 MOST_CLUSTERS, _IN_FULL = 40, 10
 _EXAMPLE = 160  # characters
 
 
+def print_levels(result: Result) -> None:
+    levels, own = result.ladder
+    counts = [f"{i}: {len(level.names):,}{' (these)' * (i == own)}" for i, level in enumerate(levels)]
+    print_text(f"Clusters at each level, for `dcluster edit --level N`: {', '.join(counts)}.")
+
+
+def print_edits(session: Session, planned: Sequence[str] = ()) -> None:
+    """The edits so far, any that are only `planned`, and whether answers speak against one."""
+    texts = [*(edit.text for edit in session.edits), *(f"{text} (not made)" for text in planned)]
+    if texts:
+        print_text("Edits, which count as no answers:")
+    for number, text in enumerate(texts, 1):
+        print_text(f"{number}. {text}", "  ")
+    if objection := session.current().objection:
+        folder = shlex.quote(session.stored.folder.shown)
+        print_text(f"{objection} To follow the answers alone: dcluster edit {folder} --afresh")
+
+
 def print_clusters(result: Result) -> None:
+    print_cards(result.cards, result.task.records)
+
+
+def print_cards(cards: Sequence[Card], records: Records) -> None:
     """The largest first. If there are many, each gets one line."""
-    records, cards = result.task.records, sorted(result.cards, key=lambda card: -card.n_rows)
+    cards = sorted(cards, key=lambda card: -card.n_rows)
     print()
     for card in cards[:MOST_CLUSTERS]:
         share = f"{card.share:.0%}" if card.share >= 0.01 else "under 1%"

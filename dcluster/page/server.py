@@ -20,7 +20,7 @@ Routes = Mapping[str, Callable[[dict[str, Any]], Any]]
 
 _HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")  # any port, as a tunnel may change it
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}
-_MOST_BYTES = 2**16
+_MOST_BYTES, _MOST_DISCARDED = 2**17, 2**28
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
     "img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -117,10 +117,13 @@ class _Handler(BaseHTTPRequestHandler):
         return None
 
     def _body(self) -> dict[str, Any]:
-        with suppress(ValueError, RecursionError):
+        with suppress(ValueError, RecursionError, OSError):
             size = int(self.headers.get("Content-Length", ""))
             if 0 <= size <= _MOST_BYTES and isinstance(body := json.loads(self.rfile.read(size)), dict):
                 return body
+            if size > _MOST_BYTES:  # a client that is still sending would get a broken pipe, and no reply
+                for start in range(0, min(size, _MOST_DISCARDED), _MOST_BYTES):
+                    self.rfile.read(min(_MOST_BYTES, size - start))
         raise InputError(f"A request is a JSON object of at most {_MOST_BYTES:,} bytes.")
 
     def _refuse(self, status: HTTPStatus, message: str) -> None:

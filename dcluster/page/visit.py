@@ -1,79 +1,107 @@
 """A session, shared between the threads that serve the page and the one that chooses."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import digest
 from dcluster.page.picture import Picture, Pictures
-from dcluster.selection.answers.answers import Answers
+from dcluster.selection.answers.answers import Answer, Answers
+from dcluster.selection.clusters.clusters import Edit
+from dcluster.session.editor import Proposal
+from dcluster.session.result import Result
 from dcluster.session.selection import Selection
 from dcluster.session.session import Session
 
-_POLL_SECONDS, _GRACE_SECONDS = 20.0, 0.2
+_GRACE_SECONDS = 0.2
 
 
 def version_of(answers: Answers) -> str:
-    """The same for the same steps."""
-    return digest([[[rows, str(value)] for rows, value in step] for step in answers.steps])
+    """The same for the same answers in the same order."""
+    return digest([[rows, str(value)] for rows, value in answers.steps])
 
 
 class Visit:
     """`run` does the slow work. All else may be called from any thread, at any time.
 
+    Answers are taken at once. An edit waits for the choice that is being made, and applies to its clusters.
+
     Attributes:
-        picture: The latest clustering that was drawn. It lags behind the answers.
+        news: Counts the changes of anything that the page shows.
+        picture: The latest clustering that was drawn. It lags behind the answers and edits.
         trouble: Why there is none for the latest answers, if choosing failed.
+        result: What Finish wrote.
     """
 
     def __init__(self, session: Session) -> None:
-        self.session, self.questions = session, session.task.questions()
+        self.session, self.questions, self.news = session, session.task.questions(), 0
         self.picture: Picture | None = None
         self.trouble: str | None = None
-        self._changed, self._news = threading.Condition(), 0
+        self.result: Selection | None = None
+        self._choosing, self._changed = threading.Lock(), threading.Condition()  # taken in this order
         self._is_finishing = self._is_over = False
-        self._result: Selection | None = None
 
     @property
     def answers(self) -> Answers:
         return self.session.answers
 
-    def change(self, edit: Callable[[Answers], Answers]) -> None:
-        """The edited answers are on disk before anyone sees them."""
-        with self._changed:
-            if self._is_finishing or self._is_over:
-                raise RunError("This visit has been finished. To go on, run dcluster ask again.")
-            if (answers := edit(self.answers)) is not self.answers:
+    @property
+    def version(self) -> str:
+        """The same for the same answers and edits."""
+        return digest(version_of(self.answers), [(each.text, each.n_answers) for each in self.session.edits])
+
+    def answer(self, add: Callable[[Answers], Answers]) -> None:
+        """Change the answers. They are on disk before anyone sees them."""
+        with self._changing():
+            if (answers := add(self.answers)) is not self.answers:
                 self.session.record(answers)
-                self._announce()
 
-    def news(self, seen: int) -> int:
-        """Wait a while for anything to change since `seen`, and give the count of changes."""
-        with self._changed:
-            self._changed.wait_for(lambda: self._news != seen or self._is_over, _POLL_SECONDS)
-            return self._news
+    def edit(self, propose: Callable[[Result], Proposal]) -> str:
+        """Make an edit of the present result, and say what it did."""
+        with self.choosing(), self._changing():
+            self.session.accept(proposal := propose(self.session.current()))
+            return proposal.text
 
-    def finish(self) -> Selection:
-        """Wait until the result is written."""
+    def undo(self, version: object) -> Answer | Edit:
+        """Take back the last answer or edit, if nothing has changed since `version`."""
+        with self._changing():
+            self._check(version)
+            if not self.session.is_edit_last:
+                last = self.answers.steps[-1:]
+                self.session.record(self.answers.undone())
+                return last[0]
+        with self.choosing(), self._changing():
+            self._check(version)
+            return self.session.take_back()
+
+    @contextmanager
+    def choosing(self) -> Iterator[None]:
+        """A block in which the candidates are fitted, and no other thread chooses or edits."""
+        with self._choosing:
+            self.session.fit()
+            yield
+
+    def finish(self) -> None:
+        """Wait until the `result` is written."""
         with self._changed:
             self._announce(_is_finishing=True, trouble=None)
             self._changed.wait_for(lambda: self._is_over or not self._is_finishing)
-            if self._result is None:
+            if self.result is None:
                 raise RunError(self.trouble or "dcluster ask was stopped. Your answers are saved.")
-            return self._result
 
     def run(self) -> None:
-        """Fit the candidates, then redraw after answers until the person finishes."""
+        """Fit the candidates, then redraw after answers and edits until the person finishes."""
         try:
-            self.session.fit()
-            self.questions, pictures, drawn = self.session.fitted.questions, Pictures(self.session), None
-            while self._result is None:
-                drawn = self._next_answers(drawn)
-                is_last = self._is_finishing and drawn is self.answers
+            with self.choosing():
+                self.questions, pictures, drawn = self.session.fitted.questions, Pictures(), None
+            while self.result is None:
+                drawn, is_last = self._next_version(drawn), self._is_finishing
                 try:
                     if is_last:
-                        self._result = self.session.result()
+                        with self.choosing():
+                            self.result = self.session.result()
                     else:
                         self._draw(pictures, drawn)
                 except (InputError, RunError) as error:
@@ -81,20 +109,34 @@ class Visit:
         finally:
             self._announce(_is_over=True)
 
-    def _next_answers(self, drawn: Answers | None) -> Answers:
-        """The next question has the processor to itself for a moment."""
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
         with self._changed:
-            self._changed.wait_for(lambda: self.answers is not drawn or self._is_finishing)
-            self._changed.wait_for(lambda: self._is_finishing or drawn is None, _GRACE_SECONDS)
-            return self.answers
+            if self._is_finishing or self._is_over:
+                raise RunError("This visit has been finished. To go on, run dcluster ask again.")
+            yield
+            self._announce()
 
-    def _draw(self, pictures: Pictures, answers: Answers) -> None:
-        self._announce(picture=(picture := pictures.of(answers)), trouble=None)
-        if answers is self.answers and not self._is_finishing:
-            self._announce(picture=pictures.with_advice(picture))
+    def _check(self, version: object) -> None:
+        if version != self.version:
+            raise RunError("Something was answered or edited in another tab, so nothing was undone.")
+
+    def _next_version(self, drawn: str | None) -> str:
+        """Wait for a change. The next question then has the processor to itself for a moment."""
+        with self._changed:
+            self._changed.wait_for(lambda: self.version != drawn or self._is_finishing)
+            self._changed.wait_for(lambda: self._is_finishing or drawn is None, _GRACE_SECONDS)
+            return self.version
+
+    def _draw(self, pictures: Pictures, version: str) -> None:
+        with self.choosing():
+            result, trends = self.session.current(), self.session.timeline.trends
+        self._announce(picture=(picture := pictures.of(result, version)), trouble=None)
+        if version == self.version and not self._is_finishing:
+            self._announce(picture=picture.with_advice(self.answers, trends))
 
     def _announce(self, **changes: Any) -> None:
         with self._changed:
             vars(self).update(changes)
-            self._news += 1
+            self.news += 1
             self._changed.notify_all()

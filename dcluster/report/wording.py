@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from dcluster import text
+
 BOUNDS = {"low": "95% from", "high": "to"}  # the headings of an interval
 
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -28,11 +30,8 @@ def count(number: float, noun: str) -> str:
 
 
 def listing(names: Iterable[str], most: int = 4) -> str:
-    """As in "a, b and c", or "a, b and 7 more"."""
-    items = [shorten(name, 60) for name in names]
-    if len(items) > most:
-        items[most - 1 :] = [f"{len(items) - most + 1:,} more"]
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    """As in "a, b and c", with each name shortened."""
+    return text.listing((shorten(name, 60) for name in names), most)
 
 
 def within(collection: str, view: str) -> str:

@@ -1,12 +1,12 @@
 """How much the last answers changed the result, and whether more are likely to."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from dcluster.selection.answers.answers import Answers
-from dcluster.selection.choice.renumbering import successor_numbers
-from dcluster.selection.task import FittedTask
+from dcluster.selection.clusters.numbers import renumbered
 
 RECENT = 10  # answers
 
@@ -37,15 +37,18 @@ class Trend(NamedTuple):
 
 
 class Trends:
-    """Compares the result with the one of ten answers ago, which is chosen again if it is not remembered."""
+    """Compares the result with the one of ten answers ago, which is chosen again if it is not remembered.
 
-    def __init__(self, fitted: FittedTask) -> None:
-        self._fitted = fitted
+    `labels_of` gives the clusters that some answers lead to. They are compared on `rows`.
+    """
+
+    def __init__(self, labels_of: Callable[[Answers], np.ndarray], rows: np.ndarray) -> None:
+        self._labels_of, self._rows = labels_of, rows
         self._sampled: dict[str, np.ndarray] = {}
 
     def remember(self, answers: Answers, labels: np.ndarray) -> None:
         """Note the labels that some answers led to."""
-        self._sampled[answers.constraints.digest] = labels[self._fitted.pool.compared_rows]
+        self._sampled[answers.constraints.digest] = labels[self._rows]
 
     def of(self, answers: Answers) -> Trend:
         if not (count := min(RECENT, len(answers.steps))):
@@ -56,9 +59,9 @@ class Trends:
 
     def _moved(self, earlier: Answers, later: Answers) -> float:
         before, after = self._labels(earlier), self._labels(later)
-        return float(np.mean(successor_numbers(before, after)[after] != before))
+        return float(np.mean(renumbered(after, before) != before))
 
     def _labels(self, answers: Answers) -> np.ndarray:
         if (key := answers.constraints.digest) not in self._sampled:
-            self.remember(answers, self._fitted.choose(answers).nearest)
+            self.remember(answers, self._labels_of(answers))
         return self._sampled[key]

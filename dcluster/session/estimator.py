@@ -162,7 +162,7 @@ class ClusterSelector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         self.labels_, self.n_clusters_ = found.labels, found.n_clusters
         self.model_ = self.classifier_ = found.model
         self._hashes, first = np.unique(row_hashes(result.task.dataset.unfilled), return_index=True)
-        self._parts, self._known = result.model, result.choice.labels[first]
+        self._parts, self._known = result.model, result.fitted_labels[first]
         return self
 
     def fit_predict(self, X: TableLike, y: object = None, **kwargs: object) -> np.ndarray:

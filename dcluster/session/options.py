@@ -21,6 +21,8 @@ class Options:
         show: The columns to show in questions.
         started: When the time budget began, on the `time.monotonic` clock.
         command: The command line that opened the session, or None if Python did.
+        recipe: That command's data and options as JSON, which the folder remembers.
+        adds_fits: Whether to make the fits that the folder lacks.
     """
 
     metric: str = "auto"
@@ -38,6 +40,8 @@ class Options:
     time_budget: float | None = None
     started: float = field(default_factory=time.monotonic)
     command: str | None = None
+    recipe: dict[str, Any] | None = None
+    adds_fits: bool = True
 
     def __post_init__(self) -> None:
         budget = self.time_budget

@@ -1,26 +1,34 @@
-"""A choice with all that follows from it: the labels of all rows, the model and the explanations."""
+"""A choice and its edits, with all that follows from them: all rows' labels, the model, the explanations."""
 
 import math
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.data.tables.arrays import is_lazy
+from dcluster.hashing import array_digest, digest
 from dcluster.measures.overlap import Overlap, overlaps
+from dcluster.preprocess.datasets.subsets import take
 from dcluster.selection.answers.answers import Answers
 from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.corrections import propagate
 from dcluster.selection.choice.ranking import ranking_rows
+from dcluster.selection.clusters.amending import amended
+from dcluster.selection.clusters.clusters import Clusters, Edit
+from dcluster.selection.clusters.levels import Ladder, ladder_of
+from dcluster.selection.clusters.refining import objections
 from dcluster.selection.explain import Card, cards_of
 from dcluster.selection.explain.alternatives import Comparison
+from dcluster.selection.explain.names import Name, with_group_names
 from dcluster.selection.explain.structure import Evidence, evidence_in
 from dcluster.selection.large.all_rows import ChunkLabeller, Labelled, overlap_of_all
 from dcluster.selection.large.profiles import Totals
 from dcluster.selection.large.sample import MOST_HELD
+from dcluster.selection.model.following import Levels
 from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.model.parts import ModelParts
@@ -37,6 +45,7 @@ class Result:
     Attributes:
         answers: Those that led to the choice, about the fitted rows.
         options: Name the Dask cluster that labels chunked data. None for other data, so that it pickles.
+        clusters: The choice's clusters as the user has them, after the `edits`.
         n_reassigned: How many rows changed their cluster since the folder's last choice.
         last_pass: What the last pass over all rows found, if the choice was made on a sample.
     """
@@ -45,6 +54,8 @@ class Result:
     choice: Choice
     answers: Answers
     options: Options | None
+    clusters: Clusters
+    edits: tuple[Edit, ...] = ()
     n_reassigned: int | None = None
     last_pass: Labelled | None = None
 
@@ -61,16 +72,115 @@ class Result:
         """A row for each candidate, the best first."""
         return ranking_rows(self.fitted.pool, self.choice, self.answers.constraints)
 
+    def edited(self, clusters: Clusters, choice: Choice | None = None) -> "Result":
+        """The result with other clusters, and perhaps with another of the candidates as its choice."""
+        return Result(self.fitted, choice or self.choice, self.answers, self.options, clusters, self.edits)
+
+    @cached_property
+    def nearest(self) -> np.ndarray:
+        """Each fitted row's cluster, also if it is an outlier."""
+        return self.clusters.with_moves(self.clusters.homes, self.task.records.numbers)
+
+    @cached_property
+    def fitted_labels(self) -> np.ndarray:
+        """Each fitted row's cluster, or -1 for an outlier. An edited cluster is never all outliers."""
+        is_inside = (self.choice.labels >= 0) | np.isin(self.task.records.numbers, [*self.clusters.moved])
+        is_inside |= ~np.isin(self.nearest, self.nearest[is_inside])
+        return np.where(is_inside, self.nearest, np.int32(-1))
+
+    @property
+    def digest(self) -> str:
+        """A hash of the clusters with their names, and of the choice behind them."""
+        arrays = self.choice.labels, self.clusters.homes
+        own = sorted(self.clusters.moved.items()), [*self.name_texts.items()]
+        return digest([*map(array_digest, arrays)], own, self.choice.rank, self.choice.method)
+
+    @cached_property
+    def sample_cards(self) -> list[Card]:
+        """The `cards`, with sizes that are estimated if the choice was made on a sample."""
+        known = with_group_names(self.clusters.names, self.clusters.homes, self.answers.groups)
+        return cards_of(self.task.records, self.fitted_labels, known)
+
+    @cached_property
+    def cards(self) -> list[Card]:
+        if not self.task.sample:
+            return self.sample_cards
+        counted = cards_of(self.task.records, self.fitted_labels, self.names, self.totals.sizes)
+        return [replace(card, name=self.names[card.cluster].text) for card in counted]
+
+    @cached_property
+    def names(self) -> dict[int, Name]:
+        return {card.cluster: Name(card.name, card.terms) for card in self.sample_cards}
+
+    @property
+    def name_texts(self) -> dict[int, str]:
+        return {cluster: name.text for cluster, name in self.names.items()}
+
+    @property
+    def named_clusters(self) -> Clusters:
+        """The `clusters` with their generated names. The names of groups stay with the answers."""
+        generated = {cluster: name for cluster, name in self.names.items() if not name.is_given}
+        return replace(self.clusters, names=generated | self.clusters.given)
+
+    @cached_property
+    def ladder(self) -> Ladder:
+        clusters = replace(self.clusters, names=self.names)
+        return ladder_of(clusters, self.task.records, self.fitted_labels == clusters.homes)
+
+    @cached_property
+    def fitted_levels(self) -> np.ndarray:
+        """Each fitted row's cluster at each level, as (rows, levels)."""
+        found = np.column_stack([level.labels for level in self.ladder.levels])
+        rows = np.flatnonzero(self.fitted_labels != self.clusters.homes)
+        found[rows] = self._levels.place(self.task.views.main[rows], self.fitted_labels[rows])
+        return found
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """The same for every row of the data."""
+        if not self.task.sample:
+            return self.fitted_levels
+        with self._computing_chunks():
+            found = self.labelling(with_certainty=False).levels_of_all(self.task.whole, self._levels)
+        found[self.task.records.numbers] = self.fitted_levels
+        return found
+
+    def moved_levels(self) -> np.ndarray:
+        """The same for the moved rows, in the order of `clusters.moved`."""
+        clusters = np.array([*self.clusters.moved.values()], np.int32)
+        if not len(clusters):
+            return self.fitted_levels[:0]
+        return self._labeller.at_levels(self._levels, self._moved_rows, clusters)
+
     @cached_property
     def model(self) -> ModelParts:
-        task, labeller = self.task, Labeller.of(self.fitted.pool, self.choice, self.fitted.rules)
-        return ModelParts(task.encoder, labeller, task.dataset.id_column, task.dataset.layout)
+        dataset, names = self.task.dataset, self.name_texts
+        labeller, encoder = self._labeller.labeller, self.task.encoder
+        if self.clusters.moved:
+            is_known, clusters = (
+                ~encoder.is_blank(self._moved_rows),
+                np.array([*self.clusters.moved.values()]),
+            )
+            labeller = labeller.pinning(encoder.fill(self._moved_rows[is_known]), clusters[is_known])
+        return ModelParts(encoder, labeller, dataset.id_column, dataset.layout, names, self._levels)
+
+    @cached_property
+    def objection(self) -> str | None:
+        """A sentence on the answers since that speak against an edit, if there are any."""
+        if not self.edits or not len(pairs := objections(self.clusters, self.fitted_labels, self.answers)):
+            return None
+        numbers, blamed = self.task.records.numbers, self.edits[-1]
+        for edit in self.edits:
+            old, new = (np.equal(*each.with_moves(each.homes, numbers)[pairs.T]) for each in edit[2:])
+            blamed = edit if (old != new).any() else blamed
+        subject = "Later answers speak" if len(pairs) > 1 else "A later answer speaks"
+        return f"{subject} against an edit, which stays: {blamed.text}."
 
     @cached_property
     def labels(self) -> np.ndarray:
         """The cluster of every row of the data, sampled or not."""
         if not self.task.sample:
-            return self.choice.labels.copy()
+            return self.fitted_labels.copy()
         found = self.last_pass and self.last_pass.labels
         return np.asarray(self._label_all(with_certainty=False).labels if found is None else found, np.int32)
 
@@ -78,7 +188,7 @@ class Result:
     def certainty(self) -> np.ndarray:
         """The probability of each of `labels`."""
         if not self.task.sample:
-            return self._fitted_certainty
+            return self.fitted_certainty
         found = self.last_pass and self.last_pass.certainty
         return np.asarray(self._label_all(with_certainty=True).certainty if found is None else found)
 
@@ -87,7 +197,7 @@ class Result:
         """The clusters' sizes and sums, over all rows."""
         if self.task.sample:
             return self.counts().totals
-        return Totals.of_all(self.task.dataset.X, self.choice.labels)
+        return Totals.of_all(self.task.dataset.X, self.fitted_labels)
 
     def counts(self) -> Labelled:
         """What a pass over all rows of sampled data counted. The pass is made if there was none."""
@@ -105,19 +215,24 @@ class Result:
 
     def labelling(self, *, with_certainty: bool) -> ChunkLabeller:
         """What a Dask task needs to label one chunk of sampled data."""
-        task, certainty = self.task, self._fitted_certainty if with_certainty else None
-        return ChunkLabeller(
-            self._labeller, task.dataset.X[0], task.records.numbers, self.choice.labels, certainty
+        numbers = self.task.records.numbers
+        rows = np.union1d(numbers, np.array([*self.clusters.moved], numbers.dtype))
+        labels, certainty, sampled = (
+            np.zeros(len(rows), np.int32),
+            np.ones(len(rows)),
+            rows.searchsorted(numbers),
         )
+        labels[sampled] = self.fitted_labels
+        if with_certainty:
+            certainty[sampled] = self.fitted_certainty
+        labels, origin = self.clusters.with_moves(labels, rows), self.task.dataset.X[0]
+        return ChunkLabeller(self._labeller, origin, rows, labels, certainty if with_certainty else None)
 
     @cached_property
     def violated(self) -> tuple[np.ndarray, np.ndarray]:
         """The pairs of fitted rows whose constraint is violated, in order, and which are must-links."""
-        constraints = self.answers.constraints
-        pairs = np.vstack([constraints.must_link, constraints.cannot_link])
-        is_must = np.arange(len(pairs)) < len(constraints.must_link)
-        first, second = self.choice.labels[pairs.T]
-        broken = np.flatnonzero(((first == second) & (first >= 0)) != is_must)
+        pairs, is_must = self.answers.constraints.stacked
+        broken = np.flatnonzero(self.answers.constraints.violated_by(self.fitted_labels))
         broken = broken[np.lexsort(pairs[broken].T[::-1])]
         return pairs[broken], is_must[broken]
 
@@ -132,7 +247,7 @@ class Result:
 
     @cached_property
     def comparison(self) -> Comparison:
-        return Comparison(self.choice)
+        return Comparison(self.choice.chooser, self.nearest, partial(getattr, self, "name_texts"))
 
     @cached_property
     def evidence(self) -> Evidence | None:
@@ -141,25 +256,40 @@ class Result:
         return evidence_in(self.task.views, view, self.choice.nearest, self.task.seed)
 
     @cached_property
-    def cards(self) -> list[Card]:
-        return cards_of(self.task.records, self.choice.labels, self.answers.groups, self.totals.sizes)
-
-    @property
     def _labeller(self) -> GapLabeller:
-        return GapLabeller(self.model.encoder, self.model.labeller)
+        """The model's, but that it knows nothing of the moved rows."""
+        labeller = Labeller.of(self.fitted.pool, self.choice, self.fitted.rules)
+        return GapLabeller(self.task.encoder, amended(labeller, self.choice, self.clusters, self.task))
 
     @cached_property
-    def _fitted_certainty(self) -> np.ndarray:
+    def _levels(self) -> Levels:
+        levels, own = self.ladder
+        names = tuple({cluster: name.text for cluster, name in level.names.items()} for level in levels)
+        return Levels.of(self.task.views.main, np.array([level.labels for level in levels]), names, own)
+
+    @cached_property
+    def _moved_rows(self) -> np.ndarray:
+        """Encoded, with NaN for their gaps, in the order of `clusters.moved`."""
+        rows, numbers = np.array([*self.clusters.moved]), self.task.records.numbers
+        if np.isin(rows, numbers).all():
+            return self.task.dataset.unfilled[numbers.searchsorted(rows)]
+        with self._computing_chunks():
+            return take(self.task.whole, np.sort(rows)).unfilled[rows.argsort().argsort()]
+
+    @cached_property
+    def fitted_certainty(self) -> np.ndarray:
         """The model's certainty of each fitted row, updated by the row's own constraints."""
         labeller, X, choice = self._labeller, self.task.dataset.unfilled, self.choice
         certainty = labeller.labels_and_certainty(X)[1]
         if len(constraints := self.answers.constraints) and not math.isnan(choice.trust.mistakes):
             weighted = WeightedConstraints.of(constraints)
             rows = np.unique(weighted.pairs)
-            after = propagate(labeller.memberships(X[rows]).T, weighted, choice.trust.mistakes)[0]
-            own = labeller.labeller.clusters.searchsorted(choice.nearest[rows])
+            prior = labeller.memberships(X[rows]).T.clip(min=1e-6)
+            after = propagate(prior, weighted, choice.trust.mistakes)[0]
+            own = labeller.labeller.clusters.searchsorted(self.nearest[rows])
             certainty[rows] = after[own, range(len(rows))]
-        return np.where(choice.labels < 0, 0.0, certainty)
+        certainty[np.isin(self.task.records.numbers, [*self.clusters.moved])] = 1.0
+        return np.where(self.fitted_labels < 0, 0.0, certainty)
 
     def _label_all(self, *, with_certainty: bool) -> Labelled:
         labelling = self.labelling(with_certainty=with_certainty)

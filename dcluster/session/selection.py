@@ -13,8 +13,10 @@ import pandas as pd
 from dcluster.algorithms.common.validation import check_count
 from dcluster.errors import InputError
 from dcluster.selection.choice.choose import confidence_word
+from dcluster.selection.clusters.clusters import Clusters
 from dcluster.selection.explain import as_frame, as_sql
 from dcluster.selection.model import Model
+from dcluster.selection.model.parts import assigned
 from dcluster.selection.pool.fits import fit_id
 from dcluster.selection.row_names import RowNames
 from dcluster.session.result import Result
@@ -49,11 +51,11 @@ class Selection:
     metric : str
         The metric that was used, which is never "auto".
     difference : str or None
-        For one of `alternatives`, a sentence on what sets it apart. Otherwise None.
+        For one of `alternatives` or a preview, a sentence on what sets it apart. Otherwise None.
     agreement : float
         The leading candidate's ARI on constraints that it was not fitted with, or NaN.
     confidence : float
-        The mean ARI between the result and the candidates, by their weights.
+        The mean ARI between the choice, before any edit, and the candidates, by their weights.
     satisfied : int
         How many constraints the result satisfies.
     violated : DataFrame
@@ -98,7 +100,9 @@ class Selection:
     >>> found.cbo  # these two constraints are too few to tell
     nan
     >>> found.assignments.columns.tolist()
-    ['cluster', 'certainty']
+    ['cluster', 'certainty', 'cluster_name']
+    >>> found.levels.nunique().tolist(), found.edits
+    ([2, 4], [])
 
     What to try next:
 
@@ -134,8 +138,8 @@ class Selection:
     def labels(self) -> np.ndarray:
         """Each row's cluster, from 0, or -1 for an outlier if those were allowed.
 
-        A number is skipped only if an earlier choice in the same `out` had that cluster, and it has no
-        successor.
+        A number is skipped only if its cluster was merged into another, or was in an earlier choice in the
+        same `out` and has no successor.
         """
         return self._result.labels
 
@@ -148,7 +152,7 @@ class Selection:
     @cached_property
     def model(self) -> Model:
         """This clustering as a `Model`, to label new rows with and to save."""
-        return Model(*self._result.model)
+        return Model(self._result.model)
 
     @property
     def certainty(self) -> np.ndarray:
@@ -172,29 +176,38 @@ class Selection:
     def alternatives(self) -> list["Selection"]:
         """Up to five candidates that differ from this clustering and from each other, the best first.
 
-        Each has a `difference` in words, and a `rank` to give to `select` as `pick`.
+        Each has a `difference` in words, and a `rank` for `Session.take`, or for `select` as `pick`.
         """
         result = self._result
-        return [
-            selection_of(
-                Result(
-                    result.fitted, result.choice.chooser.candidate(each.rank), result.answers, result.options
-                ),
-                self._names,
-                each.difference,
-            )
-            for each in result.comparison.alternatives
-        ]
+        found = []
+        for each in result.comparison.alternatives:
+            choice = result.choice.chooser.candidate(each.rank)
+            other = Result(result.fitted, choice, result.answers, result.options, Clusters.of(choice))
+            found.append(selection_of(other, self._names, each.difference))
+        return found
 
     @property
     def assignments(self) -> pd.DataFrame:
-        """Each row's `cluster` and `certainty`, with the index of X if that was a DataFrame."""
-        return pd.DataFrame({"cluster": self.labels, "certainty": self.certainty}, index=self._names.index)
+        """Each row's `cluster`, `certainty` and `cluster_name`, with the index of X if it had one."""
+        return pd.DataFrame(assigned(self.labels, self.certainty, self.names), index=self._names.index)
+
+    @property
+    def levels(self) -> pd.DataFrame:
+        """Two to five strictly nested labelings, as the columns `level_0`, the coarsest, and so on.
+
+        One of them is `labels`. `Model.levels` has each cluster's name and parent.
+        """
+        return pd.DataFrame(self._result.levels, index=self._names.index, copy=True).add_prefix("level_")
+
+    @property
+    def edits(self) -> list[str]:
+        """What each edit did, from the first to the last."""
+        return [edit.text for edit in self._result.edits]
 
     @property
     def names(self) -> dict[int, str]:
-        """Each cluster's name: that of the group that it holds, or else one made from what marks it."""
-        return {card.cluster: card.name for card in self._result.cards}
+        """Each cluster's name: the one it was given, that of its named group, or one made from its marks."""
+        return self._result.name_texts
 
     def describe(self) -> pd.DataFrame:
         """Explain each cluster: its name, its size, what marks it, and a rule for it.
@@ -270,7 +283,7 @@ def selection_of(result: Result, names: RowNames, difference: str | None = None)
     leader, (a, b) = ranking.iloc[choice.rank - 1], names.of(pairs).T
     return Selection(
         ranking=ranking,
-        n_clusters=len(np.unique(choice.nearest)),
+        n_clusters=len(np.unique(result.nearest)),
         method=choice.method,
         algorithm=leader.algorithm,
         params=json.loads(leader.params),

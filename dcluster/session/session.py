@@ -1,11 +1,10 @@
-"""`Session`: one dataset with its options, its answers and its folder."""
+"""`Session`: one dataset with its options, its answers, its edits and its folder."""
 
 import os
 import time
-from collections.abc import Hashable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,20 +20,18 @@ from dcluster.aliases import (
     TableLike,
 )
 from dcluster.data.cells.missing import Missing
-from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError
 from dcluster.grid.chunks import ChunkCluster
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
-from dcluster.preprocess import Dataset
 from dcluster.preprocess.datasets.metrics import check_metric
 from dcluster.selection.answers.answers import Answer, Answers
-from dcluster.selection.answers.constraints import contradiction_warning, contradictions
-from dcluster.selection.choice.choose import Choice
+from dcluster.selection.explain.names import Name
 from dcluster.selection.row_names import RowNames
-from dcluster.selection.task import FittedTask, Task
-from dcluster.selection.trend import Trend, Trends
-from dcluster.session.fitting import Fitting
+from dcluster.selection.trend import Trend
+from dcluster.session import editor
+from dcluster.session.core import Core
+from dcluster.session.editor import find_cluster
 from dcluster.session.options import Options
 from dcluster.session.reading import dataset_of, own_candidates, with_index_as_ids
 from dcluster.session.result import Result
@@ -44,14 +41,14 @@ from dcluster.warn import warn
 if TYPE_CHECKING:
     from distributed import Client
 
-    from dcluster.session.folder.results import ResultsFolder
-    from dcluster.session.folder.stored_answers import StoredAnswers
 
-
-class Session:
-    """Fits the candidates once, takes answers one at a time, and gives a result at any moment.
+class Session(Core):
+    """Fits the candidates once, takes answers and edits one at a time, and gives a result at any moment.
 
     It takes the arguments of `select`, which is ``Session(...).result()``.
+
+    An answer is evidence, and may change any cluster. An edit is a decision: it changes just what it names,
+    and later answers leave it standing. An edit takes a cluster by its number or its name.
 
     Parameters
     ----------
@@ -66,8 +63,8 @@ class Session:
     client, workers, wait, time_budget, random_state, progress
         How the candidates are fitted, as for `select`.
     out : path, default=None
-        A folder for the fits, the answers and each new result. Every answer is written to its answers.csv
-        at once, and a later session, `select` or command goes on from there.
+        A folder for the fits, the answers and each new result. Every answer and edit is written there
+        at once, and a later session, `select` or command goes on from it.
 
     Examples
     --------
@@ -91,19 +88,25 @@ class Session:
     >>> found.names[found.labels[row]]
     'regulars'
     >>> session.undo()
+
+    Edits:
+
+    >>> session.rename(0, "north")
+    >>> session.preview_split("north", n_clusters=2).n_clusters
+    4
+    >>> session.split("north", n_clusters=2)
+    >>> session.merge([0, 3])
+    >>> session.move([5, 6], "north")
+    >>> found = session.result()
+    >>> found.edits[-1], found.labels[[5, 6]].tolist()
+    ('Moved 2 rows to “north”', [0, 0])
+    >>> session.use_level(len(found.levels.columns) - 1)
+    >>> session.take(rank=2)
+    >>> session.choose_afresh()
     """
 
-    options: Options
-    task: Task
-    fitted: FittedTask  # from `fit` on
-    trends: Trends  # likewise
-    stored: "StoredAnswers"  # if there is a folder
-    _folder: "ResultsFolder | None"
-    _said: Answers  # about the rows of the whole dataset
-    _answers: Answers | None  # the same about the rows of `task`, or None until they are next needed
-    _chosen: tuple[Answers, Choice] | None
-    _result: Result | None
-    _shown: tuple[Result, Selection] | None
+    _shown: tuple[Result, Selection] | None = None
+    _offered: frozenset[frozenset[int]] = frozenset()
 
     def __init__(
         self,
@@ -220,7 +223,7 @@ class Session:
         row : int or index label
             Any row.
         group : str, int or None
-            The name of a group, old or new. None stands for "unsure".
+            The name of a group, old or new, or of a renamed cluster. None stands for "unsure".
         """
         try:
             hash(group)
@@ -232,14 +235,113 @@ class Session:
             and str(group) in self._said.groups
         ):
             group = str(group)  # answers.csv has the name 3 as "3"
+        if any(
+            Name(group) in edit.after.given.values() for edit in self.edits[-1:] if isinstance(group, str)
+        ):
+            group = self.group_called(str(group))
         self._say(self._said.then(Answer(self._rows(row), None if pd.isna(group) is True else group)))
 
+    def rename(self, cluster: int | str, name: str) -> None:
+        """Give a cluster a name.
+
+        Parameters
+        ----------
+        cluster : int or str
+            Its number or its name.
+        name : str
+            The new one. Another cluster's name is refused: to unite the two, call `merge`.
+        """
+        result = self.current()
+        self.accept(editor.rename(result, find_cluster(result, cluster), name))
+
+    def merge(self, clusters: Iterable[int | str]) -> None:
+        """Unite clusters. The union has the first one's number, and the first name that you gave one of them.
+
+        Parameters
+        ----------
+        clusters : list of int or str
+            Two or more, but not all.
+        """
+        if not pd.api.types.is_list_like(clusters):
+            raise InputError(f"merge takes a list of clusters, such as [0, 2], not {clusters!r}.")
+        result = self.current()
+        self.accept(editor.merge(result, [find_cluster(result, each) for each in clusters]))
+
+    def split(self, cluster: int | str, n_clusters: int | None = None) -> None:
+        """Choose a clustering of one cluster's rows, and put its parts in the cluster's place.
+
+        The largest part keeps the number, and a name that you gave.
+
+        Parameters
+        ----------
+        cluster : int or str
+            Its number or its name.
+        n_clusters : int, default=None
+            The number of parts. By default it is chosen too.
+        """
+        self.accept(self.proposed_split(find_cluster(self.current(), cluster), n_clusters))
+
+    def preview_split(self, cluster: int | str, n_clusters: int | None = None) -> Selection:
+        """The result that `split` would give. Nothing changes.
+
+        Parameters
+        ----------
+        cluster, n_clusters
+            As for `split`.
+
+        Returns
+        -------
+        preview : `Selection`
+            Its `difference` names the parts.
+        """
+        proposal = self.proposed_split(find_cluster(self.current(), cluster), n_clusters)
+        return selection_of(proposal.before.edited(proposal.after.clusters), self._names, f"{proposal.text}.")
+
+    def move(self, rows: Hashable | Iterable[Hashable], cluster: int | str) -> None:
+        """Move rows to a cluster. No other row follows them, and later answers leave them there.
+
+        Parameters
+        ----------
+        rows : int, index label, or list of those
+            One row or several. At most 10,000 can be moved in all.
+        cluster : int or str
+            Its number or its name.
+        """
+        names = [*rows] if isinstance(rows, Iterable) and pd.api.types.is_list_like(rows) else [rows]
+        result, numbers = self.current(), self._rows(*names)
+        with self._computing_chunks(self.task.whole):
+            self.accept(editor.move(result, numbers, find_cluster(result, cluster)))
+
+    def take(self, rank: int) -> None:
+        """Take one of `Selection.alternatives` in place of the clusters and of the edits so far.
+
+        Parameters
+        ----------
+        rank : int
+            Its `rank`, or that of any other candidate.
+        """
+        self.accept(editor.take(self.current(), rank))
+
+    def use_level(self, level: int) -> None:
+        """Make a coarser or a finer one of `Selection.levels` the clusters. The levels and their names stay.
+
+        Parameters
+        ----------
+        level : int
+            Its position, from 0 for the coarsest.
+        """
+        self.accept(editor.use_level(self.current(), level))
+
+    def choose_afresh(self) -> None:
+        """Follow the answers alone. A cluster that stays much the same keeps its name. It is an edit too."""
+        self.accept(self.proposed_afresh())
+
     def undo(self) -> None:
-        """Take back the last `answer` or `place`."""
-        self._say(self._said.undone())
+        """Take back the last answer or edit."""
+        self.take_back()
 
     def result(self) -> Selection:
-        """The best clustering, given the constraints and the answers so far. The session goes on.
+        """The best clustering, given the constraints, answers and edits so far. The session goes on.
 
         Returns
         -------
@@ -262,7 +364,7 @@ class Session:
             Printed, it is a sentence or two.
         """
         answers = self.answers
-        return self.trends.of(answers)
+        return self.timeline.trends.of(answers)
 
     def doubtful(self) -> pd.DataFrame:
         """The answers that the others make unlikely, the least likely first.
@@ -284,156 +386,8 @@ class Session:
         n_rows, n_candidates, count = self._names.n_rows, len(self.fitted.pool.labels), len(self._said.steps)
         return f"Session({n_rows:,} rows, {n_candidates:,} candidates, {count:,} answers)"
 
-    # The command line and the page drive a session through the following. They are no part of the API.
-
-    @classmethod
-    def open(cls, dataset: Dataset, given: Answers, options: Options, files: Sequence[str] = ()) -> Self:
-        """A session that has fitted nothing yet. `files` are the paths of further constraints.
-
-        :meta private:
-        """
-        session = cls.__new__(cls)
-        session._open(dataset, given, options, RowNames(given.n_rows), files)  # noqa: SLF001
-        return session
-
-    def fit(self) -> None:
-        """Fit the candidates that the folder lacks, and rate them all.
-
-        :meta private:
-        """
-        task, options = self.task, self.options
-        self._warn_of_contradictions()
-        if self._folder:
-            outcomes = self._folder.outcomes(self.answers.constraints)
-        else:
-            outcomes = Fitting(task, options).outcomes(task.planned)
-        self.fitted = task.rated(outcomes)
-        self.trends = Trends(self.fitted)
-
-    @property
-    def answers(self) -> Answers:
-        """All that was said, with the rows numbered as in `task`.
-
-        If an answer names a row that the sample of a large dataset lacks, a new one is drawn and fitted.
-
-        :meta private:
-        """
-        if self._answers is None:
-            if self.task.sample and not self.task.sample.holds(self._said):
-                self._resample()
-            self._answers = self.task.local(self._said)
-        return self._answers
-
-    def record(self, answers: Answers) -> None:
-        """Replace `answers` by a version with more or fewer steps. They are on disk before they are in use.
-
-        :meta private:
-        """
-        numbers = self.task.records.numbers
-        steps = answers.renumbered(lambda rows: numbers[np.asarray(rows)], self._said.n_rows).steps
-        self._say(replace(self._said, steps=steps), answers)
-
-    def choose(self, answers: Answers) -> Choice:
-        """The clustering that the answers lead to. Nothing is written.
-
-        :meta private:
-        """
-        if self._chosen is None or not self._chosen[0].says_the_same(answers):
-            self._chosen = answers, self.fitted.choose(answers)
-            self.trends.remember(answers, self._chosen[1].nearest)
-        return self._chosen[1]
-
-    def keep(self) -> Result:
-        """The result of the present answers, which is written to the folder if it is new.
-
-        :meta private:
-        """
-        answers = self.answers
-        if self._result is None or not self._result.answers.says_the_same(answers):
-            self._warn_of_contradictions()
-            result = Result(self.fitted, self.choose(answers), answers, self.options)
-            if self._folder:
-                with self._computing_chunks(self.task.whole):
-                    result = self._folder.keep(result)
-            self._result = result
-        return self._result
-
-    def _open(
-        self, dataset: Dataset, given: Answers, options: Options, names: RowNames, files: Sequence[str] = ()
-    ) -> None:
-        self.options, self._names, self._said = options, names, given
-        self._offered: set[frozenset[int]] = set()
-        self._n_contradictions = 0
-        if options.out is not None:
-            from dcluster.session.folder.stored_answers import StoredAnswers  # with DuckDB
-
-            self.stored = StoredAnswers(options.out, dataset, options.progress.say)
-            self._said = self.stored.added_to(given, files)
-        self._prepare(dataset)
-
-    def _prepare(self, dataset: Dataset) -> None:
-        """Check the options, sample large data, and claim the folder."""
-        options = self.options
-        with self._computing_chunks(dataset):
-            self.task = Task.of(
-                dataset,
-                metric=options.metric,
-                weights=options.weights,
-                n_clusters=options.n_clusters,
-                min_cluster_size=options.min_cluster_size,
-                outliers=options.outliers,
-                own=options.candidates,
-                pick=options.pick,
-                show=options.show,
-                seed=options.seed,
-                said=self._said,
-            )
-        if self.task.sample:
-            options.progress.say(f"choosing on a sample of {len(self.task.dataset.X):,} rows")
-        self._answers = self.task.local(self._said)
-        self._chosen = self._result = self._shown = self._folder = None
-        if options.out is not None:
-            from dcluster.session.folder.results import ResultsFolder  # with the analyses and the stages
-            from dcluster.session.folder.suggestions import forget_dropped
-
-            self._folder = ResultsFolder(options.out, self.task, options)
-            self._folder.claim()
-            forget_dropped(self.stored, self.task, self._said)
-
-    def _resample(self) -> None:
-        """Draw and fit a new sample. If that fails or is interrupted, the session stays as it was."""
-        before = vars(self).copy()
-        try:
-            self.options = replace(self.options, started=time.monotonic())
-            self._prepare(self.task.whole)
-            self.fit()
-        except BaseException:
-            vars(self).update(before)
-            raise
-
-    def _computing_chunks(self, dataset: Dataset) -> AbstractContextManager[None]:
-        return self.options.computing_chunks() if is_lazy(dataset.X) else self.options.progress.chunks()
-
-    def _say(self, said: Answers, local: Answers | None = None) -> None:
-        if self.options.out is not None:
-            self.stored.save(said.steps, self.task.sample)
-        self._said, self._answers = said, local
-
-    def _warn_of_contradictions(self) -> None:
-        """Warn if the constraints have more contradictions than when they were last checked."""
-        answers = self.answers
-        count = contradictions(answers.constraints, answers.n_rows)[0]
-        if count > self._n_contradictions:
-            ids = self.task.records.names if self.options.command else self._fitted_names.ids
-            warn(str(contradiction_warning(answers.constraints, answers.n_rows, ids)))
-        self._n_contradictions = count
-
-    @property
-    def _fitted_names(self) -> RowNames:
-        return self._names.within(self.task.sample)
-
     def _offer(self, rows: np.ndarray) -> list[Any]:
-        self._offered.add(frozenset(self.task.records.numbers[rows].tolist()))
+        self._offered |= {frozenset(self.task.records.numbers[rows].tolist())}
         return self._fitted_names.listed(rows)
 
     def _rows(self, *names: Any) -> tuple[int, ...]:

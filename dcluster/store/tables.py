@@ -167,6 +167,8 @@ DESCRIBED = {
     "traits": schema(
         cluster=INT, column=TEXT, category=TEXT, value=REAL, overall=REAL, effect=REAL, text=TEXT
     ),
+    "levels": schema(level=INT, cluster=INT, name=TEXT, parent=INT, n_rows=INT, is_result=FLAG),
+    "edits": schema(number=INT, edit=TEXT),
     "sample": schema(row=INT, id=TEXT, weight=REAL, cluster=INT),  # empty unless the choice was made on one
     "sketch": schema(
         row=INT, x=REAL, y=REAL, cluster=INT, alternatives=pa.list_(INT), view=TEXT, method=TEXT

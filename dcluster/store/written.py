@@ -101,11 +101,16 @@ def recorded(folder: Folder, record: str) -> Iterator[Written]:
 
 def set_aside(folder: Folder, name: str) -> str:
     """Move a file to a free name in the folder `ASIDE`, and give that name."""
+    folder.move(name, target := free_name(folder, name))
+    return target
+
+
+def free_name(folder: Folder, name: str) -> str:
+    """A name for a file in the folder `ASIDE` that is not taken."""
     stem, suffix = posixpath.splitext(f"{ASIDE}/{name}")
     taken = set(folder.names(posixpath.dirname(stem)))
     names = (f"{stem}{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
-    folder.move(name, target := next(each for each in names if posixpath.basename(each) not in taken))
-    return target
+    return next(each for each in names if posixpath.basename(each) not in taken)
 
 
 def listed(names: Sequence[str], most: int = 3) -> str:

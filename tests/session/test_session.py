@@ -5,13 +5,13 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
+from dcluster.selection.clusters.numbers import renumbered
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 
 import dcluster
 from dcluster.measures.external import ari
-from dcluster.selection.choice.renumbering import successor_numbers
 from tests.support import small
 from tests.support.tables import hints
 

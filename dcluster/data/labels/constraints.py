@@ -29,6 +29,17 @@ class ConstraintSet:
     def __len__(self) -> int:
         return len(self.must_link) + len(self.cannot_link)
 
+    @property
+    def stacked(self) -> tuple[np.ndarray, np.ndarray]:
+        """All pairs, the must-links first, and a mask of those."""
+        return np.vstack([self.must_link, self.cannot_link]), np.arange(len(self)) < len(self.must_link)
+
+    def violated_by(self, labels: np.ndarray) -> np.ndarray:
+        """Which of the `stacked` pairs the labels violate. An outlier is together with no row."""
+        pairs, is_must = self.stacked
+        first, second = labels[pairs.T]
+        return ((first == second) & (first >= 0)) != is_must
+
     @cached_property
     def digest(self) -> str:
         """Identifies the constraints, in whatever order they were given."""

@@ -1,26 +1,25 @@
 // The question, the keys that answer it, and the earlier answers.
 
-import { byId, count, element, fill, promptForName } from "./dom.js";
+import { askForName } from "./dialogs.js";
+import { byId, count, element, fill } from "./dom.js";
 import { gist, shownRows } from "./rows.js";
 
-const NUMBERED = 9, SHORT = 11;
+const LETTERS = "asdf", SHORT = 11, LONG = 24;
 const said = (value) => ({ true: "Same", false: "Different", null: "Unsure" })[typeof value === "string" ? "" : value] ?? value;
 
-/** Show a question, and give what each key does. `actions` has answer, undo and back. */
+/** Show a question, and give what each key does. `actions` has answer, place, undo and back. */
 export function showQuestion(question, { isReview, canUndo }, actions) {
   const isPair = question?.rows.length === 2;
   const answer = (value) => () => actions.answer(question.rows, value);
-  const named = async () => {
-    const name = await promptForName("The name of its group", "Place", "", question.groups);
-    if (name) await answer(name)();
-  };
+  const named = () => askForName("The name of its group", "Place", "", question.groups, (name) => actions.place(question.rows, name));
   const replies = [];
   if (isPair) {
     replies.push(["y", "Same", answer(true), ".main"], ["n", "Different", answer(false), ".main"]);
   } else if (question) {
-    const look = question.groups.some((name) => name.length > SHORT) ? ".group.wide" : ".group";
-    replies.push(...question.groups.slice(0, NUMBERED).map((name, i) => [`${i + 1}`, name, answer(name), look]));
-    replies.push(["n", question.groups.length > NUMBERED ? "Other or new group" : "New group", named, ".main"]);
+    const keyed = [...question.numbered.map(([number, name]) => [`${number}`, name]), ...question.likely.map((name, i) => [LETTERS[i], name])];
+    const longest = Math.max(...keyed.map(([, name]) => name.length));
+    replies.push(...keyed.map(([key, name]) => [key, name, answer(name), `.group${longest > LONG ? ".long" : longest > SHORT ? ".wide" : ""}`]));
+    replies.push(["n", question.groups.length > keyed.length ? "Other or new group" : "New group", named, ".main"]);
   }
   if (question) replies.push(["u", "Unsure", answer(null), ""]);
   replies.push(isReview ? ["escape", "Back", actions.back, ""] : ["z", "Undo", canUndo && actions.undo, ""]);
@@ -35,31 +34,32 @@ export function showQuestion(question, { isReview, canUndo }, actions) {
       `button${look}`,
       { name: key, onclick: onclick || null, disabled: !onclick, title: label, ariaKeyShortcuts: key },
       element("kbd", {}, key === "escape" ? "Esc" : key.toUpperCase()),
-      element("span.line", {}, label),
+      element("span", {}, label),
     ),
   ]);
   fill(byId("replies"), buttons);
   return new Map(replies.map(([key, , action]) => [key, action]));
 }
 
-/** The doubtful answers come first. Choosing one puts its question again. */
-export function showHistory({ history, n_answers }, doubtful, review) {
+/** The edits, and the answers with the doubtful ones first. Choosing an answer puts its question again. */
+export function showHistory({ history, n_answers, edits }, { doubtful, broken }, review) {
   const key = ({ rows }) => rows.map(({ row }) => row).join();
-  const listed = new Set();
-  const isNew = (entry) => entry.size > 1 || (!listed.has(key(entry)) && listed.add(key(entry)));
-  const line = (entry) => {
-    if (entry.size > 1) return element("div.soft", {}, element("b", {}, "Edit"), `placed ${count(entry.size, "row")}`);
-    const isDoubtful = doubtful.includes(entry);
-    return element(
-      `button.plain${isDoubtful ? ".doubtful" : ""}`,
-      { name: key(entry), title: "Look again", onclick: () => review(entry.rows.map(({ row }) => row)) },
-      element("b.line", {}, said(entry.value)),
-      entry.rows.map((row, i) => [i > 0 && "·", element("span.line", {}, gist(row))]),
-      isDoubtful && element("em", {}, "doubtful"),
-    );
-  };
-  byId("count").textContent = n_answers ? `${count(n_answers, "answer")}, all saved` : "No answers yet";
-  fill(byId("history"), [...doubtful, ...history].filter(isNew).map((entry) => element("li", {}, line(entry))));
+  const [isDoubtful, isBroken] = [new Set(doubtful.map(key)), new Set(broken.map(String))];
+  const listed = new Set(history.map(key));
+  const line = (entry) => element(
+    `button.plain${isDoubtful.has(key(entry)) ? ".doubtful" : ""}`,
+    { name: key(entry), title: "Look again", onclick: () => review(entry.rows.map(({ row }) => row)) },
+    element("b.line", {}, said(entry.value)),
+    entry.rows.map((row, i) => [i > 0 && "·", element("span.line", {}, gist(row))]),
+    element("em", {}, isDoubtful.has(key(entry)) && "doubtful ", isBroken.has(key(entry)) && element("span.broken", { title: "The clusters do not follow this answer" }, "not followed")),
+  );
+  const items = (entries) => entries.map((entry) => element("li", {}, line(entry)));
+  const others = doubtful.filter((entry) => !listed.has(key(entry)));
+  const some = history.length < n_answers ? `; the last ${history.length}:` : "";
+  byId("count").textContent = n_answers ? `${count(n_answers, "answer")}, all saved${some}` : "No answers yet";
+  fill(byId("history"), items(history.toSorted((a, b) => isDoubtful.has(key(b)) - isDoubtful.has(key(a)))));
+  fill(byId("doubts"), others.length > 0 && [element("h3", {}, "Doubtful, from earlier or from a file"), element("ol", {}, items(others))]);
+  fill(byId("edits"), edits.length > 0 && [element("h3", {}, count(edits.length, "edit")), element("ol", {}, edits.map((text) => element("li", {}, text)))]);
 }
 
 function remark(question, isReview) {

@@ -1,51 +1,58 @@
-// Talks to the server, and ties the parts of the page together.
+// Keeps the page in step with the server, and ties its parts together.
 
 import { showHistory, showQuestion } from "./asking.js";
-import { offerMove, showCards } from "./cards.js";
+import { Cards } from "./cards.js";
+import { dialog } from "./dialogs.js";
 import { byId, count, element, fill } from "./dom.js";
+import { goToLevel, merge, moveRow, rename, split } from "./edits.js";
+import { openCluster, RowList } from "./lists.js";
 import { RowMap } from "./map.js";
-import { gist } from "./rows.js";
+import { GONE, notify, post, tryPost } from "./server.js";
 
-const GONE = "The server does not answer. Your earlier answers are saved. Run dcluster ask again, and open the new address.";
-const state = { mode: location.hash === "#rows" ? "rows" : "pairs", asking: null, review: null, picture: null, keys: new Map() };
+const POLL_MS = 250, HURRIED_MS = 60, RETRY_MS = 2000;
+const state = { mode: location.hash === "#rows" ? "rows" : "pairs", asking: null, review: null, picture: null, found: null, keys: new Map() };
+const tabs = new BroadcastChannel(location.pathname); // a hidden tab polls too seldom to see the finish
 const map = new RowMap(byId("map"), hover, openRow);
+const page = {
+  cards: () => state.picture?.cards ?? [],
+  isSampled: () => Boolean(state.asking.n_sampled),
+  edit: (body) => change("edit", body),
+  preview: (labels) => map.show({ preview: labels, spotlight: null }),
+  openRow,
+};
+const cards = new Cards({
+  ...Object.fromEntries(Object.entries({ open: openCluster, rename, merge, split }).map(([name, begin]) => [name, (card) => begin(card, page)])),
+  openRow,
+  preview: page.preview,
+  spotlight: (cluster) => map.show({ spotlight: cluster }),
+  goToLevel: (number, level) => goToLevel(number, level, state.picture.version, page),
+});
+const isBusy = () => document.body.ariaBusy === "true";
+let queue = Promise.resolve(), waiting = 0;
 
-async function post(name, body = {}) {
-  const response = await fetch(name, { method: "POST", body: JSON.stringify(body) }).catch(() => null);
-  if (!response || response.status === 403) throw new Error(GONE);
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
-}
-
-function notify(text) {
-  Object.assign(byId("notice"), { textContent: text, hidden: !text });
-}
-
-/** One request at a time, so that a key that is pressed twice cannot answer a question that was never seen. */
-async function send(name, body) {
-  if (document.body.ariaBusy === "true") return;
-  document.body.ariaBusy = "true";
-  try {
+/** Requests that give a new question go one at a time. Meanwhile no key or button of the old question works. */
+function change(name, body, { keepsReview = false } = {}) {
+  document.body.ariaBusy = ++waiting > 0;
+  const done = queue.then(async () => {
     const asking = await post(name, { mode: state.mode, version: state.asking?.version, ...body });
-    if (state.picture && asking.version !== state.asking?.version) state.picture.is_current = false;
-    Object.assign(state, { asking, review: null });
-    notify("");
+    if (state.isOver) return;
+    Object.assign(state, { asking, review: keepsReview ? state.review : null });
+    if (!keepsReview) notify(asking.done ?? "", false);
     showAsking();
-  } catch (error) {
-    notify(error.message);
-  } finally {
-    document.body.ariaBusy = "false";
-  }
+  }).finally(() => (document.body.ariaBusy = --waiting > 0));
+  queue = done.catch(() => {});
+  return done;
 }
 
-/** Edits are of the picture that was on the page when they were begun. */
-const editor = ({ number }) => (body) => send("edit", { picture: number, ...body });
+const send = (...request) => isBusy() || change(...request).catch((error) => notify(error.message));
+const isCurrent = () => state.picture?.version === state.asking?.version;
 
 function showAsking() {
-  const { asking, review, mode, picture } = state;
+  const { asking, review, mode } = state;
   const question = review ?? asking.question;
-  state.keys = showQuestion(question, { isReview: review !== null, canUndo: asking.n_answers > 0 }, {
+  state.keys = showQuestion(question, { isReview: review !== null, canUndo: asking.can_undo }, {
     answer: (rows, value) => send("answer", { rows, value }),
+    place: (rows, value) => change("answer", { rows, value }),
     undo: () => send("undo"),
     back: () => showReview(null),
   });
@@ -53,17 +60,17 @@ function showAsking() {
   document.title = `${asking.dataset} · dcluster`;
   byId("dataset").textContent = asking.dataset;
   map.show({ asked: question?.rows ?? [] });
-  showProgress(picture);
+  showProgress();
 }
 
-function showProgress(picture) {
-  if (!state.asking) return;
+function showProgress() {
+  const { asking, picture } = state;
+  if (!asking) return;
   const clusters = picture && `${count(picture.cards.length, "cluster")} · confidence ${picture.confidence}`;
-  const sampled = state.asking.n_sampled && `a sample of ${count(state.asking.n_sampled, "row")}`;
-  const parts = [count(state.asking.n_rows, "row"), sampled, clusters, picture && !picture.is_current && "updating…"];
-  byId("status").textContent = parts.filter(Boolean).join(" · ");
-  const review = (rows) => post("rows", { rows }).then(showReview, (error) => notify(error.message));
-  showHistory(state.asking, picture?.is_current ? picture.doubtful : [], review);
+  const sampled = asking.n_sampled && `a sample of ${count(asking.n_sampled, "row")}`;
+  byId("status").textContent = [count(asking.n_rows, "row"), sampled, clusters, picture && !isCurrent() && "updating…"].filter(Boolean).join(" · ");
+  const review = (rows) => tryPost("rows", { rows }).then((shown) => shown && showReview(shown));
+  showHistory(asking, isCurrent() ? picture : { doubtful: [], broken: [] }, review);
 }
 
 function showReview(shown) {
@@ -72,34 +79,44 @@ function showReview(shown) {
 }
 
 function showPicture(picture) {
-  const isNew = picture.number !== state.picture?.number;
+  const [isNew, hasLevels] = [picture.number !== state.picture?.number, Boolean(state.picture?.levels)];
+  if (!state.picture) byId("alternatives").open = picture.is_unaided;
   state.picture = picture;
   byId("waiting").hidden = true;
+  byId("alternatives").hidden = false;
   if (isNew) {
     map.show({ labels: picture.labels, names: picture.cards.map(({ cluster, name }) => [cluster, name]), preview: null, spotlight: null });
     map.place(picture.rows, picture.places);
-    showCards(picture.cards, { edit: editor(picture), isNumbered: picture.is_unaided, openRow, spotlight: (cluster) => map.show({ spotlight: cluster }) });
+    byId("objection").hidden = !picture.objection;
+    byId("objection").firstElementChild.textContent = picture.objection;
+    if (!picture.is_unaided && state.wasUnaided) byId("alternatives").open = false;
+    state.wasUnaided = picture.is_unaided;
+    state.found?.show();
+    showAlternatives();
   }
-  if (picture.trend || picture.alternatives.length) byId("trend").textContent = picture.trend ?? "";
-  showAlternatives(picture);
-  showProgress(picture);
+  if (isNew || Boolean(picture.levels) !== hasLevels) cards.show(picture);
+  if (picture.levels) byId("trend").textContent = picture.trend ?? "";
+  showProgress();
 }
 
-function showAlternatives(picture) {
-  const others = picture.is_current ? picture.alternatives : [];
-  const lines = others.map(({ rank, n_clusters, difference, labels }) => {
+async function showAlternatives() {
+  const { number, version } = state.picture;
+  if (!byId("alternatives").open || state.compared === number) return;
+  state.compared = number;
+  fill(byId("others"), element("p.soft", {}, "Comparing…"));
+  const reply = await tryPost("alternatives");
+  if (state.isOver || reply?.picture !== state.picture.number || number !== state.picture.number) return;
+  const lines = reply.alternatives.map(({ rank, n_clusters, difference, labels }) => {
     const [on, off] = [labels, null].map((preview) => () => map.show({ preview }));
-    const onclick = () => editor(picture)({ action: "take", rank });
-    const events = { onmouseenter: on, onfocus: on, onmouseleave: off, onblur: off, onclick };
-    return element("button.plain", { name: `rank ${rank}`, title: difference, ...events }, element("b", {}, count(n_clusters, "cluster")), element("span.line", {}, difference));
+    const events = { onmouseenter: on, onfocus: on, onmouseleave: off, onblur: off, onclick: () => send("edit", { action: "take", rank, seen: version }) };
+    return element("button.plain", { name: `rank ${rank}`, ...events }, element("b", {}, count(n_clusters, "cluster")), element("span", {}, difference));
   });
-  byId("alternatives").hidden = !others.length;
-  fill(byId("alternatives"), element("h3", {}, "Or start from another clustering"), lines);
+  fill(byId("others"), lines.length ? lines : element("p.soft", {}, "No good clustering really differs from this one."));
 }
 
 async function openRow(row) {
-  const { picture } = state;
-  await post("rows", { rows: [row], brief: true }).then((shown) => offerMove(shown, picture.cards, editor(picture)), (error) => notify(error.message));
+  const shown = state.picture && (await tryPost("rows", { rows: [row], brief: true }));
+  if (shown) moveRow(shown, page);
 }
 
 async function hover(row, { offsetX, offsetY }) {
@@ -107,7 +124,7 @@ async function hover(row, { offsetX, offsetY }) {
   if (row === state.hovered) return;
   state.hovered = row;
   const shown = row === null ? null : await post("rows", { rows: [row], brief: true }).catch(() => null);
-  if (row !== state.hovered) return;
+  if (row !== state.hovered || state.isOver) return;
   tip.hidden = !shown;
   if (!shown) return;
   const name = state.picture.cards.find(({ cluster }) => cluster === shown.clusters[0])?.name ?? "outlier";
@@ -118,73 +135,99 @@ async function hover(row, { offsetX, offsetY }) {
   tip.style.top = `${Math.max(0, Math.min(offsetY + 14, clientHeight - tip.offsetHeight))}px`;
 }
 
-async function search() {
+function search() {
   const words = byId("search").value;
-  const found = words.trim() ? await post("search", { words }).catch((error) => notify(error.message)) : null;
-  if (words !== byId("search").value) return;
-  map.show({ found: found ? new Set(found.drawn) : null });
-  byId("found").hidden = !found;
-  const line = (row) => element("button.plain", { disabled: !state.picture, onclick: () => openRow(row.row) }, element("span.line", {}, gist(row)));
-  if (found) fill(byId("found"), element("h3", {}, `${count(found.count, "row")} found`), found.listed.map(line));
+  const load = async (number) => {
+    const found = await post("search", { words, page: number });
+    if (state.isOver || words !== byId("search").value) return null;
+    map.show({ found: new Set(found.drawn) });
+    return found;
+  };
+  state.found = words.trim() ? new RowList(byId("found"), load, null, page) : null;
+  byId("found").hidden = !state.found;
+  if (state.found) state.found.show();
+  else map.show({ found: null });
+}
+
+function endSearch() {
+  byId("search").value = "";
+  search();
+  byId("map").focus();
 }
 
 function setMode(mode) {
+  if (isBusy()) return;
   state.mode = mode;
   history.replaceState(null, "", mode === "rows" ? "#rows" : location.pathname);
-  return send("question");
+  send("question");
 }
 
-async function finish() {
-  Object.assign(byId("finish"), { disabled: true, textContent: "Writing…" });
-  try {
-    const { n_clusters, files } = await post("finish");
-    const paths = Object.entries(files).map(([name, path]) => [element("dt", {}, name), element("dd", {}, element("code", {}, path))]);
-    state.isOver = true;
-    fill(document.body, element("section", { id: "done", role: "status" },
-      element("h2", {}, `Your ${count(n_clusters, "cluster")} are written.`),
-      element("dl", {}, paths),
-      element("p.soft", {}, "You can close this tab. To add answers later, run the same command again."),
-    ));
-  } catch (error) {
-    notify(error.message);
-    Object.assign(byId("finish"), { disabled: false, textContent: "Finish" });
-  }
+function finish() {
+  const write = async () => {
+    progress.textContent = "Writing…";
+    const finished = await post("finish").finally(() => (progress.textContent = ""));
+    tabs.postMessage(finished);
+    showFinished(finished);
+  };
+  const progress = element("p.soft", { role: "status" });
+  const text = "This writes the labels, the model and the report, and ends the visit in every tab. You can go on later.";
+  dialog("Finish?", "Finish", write, element("p", {}, text), progress);
 }
 
-/** The server replies when anything has changed, also through another tab. */
+function showFinished({ n_clusters, files }) {
+  const paths = Object.entries(files).map(([name, path]) => [element("dt", {}, name), element("dd", {}, element("code", {}, path))]);
+  state.isOver = true;
+  fill(document.body, element("section", { id: "done", role: "status" },
+    element("h2", {}, `Your ${count(n_clusters, "cluster")} are written.`),
+    element("dl", {}, paths),
+    element("p.soft", {}, "You can close this tab. To go on later, run the same command again."),
+  ));
+}
+
+/** Ask again and again whether anything has changed, also through another tab. */
 async function follow() {
   for (let news = -1; !state.isOver; ) {
     const reply = await post("picture", { news }).catch(() => null);
     if (state.isOver) return;
-    if (!reply) {
-      if (!byId("finish").disabled) notify(GONE);
-      await new Promise((resolve) => setTimeout(resolve, 2000));
-      continue;
-    }
-    news = reply.news;
-    if (byId("notice").textContent === GONE) notify("");
-    if (reply.picture) showPicture(reply.picture);
-    if (reply.version !== state.asking?.version) await send("question");
-    if (reply.trouble) notify(reply.trouble);
+    if (reply?.finished) return showFinished(reply.finished);
+    if (!reply || byId("notice").textContent === GONE) notify(reply ? "" : GONE);
+    if (reply?.picture) showPicture(reply.picture);
+    if (reply?.version && reply.version !== state.asking?.version) await change("question", {}, { keepsReview: true }).catch(() => {});
+    if (reply?.trouble && !document.querySelector("dialog")) notify(reply.trouble);
+    news = reply?.news ?? news;
+    await new Promise((resolve) => setTimeout(resolve, !reply ? RETRY_MS : isCurrent() ? POLL_MS : HURRIED_MS));
   }
 }
 
+// The second click of a double click, or a held key, would act on what the first one brought up.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button") && !event.target.closest("#tools, .pager")) {
+    event.preventDefault();
+    event.stopPropagation();
+  }
+}, true);
 document.onkeydown = (event) => {
-  if (state.isOver || event.repeat || event.ctrlKey || event.metaKey || event.altKey || byId("dialog").open) return;
-  if (event.target === byId("search")) return void (event.key === "Escape" && byId("map").focus());
+  const isTyping = event.target.matches("input:not([type=checkbox]), select");
+  if (event.repeat && (event.key === "Enter" || (event.key === " " && !isTyping))) return event.preventDefault();
+  if (state.isOver || event.repeat || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  if (event.key === "Escape" && (event.target === byId("search") || (state.found && !state.review))) return endSearch();
   const general = { m: () => setMode(state.mode === "rows" ? "pairs" : "rows"), "/": () => byId("search").focus() };
   const action = state.keys.get(event.key.toLowerCase()) ?? general[event.key.toLowerCase()];
-  if (action) {
+  if (action && !isTyping) {
     event.preventDefault();
-    action();
+    if (!isBusy() || event.key === "/") action();
   }
 };
+byId("replies").addEventListener("click", (event) => isBusy() && event.stopPropagation(), true);
+tabs.onmessage = ({ data }) => showFinished(data);
 byId("mode-pairs").onclick = () => setMode("pairs");
 byId("mode-rows").onclick = () => setMode("rows");
 byId("zoom-in").onclick = () => map.zoom(1.6);
 byId("zoom-out").onclick = () => map.zoom(1 / 1.6);
 byId("zoom-reset").onclick = () => map.zoom(0);
 byId("search").oninput = search;
+byId("alternatives").ontoggle = showAlternatives;
+byId("afresh").onclick = () => send("edit", { action: "afresh" });
 byId("notice").onclick = () => notify("");
 byId("finish").onclick = finish;
-send("question").then(follow);
+change("question").catch((error) => notify(error.message)).then(follow);

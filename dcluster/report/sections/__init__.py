@@ -10,6 +10,7 @@ from dcluster.report.sections import (
     clusterings,
     clusters,
     indices,
+    levels,
     methods,
     multiobjective,
     overlap,
@@ -29,6 +30,7 @@ _BY_CLASSES: dict[str, Build] = {
 }
 _SELECTION: dict[str, Build] = {
     "The clusters": clusters.build,
+    "Levels": levels.build,
     "The constraints": choice.answers,
     "Alternatives": choice.alternatives,
     "How it was chosen": choice.method,

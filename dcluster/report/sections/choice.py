@@ -32,7 +32,8 @@ def answers(source: Source) -> Iterator[Block]:
         agreement = np.nan if pd.isna(choice.agreement) else choice.agreement
         word = confidence_word(choice.confidence, agreement, total)
         moved += (
-            f"The confidence is {word}. The result's mean ARI with the plausible candidates is "
+            f"The confidence is {word}. The {'unedited ' * bool(len(chosen.edits))}result's mean ARI "
+            f"with the plausible candidates is "
             f"{choice.confidence:z.2f}, and 1 would mean that they all are this clustering."
         )
     yield Finding(text, moved)
@@ -47,7 +48,9 @@ def alternatives(source: Source) -> Iterator[Block]:
     if not len(others):
         return
     table = others.assign(clusters=others.n_offered.astype(int))[["rank", "clusters", "difference"]]
-    caption = "They differ from the choice and from each other. To take one, run again with --pick RANK."
+    caption = (
+        "They differ from the choice and from each other. To take one, run dcluster edit with --take RANK."
+    )
     yield Table("alternatives", "Other clusterings", caption, table)
     if "alternatives" in (points := StoredChoice(source).points):
         pictures = []
@@ -64,7 +67,8 @@ def method(source: Source) -> Iterator[Block]:
     choice = source.table("choices").iloc[0]
     fit = f"{choice.algorithm} ({parameters(choice.params) or 'defaults'}) on the {choice['view']} view"
     origin = f"is {fit}" if choice.method == "single" else f"combines the best candidates, led by {fit}"
-    yield Paragraph(f"The result {origin}, and was picked from {count(choice.n_candidates, 'candidate')}.")
+    subject = "Before your edits, the result" if len(StoredChoice(source).edits) else "The result"
+    yield Paragraph(f"{subject} {origin}, and was picked from {count(choice.n_candidates, 'candidate')}.")
     if len(sample := StoredChoice(source).sample):
         yield Paragraph(
             f"The choice was made on a sample of {count(len(sample), 'row')}, which also gives the medians, "

@@ -37,6 +37,10 @@ class StoredChoice:
         return self._source.table("sample") if "sample" in self._source.results.tables else pd.DataFrame()
 
     @cached_property
+    def edits(self) -> pd.DataFrame:
+        return self._source.table("edits") if "edits" in self._source.results.tables else pd.DataFrame()
+
+    @cached_property
     def clusters(self) -> pd.DataFrame:
         """The table `descriptions`, or its first four columns."""
         if self._is_described:

@@ -27,6 +27,9 @@ def build(source: Source) -> Iterator[Block]:
     chosen = StoredChoice(source)
     yield from _findings(chosen)
     yield _overview(chosen.clusters)
+    if len(chosen.edits):
+        caption = "An edit changes just what it names. It counts as no constraint, and adds no confidence."
+        yield Table("edits", "Your edits", caption, chosen.edits)
     yield _picture(chosen)
     if len(chosen.traits):
         yield _heat_map(chosen)

@@ -37,28 +37,28 @@ class Answers:
     Attributes:
         given: The constraints that came with the data.
         labelled: The rows whose class came with the data.
-        steps: What was answered since. One step is what `undone` takes back.
+        steps: What was answered since, in order.
     """
 
     n_rows: int
     given: ConstraintSet = NO_CONSTRAINTS
     labelled: Groups = field(default_factory=dict)
-    steps: tuple[tuple[Answer, ...], ...] = ()
+    steps: tuple[Answer, ...] = ()
 
     def then(self, *answers: Answer) -> Self:
-        """A copy with these answers as one more step."""
-        return replace(self, steps=(*self.steps, answers))
+        """A copy with these answers at the end."""
+        return replace(self, steps=(*self.steps, *answers))
 
     def undone(self, count: int = 1) -> Self:
         """A copy without the last `count` steps."""
         if not self.steps:
-            raise InputError("There is no answer to undo.")
+            raise InputError("There is nothing to undo.")
         return replace(self, steps=self.steps[:-count])
 
     @cached_property
     def standing(self) -> dict[tuple[int, ...], Any]:
         """The latest answer about each pair or row, in the order in which they were first answered."""
-        return {rows: value for step in self.steps for rows, value in step}
+        return dict(self.steps)
 
     def unsure(self, n_rows: int) -> list[tuple[int, ...]]:
         """The single rows (`n_rows=1`) or the pairs (2) that were answered with "unsure"."""
@@ -112,9 +112,7 @@ class Answers:
 
     def renumbered(self, number: Callable[[Any], np.ndarray], n_rows: int) -> "Answers":
         """A copy with each row mapped by `number`, which must keep their order."""
-        steps = (
-            tuple(Answer(tuple(number(rows).tolist()), value) for rows, value in step) for step in self.steps
-        )
+        steps = (Answer(tuple(number(rows).tolist()), value) for rows, value in self.steps)
         given = ConstraintSet(number(self.given.must_link), number(self.given.cannot_link))
         return Answers(n_rows, given, {name: number(rows) for name, rows in self.labelled.items()}, (*steps,))
 

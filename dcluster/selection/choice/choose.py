@@ -5,7 +5,6 @@ import time
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from scipy.special import softmax
@@ -104,11 +103,6 @@ class Choice:
         is_known = self.n_judging >= ENOUGH_CONSTRAINTS and not math.isnan(self.trust.mistakes)
         links = self.chooser.constraints
         return max(self.trust.mistakes, fewest_wrong(links) / len(links)) if is_known else None
-
-    def renumbered(self, numbers: np.ndarray) -> Self:
-        """A copy with `numbers[c]` in place of each label c."""
-        numbers = np.append(numbers, -1).astype(np.int32)
-        return replace(self, nearest=numbers[self.nearest], numbers=numbers[self.numbers])
 
 
 def confidence_word(confidence: float, agreement: float, n_constraints: int) -> str:

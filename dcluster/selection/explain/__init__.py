@@ -1,16 +1,16 @@
 """Describing clusters: the columns that set each apart, its typical rows, a name and a rule."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from dcluster.data.tables.sampling import sample_rows
-from dcluster.selection.answers.answers import Groups
+from dcluster.selection.explain.names import Name, names_from
 from dcluster.selection.explain.records import Records
 from dcluster.selection.explain.rules import Rule, Target, best_rule, proposer
 from dcluster.selection.explain.sql import case
@@ -20,6 +20,7 @@ from dcluster.selection.explain.words import Words
 MOST_ROWS = 20_000  # that a description is computed from, besides some of each small cluster
 
 _OF_EACH, _TYPICAL, _MARKS, _RULE_COLUMNS = 50, 3, 4, 12
+_NAMING_ROWS = 4000  # in place of `MOST_ROWS`, where only names are wanted
 _NOTABLE = 0.25  # the least `Trait.effect` that is worth showing
 
 
@@ -28,7 +29,7 @@ class Card:
     """The description of one cluster.
 
     Attributes:
-        is_named: Whether the name is the user's.
+        terms: What the name is made of, or None if it is the user's.
         traits: Each column's median or category shares, in the table's order.
         marks: The few traits that set the cluster apart most, at most one for each column.
         typical: The rows nearest its centre.
@@ -36,7 +37,7 @@ class Card:
 
     cluster: int
     name: str
-    is_named: bool
+    terms: tuple[str, ...] | None
     n_rows: int
     share: float
     traits: list[Trait]
@@ -46,46 +47,89 @@ class Card:
     rule: Rule | None
 
     @property
+    def is_named(self) -> bool:
+        return self.terms is None
+
+    @property
     def marks_text(self) -> str:
         return "; ".join(f"{each.label} {each.text} (all rows {each.overall_text})" for each in self.marks)
 
 
+class _Profile(NamedTuple):
+    """What marks a cluster. `order` has the columns' positions, from the one that sets it apart most."""
+
+    target: Target
+    traits: list[Trait]
+    marks: list[Trait]
+    order: list[int]
+    key_words: list[str]
+
+
+class _Profiles:
+    """Each cluster against all other rows, on at most about `most` rows."""
+
+    def __init__(self, records: Records, labels: np.ndarray, sizes: np.ndarray | None, most: int) -> None:
+        self.rows, weights = _described_rows(labels, records.weights, sizes, most)
+        self.columns, headings = [*columns_of(records, self.rows, weights)], records.dataset.writing.headings
+        texts = [Words(name, records.text(name, self.rows), headings.get(name)) for name in records.texts[:1]]
+        self.topics = texts if records.views.geometry.kind.is_embedding else []
+        self.each: dict[int, _Profile] = {}
+        for cluster in np.unique(labels[labels >= 0]).tolist():
+            target = Target(is_member := labels[self.rows] == cluster, weights)
+            by_column = [[*each.traits(is_member)] for each in self.columns]
+            leading = [max(each, key=_strength) for each in by_column]
+            order = sorted(range(len(leading)), key=lambda j: -abs(_strength(leading[j])))
+            marks = [leading[j] for j in order[:_MARKS] if _strength(leading[j]) >= _NOTABLE]
+            words = [word for each in texts for word in each.key_words(target)]
+            self.each[cluster] = _Profile(target, [*chain(*by_column)], marks, order, words)
+
+    def names(self, known: Mapping[int, Name]) -> dict[int, Name]:
+        terms = {
+            cluster: [*(own.key_words if self.topics else ()), *map(_term, own.marks)]
+            for cluster, own in self.each.items()
+        }
+        return names_from(terms, known, 3 if self.topics else 2)
+
+
+def names_of(
+    records: Records, labels: np.ndarray, known: Mapping[int, Name] | None = None
+) -> dict[int, Name]:
+    """The names that `cards_of` would give, found more quickly on fewer rows."""
+    return _Profiles(records, labels, None, _NAMING_ROWS).names(known or {})
+
+
 def cards_of(
-    records: Records, labels: np.ndarray, groups: Groups, sizes: np.ndarray | None = None
+    records: Records, labels: np.ndarray, known: Mapping[int, Name], sizes: np.ndarray | None = None
 ) -> list[Card]:
     """A card for each cluster, in order. Outliers have none, and count among the other rows.
 
-    If the records are a sample, `sizes` are the clusters' among all rows, with the outliers last.
+    `known` are the names so far. If the records are a sample, `sizes` are the clusters' among all rows, with
+    the outliers last.
     """
-    rows, weights = _described_rows(labels, records.weights, sizes)
-    columns, X = [*columns_of(records, rows, weights)], records.views.main[rows]
-    writing = records.dataset.writing
-    texts = [Words(name, records.text(name, rows), writing.headings.get(name)) for name in records.texts[:1]]
-    is_about_text = bool(texts) and records.views.geometry.kind.is_embedding
-    names, is_blank, cards = _given_names(labels, groups), np.isin(rows, records.views.blank), []
-    for cluster in np.unique(labels[labels >= 0]).tolist():
+    profiles = _Profiles(records, labels, sizes, MOST_ROWS)
+    rows, names, cards = profiles.rows, profiles.names(known), []
+    X, is_blank = records.views.main[rows], np.isin(rows, records.views.blank)
+    for cluster, (target, traits, marks, order, key_words) in profiles.each.items():
         is_member = labels[rows] == cluster
-        target, is_known = Target(is_member, weights), is_member & ~is_blank
-        shown = is_known if is_known.any() else is_member
-        by_column = [[*each.traits(is_member)] for each in columns]
-        leading = [max(each, key=_strength) for each in by_column]
-        order = sorted(range(len(columns)), key=lambda j: -abs(_strength(leading[j])))
-        proposers = [proposer(columns[j]) for j in order[:_RULE_COLUMNS]]
-        rule = best_rule(target, [*proposers, *(each.propose for each in texts if is_about_text)])
+        shown = is_member & ~is_blank if (is_member & ~is_blank).any() else is_member
+        proposers = [proposer(profiles.columns[j]) for j in order[:_RULE_COLUMNS]]
+        rule = best_rule(target, [*proposers, *(each.propose for each in profiles.topics)])
+        if rule and records.dataset.writing.is_decomposed:
+            rule = rule._replace(sql=normalize("NFD", rule.sql))
         card = Card(
             cluster=cluster,
-            name=names.get(cluster, ""),
-            is_named=cluster in names,
+            name=names[cluster].text,
+            terms=names[cluster].terms,
             n_rows=round(target.size),
             share=target.size / round(records.weights.sum()),
-            traits=[trait for each in by_column for trait in each],
-            marks=[leading[j] for j in order[:_MARKS] if _strength(leading[j]) >= _NOTABLE],
-            key_words=[word for each in texts for word in each.key_words(target)],
+            traits=traits,
+            marks=marks,
+            key_words=key_words,
             typical=rows[shown][central(X[shown], _TYPICAL)],
-            rule=rule._replace(sql=normalize("NFD", rule.sql)) if rule and writing.is_decomposed else rule,
+            rule=rule,
         )
         cards.append(card)
-    return _named(cards, is_about_text)
+    return cards
 
 
 def central(X: np.ndarray, count: int) -> np.ndarray:
@@ -125,10 +169,10 @@ def as_frame(cards: list[Card], records: Records) -> pd.DataFrame:
 
 
 def _described_rows(
-    labels: np.ndarray, weights: np.ndarray, totals: np.ndarray | None
+    labels: np.ndarray, weights: np.ndarray, totals: np.ndarray | None, most: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows to describe the clusters from, some of every cluster, and how many rows each stands for."""
-    rows, slots = sample_rows(len(labels), MOST_ROWS), labels + 1
+    rows, slots = sample_rows(len(labels), most), labels + 1
     sizes = np.bincount(slots)
     for slot in np.flatnonzero(np.bincount(slots[rows], minlength=len(sizes)) < sizes.clip(max=_OF_EACH)):
         rows = np.union1d(rows, np.flatnonzero(slots == slot)[sample_rows(sizes[slot], _OF_EACH)])
@@ -142,35 +186,9 @@ def _strength(trait: Trait) -> float:
     return abs(trait.effect) if trait.category is None else trait.effect
 
 
-def _given_names(labels: np.ndarray, groups: Groups) -> dict[int, str]:
-    """The user's names by cluster. A named group gives its name to the cluster that has most of its rows."""
-    names = defaultdict(list)
-    for name, rows in groups.items():
-        names[Counter(labels[rows].tolist()).most_common(1)[0][0]].append(str(name))
-    return {cluster: " + ".join(each) for cluster, each in names.items()}
-
-
-def _named(cards: list[Card], is_about_text: bool) -> list[Card]:
-    """Give each unnamed card the shortest name that no other has, from its key words or its marks."""
-
-    def terms(card: Card) -> Iterator[str]:
-        yield from card.key_words if is_about_text else ()
-        for mark in card.marks:
-            if mark.category is None:
-                levels = ("early", "late") if mark.unit in ("date", "time") else ("low", "high")
-                yield f"{levels[bool(mark.effect > 0)]} {mark.column}"
-            else:
-                yield f"no {mark.column}" if mark.category == MISSING else mark.label
-
-    def name(card: Card, count: int) -> str:
-        return card.name or ", ".join([*terms(card)][:count]) or f"cluster {card.cluster}"
-
-    names = [name(card, 3 if is_about_text else 2) for card in cards]
-    for count in (3, 4):
-        names = [
-            name(card, count) if names.count(own) > 1 else own for card, own in zip(cards, names, strict=True)
-        ]
-    return [
-        replace(card, name=f"{own} ({card.cluster})" if names.count(own) > 1 and not card.is_named else own)
-        for card, own in zip(cards, names, strict=True)
-    ]
+def _term(mark: Trait) -> str:
+    """A mark as part of a name."""
+    if mark.category is None:
+        words = ("early", "late") if mark.unit in ("date", "time") else ("low", "high")
+        return f"{words[bool(mark.effect > 0)]} {mark.column}"
+    return f"no {mark.column}" if mark.category == MISSING else mark.label

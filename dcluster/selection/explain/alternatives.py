@@ -1,6 +1,6 @@
 """Alternative clusterings: good candidates that really differ from the result, and how they differ."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,9 +10,11 @@ import numpy as np
 from dcluster.algorithms.multiobjective.members import contingency
 from dcluster.errors import RunError
 from dcluster.measures.external import ari
-from dcluster.selection.choice.choose import Choice
+from dcluster.selection.choice.choose import Chooser
+from dcluster.selection.explain.names import quoted
 from dcluster.selection.pool.rating.compression import Compression
 from dcluster.selection.views.columns import DiscreteColumns
+from dcluster.text import listing
 
 MOST_ALTERNATIVES = 5
 
@@ -20,7 +22,7 @@ _DIFFERENT = 0.6  # two clusterings with a lower ARI really differ
 _LARGEST_SHARE = 0.9  # of the rows in one cluster
 _NESTED = 0.85  # the share of the rows whose coarse cluster follows from their fine one
 _NOTABLE, _SETTLED = 0.15, 0.9  # shares of a column's entropy that a clustering explains
-_NAMED, _LISTED = 3, 12  # the most columns, and the most clusters, that a sentence names
+_NAMED = 3  # the most columns that a sentence names
 
 # Levels of Goodman and Kruskal's lambda: the share of wrong guesses at a row's cluster that a column avoids.
 _RESTATED, _TELLING = 0.97, 0.7
@@ -36,11 +38,14 @@ class Alternative(NamedTuple):
 
 
 class Comparison:
-    """Compares the result with the table's columns and the other candidates, on a subset of the rows."""
+    """Compares the result with the table's columns and the other candidates, on a subset of the rows.
 
-    def __init__(self, choice: Choice) -> None:
-        self._chooser, pool = choice.chooser, choice.chooser.pool
-        self._labels = choice.nearest[pool.compared_rows]
+    `names` gives those of the result's clusters. It is called only for the alternatives.
+    """
+
+    def __init__(self, chooser: Chooser, labels: np.ndarray, names: Callable[[], Mapping[int, str]]) -> None:
+        self._chooser, self._names, pool = chooser, names, chooser.pool
+        self._labels = labels[pool.compared_rows]
         blocks = () if pool.views.geometry.metric == "precomputed" else pool.views.geometry.blocks
         self._columns = DiscreteColumns.of(pool.views.X[pool.compared_rows], blocks)
         self._has_others = len(pool.views.geometry.blocks) > 1
@@ -110,24 +115,24 @@ class Comparison:
     def _difference(self, labels: np.ndarray) -> str:
         own, theirs = (self._chooser.limits.n_sizeable(each) for each in (self._labels, labels))
         gains, by = self._columns.explained(labels) - self._columns.explained(self._labels), "by"
-        if theirs < own and _purity(self._labels, labels) >= _NESTED:
-            joined = [each for each in _members(self._labels, labels) if len(each) > 1]
-            listed = ", ".join("+".join(map(str, each)) for each in joined)
-            text = f"Coarser: joins {listed if 0 < sum(map(len, joined)) <= _LISTED else 'related clusters'}"
-            gains, by = -gains, "ignoring"
-        elif theirs > own and _purity(labels, self._labels) >= _NESTED:
-            split = [str(c) for c, each in enumerate(_members(labels, self._labels)) if len(each) > 1]
-            text = f"Finer: splits {', '.join(split) if 0 < len(split) <= _LISTED else 'many clusters'}"
+        table, names = _table(self._labels, labels), {c: quoted(name) for c, name in self._names().items()}
+        if theirs < own and _purity(self._labels, labels) >= _NESTED and (joined := _joined(table, names)):
+            text, gains, by = f"Coarser: joins {joined}", -gains, "ignoring"
+        elif theirs > own and _purity(labels, self._labels) >= _NESTED and (split := _split(table, names)):
+            text = f"Finer: splits {split}"
         else:
             size = " more coarsely" if theirs < own / 1.5 else " more finely" if theirs > own * 1.5 else ""
             kept = min(_purity(labels, self._labels), _purity(self._labels, labels))
             text = f"Regroups the rows{size}" if size else f"Regroups {1 - kept:.0%} of the rows"
+            leaving = table.sum(axis=1) - table.max(axis=1)
+            cut = [names[c] for c in np.argsort(-leaving, kind="stable")[:2].tolist() if leaving[c]]
+            text += f", most of all {listing(cut)}" if cut else ""
         if (column := self._restated(labels)) is not None:
             return f"{text}, by {column!r} alone."
         leading = np.argsort(-gains, kind="stable")[:_NAMED]
         notable = [j for j in leading if gains[j] >= max(_NOTABLE, gains.max() / 2)]
-        names = dict.fromkeys(repr(self._columns.names[j]) for j in notable)
-        return f"{text}, {by} {', '.join(names)}." if names else f"{text}."
+        columns = dict.fromkeys(repr(self._columns.names[j]) for j in notable)
+        return f"{text}, {by} {', '.join(columns)}." if columns else f"{text}."
 
 
 def _is_new(labels: np.ndarray, taken: list[np.ndarray]) -> bool:
@@ -139,11 +144,20 @@ def _table(fine: np.ndarray, coarse: np.ndarray) -> np.ndarray:
     return contingency(fine, coarse, (int(fine.max()) + 1, int(coarse.max()) + 1))
 
 
-def _members(fine: np.ndarray, coarse: np.ndarray) -> list[list[int]]:
-    """For each `coarse` cluster, the `fine` ones that lie mostly in it."""
-    table = _table(fine, coarse)
+def _joined(table: np.ndarray, names: Mapping[int, str]) -> str:
+    """The clusters that lie mostly in the same new one, in words. `table` counts (old, new) rows."""
     homes = np.where(table.any(axis=1), table.argmax(axis=1), -1)
-    return [np.flatnonzero(homes == cluster).tolist() for cluster in range(table.shape[1])]
+    groups = [np.flatnonzero(homes == new).tolist() for new in np.argsort(-table.sum(axis=0), kind="stable")]
+    listed = [listing([names[cluster] for cluster in each]) for each in groups if len(each) > 1]
+    more = len(listed) - 2
+    return "; ".join(listed[:2]) + f"; and {more:,} more group{'s' * (more > 1)}" * (more > 0)
+
+
+def _split(table: np.ndarray, names: Mapping[int, str]) -> str:
+    """The clusters that hold most of several new ones, in words."""
+    counts = np.bincount(table.argmax(axis=0)[table.any(axis=0)])
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > 1)].tolist()
+    return listing([f"{names[cluster]} in {counts[cluster]}" for cluster in order]) if order else ""
 
 
 def _purity(fine: np.ndarray, coarse: np.ndarray) -> float:

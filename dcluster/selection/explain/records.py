@@ -84,6 +84,17 @@ class Records:
             others = [name for name in others if name in kept]
         return [*self.texts[:most], *others]
 
+    def telling(self, first: Sequence[str], most: int = ON_SCREEN) -> list[str]:
+        """As `shown`, but with the `first` ones ahead, and only those that were clustered on, if any were."""
+        if self._asked_for:
+            return [*dict.fromkeys([*self._asked_for, *first])]
+        features = {block.name for block in self.dataset.blocks}
+        others = [name for name in self._varying if name not in self.texts]
+        others = [name for name in others if name in features] or others
+        if len(others) > (room := max(most - len(self.texts), 0)):
+            others.sort(key=lambda name: -self._importance.get(name, 0.0))
+        return [*self.texts[:most], *[*dict.fromkeys([*first, *others])][:room]]
+
     @cached_property
     def texts(self) -> list[str]:
         """The columns of prose: those that were embedded, then any others."""
@@ -119,11 +130,25 @@ class Records:
             found += [name] * bool(a != b and is_far)
         return found
 
-    def search(self, words: str) -> np.ndarray:
-        """The rows that have those words in their id or a shown column, in any case."""
-        columns = [pa.array(pd.Index(self.names).astype(str), pa.string()), *map(self.text, self.shown())]
+    def search(self, words: str) -> tuple[np.ndarray, list[str]]:
+        """The rows that have those words in their id or any readable column, in any case; and the columns.
+
+        Of a wide table, only the most informative columns of numbers are searched.
+        """
+        numbers = {block.name for block in self.dataset.blocks if block.kind == "numeric"}
+        names = [*dict.fromkeys([*self.shown(), *(name for name in self._readable if name not in numbers)])]
+        columns = [pa.array(pd.Index(self.names).astype(str), pa.string()), *map(self.text, names)]
         found = [pc.match_substring(each, words, ignore_case=True).fill_null(False) for each in columns]
-        return np.flatnonzero(np.any([each.to_numpy(zero_copy_only=False) for each in found], axis=0))
+        hits = np.array([each.to_numpy(zero_copy_only=False) for each in found])
+        return np.flatnonzero(hits.any(axis=0)), [
+            name for name, own in zip(names, hits[1:], strict=True) if own.any()
+        ][:2]
+
+    @cached_property
+    def _varying(self) -> list[str]:
+        """The readable columns that have more than one value, on a subset of the rows."""
+        rows = np.arange(len(self.dataset.X))[self.views.row_subset(10 * _SUBSET_ROWS)]
+        return [name for name in self._readable if len(self.text(name, rows).unique()) > 1]
 
     def _find(self, name: str) -> str:
         if not self._columns:

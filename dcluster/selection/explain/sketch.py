@@ -31,11 +31,11 @@ class Sketch(NamedTuple):
     method: str
 
 
-def sketch_of(choice: Choice, rows: np.ndarray) -> tuple[str, Sketch]:
-    """The name of the leading candidate's view, and a sketch of `rows` in that view."""
+def sketch_of(choice: Choice, labels: np.ndarray, rows: np.ndarray) -> tuple[str, Sketch]:
+    """The name of the leading candidate's view, and a sketch of `rows` in it that parts the `labels`."""
     pool, leader = choice.chooser.pool, choice.chooser.order[choice.rank - 1]
     views = [fit.view for fit in pool.fits] + [each.view for each in choice.chooser.posterior.learned]
-    return views[leader], sketch(pool.views.view(views[leader])[rows], choice.nearest[rows])
+    return views[leader], sketch(pool.views.view(views[leader])[rows], labels[rows])
 
 
 @one_native_thread()

@@ -17,6 +17,7 @@ from dcluster.preprocess import Dataset, apply_view
 from dcluster.preprocess.scaling.views import scaled_chunks
 from dcluster.selection.large.profiles import Totals
 from dcluster.selection.large.sample import MOST_HELD, Sample
+from dcluster.selection.model.following import Levels
 from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.pool.fits import compact
 from dcluster.selection.views.views import Transformer, Views
@@ -50,8 +51,8 @@ class Labelled(NamedTuple):
 class ChunkLabeller:
     """What a Dask task needs to label a chunk, which has NaN for its gaps.
 
-    The sampled `rows` keep their `labels` and `certainty`, since constraints may have moved them. If
-    `certainty` is None, none is computed for the other rows either.
+    The `rows`, which were sampled or moved, keep their `labels` and `certainty`. If `certainty` is None,
+    none is computed for the other rows either.
     """
 
     labeller: GapLabeller
@@ -76,6 +77,10 @@ class ChunkLabeller:
         labels[self.rows[own] - start] = self.labels[own]
         return self.counted(X, y, labels, certainty)
 
+    def levels_of_all(self, whole: Dataset, levels: Levels) -> np.ndarray:
+        """Every row's cluster at each level, as (rows, levels)."""
+        return np.vstack([*map_chunks(_at_levels, (self, levels), whole.unfilled, label="Labelling")])
+
     def counted(
         self, X: np.ndarray, y: np.ndarray | None, labels: np.ndarray, certainty: np.ndarray | None
     ) -> Labelled:
@@ -84,6 +89,12 @@ class ChunkLabeller:
         return Labelled(
             totals, Counter() if y is None else count_matches(y, labels), compact(labels), certainty
         )
+
+
+def _at_levels(given: tuple[ChunkLabeller, Levels], start: int, X: np.ndarray) -> np.ndarray:
+    labelling, levels = given
+    labels = np.asarray(labelling.of_chunk(start, X, None).labels, np.int32)
+    return labelling.labeller.at_levels(levels, X, labels)
 
 
 def overlap_of_all(sample: Sample, views: Views, constraints: ConstraintSet) -> Overlap:

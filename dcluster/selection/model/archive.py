@@ -23,7 +23,7 @@ from dcluster.errors import InputError
 from dcluster.preprocess.columns import amounts, columns, donors, encoder, svd, texts, vectors
 from dcluster.preprocess.scaling import scalers
 from dcluster.selection.choice import blend, clustering, ensemble, outliers
-from dcluster.selection.model import candidates, certainty, labeller
+from dcluster.selection.model import candidates, certainty, following, labeller
 from dcluster.selection.pool import placing
 from dcluster.selection.views import coordinates, islands, neighbourhoods, principal, tables
 from dcluster.version import __version__
@@ -84,6 +84,9 @@ TYPES: dict[str, Any] = {
     "centring": spaces.Centring,
     "probabilities": certainty.Probabilities,
     "smoothing": certainty.Smoothing,
+    "amendment": following.Amendment,
+    "division": following.Division,
+    "levels": following.Levels,
     "vote transfer": ensemble.VoteTransfer,
 }
 

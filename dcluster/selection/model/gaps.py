@@ -8,6 +8,7 @@ from dcluster.parallel import spans
 from dcluster.preprocess import Encoder
 from dcluster.preprocess.columns.vectors import gap_rows
 from dcluster.selection.model.certainty import favouring
+from dcluster.selection.model.following import Levels
 from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.views.views import BLOCK_ROWS
 
@@ -24,14 +25,14 @@ class GapLabeller:
     labeller: Labeller
 
     def labels(self, X: np.ndarray) -> np.ndarray:
-        guess = self.labeller.clusters[self._shares.argmax()]
+        guess = self.labeller.clusters[self.labeller.shares.argmax()]
         return np.where(self.encoder.is_blank(X), guess, self.labeller.labels(self.encoder.fill(X)))
 
     def memberships(self, X: np.ndarray) -> np.ndarray:
         found = self.labeller.memberships(self.encoder.fill(X))
         for rows in self._incomplete(X):
             found[rows] = self._averaged(X[rows], found[rows].argmax(axis=1))
-        found[self.encoder.is_blank(X)] = self._shares
+        found[self.encoder.is_blank(X)] = self.labeller.shares
         return found
 
     def labels_and_certainty(self, X: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -41,12 +42,14 @@ class GapLabeller:
             if len(rows := rows[labels[rows] >= 0]):
                 certainty[rows] = self._averaged(X[rows], clusters.searchsorted(labels[rows])).max(axis=1)
         is_blank = self.encoder.is_blank(X)
-        labels[is_blank], certainty[is_blank] = clusters[self._shares.argmax()], self._shares.max()
+        labels[is_blank], certainty[is_blank] = (
+            clusters[self.labeller.shares.argmax()],
+            self.labeller.shares.max(),
+        )
         return labels, certainty
 
-    @property
-    def _shares(self) -> np.ndarray:
-        return self.labeller.probabilities.transfer.sizes
+    def at_levels(self, levels: Levels, X: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+        return self.labeller.at_levels(levels, self.encoder.fill(X), clusters)
 
     def _incomplete(self, X: np.ndarray) -> list[np.ndarray]:
         """The rows that donors fill, in blocks."""

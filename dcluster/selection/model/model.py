@@ -12,12 +12,9 @@ from dcluster.aliases import Location, TableLike
 from dcluster.data import redact
 from dcluster.data.files.locations import filesystem, is_url
 from dcluster.data.tables.arrays import is_lazy
-from dcluster.data.tables.layout import UNKNOWN, Layout
 from dcluster.errors import InputError, RunError
-from dcluster.preprocess import Encoder
 from dcluster.selection.model import archive
 from dcluster.selection.model.gaps import GapLabeller
-from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.model.parts import FILE_NAME, ModelParts, read_model
 
 
@@ -48,26 +45,35 @@ class Model:
     >>> model.predict_proba(new).round(1).tolist()
     [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0]]
     >>> model.assign(new).round(1)
-       cluster  certainty
-    0        1        1.0
-    1        0        1.0
+       cluster  certainty   cluster_name
+    0        1        1.0         high 0
+    1        0        1.0   low 1, low 0
+    >>> model.names[1], model.levels.columns.tolist()
+    ('high 0', ['level', 'cluster', 'name', 'parent'])
     >>> model.save("blobs.dcluster")
     """
 
-    _encoder: Encoder
-    _labeller: Labeller
-    _id_column: str | None = None
-    _layout: Layout = UNKNOWN
+    _parts: ModelParts
 
     @property
     def n_clusters(self) -> int:
         """The number of clusters."""
-        return len(self._labeller.clusters)
+        return len(self._parts.labeller.clusters)
 
     @property
     def columns(self) -> list[str]:
         """The names of the columns that it needs. Those of an array are "0", "1" and so on."""
-        return [column.name for column in self._encoder.columns]
+        return [column.name for column in self._parts.encoder.columns]
+
+    @property
+    def names(self) -> dict[int, str]:
+        """Each cluster's name, given or generated."""
+        return dict(self._parts.names)
+
+    @property
+    def levels(self) -> pd.DataFrame:
+        """The clusters of all levels, with each one's `level`, `cluster`, `name`, and `parent` a level up."""
+        return self._parts.checked_levels().table()
 
     def predict(self, X: TableLike | Location) -> np.ndarray:
         """The cluster of each row of X.
@@ -108,23 +114,25 @@ class Model:
         """
         return self._parts.by_number(np.vstack(self._parts.apply(GapLabeller.memberships, X)))
 
-    def assign(self, X: TableLike | Location) -> pd.DataFrame:
-        """The cluster of each row of X, and how certain it is.
+    def assign(self, X: TableLike | Location, *, levels: bool = False) -> pd.DataFrame:
+        """The cluster of each row of X, how certain it is, and its name.
 
         Parameters
         ----------
         X : array-like, DataFrame, sparse matrix, Dask collection or path
             As for `predict`.
+        levels : bool, default=False
+            Whether to add the row's cluster at each level, as `level_0`, `level_0_name` and so on.
 
         Returns
         -------
         assignments : DataFrame
-            Each row's `cluster`, and its probability as `certainty`. A DataFrame's index is kept.
+            Each row's `cluster`, its probability as `certainty`, and `cluster_name`, which an outlier lacks.
+            A DataFrame's index is kept.
         """
-        labels, certainty = map(
-            np.concatenate, zip(*self._parts.apply(GapLabeller.labels_and_certainty, X), strict=True)
-        )
-        return pd.DataFrame({"cluster": labels, "certainty": certainty}, index=_index(X))
+        batches = self._parts.apply(self._parts.assigning(with_levels=levels), X)
+        columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        return pd.DataFrame(columns, index=_index(X))
 
     def save(self, path: Location) -> None:
         """Write the model to a file, for `load_model` and `dcluster assign`.
@@ -161,10 +169,6 @@ class Model:
             raise RunError(
                 f"Cannot write {redact(location)}: {error.strerror or redact(str(error))}."
             ) from error
-
-    @property
-    def _parts(self) -> ModelParts:
-        return ModelParts(self._encoder, self._labeller, self._id_column, self._layout)
 
     def __repr__(self) -> str:
         return f"Model({self.n_clusters} clusters, {len(self.columns):,} columns)"
@@ -203,4 +207,4 @@ def load_model(path: Location) -> Model:
     >>> dcluster.load_model("blobs.dcluster")
     Model(3 clusters, 2 columns)
     """
-    return Model(*read_model(path))
+    return Model(read_model(path))

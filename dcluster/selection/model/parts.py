@@ -2,8 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from dcluster.preprocess.columns.texts import SentenceText, TfidfText
 from dcluster.selection.model import archive
 from dcluster.selection.model.batches import Remarks, Work
 from dcluster.selection.model.files import label_file
+from dcluster.selection.model.following import Levels
 from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import Labeller
 from dcluster.warn import warn
@@ -27,12 +29,26 @@ FILE_NAME = "model.dcluster"
 
 
 class ModelParts(NamedTuple):
-    """The inside of a `Model`. `id_column` and `layout` say how its data's file was read."""
+    """The inside of a `Model`. `id_column` and `layout` say how its data's file was read.
+
+    A model of format 3 or earlier has no `levels`, and names its clusters by their numbers.
+    """
 
     encoder: Encoder
     labeller: Labeller
     id_column: str | None
     layout: Layout
+    names: Mapping[int, str]
+    levels: Levels | None
+
+    def assigning(self, *, with_levels: bool) -> Callable[[GapLabeller, np.ndarray], dict[str, np.ndarray]]:
+        """A method for `apply` that gives the columns of `Model.assign`."""
+        return partial(_assigned, self.names, self.checked_levels() if with_levels else None)
+
+    def checked_levels(self) -> Levels:
+        if self.levels is None:
+            raise InputError("This model was saved without levels. To get them, choose the clustering again.")
+        return self.levels
 
     def apply(self, method: Callable[[GapLabeller, np.ndarray], Any], X: Any) -> list[Any]:
         """Call `method` on each batch of encoded rows. Warns of gaps that were filled, and of far rows."""
@@ -60,7 +76,29 @@ class ModelParts(NamedTuple):
     def to_bytes(self) -> bytes:
         """The content of the model's file."""
         parts = {"encoder": self.encoder, "labeller": self.labeller, "id": self.id_column}
-        return archive.write(parts | {"layout": dict(self.layout)})
+        return archive.write(
+            parts | {"layout": dict(self.layout), "names": self.names, "levels": self.levels}
+        )
+
+
+def named(labels: np.ndarray, names: Mapping[int, str]) -> np.ndarray:
+    """The name of each row's cluster, or None for an outlier."""
+    return np.array([*map(names.get, range(max(names) + 1)), None], object)[labels]
+
+
+def assigned(labels: np.ndarray, certainty: np.ndarray, names: Mapping[int, str]) -> dict[str, np.ndarray]:
+    """The columns of `Model.assign`."""
+    return {"cluster": labels, "certainty": certainty, "cluster_name": named(labels, names)}
+
+
+def _assigned(
+    names: Mapping[int, str], levels: Levels | None, labeller: GapLabeller, X: np.ndarray
+) -> dict[str, np.ndarray]:
+    columns = assigned(*labeller.labels_and_certainty(X), names)
+    if levels:
+        for i, own in enumerate(labeller.at_levels(levels, X, columns["cluster"]).T):
+            columns |= {f"level_{i}": own, f"level_{i}_name": named(own, levels.names[i])}
+    return columns
 
 
 def read_model(path: Location) -> ModelParts:
@@ -80,10 +118,12 @@ def read_model(path: Location) -> ModelParts:
         content = fs.cat_file(source)
     try:
         parts = archive.read(content, shown)
-        _try_out(parts["encoder"], parts["labeller"])
-        return ModelParts(
-            parts["encoder"], parts["labeller"], parts["id"], Layout.of(parts.get("layout", {}))
-        )
+        encoder, labeller, layout = parts["encoder"], parts["labeller"], Layout.of(parts.get("layout", {}))
+        names = parts.get("names") or {
+            cluster: f"cluster {cluster}" for cluster in labeller.clusters.tolist()
+        }
+        _try_out(encoder, labeller)
+        return ModelParts(encoder, labeller, parts["id"], layout, names, parts.get("levels"))
     except InputError:
         raise
     except Exception as error:  # zip, JSON, NumPy and each part fail in their own way

@@ -77,7 +77,7 @@ class Questions:
         skipped = np.array(answers.unsure(1), np.intp).ravel()
         taken = np.concatenate([skipped, *answers.groups.values()])
         row, _, guesses = self._fresh_row(answers, taken, np.random.default_rng([self.seed, len(taken)]))
-        times = Counter(rows for step in answers.steps if len(step) == 1 for rows, _ in step)
+        times = Counter(rows for rows, _ in answers.steps)
         again = (each.rows[0] for _, each in _misplaced(answers, guesses) if times[each.rows] == 1)
         return next(again, row)
 

@@ -16,7 +16,8 @@ from dcluster.grid.progress import Progress
 from dcluster.parallel import active_client
 from dcluster.selection.large.all_rows import ChunkLabeller, Labelled
 from dcluster.selection.large.sample import MOST_HELD
-from dcluster.session.folder.files import ASSIGNMENTS, assignment_columns
+from dcluster.selection.model.parts import assigned
+from dcluster.session.folder.files import ASSIGNMENTS, assignment_columns, assignment_table
 from dcluster.session.result import Result
 from dcluster.store.folder import Folder, checksum
 from dcluster.store.journal import Journal
@@ -31,6 +32,7 @@ class _Writer:
     """What a Dask task needs to write a part. If `location` is None, the client writes it instead."""
 
     labelling: ChunkLabeller
+    names: dict[int, str]
     header: str
     stamp: str
     location: str | None
@@ -50,7 +52,8 @@ class _Writer:
             found = self.labelling.counted(X, y, *earlier)
         else:
             found = self.labelling.of_chunk(start, X, y)
-            content = parquet_bytes(pa.table(assignment_columns(self.header, ids, *found[2:])))
+            columns = assigned(np.asarray(found.labels), np.asarray(found.certainty), self.names)
+            content = parquet_bytes(assignment_table(assignment_columns(self.header, ids, columns)))
         if folder and content:
             folder.write(self.name(start), content)
         found = found if self.keeps_rows else found._replace(labels=None, certainty=None)
@@ -62,7 +65,8 @@ def write_assignments(journal: Journal, result: Result, stamp: str, progress: Pr
     folder, whole, client = journal.folder, result.task.whole, active_client()
     is_shared = not (client and is_lazy(whole.X) and why_not_shared(client, folder))
     location, keeps_rows = folder.location if is_shared else None, len(whole.X) <= MOST_HELD
-    writer = _Writer(result.labelling(with_certainty=True), whole.name_header, stamp, location, keeps_rows)
+    labelling = result.labelling(with_certainty=True)
+    writer = _Writer(labelling, result.name_texts, whole.name_header, stamp, location, keeps_rows)
     published = {name: files for name, files in journal.manifest.published.items() if name != ASSIGNMENTS}
     journal.commit(published=published, finished=False)
     begun = [
@@ -103,7 +107,7 @@ def _labels_in(content: bytes | None, ids: np.ndarray) -> tuple[np.ndarray, np.n
     """The labels and certainties in a part, or None if it is damaged or has other ids."""
     try:
         stored_ids, labels, certainty = (
-            each.to_numpy() for each in pq.read_table(pa.BufferReader(content or b""))
+            each.to_numpy() for each in pq.read_table(pa.BufferReader(content or b"")).columns[:3]
         )
     except (pa.ArrowInvalid, OSError, ValueError):
         return None

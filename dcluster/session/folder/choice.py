@@ -4,7 +4,7 @@ from collections.abc import Iterable, Set
 
 from dcluster.aliases import TableRows
 from dcluster.grid.units import Failure, Unit
-from dcluster.hashing import array_digest, digest
+from dcluster.hashing import digest
 from dcluster.measures.external import counted_scores
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.pool.fits import Outcome
@@ -22,16 +22,16 @@ from dcluster.study.stages.scores import Agreements, agreement_units, external_u
 
 def store_choice(ledger: Ledger, plan: Plan, result: Result, fitted: Set[str]) -> None:
     """Add the choice to the journal. `fitted` are the keys of the fits that it was chosen from."""
-    journal, labelings, choice, [pool] = ledger.journal, ledger.labelings(), result.choice, plan.pools
+    journal, labelings, labels, [pool] = ledger.journal, ledger.labelings(), result.fitted_labels, plan.pools
     source = pool.source
     [wanted] = choice_cells(pool, {key: labelings[key] for key in fitted & labelings.keys()})
-    wanted = wanted._replace(cell=digest(wanted.cell, array_digest(choice.labels), result.task.pick))
+    wanted = wanted._replace(cell=digest(wanted.cell, result.digest))
     if wanted.cell not in labelings:
         journal.add(_explained_rows(wanted.cell, result))
     if source.sample:
         journal.add(_from_all_rows(wanted.cell, source, result))
     elif wanted.cell not in labelings:
-        outcome = Outcome(labels=choice.labels, seconds=choice.seconds)
+        outcome = Outcome(labels=labels, seconds=result.choice.seconds)
         journal.add(outcome_rows(wanted.cell, outcome, source.dataset.target_hash, source.dataset.y))
     journal.flush()
     record_cells(journal, "derived_cells", [{"fit_id": wanted.fit_id, "cell": wanted.cell}])
@@ -56,7 +56,7 @@ def _explained_rows(cell: str, result: Result) -> TableRows:
 def _from_all_rows(cell: str, source: Input, result: Result) -> TableRows:
     """The outcome, scores and CBO over all rows, which the stages would take from the sample alone."""
     choice, n_rows, target = result.choice, len(result.task.whole.X), source.dataset.target_hash
-    labels = result.labels if n_rows <= MOST_HELD else choice.labels
+    labels = result.labels if n_rows <= MOST_HELD else result.fitted_labels
     rows = dict(outcome_rows(cell, Outcome(labels=labels, seconds=choice.seconds)))
     [outcome] = rows["outcomes"]
     outcome["noise_share"] = result.totals.sizes[-1] / n_rows
@@ -65,7 +65,7 @@ def _from_all_rows(cell: str, source: Input, result: Result) -> TableRows:
         rows["external_values"] = score_rows(target, outcome["labeling"], scores)
     for constraints in (each.constraints for each in source.sets):
         rows |= Agreements(
-            labelings=[outcome["labeling"]], labels=choice.labels[None], sets=[constraints]
+            labelings=[outcome["labeling"]], labels=result.fitted_labels[None], sets=[constraints]
         ).step(None, 0)
         key = cbo_cell(source, source.view_for("minmax"), constraints, "auto")
         rows["cbo_values"] = [cbo_row(key, result.overlap)]

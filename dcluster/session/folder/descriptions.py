@@ -26,12 +26,12 @@ def description_tables(result: Result) -> dict[str, pa.Table]:
     )
     traits = [card.traits[j]._asdict() | {"cluster": card.cluster} for card in cards for j in kept]
     rows = np.union1d(result.fitted.pool.compared_rows, result.violated[0].ravel()[:_MOST_ENDS])
-    view, (places, method) = sketch_of(result.choice, rows)
+    view, (places, method) = sketch_of(result.choice, result.nearest, rows)
     others = np.array([each.labels[rows] for each in result.comparison.alternatives]).reshape(-1, len(rows))
     drawn = [
         records.numbers[rows],
         *places.T,
-        result.choice.labels[rows],
+        result.fitted_labels[rows],
         others.T.tolist(),
         [view] * len(rows),
         [method] * len(rows),
@@ -41,9 +41,20 @@ def description_tables(result: Result) -> dict[str, pa.Table]:
         records.numbers[sampled],
         [None] * len(sampled) if records.dataset.ids is None else records.ids(sampled),
         records.weights[sampled],
-        result.choice.labels[sampled],
+        result.fitted_labels[sampled],
     )
+    levels = result.model.checked_levels().table()
+    sizes = [np.bincount(each + 1, records.weights)[1:] for each in result.fitted_levels.T]
+    levels["n_rows"] = [
+        round(sizes[level][cluster]) for level, cluster in zip(levels.level, levels.cluster, strict=True)
+    ]
+    levels["is_result"] = levels.level == result.ladder.own
+    levels.loc[levels.is_result, "n_rows"] = [card.n_rows for card in cards]
     return {
+        "levels": pa.Table.from_pandas(levels, DESCRIBED["levels"], False).replace_schema_metadata(),
+        "edits": pa.table(
+            [range(1, len(result.edits) + 1), [edit.text for edit in result.edits]], schema=DESCRIBED["edits"]
+        ),
         "sample": pa.table([*sample], schema=DESCRIBED["sample"]),
         "descriptions": pa.Table.from_pandas(
             described, DESCRIBED["descriptions"], False

@@ -1,4 +1,4 @@
-"""Keeping the clusters' numbers from one choice in a folder to the next."""
+"""The labels that a folder's last written choice gave the rows."""
 
 import io
 from collections.abc import Callable
@@ -13,20 +13,19 @@ from dcluster.errors import InputError
 from dcluster.hashing import array_digest
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.columns.blocks import located
-from dcluster.selection.choice.choose import Choice
-from dcluster.selection.choice.renumbering import successor_numbers
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.model import FILE_NAME
 from dcluster.selection.model.parts import read_model
 from dcluster.selection.task import Task
 from dcluster.session.folder.files import LABELS, inert
 from dcluster.session.folder.row_keys import positions
+from dcluster.store.folder import Folder
 from dcluster.store.journal import Journal
 from dcluster.store.layout import JOB
 
 
 class EarlierChoice:
-    """Renumbers a new choice so that as many rows as possible keep the cluster number that they had."""
+    """Finds the task's rows in the last choice, and counts those that a new one moves."""
 
     def __init__(self, task: Task) -> None:
         self._task, self._keys = task, RowKeys(task.dataset)
@@ -39,27 +38,28 @@ class EarlierChoice:
         if len(self._task.whole.X) <= MOST_HELD:
             self._in_file = _labels_in_file(self._task.whole, journal)[self._task.records.numbers]
 
-    def succeeded_by(
-        self, choice: Choice, journal: Journal, say: Callable[[str], None]
-    ) -> tuple[Choice, int | None]:
-        """The choice with its clusters numbered after the earlier ones, and how many rows changed theirs."""
+    def labels(self, journal: Journal) -> np.ndarray:
+        """Each fitted row's cluster in the last choice, or -1."""
         earlier, task = self._keys.earlier_labels(journal), self._task
         earlier = self._in_file if earlier is None else earlier
         if task.sample and (earlier < 0).any():
-            earlier = np.where(earlier < 0, _by_model(task.dataset, journal), earlier)
+            earlier = np.where(earlier < 0, by_model(task.dataset, journal.folder), earlier)
+        return earlier
+
+    def n_reassigned(self, labels: np.ndarray, journal: Journal, say: Callable[[str], None]) -> int | None:
+        """How many rows have another cluster now, or None if the last choice had none of them."""
+        earlier, task = self.labels(journal), self._task
         if not (is_shared := earlier >= 0).any():
-            return choice, None
-        choice = choice.renumbered(successor_numbers(earlier, choice.nearest))
+            return None
         moved, n_shared = (
-            round(task.records.weights[each].sum())
-            for each in (is_shared & (earlier != choice.labels), is_shared)
+            round(task.records.weights[each].sum()) for each in (is_shared & (earlier != labels), is_shared)
         )
         about = "about " * bool(task.sample and moved)
         say(f"since the last choice: {about}{moved:,} of its {n_shared:,} rows moved to another cluster")
-        return choice, moved
+        return moved
 
     def record(self, labels: np.ndarray) -> pa.Table:
-        """The journal's table `assigned` for these labels, by which the next choice is numbered."""
+        """The journal's table `assigned` for these labels."""
         return self._keys.assigned(labels)
 
 
@@ -105,10 +105,10 @@ def _labels_in_file(dataset: Dataset, journal: Journal) -> np.ndarray:
     return labels
 
 
-def _by_model(dataset: Dataset, journal: Journal) -> np.ndarray:
+def by_model(dataset: Dataset, folder: Folder) -> np.ndarray:
     """The rows' labels under the folder's model, or -1. It is needed since two samples may share no row."""
     with suppress(InputError):
-        model, table = read_model(f"{journal.folder.location}/{FILE_NAME}"), dataset.table
+        model, table = read_model(f"{folder.location}/{FILE_NAME}"), dataset.table
         if table is not None and {each.name for each in model.encoder.columns} <= set(table.column_names):
             return model.labeller.labels(model.encoder.transform(Table("", table, by_row("")))[0])
         if model.encoder.feature_names == dataset.feature_names and not dataset.cells:

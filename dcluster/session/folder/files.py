@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from dcluster.preprocess import Dataset
 from dcluster.text import spreadsheet_text
@@ -17,11 +18,22 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def assignment_columns(
-    header: str, ids: Any, labels: Any, certainty: Any, first_row: int = 0
-) -> dict[str, np.ndarray]:
-    """The columns of `assignments`: each row's id (or number), cluster and certainty."""
-    names = first_row + np.arange(len(labels)) if ids is None else np.asarray(ids)
-    return {_free(header): names, "cluster": labels.astype(np.int64), "certainty": certainty}
+    header: str, ids: Any, columns: Mapping[str, Any], first_row: int = 0
+) -> dict[str, Any]:
+    """The columns of `assignments`: each row's id (or number), and those of `Model.assign`."""
+    names = first_row + np.arange(len(columns["cluster"])) if ids is None else np.asarray(ids)
+    return {
+        "id" if header in columns else header: names,
+        **columns,
+        "cluster": columns["cluster"].astype(np.int64),
+    }
+
+
+def assignment_table(columns: Mapping[str, np.ndarray]) -> pa.Table:
+    """Those columns for Parquet. Names are text, also in a chunk of only outliers."""
+    (header, ids), *others = columns.items()
+    typed = {name: pa.array(each, pa.string()) if each.dtype == object else each for name, each in others}
+    return pa.table({header: ids, **typed})
 
 
 def labels_csv(dataset: Dataset, labels: np.ndarray, names: Mapping[int, str] | None) -> bytes:

@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 
-import pyarrow as pa
+import numpy as np
 
 from dcluster.data import ConstraintSet
 from dcluster.distances.metric import Metric
 from dcluster.errors import InputError
-from dcluster.hashing import array_digest, digest
+from dcluster.hashing import digest
 from dcluster.report.page import FILES, PAGE
+from dcluster.selection.answers.answers import Answers
 from dcluster.selection.choice.choose import VERSION
 from dcluster.selection.large.sample import MOST_HELD
 from dcluster.selection.model import FILE_NAME
+from dcluster.selection.model.parts import assigned
 from dcluster.selection.pool.fits import Fit, Outcome
 from dcluster.selection.task import Task
 from dcluster.session.fitting import Fitting
@@ -23,6 +24,7 @@ from dcluster.session.folder.choice import store_choice
 from dcluster.session.folder.descriptions import description_tables
 from dcluster.session.folder.earlier import EarlierChoice
 from dcluster.session.folder.files import ASSIGNMENTS
+from dcluster.session.folder.recipe import write_recipe
 from dcluster.session.options import Options
 from dcluster.session.result import Result
 from dcluster.store import Results
@@ -77,54 +79,58 @@ class ResultsFolder:
                 "under that name. Move it, or choose another folder."
             )
 
-    def outcomes(self, constraints: ConstraintSet) -> dict[str, Outcome]:
+    def outcomes(self, answers: Answers) -> dict[str, Outcome]:
         """The outcomes of the task's fits. Those that are not stored are made, and stored as they arrive."""
         with self._open() as ledger:
             journal, fits = ledger.journal, self._task.planned
             self._earlier.read_old_folder(journal)
             self._outcomes = _stored_outcomes(ledger, fits)
-            if missing := [fit for fit in fits if fit.key not in self._outcomes]:
-                self._record(journal, constraints)
+            missing = [fit for fit in fits if fit.key not in self._outcomes]
+            if missing and (self._options.adds_fits or not self._outcomes):
+                self._record(journal, answers.constraints)
                 fitting = Fitting(self._task, self._options)
                 self._outcomes |= fitting.outcomes(
                     missing, lambda fit, each: self._add(journal, fit.key, each)
                 )
+            write_recipe(journal.folder, self._options.recipe, self._task, answers)
         return self._outcomes
 
-    def keep(self, result: Result) -> Result:
-        """Write the tables, files and report. Returns the result with its clusters numbered as last time."""
+    def earlier_labels(self) -> np.ndarray:
+        """Each fitted row's cluster in the last choice that was written, or -1."""
+        with self._open() as ledger:
+            return self._earlier.labels(ledger.journal)
+
+    def keep(self, result: Result) -> None:
+        """Write the tables, the files and the report."""
         task, progress = self._task, self._options.progress
         with self._open() as ledger:
             journal = ledger.journal
-            choice, n_reassigned = self._earlier.succeeded_by(result.choice, journal, progress.say)
-            result = replace(result, choice=choice, n_reassigned=n_reassigned)
+            result.n_reassigned = self._earlier.n_reassigned(result.fitted_labels, journal, progress.say)
             plan = self._record(journal, result.answers.constraints)
             journal.commit(finished=False)
-            journal.replace({"assigned": self._earlier.record(choice.labels)})
+            journal.replace({"assigned": self._earlier.record(result.fitted_labels)})
             tables, written = {}, {}
             if task.sample:
                 written[ASSIGNMENTS] = write_assignments(journal, result, _stamp(result), progress)
             else:
-                ids = task.dataset.name_header, task.dataset.ids
-                tables[ASSIGNMENTS] = pa.table(
-                    files.assignment_columns(*ids, choice.labels, result.certainty)
-                )
+                columns = assigned(result.labels, result.certainty, result.name_texts)
+                columns = files.assignment_columns(task.dataset.name_header, task.dataset.ids, columns)
+                tables[ASSIGNMENTS] = files.assignment_table(columns)
             self._store(ledger, plan, result)
 
             progress.say("publishing")
             self._write_files(journal, result, tables)
             journal.commit(published=journal.manifest.published | written)
             conclude(journal, Results(self._out), self._job, tables | description_tables(result))
-        return result
 
     def _write_files(self, journal: Journal, result: Result, tables: Iterable[str]) -> None:
         """Write the model and labels.csv, after removing the last choice's report and `tables`."""
         whole, labels = self._task.whole, None
         if len(whole.X) <= MOST_HELD:
             # From Python, labels.csv always has two columns.
-            is_named = self._options.command and any(len(rows) == 1 for rows in result.answers.standing)
-            names = {card.cluster: card.name for card in result.cards} if is_named else None
-            labels = files.labels_csv(whole, result.labels, names)
+            labels = files.labels_csv(
+                whole, result.labels, result.name_texts if self._options.command else None
+            )
         model, stale = result.model.to_bytes(), {*tables, *DESCRIBED}
         published = {name: parts for name, parts in journal.manifest.published.items() if name not in stale}
         journal.commit(published=published)
@@ -180,7 +186,7 @@ class ResultsFolder:
 def _stamp(result: Result) -> str:
     """A hash of all that the table `assignments` depends on, but for the ids."""
     task, pool = result.task, [fit.key for fit in result.fitted.pool.fits]
-    choice = result.answers.constraints.digest, array_digest(result.choice.labels), result.choice.rank
+    choice = result.answers.constraints.digest, result.digest
     return digest(
         VERSION, __version__, pool, task.limits.params(), task.seed, task.whole.name_header, choice
     )[:12]

@@ -21,8 +21,8 @@ _MOST_COLUMNS, _COMPARED_COLUMNS, _COMPARED_ROWS = 16, 200, 1000
 
 def telling_columns(dataset: Dataset) -> list[str]:
     """The columns that tell the most rows apart, for `keys_of`."""
-    names = [*_columns(dataset)]
-    hashes = _hashes(
+    names = [*key_columns(dataset)]
+    hashes = cell_hashes(
         take(dataset, np.arange(min(len(dataset.X), _COMPARED_ROWS))),
         names[:: -(-len(names) // _COMPARED_COLUMNS)],
     )
@@ -31,7 +31,7 @@ def telling_columns(dataset: Dataset) -> list[str]:
 
 def keys_of(dataset: Dataset, columns: Sequence[str]) -> list[Key]:
     """The key of each row of a dataset in memory."""
-    return [dict(zip(columns, row, strict=True)) for row in _hashes(dataset, columns).to_numpy().tolist()]
+    return [dict(zip(columns, row, strict=True)) for row in cell_hashes(dataset, columns).to_numpy().tolist()]
 
 
 def find_keys(dataset: Dataset, keys: Mapping[str, Key], likely: Mapping[str, int]) -> dict[str, int]:
@@ -39,12 +39,12 @@ def find_keys(dataset: Dataset, keys: Mapping[str, Key], likely: Mapping[str, in
 
     The `likely` rows are tried first. For data in chunks, no other rows are tried.
     """
-    present, by_columns, found = _columns(dataset), defaultdict(list), dict[str, int]()
+    present, by_columns, found = key_columns(dataset), defaultdict(list), dict[str, int]()
     for name, key in keys.items():
         by_columns[tuple(column for column in key if column in present)].append(name)
     for columns, names in by_columns.items():
         if columns:
-            wanted = _joined(pd.DataFrame([[keys[name][each] for each in columns] for name in names]))
+            wanted = joined(pd.DataFrame([[keys[name][each] for each in columns] for name in names]))
             rows = _at_their_numbers(dataset, columns, wanted, np.array([likely[name] for name in names]))
             if (rows < 0).any() and not is_lazy(dataset.X):
                 rows = _anywhere(dataset, columns, wanted)
@@ -67,19 +67,19 @@ def _at_their_numbers(
     is_same = (numbers >= 0) & (numbers < len(dataset.X))
     if is_same.any():
         rows, at = np.unique(numbers[is_same], return_inverse=True)
-        is_same[is_same] = _joined(_hashes(take(dataset, rows), columns))[at] == wanted[is_same]
+        is_same[is_same] = joined(cell_hashes(take(dataset, rows), columns))[at] == wanted[is_same]
     return np.where(is_same, numbers, -1)
 
 
 def _anywhere(dataset: Dataset, columns: Sequence[str], wanted: np.ndarray) -> np.ndarray:
     """Search all rows for the keys. A key is not found if it matches rows that differ in other columns."""
-    ours = _joined(_hashes(dataset, columns))
+    ours = joined(cell_hashes(dataset, columns))
     fits = np.isin(ours, wanted)
     variants = pd.Series(row_hashes(dataset.X[fits]) if fits.any() else []).groupby(ours[fits]).nunique()
     return np.where(np.isin(wanted, variants.index[variants == 1]), positions(wanted, ours), -1)
 
 
-def _columns(dataset: Dataset) -> dict[str, int]:
+def key_columns(dataset: Dataset) -> dict[str, int]:
     """Each column's position, by its type and name. A column whose type changed counts as a new one."""
     fitted = dataset.encoder.columns if dataset.encoder else ()
     kinds = [type(column).__name__ for column in fitted] or ["Numeric"] * len(dataset.blocks)
@@ -88,8 +88,9 @@ def _columns(dataset: Dataset) -> dict[str, int]:
     }
 
 
-def _hashes(dataset: Dataset, columns: Sequence[str]) -> pd.DataFrame:
-    X, places, spans, found = dataset.unfilled, _columns(dataset), [*located(dataset.blocks)], {}
+def cell_hashes(dataset: Dataset, columns: Sequence[str]) -> pd.DataFrame:
+    """A hash of each cell in some of the `key_columns`."""
+    X, places, spans, found = dataset.unfilled, key_columns(dataset), [*located(dataset.blocks)], {}
     for name in columns:
         block, span = spans[places[name]]
         column = dataset.encoder and dataset.encoder.columns[places[name]]
@@ -101,5 +102,6 @@ def _hashes(dataset: Dataset, columns: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(found).astype(np.uint32)
 
 
-def _joined(hashes: pd.DataFrame) -> np.ndarray:
+def joined(hashes: pd.DataFrame) -> np.ndarray:
+    """One hash for each row of `cell_hashes`."""
     return row_hashes(hashes.to_numpy(np.float64)).view(np.int64)

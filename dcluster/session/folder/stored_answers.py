@@ -3,10 +3,10 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -27,15 +27,15 @@ from dcluster.store import open_results
 from dcluster.store.folder import Folder
 from dcluster.store.journal import open_journal
 from dcluster.store.manifest import MANIFEST
-from dcluster.store.written import OF_ANSWERS, recorded
+from dcluster.store.written import OF_ANSWERS, free_name, recorded
 from dcluster.warn import warn
 
 SUGGESTIONS = re.compile(r"suggestions(-\d+)?\.csv")
 _LINKS = {True: "must-link", False: "cannot-link", None: "skip"}
 
-Steps = Sequence[Sequence[Answer]]
-NamedSteps = list[list[tuple[tuple[str, ...], Any]]]
-"""Steps whose rows go by the names that a file has for them."""
+Steps = Sequence[Answer]
+NamedSteps = list[tuple[tuple[str, ...], Any]]
+"""Answers whose rows go by the names that a file has for them."""
 
 
 class StoredAnswers:
@@ -43,11 +43,15 @@ class StoredAnswers:
 
     An answer about a row that has left the data is set aside: it stays in its file, and counts again if the
     row comes back.
+
+    Attributes:
+        with_edits: If the file has edits in the form of answers, as 0.1.0 wrote them: all its lines.
     """
 
     def __init__(self, out: str, dataset: Dataset, say: Callable[[str], None]) -> None:
         self.folder, self.dataset, self._out, self._say = Folder(out), dataset, out.rstrip("/"), say
         self._saved = self.folder.read(ANSWERS)
+        self.with_edits: Answers | None = None
         self._origin = Origin(data="")
         self._set_aside: NamedSteps = []
         self._found: dict[str, int] = {}
@@ -66,34 +70,43 @@ class StoredAnswers:
         placed = (Answer((row,), group) for _, groups in read for row, group in groups)
         groups = Answers(given.n_rows, labelled=given.labelled).then(*placed).groups
         pairs = merged([given.given, *(pairs for pairs, _ in read), *map(self._filled_in, suggestions)])
-        steps: Steps = ()
-        if self._saved:
-            self._origin, self._found, steps, self._set_aside = self._read(ANSWERS)
-            self._report(ANSWERS, len(steps), sum(map(len, self._set_aside)), self._origin)
+        known = Answers(given.n_rows, pairs, groups)
+        if not self._saved:
+            return known
+        self._origin, self._found, lines, self._set_aside = self._read(ANSWERS)
         named = {str(name): name for name in groups}  # A group named 3 is "3" in the file.
-        typed = (
-            tuple(Answer(rows, named.get(value, value) if len(rows) == 1 else value) for rows, value in step)
-            for step in steps
+        steps = [
+            Answer(rows, named.get(value, value) if len(rows) == 1 else value) for (rows, value), _ in lines
+        ]
+        said = known.then(*(step for step, (_, is_edit) in zip(steps, lines, strict=True) if not is_edit))
+        self.with_edits = known.then(*steps) if any(is_edit for _, is_edit in lines) else None
+        self._report(ANSWERS, len(said.steps), len(self._set_aside), self._origin)
+        return said
+
+    def drop_edits(self, steps: Steps, sample: Sample | None) -> None:
+        """Write the file without its edits, once those are stored as such. A copy of it is set aside."""
+        self.folder.write(copy := free_name(self.folder, ANSWERS), self._saved or b"")
+        self.save(steps, sample)
+        self.with_edits = None
+        self._say(
+            f"the edits in {self.shown()} are no longer answers; the file as it was is {self.shown(copy)}"
         )
-        return Answers(given.n_rows, pairs, groups, (*typed,))
+
+    def check_unchanged(self, outcome: str) -> None:
+        """Refuse to go on if the file is not the one that was read. `outcome` says what follows from that."""
+        if self.folder.read(ANSWERS) not in (self._saved, None):
+            raise RunError(f"{self.shown()} was changed by another program, so {outcome}. Start again.")
 
     def save(self, steps: Steps, sample: Sample | None = None) -> None:
         """Write the steps, durably. The rows of a `sample` need not be read again."""
-        if (present := self.folder.read(ANSWERS)) not in (self._saved, None):
-            raise RunError(
-                f"{self.shown()} was changed by another program, so this answer was not saved. Start again."
-            )
-        if present is None and MANIFEST not in self.folder.names():  # The folder was deleted meanwhile.
+        self.check_unchanged("this answer was not saved")
+        if not {ANSWERS, MANIFEST} & {*self.folder.names()}:  # The folder was deleted meanwhile.
             with open_journal(self.folder, ()):
                 pass
-        returning = {
-            self._found.get(name, -1) for step in self._set_aside for names, _ in step for name in names
-        }
-        rows = {row for step in steps for answer in step for row in answer.rows} | returning - {-1}
+        returning = {self._found.get(name, -1) for names, _ in self._set_aside for name in names}
+        rows = {row for answer in steps for row in answer.rows} | returning - {-1}
         origin, kept = self._with_set_aside(self.origin_of(rows, sample))
-        named = [
-            [(tuple(self._known[row][0] for row in rows), value) for rows, value in step] for step in steps
-        ]
+        named = [(tuple(self._known[row][0] for row in rows), value) for rows, value in steps]
         content = _as_csv(kept + named)
         stored = read_origin(self.folder, ANSWERS)
         is_renamed = stored and (stored.data, stored.id_column) != (origin.data, origin.id_column)
@@ -110,10 +123,10 @@ class StoredAnswers:
 
     def origin_of(self, rows: Iterable[int], sample: Sample | None = None) -> Origin:
         """The origin of a file that is written now and names these rows."""
-        keys = dict(self._named(rows, sample).values())
+        keys = dict(self.named(rows, sample).values())
         return Origin(data=self.dataset.data_hash, id_column=id_column_of(self.dataset), keys=keys)
 
-    def _named(self, rows: Iterable[int], sample: Sample | None = None) -> dict[int, tuple[str, Key]]:
+    def named(self, rows: Iterable[int], sample: Sample | None = None) -> dict[int, tuple[str, Key]]:
         """The name and the key of each of those rows. A row is read only once."""
         rows = sorted({*rows})
         if len(new := np.array([row for row in rows if row not in self._known], np.int64)):
@@ -133,28 +146,24 @@ class StoredAnswers:
     def _columns(self) -> list[str]:
         return telling_columns(self.dataset)
 
-    def _read(self, name: str) -> tuple[Origin, dict[str, int], Steps, NamedSteps]:
-        """Read a file. Returns its origin, each name's row, its usable steps, and the steps set aside."""
+    def _read(self, name: str) -> tuple[Origin, dict[str, int], list[tuple[Answer, bool]], NamedSteps]:
+        """A file's origin, each name's row, each answer with whether it is of an edit, and those left out."""
         lines = read_answer_lines(f"{self._out}/{name}", self.dataset.layout)
         names = {each for line in lines for each in line.names}
         origin = read_origin(self.folder, name) or self._guessed_origin(name, sorted(names))
         origin = origin.migrated(self.dataset)
         found = origin.find(names, self.dataset)
         if found and MANIFEST in self.folder.names():  # The keys keep up with the data's columns and values.
-            named = self._named(found.values())
+            named = self.named(found.values())
             keys = origin.keys | {each: named[row][1] for each, row in found.items()}
             write_origin(self.folder, name, origin := origin.model_copy(update={"keys": keys}))
-        steps, set_aside = [], []
-        for _, step in groupby(enumerate(lines), lambda each: each[1].step or each[0]):
-            present, gone = [], []
-            for _, (own, value, _) in step:
-                if len(rows := {found.get(each, -1) for each in own} - {-1}) == len(own):
-                    present.append(Answer(tuple(sorted(rows)), value))
-                elif value is not None or name == ANSWERS:
-                    gone.append((own, value))
-            steps += [tuple(present)] * bool(present)
-            set_aside += [gone] * bool(gone)
-        return origin, found, steps, set_aside
+        present, gone, sizes = [], [], Counter(line.step for line in lines if line.step)
+        for own, value, step in lines:
+            if len(rows := {found.get(each, -1) for each in own} - {-1}) == len(own):
+                present.append((Answer(tuple(sorted(rows)), value), sizes[step] > 1))
+            elif value is not None or name == ANSWERS:
+                gone.append((own, value))
+        return origin, found, present, gone
 
     def _guessed_origin(self, name: str, names: list[str]) -> Origin:
         """The origin of a file that has none recorded: it is taken to be about the last run's data."""
@@ -173,11 +182,9 @@ class StoredAnswers:
         """The answers in a file of suggestions."""
         answers = []
         if not _is_untouched(self.folder.read(name)):
-            origin, _, steps, set_aside = self._read(name)
-            answers = [
-                each for step in steps for each in step if len(each.rows) == 2 and each.value is not None
-            ]
-            self._report(name, len(answers), sum(map(len, set_aside)), origin)
+            origin, _, lines, gone = self._read(name)
+            answers = [each for each, _ in lines if len(each.rows) == 2 and each.value is not None]
+            self._report(name, len(answers), len(gone), origin)
         return ConstraintSet(
             *(np.array([rows for rows, same in answers if same is link]) for link in (True, False))
         )
@@ -201,9 +208,7 @@ class StoredAnswers:
     def _with_set_aside(self, origin: Origin) -> tuple[Origin, NamedSteps]:
         """The origin with the set-aside rows added, and their steps, renamed where names would clash."""
         former, keys, new_names = self._origin, dict(origin.keys), {}
-        names = sorted(
-            {name for step in self._set_aside for own, _ in step for name in own}, key=len, reverse=True
-        )
+        names = sorted({name for own, _ in self._set_aside for name in own}, key=len, reverse=True)
         is_same_id = bool(names) and origin.id_column is not None and origin.id_column == former.id_column
         ids_hold = is_same_id and former.names_hold(self.dataset)
         for name in names:
@@ -216,10 +221,7 @@ class StoredAnswers:
             new_names[name] = new
             if name in former.keys:
                 keys[new] = former.keys[name]
-        steps = [
-            [(tuple(new_names[name] for name in own), value) for own, value in step]
-            for step in self._set_aside
-        ]
+        steps = [(tuple(new_names[name] for name in own), value) for own, value in self._set_aside]
         return origin.model_copy(update={"keys": keys}), steps
 
 
@@ -230,21 +232,17 @@ def _as_csv(steps: NamedSteps) -> bytes:
         "a",
         "b",
         "link",
-        *(name for name in ("group", "step", "replaced") if any(name in each for each in lines)),
+        *(name for name in ("group", "replaced") if any(name in each for each in lines)),
     ]
     return to_csv(header, ([line.get(name, "") for name in header] for line in lines))
 
 
 def _lines(steps: NamedSteps) -> Iterator[dict[str, Any]]:
-    last = {frozenset(names): number for number, step in enumerate(steps, 1) for names, _ in step}
-    for number, step in enumerate(steps, 1):
-        for names, value in step:
-            line: dict[str, Any] = dict(zip("ab", names, strict=False))
-            column, text = (
-                ("link", _LINKS[value]) if len(names) == 2 or value is None else ("group", str(value))
-            )
-            line["replaced" if last[frozenset(names)] > number and value is not None else column] = text
-            yield line | ({"step": number} if len(step) > 1 else {})
+    last = {frozenset(names): number for number, (names, _) in enumerate(steps)}
+    for number, (names, value) in enumerate(steps):
+        column, text = ("link", _LINKS[value]) if len(names) == 2 or value is None else ("group", str(value))
+        is_replaced = last[frozenset(names)] > number and value is not None
+        yield dict(zip("ab", names, strict=False)) | {"replaced" if is_replaced else column: text}
 
 
 def _is_untouched(content: bytes | None) -> bool:
