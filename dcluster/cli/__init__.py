@@ -19,8 +19,8 @@ from dcluster.version import __version__
 COMMANDS = (
     "ask",
     "select",
-    "edit",
     "assign",
+    "edit",
     "run",
     "submit",
     "status",

@@ -33,7 +33,10 @@ if TYPE_CHECKING:
 
 
 class Core:
-    """One dataset with its options, its answers, its edits and its folder."""
+    """One dataset with its options, its answers, its edits and its folder.
+
+    :meta private:
+    """
 
     options: Options
     task: Task

@@ -17,7 +17,7 @@ from dcluster.selection.answers.answers import Answers
 from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.corrections import propagate
 from dcluster.selection.choice.ranking import ranking_rows
-from dcluster.selection.clusters.amending import amended
+from dcluster.selection.clusters.amending import amended, levels_of
 from dcluster.selection.clusters.clusters import Clusters, Edit
 from dcluster.selection.clusters.levels import Ladder, ladder_of
 from dcluster.selection.clusters.refining import objections
@@ -84,7 +84,7 @@ class Result:
     @cached_property
     def fitted_labels(self) -> np.ndarray:
         """Each fitted row's cluster, or -1 for an outlier. An edited cluster is never all outliers."""
-        is_inside = (self.choice.labels >= 0) | np.isin(self.task.records.numbers, [*self.clusters.moved])
+        is_inside = (self.choice.labels >= 0) | self._is_moved
         is_inside |= ~np.isin(self.nearest, self.nearest[is_inside])
         return np.where(is_inside, self.nearest, np.int32(-1))
 
@@ -125,14 +125,18 @@ class Result:
     @cached_property
     def ladder(self) -> Ladder:
         clusters = replace(self.clusters, names=self.names)
-        return ladder_of(clusters, self.task.records, self.fitted_labels == clusters.homes)
+        is_inside = (self.fitted_labels >= 0) & ~self._is_moved
+        is_inside[self.task.views.blank] = False
+        return ladder_of(clusters, self.task.records, is_inside)
 
     @cached_property
     def fitted_levels(self) -> np.ndarray:
         """Each fitted row's cluster at each level, as (rows, levels)."""
         found = np.column_stack([level.labels for level in self.ladder.levels])
-        rows = np.flatnonzero(self.fitted_labels != self.clusters.homes)
-        found[rows] = self._levels.place(self.task.views.main[rows], self.fitted_labels[rows])
+        rows = np.flatnonzero(self._is_moved | (self.fitted_labels < 0))
+        if len(rows):
+            is_blank = np.isin(rows, self.task.views.blank)
+            found[rows] = self._levels.place(self.task.views.main[rows], self.fitted_labels[rows], is_blank)
         return found
 
     @cached_property
@@ -255,6 +259,10 @@ class Result:
         view = self.ranking[self.choice.rank - 1]["view"]
         return evidence_in(self.task.views, view, self.choice.nearest, self.task.seed)
 
+    @property
+    def _is_moved(self) -> np.ndarray:
+        return np.isin(self.task.records.numbers, [*self.clusters.moved])
+
     @cached_property
     def _labeller(self) -> GapLabeller:
         """The model's, but that it knows nothing of the moved rows."""
@@ -263,9 +271,7 @@ class Result:
 
     @cached_property
     def _levels(self) -> Levels:
-        levels, own = self.ladder
-        names = tuple({cluster: name.text for cluster, name in level.names.items()} for level in levels)
-        return Levels.of(self.task.views.main, np.array([level.labels for level in levels]), names, own)
+        return levels_of(self.ladder, self.task)
 
     @cached_property
     def _moved_rows(self) -> np.ndarray:
@@ -288,7 +294,7 @@ class Result:
             after = propagate(prior, weighted, choice.trust.mistakes)[0]
             own = labeller.labeller.clusters.searchsorted(self.nearest[rows])
             certainty[rows] = after[own, range(len(rows))]
-        certainty[np.isin(self.task.records.numbers, [*self.clusters.moved])] = 1.0
+        certainty[self._is_moved] = 1.0
         return np.where(self.fitted_labels < 0, 0.0, certainty)
 
     def _label_all(self, *, with_certainty: bool) -> Labelled:

@@ -22,10 +22,10 @@ PUBLIC = {
 
 def own_members(cls: type) -> list[str]:
     """The methods and properties that dcluster defines, and not scikit-learn or Python."""
-    own = {name for base in cls.__mro__ if base.__module__.startswith("dcluster.") for name in vars(base)}
+    bases = (base for base in cls.__mro__ if ":meta private:" not in (base.__doc__ or ""))
+    own = {name for base in bases if base.__module__.startswith("dcluster.") for name in vars(base)}
     public = (name for name in own if not name.startswith("_") and not name.endswith("_request"))
-    shown = (name for name in public if ":meta private:" not in (getattr(cls, name).__doc__ or ""))
-    return sorted(name for name in shown if hasattr(getattr(cls, name), "__get__"))
+    return sorted(name for name in public if hasattr(getattr(cls, name), "__get__"))
 
 
 def page(module: str, name: str, value: Any) -> Iterator[str]:

@@ -65,7 +65,7 @@ def picture(folder):
         for name in species.unique():
             drawn = client.picture()
             cluster = next(c["cluster"] for c in drawn["cards"] if species[c["typical"][0]["row"]] == name)
-            client("edit", action="rename", picture=drawn["number"], cluster=cluster, name=name)
+            client("edit", action="rename", cluster=cluster, name=name)
         page.open(client.address)
         for _ in range(6):
             a, b = map(int, page.ids())

@@ -29,7 +29,7 @@ def test_select_then_assign_then_select_again(run):
     NEW.assign(who="=" + NEW.who)[NEW.columns[::-1]].to_csv("new.csv", index=False)
     status, out, err = run("assign", "picked", "new.csv")
     assigned = pd.read_csv(io.StringIO(out))
-    assert (status, list(assigned)) == (0, ["who", "cluster", "certainty"])
+    assert (status, list(assigned)) == (0, ["who", "cluster", "certainty", "cluster_name"])
     assert assigned.who.tolist() == ("'=" + NEW.who).tolist()
     assert assigned.cluster.tolist() == CLASSES.tolist()
     assert "Assigned 30 rows to 3 of the 3 clusters" in err

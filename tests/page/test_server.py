@@ -23,9 +23,9 @@ X, Y = make_blobs(120, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 
 
 @contextmanager
-def visiting(folder, *, may_fit=None):
+def visiting(folder, *, may_fit=None, table=None):
     """With `may_fit`, the fits wait for that event."""
-    pd.DataFrame(X, columns=["x", "y"]).to_csv(folder / "data.csv", index=False)
+    (pd.DataFrame(X, columns=["x", "y"]) if table is None else table).to_csv(folder / "data.csv", index=False)
     with opened(
         str(folder / "data.csv"),
         SelectFlags(out=str(folder / "out"), candidates=str(small.FILE), default_pool=False),
@@ -81,38 +81,100 @@ def test_answers_are_on_disk_at_once_never_doubled_and_finish_gives_what_select_
     )
 
 
-def test_each_edit_of_a_card_is_one_step_of_answers_that_the_result_follows(tmp_path):
+def test_each_edit_does_just_what_it_names_and_is_no_answer(tmp_path):
     with visiting(tmp_path) as client:
 
         def edit(action, **how):
-            client("edit", action=action, picture=client.picture()["number"], **how)
-            return client.picture()
+            client("edit", action=action, seen=client.picture()["version"], **how)
+            return labels(client.picture())
 
         def undo():
-            client("undo", version=client("question")["version"])
+            return client("undo", version=client("question")["version"])["done"]
 
-        first = client.picture(lambda picture: picture["alternatives"])
-        other = first["alternatives"][0]
-        assert ari(np.array(other["labels"]), labels(edit("take", rank=other["rank"]))) > 0.9
-        assert client.post("edit", action="split", cluster=0, picture=first["number"]).status_code == 409
+        first = client.picture(lambda picture: picture["levels"])
+        before, other = labels(first), client("alternatives")["alternatives"][0]
+        assert edit("take", rank=other["rank"]).tolist() == other["labels"]
+        assert client.post("edit", action="split", cluster=0, seen=first["version"]).status_code == 409
+        assert undo().startswith("Undid the edit: Took the clustering")
+        assert edit("level", level=len(first["levels"]) - 1).tolist() == first["levels"][-1]["labels"]
         undo()
-
-        before = labels(client.picture())
-        renamed = edit("rename", cluster=int(before[0]), name=" =mine ")
-        assert labels(renamed).tolist() == before.tolist()
-        assert {card["cluster"]: card["name"] for card in renamed["cards"]}[before[0]] == "=mine"
 
         own, into = int(before[0]), int(before[Y[0] != Y][0])
-        assert np.flatnonzero(labels(edit("move", rows=[0], into=into)) != before).tolist() == [0]
+        assert edit("rename", cluster=own, name=" =mine ").tolist() == before.tolist()
+        assert client.post("edit", action="rename", cluster=into, name="=MINE").status_code == 400
+        assert np.flatnonzero(edit("move", rows=[0], cluster=into) != before).tolist() == [0]
         undo()
-        assert ari(np.where(before == own, into, before), labels(edit("merge", cluster=own, into=into))) == 1
+        assert (
+            edit("merge", cluster=own, into=into).tolist() == np.where(before == own, into, before).tolist()
+        )
         undo()
-        before = labels(client.picture())
-        after, is_split = labels(edit("split", cluster=int(before[0]))), before == before[0]
-        assert min(np.unique(after[is_split], return_counts=True)[1]) > 8
-        assert (len({*after}), after[~is_split].tolist()) == (4, before[~is_split].tolist())
-        assert client("question")["n_answers"] == 2
-    assert {"'=mine (1)", "'=mine (2)"} < {*pd.read_csv(tmp_path / "out/labels.csv").cluster_name}
+        parts = client("parts", cluster=own, n_clusters=2)
+        assert labels(client.picture()).tolist() == before.tolist()
+        assert edit("split", cluster=own, n_clusters=2).tolist() == parts["labels"]
+        asking = client("question")
+        assert (asking["n_answers"], len(asking["edits"]), client.picture()["confidence"]) == (
+            0,
+            2,
+            first["confidence"],
+        )
+        cards = client.picture()["cards"]
+    written = pd.read_csv(tmp_path / "out/labels.csv")
+    assert written.cluster.tolist() == parts["labels"]
+    assert {*written.cluster_name} == {card["name"].replace("=", "'=") for card in cards}
+    with visiting(tmp_path) as client:
+        assert client.picture()["cards"] == cards
+
+
+def test_the_panel_counts_what_it_lists_marks_broken_answers_and_keeps_its_keys(tmp_path):
+    with visiting(tmp_path) as client:
+        rows = [int(np.flatnonzero(group == Y)[0]) for group in range(3)]
+        for row, name in zip(rows, "abc", strict=True):
+            client("answer", rows=[row], value=name, mode="rows")
+        asking = client("answer", rows=rows[:1], value="C", mode="rows")
+        assert asking["question"]["numbered"] == [[2, "b"], [3, "c"]]
+        assert asking["n_answers"] == len(asking["history"]) == 3
+        asking = client("undo", version=asking["version"], mode="rows")
+        assert asking["done"] == f"Undid the answer “c” for row {rows[0]}."
+        assert asking["question"]["numbered"] == [[1, "a"], [2, "b"], [3, "c"]]
+        client("edit", action="move", rows=rows[:1], cluster=client.picture()["labels"][rows[1]])
+        assert client.picture()["broken"] == [rows[:1]]
+
+        saved = (path := tmp_path / "out/answers.csv").read_bytes()
+        path.write_bytes(saved + b"5,6,must-link,\n")
+        refused = client.post("finish")
+        assert (refused.status_code, "changed by another program" in refused.text) == (409, True)
+        assert not (tmp_path / "out/labels.csv").exists()
+        path.write_bytes(saved)
+
+
+def test_rows_are_read_in_pages_with_the_columns_that_name_their_cluster(tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(120, 14))).add_prefix("noise")
+    table = table.assign(
+        same=1, code=[f"k{i // 2}x{i}" for i in range(120)], x=X[:, 0], y=X[:, 1], u=X[:, 0], v=X[:, 1]
+    )
+    with visiting(tmp_path, table=table) as client:
+        card = (picture := client.picture())["cards"][0]
+        members = np.flatnonzero(labels(picture) == card["cluster"]).tolist()
+        found = {}
+        for order in ("typical", "doubtful"):
+            pages = [
+                client("members", cluster=card["cluster"], order=order, page=i)
+                for i in range(-(-len(members) // 30))
+            ]
+            found[order] = [line["row"] for page in pages for line in page["lines"]]
+            assert sorted(found[order]) == members
+        assert found["typical"][0] == card["typical"][0]["row"] != found["doubtful"][0]
+        for columns in (pages[0]["columns"], client("rows", rows=members[:1])["columns"]):
+            names = [column["name"] for column in columns]
+            assert names[:2] == [label for label, *_ in card["marks"][:2]]
+            assert not {"same", "code"} & {*names}
+
+        client("edit", action="rename", cluster=card["cluster"], name="Regulars")
+        client.picture()
+        hits = client("search", words="regul", page=1)
+        assert (hits["count"], [line["row"] for line in hits["lines"]]) == (len(members), members[30:60])
+        [line] = client("search", words="K7X15")["lines"]
+        assert (line["row"], line["cluster"], line["cells"][0]) == (15, picture["labels"][15], "k7x15")
 
 
 def test_only_the_page_itself_is_served_and_bad_requests_change_nothing(tmp_path):
@@ -141,5 +203,6 @@ def test_only_the_page_itself_is_served_and_bad_requests_change_nothing(tmp_path
             ([0], "x" * 999),
         ]:
             assert client.post("answer", rows=rows, value=value).status_code == 400
+        assert client.post("answer", rows=[0], value="x" * 2**25).status_code == 400
         assert client("question")["n_answers"] == 0
         assert not (tmp_path / "out/answers.csv").exists()

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -29,12 +30,12 @@ class Client(NamedTuple):
 
     def picture(self, wanted=lambda picture: True):
         """The first one that is of the present answers, and is `wanted`."""
-        reply = self("picture")
-        for _ in range(30):
+        for _ in range(2400):
+            reply = self("picture")
             if (picture := reply["picture"]) and picture["is_current"] and wanted(picture):
                 return picture
             assert not reply["trouble"]
-            reply = self("picture", news=reply["news"])
+            time.sleep(0.05)
         raise AssertionError(f"No such picture came. The last: {reply}")
 
 

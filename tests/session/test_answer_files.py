@@ -26,9 +26,7 @@ pairs = st.builds(
     Answer, st.sampled_from([(0, 1), (0, 2), (1, 5), (3, 4)]), st.sampled_from([True, False, None])
 )
 rows = st.builds(Answer, st.tuples(st.integers(0, 5)), st.sampled_from([*NAMES, None]))
-steps = st.lists(
-    st.tuples(pairs | rows) | st.lists(rows, min_size=2, unique_by=lambda a: a.rows).map(tuple), min_size=1
-)
+steps = st.lists(pairs | rows, min_size=1)
 
 
 def files_in(folder, said, *, x=range(6), id=None, ids=IDS):
@@ -85,7 +83,7 @@ def test_answers_by_id_outlast_a_damaged_record_of_their_origin(tmp_path, conten
 def test_answers_follow_their_rows_by_value_when_the_ids_are_gone(tmp_path):
     files_in(tmp_path, [], id="who").save(NOTHING.then(Answer((0, 1), True)).steps)
     found = files_in(tmp_path, [], ids="same", x=range(5, -1, -1)).added_to(NOTHING)
-    assert found.steps == ((Answer((4, 5), True),),)
+    assert found.steps == (Answer((4, 5), True),)
 
 
 @pytest.mark.filterwarnings("ignore:.*set aside")
@@ -103,9 +101,7 @@ def test_no_answer_is_lost_or_moved_however_the_rows_and_columns_change(tmp_path
             str(folder / "out"), read_dataset(folder / "data.csv", id=id, drop=drop), print
         )
         found = stored.added_to(Answers(len(present)))
-        about = [
-            (frozenset(present[row] for row in rows), value) for step in found.steps for rows, value in step
-        ]
+        about = [(frozenset(present[row] for row in rows), value) for rows, value in found.steps]
         assert dict(about) == {rows: value for rows, value in said if rows <= {*present}}
         assert len(about) == sum(rows <= {*present} for rows, _ in said)
         rows = sorted(data.draw(st.lists(st.integers(0, 3), min_size=1, max_size=2, unique=True)))
@@ -125,7 +121,7 @@ def test_a_kill_while_answers_get_new_row_numbers_moves_none(tmp_path, monkeypat
         )
         files.save(found.then(Answer((0, 2), False)).steps)
     steps = files_in(tmp_path, [], x=range(5, -1, -1)).added_to(NOTHING).steps
-    assert steps == ((Answer((4, 5), True),), (Answer((0, 2), False),))[: 1 + (n_writes > 1)]
+    assert steps == (Answer((4, 5), True), Answer((0, 2), False))[: 1 + (n_writes > 1)]
 
 
 def test_answers_that_another_program_wrote_are_not_overwritten(tmp_path):
@@ -198,6 +194,6 @@ def test_answers_without_keys_know_their_data(tmp_path, monkeypatch, large_value
         table.to_parquet(path, index=False)
         return StoredAnswers(out.root, read_dataset(path, nominal=nominal), print).added_to(Answers(60)).steps
 
-    assert steps(table) == ((Answer((3, 5), True),),)
+    assert steps(table) == (Answer((3, 5), True),)
     with pytest.warns(UserWarning, match="set aside 1 answer about row numbers of other data"):
         assert steps(table[::-1]) == ()

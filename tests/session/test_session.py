@@ -5,13 +5,13 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from dcluster.selection.clusters.numbers import renumbered
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import make_blobs
 
 import dcluster
 from dcluster.measures.external import ari
+from dcluster.selection.clusters.numbers import renumbered
 from tests.support import small
 from tests.support.tables import hints
 
@@ -33,7 +33,7 @@ def test_answers_give_what_select_gives_for_them_and_undo_takes_them_back():
     for _ in range(14):
         session.undo()
     assert session.result().labels.tolist() == unaided.labels.tolist()
-    with pytest.raises(dcluster.InputError, match="no answer to undo"):
+    with pytest.raises(dcluster.InputError, match="nothing to undo"):
         session.undo()
 
 
@@ -175,10 +175,10 @@ def test_names_that_fit_no_row_are_refused(index, options, message):
 def test_successors_keep_as_many_rows_as_any_numbering_could(rows):
     earlier, labels = np.array(rows).T
     labels = np.unique(labels, return_inverse=True)[1]
-    numbers = successor_numbers(earlier, labels)
-    assert len(set(numbers) - {-1}) == len(numbers)
-    best = max((np.array(each)[labels] == earlier).sum() for each in permutations(range(6), len(numbers)))
-    assert (numbers[labels] == earlier).sum() == best
+    numbered, count = renumbered(labels, earlier), int(labels.max()) + 1
+    assert len({*zip(labels, numbered, strict=True)}) == len({*numbered} - {-1}) == count
+    best = max((np.array(each)[labels] == earlier).sum() for each in permutations(range(6), count))
+    assert (numbered == earlier).sum() == best
 
 
 def test_a_small_table_needs_no_cluster_database_or_other_process():

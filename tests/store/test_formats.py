@@ -74,6 +74,11 @@ def test_saved_models_label_as_they_did(tmp_path):
         rows = pd.read_csv(folder / "rows.csv")
         assigned = dcluster.load_model(folder).assign(rows)
         assert assigned.cluster.tolist() == rows.cluster.tolist(), folder
+        if "level_0" in rows:
+            levels = dcluster.load_model(folder).assign(rows, levels=True).drop(columns="certainty")
+            assert levels.to_numpy().tolist() == rows[levels.columns].to_numpy().tolist()
+        else:
+            assert assigned.cluster_name.dropna().str.fullmatch(r"cluster \d+").all()
         np.testing.assert_allclose(assigned.certainty, rows.certainty, atol=1e-3)
         document = zipfile.Path(folder / "model.dcluster", "model.json").read_text()
         types |= set(re.findall(r'"type": "(.+?)"', document))
@@ -98,9 +103,11 @@ def test_stored_answers_and_edits_keep_their_rows(tmp_path, name):
     names = labels.cluster.map(session.result().names)
     placed = lines[lines.group.notna()]
     assert names[rows[placed.a]].tolist() == placed.group.tolist()
-    written = pd.read_csv(out / "answers.csv")[:-1]
-    assert written.a.tolist() == ids[rows[lines.a]].tolist()
-    assert written[["link", "group", "step"]].equals(lines[["link", "group", "step"]])
+    assert session.result().edits == ["Kept the clusters and names of earlier edits"]
+    assert pd.read_csv(out / "set-aside/answers.csv").equals(lines)
+    written, answers = pd.read_csv(out / "answers.csv")[:-1], lines[lines.step.isna()]
+    assert written.a.tolist() == ids[rows[answers.a]].tolist()
+    assert written[["link", "group"]].equals(answers[["link", "group"]])
     pairs = {*dcluster.open_results(out).query("select a, b from constraints").itertuples(index=False)}
     assert {(0, 3), (1, 4), (2, 9), *[(34, 35)] * (name == "by-number")} <= pairs
 

@@ -10,10 +10,10 @@ NAMES = {name: getattr(module, name) for module in (dcluster, dcluster.algorithm
 
 def members(cls):
     """The public methods and properties that dcluster defines, and not scikit-learn or Python."""
-    own = (vars(base) for base in cls.__mro__ if base.__module__.startswith("dcluster."))
+    bases = (base for base in cls.__mro__ if ":meta private:" not in (base.__doc__ or ""))
+    own = (vars(base) for base in bases if base.__module__.startswith("dcluster."))
     names = sorted({name for each in own for name in each if not name.startswith("_")})
     found = {name: getattr(cls, name) for name in names if not name.endswith("_request")}  # metadata routing
-    found = {name: value for name, value in found.items() if ":meta private:" not in (value.__doc__ or "")}
     return {name: value for name, value in found.items() if callable(value) or hasattr(value, "__get__")}
 
 

@@ -1,4 +1,4 @@
-"""The labeller of a choice, made to follow the user's clusters."""
+"""The parts of a model that make it follow the user's clusters and their levels."""
 
 from dataclasses import replace
 
@@ -7,8 +7,10 @@ import numpy as np
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.selection.choice.choose import Choice
 from dcluster.selection.clusters.clusters import Clusters
+from dcluster.selection.clusters.levels import Ladder
+from dcluster.selection.clusters.numbers import shared_rows
 from dcluster.selection.model.certainty import favouring
-from dcluster.selection.model.following import Amendment, Division
+from dcluster.selection.model.following import Amendment, Division, Levels
 from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.task import Task
 
@@ -21,12 +23,30 @@ def amended(labeller: Labeller, choice: Choice, clusters: Clusters, task: Task) 
     homes, parents, blank = clusters.homes, choice.nearest, task.views.blank
     if np.array_equal(homes, Clusters.of(choice).homes) and not clusters.moved:
         return labeller
-    is_known = ~np.isin(np.arange(len(homes)), blank)  # the others are copies of rows from anywhere
-    is_known |= ~(np.isin(homes, homes[is_known]) & np.isin(parents, parents[is_known]))
-    guides = sample_rows(int(is_known.sum()), _GUIDES_OF_A_SAMPLE if task.sample else _GUIDES)
-    division = Division.of(task.views.main[is_known], parents[is_known], homes[is_known], guides)
+    division = _division(task, parents, homes, by_centres=False)
     shares = np.bincount(homes, task.records.weights)[clusters.numbers] / task.records.weights.sum()
     unknown = blank if len(blank) else parents == labeller.clusters[labeller.shares.argmax()]
     guess = np.searchsorted(clusters.numbers, [np.bincount(homes[unknown]).argmax()])
     amendment = Amendment(division, favouring(shares[:, None], guess)[:, 0], division.guides[:0], homes[:0])
     return replace(labeller, amendment=amendment)
+
+
+def levels_of(ladder: Ladder, task: Task) -> Levels:
+    labelings = np.array([level.labels for level in ladder.levels])
+    homes, finest = labelings[ladder.own], labelings[-1]
+    ancestors = np.full((len(labelings), finest.max() + 1), -1, np.int32)
+    ancestors[:, finest] = labelings
+    names = tuple({cluster: name.text for cluster, name in level.names.items()} for level in ladder.levels)
+    division = _division(task, homes, finest, by_centres=not task.sample)
+    return Levels(division, ancestors, names, ladder.own, shared_rows(homes, finest).argmax(axis=1))
+
+
+def _division(task: Task, parents: np.ndarray, labels: np.ndarray, *, by_centres: bool) -> Division:
+    is_known = ~np.isin(
+        np.arange(len(labels)), task.views.blank
+    )  # the others are copies of rows from anywhere
+    is_known |= ~(np.isin(labels, labels[is_known]) & np.isin(parents, parents[is_known]))
+    guides = sample_rows(int(is_known.sum()), _GUIDES_OF_A_SAMPLE if task.sample else _GUIDES)
+    return Division.of(
+        task.views.main[is_known], parents[is_known], labels[is_known], None if by_centres else guides
+    )

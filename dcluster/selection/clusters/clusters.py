@@ -91,6 +91,9 @@ class Clusters:
         def at(labels: np.ndarray) -> np.ndarray:
             return np.where(positions < 0, np.int32(-1), labels[positions])
 
+        def known(levels: tuple[Level, ...]) -> tuple[Level, ...]:
+            return tuple(Level(at(labels), names) for labels, names in levels if at(labels).max() >= 0)
+
         places = np.full(len(self.homes) + 1, -1)
         places[positions] = np.arange(len(positions))
         pairs = np.sort(places[self.overruled], axis=1)
@@ -100,8 +103,8 @@ class Clusters:
             chosen=at(self.chosen),
             basis="",
             overruled=pairs[pairs[:, 0] >= 0],
-            coarser=tuple(Level(at(labels), names) for labels, names in self.coarser),
-            finer=tuple(Level(at(labels), names) for labels, names in self.finer),
+            coarser=known(self.coarser),
+            finer=known(self.finer),
         )
 
 

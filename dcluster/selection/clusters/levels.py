@@ -24,7 +24,7 @@ class Ladder(NamedTuple):
 def ladder_of(clusters: Clusters, records: Records, is_inside: np.ndarray) -> Ladder:
     """The levels that the clusters remember, fitted to them as they are now; or else new ones.
 
-    `is_inside` marks the rows that are in their home: no outliers, and not moved out.
+    `is_inside` marks the rows that are in their home: no outliers, not moved out, and not blank.
     """
     own = Level(clusters.homes, clusters.names)
     levels, position = [own], 0
@@ -42,6 +42,7 @@ def ladder_of(clusters: Clusters, records: Records, is_inside: np.ndarray) -> La
         levels = [
             own if labels is clusters.homes else Level(labels, names_of(records, labels)) for labels in found
         ]
+    levels = _with_blanks(levels, position, records.views.blank)
     return Ladder(_inheriting(levels, position), position)
 
 
@@ -69,6 +70,15 @@ def _named(labels: np.ndarray, earlier: Level, records: Records) -> Level:
     same = much_the_same(labels, earlier.labels)
     known = {cluster: name for cluster, name in earlier.names.items() if name.is_given or cluster in same}
     return Level(labels, names_of(records, labels, known))
+
+
+def _with_blanks(levels: list[Level], own: int, blank: np.ndarray) -> list[Level]:
+    """The levels, with each row of only gaps in the largest of the finest clusters within its own."""
+    homes, finest = levels[own].labels, levels[-1].labels
+    like = np.arange(len(homes))
+    clusters, firsts = np.unique(finest, return_index=True)
+    like[blank] = firsts[clusters.searchsorted(shared_rows(homes, finest).argmax(axis=1)[homes[blank]])]
+    return [Level(labels[like], names) for labels, names in levels]
 
 
 def _inheriting(levels: Sequence[Level], own: int) -> list[Level]:

@@ -41,14 +41,14 @@ def refined(edited: Clusters, fresh: Clusters, task: Task, answers: Answers) -> 
     moved = {row: cluster for row, cluster in edited.moved.items() if cluster in edited.kept}
     labels = replace(edited, moved=moved).with_moves(homes, task.records.numbers)
     homes = np.where(np.isin(homes, labels), homes, labels)  # the choice may make a cluster of moved rows
-    present = {*np.unique(homes).tolist()}
+    present = edited.kept.intersection(np.unique(homes).tolist())
     return replace(
         edited,
         homes=homes,
         chosen=fresh.chosen,
         basis=fresh.basis,
         names={cluster: name for cluster, name in edited.given.items() if cluster in present},
-        held=edited.held & present,
+        held=edited.held.intersection(present),
         moved=moved,
         pick=None,
     )

@@ -112,22 +112,19 @@ class Levels:
         ancestors: (levels, finest clusters), each one's cluster at every level.
         names: For each level, its clusters' names.
         own: The position of the model's own clusters.
+        largest: For each of those, its largest cluster at the finest level, which takes rows of only gaps.
     """
 
     division: Division
     ancestors: np.ndarray
     names: tuple[Mapping[int, str], ...]
     own: int
+    largest: np.ndarray
 
-    @classmethod
-    def of(cls, X: np.ndarray, labelings: np.ndarray, names: tuple[Mapping[int, str], ...], own: int) -> Self:
-        ancestors = np.full((len(labelings), labelings[-1].max() + 1), -1, np.int32)
-        ancestors[:, labelings[-1]] = labelings
-        return cls(Division.of(X, labelings[own], labelings[-1]), ancestors, names, own)
-
-    def place(self, X: np.ndarray, clusters: np.ndarray) -> np.ndarray:
+    def place(self, X: np.ndarray, clusters: np.ndarray, is_blank: np.ndarray) -> np.ndarray:
         """(rows, levels), for rows in the main view and their `clusters`. An outlier is -1 at each level."""
-        return np.where(clusters < 0, np.int32(-1), self.ancestors[:, self.division.place(X, clusters)]).T
+        finest = np.where(is_blank, self.largest[clusters], self.division.place(X, clusters))
+        return np.where(clusters < 0, np.int32(-1), self.ancestors[:, finest]).T
 
     def table(self) -> pd.DataFrame:
         """A line for each cluster of each level."""

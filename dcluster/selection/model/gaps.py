@@ -49,7 +49,8 @@ class GapLabeller:
         return labels, certainty
 
     def at_levels(self, levels: Levels, X: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-        return self.labeller.at_levels(levels, self.encoder.fill(X), clusters)
+        """(rows, levels), for rows that are in those `clusters`."""
+        return levels.place(self.labeller.in_view(self.encoder.fill(X)), clusters, self.encoder.is_blank(X))
 
     def _incomplete(self, X: np.ndarray) -> list[np.ndarray]:
         """The rows that donors fill, in blocks."""

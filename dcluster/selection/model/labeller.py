@@ -17,7 +17,7 @@ from dcluster.selection.choice.corrections import sharpened
 from dcluster.selection.choice.outliers import OutlierRule
 from dcluster.selection.model.candidates import NewRows, SavedCandidates
 from dcluster.selection.model.certainty import Probabilities, favouring
-from dcluster.selection.model.following import Amendment, Levels
+from dcluster.selection.model.following import Amendment
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 from dcluster.selection.views.views import BLOCK_ROWS
 
@@ -65,7 +65,7 @@ class Labeller:
         """A copy of an amended labeller that puts just those rows into those clusters."""
         if not (self.amendment and len(X)):
             return self
-        return replace(self, amendment=replace(self.amendment, pins=self._in_view(X), pinned=clusters))
+        return replace(self, amendment=replace(self.amendment, pins=self.in_view(X), pinned=clusters))
 
     @property
     def clusters(self) -> np.ndarray:
@@ -80,9 +80,8 @@ class Labeller:
     def labels(self, X: np.ndarray) -> np.ndarray:
         return self._in_blocks(self._labels, X)
 
-    def at_levels(self, levels: Levels, X: np.ndarray, clusters: np.ndarray) -> np.ndarray:
-        """(rows, levels), for rows that are in those `clusters`."""
-        return levels.place(self._in_view(X), clusters)
+    def in_view(self, X: np.ndarray) -> np.ndarray:
+        return self._in_blocks(lambda rows: rows.view(self.view), X)
 
     def memberships(self, X: np.ndarray) -> np.ndarray:
         """The probabilities, as (rows, `clusters`). A row's highest is that of its label."""
@@ -113,9 +112,6 @@ class Labeller:
     def _chosen(self) -> np.ndarray:
         """The labels before the amendment, in order."""
         return self.probabilities.transfer.clusters
-
-    def _in_view(self, X: np.ndarray) -> np.ndarray:
-        return self._in_blocks(lambda rows: rows.view(self.view), X)
 
     def _labels(self, rows: NewRows) -> np.ndarray:
         labels = self.numbers[self.clustering.place(rows)]
