@@ -23,10 +23,11 @@ class Reader:
         self._records = records
 
     def shown(self, rows: Sequence[int], result: Result | None) -> Json:
-        """One row or two, with all their cells."""
+        """One row or two, with their cells whole. The columns of a pair keep their order from pair to pair."""
         records, positions = self._records, np.array(rows)
         clusters = result.fitted_labels[positions].tolist() if result else []
-        cells = records.cells(positions, records.telling(_marked(result, clusters)))
+        names = records.telling(_marked(result, clusters))
+        cells = records.cells(positions, records.in_order(names) if len(rows) == 2 else names)
         differing = records.differences(positions, [*cells]) if len(rows) == 2 else []
         columns = [
             {"name": name, "cells": own, "is_text": name in records.texts, "differs": name in differing}

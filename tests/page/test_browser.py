@@ -203,7 +203,7 @@ def test_clusters_are_edited_read_and_found_again_at_the_next_visit(tmp_path):
             assert len(page.texts(".card")) == 4
             accept(page)
             press(page, "Rows East")
-            page.until(lambda: page.text("dialog .pager b") == "1–30 of 50 rows")
+            page.until(lambda: page.text("dialog .pager b") == "1 to 30 of 50 rows")
             find(page, "dialog tbody input").click()
             moved = [int(page.texts("dialog tbody button")[0])]
             press(page, "Next")
@@ -216,13 +216,13 @@ def test_clusters_are_edited_read_and_found_again_at_the_next_visit(tmp_path):
             page.type(Keys.ESCAPE)
 
             page.type("/", "east")
-            page.until(lambda: page.text("#found .pager b") == "1–30 of 48 rows found")
+            page.until(lambda: page.text("#found .pager b") == "1 to 30 of 48 rows found")
             page.type(Keys.ESCAPE)
             assert not find(page, "#found").is_displayed()
             for row in range(80, 130, 10):
                 client("answer", rows=[moved[0], row + (row == moved[0])], value=True)
             page.until(lambda: "which stays: Moved 2 rows" in page.text("#objection"))
-            assert "not followed" in page.text("#history")
+            page.until(lambda: "not followed" in page.text("#history"))
             page.settle()
             cards, edits = page.texts(".card"), page.texts("#edits li")
             assert (len(edits), page.errors()) == (3, [])
@@ -293,11 +293,13 @@ def test_no_question_is_answered_unseen_and_many_tabs_stay_in_step(tmp_path):
                 "Key", type="keyDown", key="Enter", text="\r", windowsVirtualKeyCode=13, autoRepeat=is_repeat
             )
         page.browser.execute_script(
-            "for (const key of 'yzmy') document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
+            "for (const key of 'yzmy') "
+            "document.body.dispatchEvent(new KeyboardEvent('keydown', {key, bubbles: true}))"
         )
         page.type("")
         assert page.texts("#history b") == ["Same", "Different", "Same"]
 
+        page.until(lambda: page.text("#trend"))
         find(page, "#history button").click()
         page.until(lambda: "A new answer replaces that" in page.text("#remark"))
         first = page.browser.current_window_handle

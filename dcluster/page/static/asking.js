@@ -1,7 +1,7 @@
 // The question, the keys that answer it, and the earlier answers.
 
 import { askForName } from "./dialogs.js";
-import { byId, count, element, fill } from "./dom.js";
+import { byId, count, element, fill, refill } from "./dom.js";
 import { gist, shownRows } from "./rows.js";
 
 const LETTERS = "asdf", SHORT = 11, LONG = 24;
@@ -49,7 +49,7 @@ export function showHistory({ history, n_answers, edits }, { doubtful, broken },
   const line = (entry) => element(
     `button.plain${isDoubtful.has(key(entry)) ? ".doubtful" : ""}`,
     { name: key(entry), title: "Look again", onclick: () => review(entry.rows.map(({ row }) => row)) },
-    element("b.line", {}, said(entry.value)),
+    element("b", {}, said(entry.value)),
     entry.rows.map((row, i) => [i > 0 && "·", element("span.line", {}, gist(row))]),
     element("em", {}, isDoubtful.has(key(entry)) && "doubtful ", isBroken.has(key(entry)) && element("span.broken", { title: "The clusters do not follow this answer" }, "not followed")),
   );
@@ -57,8 +57,8 @@ export function showHistory({ history, n_answers, edits }, { doubtful, broken },
   const others = doubtful.filter((entry) => !listed.has(key(entry)));
   const some = history.length < n_answers ? `; the last ${history.length}:` : "";
   byId("count").textContent = n_answers ? `${count(n_answers, "answer")}, all saved${some}` : "No answers yet";
-  fill(byId("history"), items(history.toSorted((a, b) => isDoubtful.has(key(b)) - isDoubtful.has(key(a)))));
-  fill(byId("doubts"), others.length > 0 && [element("h3", {}, "Doubtful, from earlier or from a file"), element("ol", {}, items(others))]);
+  refill(byId("history"), items(history.toSorted((a, b) => isDoubtful.has(key(b)) - isDoubtful.has(key(a)))));
+  refill(byId("doubts"), others.length > 0 && [element("h3", {}, "Doubtful, from earlier or from a file"), element("ol", {}, items(others))]);
   fill(byId("edits"), edits.length > 0 && [element("h3", {}, count(edits.length, "edit")), element("ol", {}, edits.map((text) => element("li", {}, text)))]);
 }
 

@@ -1,6 +1,6 @@
 // A card for each cluster. Many can be filtered, and folded by a coarser level.
 
-import { byId, count, element, fill, percent } from "./dom.js";
+import { byId, count, element, fill, percent, refill } from "./dom.js";
 import { swatch } from "./marks.js";
 import { gist } from "./rows.js";
 
@@ -71,7 +71,7 @@ export class Cards {
     };
     byId("fold").value = fold;
     const folded = [...themes].map(theme).sort(([a], [b]) => b - a).map(([, details]) => details);
-    fill(byId("cards"), folded, made(cards.filter(({ cluster }) => !parents.has(cluster))), !cards.length && element("p.soft", {}, "No cluster has these words."));
+    refill(byId("cards"), folded, made(cards.filter(({ cluster }) => !parents.has(cluster))), !cards.length && element("p.soft", {}, "No cluster has these words."));
   }
 
   #card(card) {

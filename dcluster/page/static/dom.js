@@ -19,3 +19,9 @@ export function fill(parent, ...children) {
   parent.replaceChildren(...children.flat(Infinity).filter(Boolean));
   if (name) [...parent.querySelectorAll("button, input")].find((each) => each.name === name)?.focus({ preventScroll: true });
 }
+
+/** As `fill`, but children that would look the same stay, so that a click under way is not lost. */
+export function refill(parent, ...children) {
+  const made = children.flat(Infinity).filter(Boolean);
+  if (made.length !== parent.children.length || made.some((child, i) => !child.isEqualNode(parent.children[i]))) fill(parent, made);
+}

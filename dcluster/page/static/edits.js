@@ -37,7 +37,7 @@ export function split({ cluster, name }, page) {
     if (!made.open || asked.n_clusters !== (Number(wanted.value) || null)) return;
     if (reply instanceof Error) return fill(parts, element("p.trouble", {}, reply.message));
     [shown, primary.disabled] = [{ ...asked, seen: reply.seen }, false];
-    fill(parts, reply.cards.map(partElement));
+    fill(parts, reply.cards.some(({ marks }) => marks.length) && element("p.soft", {}, "“All” is the whole cluster."), reply.cards.map(partElement));
     page.preview(reply.labels);
   };
   const accept = () => shown !== null && page.edit({ action: "split", ...shown }).catch((error) => look().then(() => Promise.reject(error)));

@@ -30,7 +30,7 @@ export class RowList {
   #pager({ count: total, page, size }) {
     const turn = (label, number) =>
       element("button", { type: "button", name: label, disabled: number < 0 || number * size >= total, onclick: () => this.show(number) }, label);
-    const range = `${(page * size + 1).toLocaleString("en")}–${Math.min(total, (page + 1) * size).toLocaleString("en")} of `;
+    const range = `${(page * size + 1).toLocaleString("en")} to ${Math.min(total, (page + 1) * size).toLocaleString("en")} of `;
     const title = element("b", { role: "status" }, total > size && range, count(total, "row"), this.own === null && " found");
     return element("div.pager", {}, title, total > size && [turn("Previous", page - 1), turn("Next", page + 1)]);
   }

@@ -95,6 +95,10 @@ class Records:
             others.sort(key=lambda name: -self._importance.get(name, 0.0))
         return [*self.texts[:most], *[*dict.fromkeys([*first, *others])][:room]]
 
+    def in_order(self, columns: Sequence[str]) -> list[str]:
+        """Some columns, in the order in which they were asked for, or else in the table's."""
+        return sorted(columns, key=[*self._asked_for, *self._columns].index)
+
     @cached_property
     def texts(self) -> list[str]:
         """The columns of prose: those that were embedded, then any others."""
