@@ -23,7 +23,7 @@ class Reader:
         self._records = records
 
     def shown(self, rows: Sequence[int], result: Result | None) -> Json:
-        """One row or two, with their cells whole. The columns of a pair keep their order from pair to pair."""
+        """One row or two, with their cells whole. A pair's columns are always in the same order."""
         records, positions = self._records, np.array(rows)
         clusters = result.fitted_labels[positions].tolist() if result else []
         names = records.telling(_marked(result, clusters))
