@@ -114,11 +114,12 @@ def opened(
     cluster: options.Flags,
     reading: options.Flags,
     data_hash: str | None = None,
+    is_trial: bool = False,
 ) -> Iterator["Session"]:
     """Read and check the data, the constraints and the answers in --out, and give a session on them.
 
     Nothing is fitted yet. Large data keeps its cluster until the block ends. With a `data_hash`, the
-    data must be that of the folder's last choice, and no fit is added.
+    data must be that of the folder's last choice, and no fit is added. A trial is not remembered.
     """
     started = time.monotonic()
 
@@ -165,7 +166,7 @@ def opened(
             time_budget=given.time_budget,
             started=started,
             command=" ".join(redact(shlex.join(["dcluster", *sys.argv[1:]])).splitlines()),
-            recipe=_recipe(data, given, reading, out),
+            recipe=None if is_trial else _recipe(data, given, reading, out),
             adds_fits=data_hash is None,
         )
         known = Answers(len(dataset.X), labelled=labelled)

@@ -30,7 +30,7 @@ def print_edits(session: Session, planned: Sequence[str] = ()) -> None:
         print_text(f"{number}. {text}", "  ")
     if objection := session.current().objection:
         folder = shlex.quote(session.stored.folder.shown)
-        print_text(f"{objection} To follow the answers alone: dcluster edit {folder} --afresh")
+        print_text(f"{objection} To choose without the edits: dcluster edit {folder} --afresh")
 
 
 def print_clusters(result: Result) -> None:

@@ -51,7 +51,7 @@ def command(
     from dcluster.cli.output import print_text
     from dcluster.cli.remembered import reopened
 
-    with reopened(folder, data, cluster) as session:
+    with reopened(folder, data, cluster, is_trial=dry_run) as session:
         session.fit()
         plan = Plan(session)
         for text in merge or ():

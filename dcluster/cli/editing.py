@@ -93,8 +93,9 @@ class Plan:
         session = self._session
         if session.is_edit_last:
             last = f"the edit: {session.edits[-1].text}"
+        elif not session.answers.steps:
+            raise InputError("There is nothing to undo.")
         else:
-            session.answers.undone()
             ids = session.task.records.ids(np.array(session.answers.steps[-1].rows))
             last = f"the answer about row{'s' * (len(ids) > 1)} {' and '.join(ids)}"
         if not dry_run:

@@ -14,7 +14,7 @@ from dcluster.store.folder import Folder
 
 
 @contextmanager
-def reopened(location: str, data: str | None, cluster: options.Flags) -> Iterator[Session]:
+def reopened(location: str, data: str | None, cluster: options.Flags, *, is_trial: bool) -> Iterator[Session]:
     """The session, which makes no new fit. `data` replaces the remembered path."""
     folder, recipe = Folder(location), read_recipe(Folder(location))
     try:
@@ -54,5 +54,5 @@ def reopened(location: str, data: str | None, cluster: options.Flags) -> Iterato
         candidates=given.candidates and found(given.candidates),
         text_model=given.text_model and found(given.text_model),
     )
-    with opened(data or found(earlier), given, cluster, reading, data_hash=recipe["data_hash"]) as session:
+    with opened(data or found(earlier), given, cluster, reading, recipe["data_hash"], is_trial) as session:
         yield session

@@ -1,9 +1,9 @@
 """A session, shared between the threads that serve the page and the one that chooses."""
 
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import digest
@@ -42,6 +42,7 @@ class Visit:
         self.result: Selection | None = None
         self._choosing, self._changed = threading.Lock(), threading.Condition()  # taken in this order
         self._is_finishing = self._is_over = False
+        self._n_edited = 0
 
     @property
     def answers(self) -> Answers:
@@ -49,8 +50,8 @@ class Visit:
 
     @property
     def version(self) -> str:
-        """The same for the same answers and edits."""
-        return digest(version_of(self.answers), [(each.text, each.n_answers) for each in self.session.edits])
+        """Changes with the answers, and with each edit that is made or undone."""
+        return digest(version_of(self.answers), self._n_edited)
 
     def answer(self, add: Callable[[Answers], Answers]) -> None:
         """Change the answers. They are on disk before anyone sees them."""
@@ -62,6 +63,7 @@ class Visit:
         """Make an edit of the present result, and say what it did."""
         with self.choosing(), self._changing():
             self.session.accept(proposal := propose(self.session.current()))
+            self._n_edited += 1
             return proposal.text
 
     def undo(self, version: object) -> Answer | Edit:
@@ -74,6 +76,7 @@ class Visit:
                 return last[0]
         with self.choosing(), self._changing():
             self._check(version)
+            self._n_edited += 1
             return self.session.take_back()
 
     @contextmanager
@@ -86,7 +89,8 @@ class Visit:
     def finish(self) -> None:
         """Wait until the `result` is written."""
         with self._changed:
-            self._announce(_is_finishing=True, trouble=None)
+            with self._announcing():
+                self._is_finishing, self.trouble = True, None
             self._changed.wait_for(lambda: self._is_over or not self._is_finishing)
             if self.result is None:
                 raise RunError(self.trouble or "dcluster ask was stopped. Your answers are saved.")
@@ -104,18 +108,21 @@ class Visit:
                             self.result = self.session.result()
                     else:
                         self._draw(pictures, drawn)
-                except (InputError, RunError) as error:
-                    self._announce(trouble=str(error), _is_finishing=self._is_finishing and not is_last)
+                except Exception as error:  # the page lives on, so that the last step can be undone
+                    if not isinstance(error, InputError | RunError):
+                        traceback.print_exc()
+                    with self._announcing():
+                        self.trouble, self._is_finishing = str(error), self._is_finishing and not is_last
         finally:
-            self._announce(_is_over=True)
+            with self._announcing():
+                self._is_over = True
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
-        with self._changed:
+        with self._announcing():
             if self._is_finishing or self._is_over:
                 raise RunError("This visit has been finished. To go on, run dcluster ask again.")
             yield
-            self._announce()
 
     def _check(self, version: object) -> None:
         if version != self.version:
@@ -131,12 +138,18 @@ class Visit:
     def _draw(self, pictures: Pictures, version: str) -> None:
         with self.choosing():
             result, trends = self.session.current(), self.session.timeline.trends
-        self._announce(picture=(picture := pictures.of(result, version)), trouble=None)
+        picture = pictures.of(result, version)
+        with self._announcing():
+            self.picture, self.trouble = picture, None
         if version == self.version and not self._is_finishing:
-            self._announce(picture=picture.with_advice(self.answers, trends))
+            picture = picture.with_advice(self.answers, trends)
+            with self._announcing():
+                self.picture = picture
 
-    def _announce(self, **changes: Any) -> None:
+    @contextmanager
+    def _announcing(self) -> Iterator[None]:
+        """A block that changes what the page shows, or what another thread waits for."""
         with self._changed:
-            vars(self).update(changes)
+            yield
             self.news += 1
             self._changed.notify_all()

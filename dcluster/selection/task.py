@@ -12,7 +12,7 @@ from dcluster.algorithms.common.rules import DecisionRule
 from dcluster.algorithms.common.validation import check_count
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError, RunError
-from dcluster.hashing import derive_seed
+from dcluster.hashing import derive_seed, digest
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
 from dcluster.preprocess.checksums import row_hashes
@@ -126,6 +126,11 @@ class Task:
     def whole(self) -> Dataset:
         """The user's whole dataset, of which `dataset` may be a sample."""
         return self.sample.whole if self.sample else self.dataset
+
+    @property
+    def asked_digest(self) -> str:
+        """A hash of the limits and the pick."""
+        return digest(self.asked.params(), self.pick)
 
     def local(self, said: Answers) -> Answers:
         """Renumber the rows of answers from `whole` to `dataset`."""

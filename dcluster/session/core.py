@@ -80,10 +80,10 @@ class Core:
     def answers(self) -> Answers:
         """All that was said, with the rows numbered as in `task`.
 
-        If an answer names a row that the sample of a large dataset lacks, a new one is drawn and fitted.
+        If the answers call for another sample of a large dataset, that is drawn and fitted.
         """
         if self._answers is None:
-            if self.task.sample and not self.task.sample.holds(self._said):
+            if self.task.sample and not self.task.sample.suits(self._said):
                 self._resample()
             self._answers = self.task.local(self._said)
         return self._answers
@@ -117,7 +117,7 @@ class Core:
                 with self._computing_chunks(self.task.whole):
                     self._folder.keep(result)
             if result.objection and not self.options.command:
-                warn(f"{result.objection} To follow the answers alone, call Session.choose_afresh.")
+                warn(f"{result.objection} To choose without the edits, call Session.choose_afresh.")
             self._kept = result
         return result
 
@@ -161,26 +161,28 @@ class Core:
 
     def group_name(self, group: Hashable) -> str:
         """What a group of the answers is called now: by its cluster's name, if an edit gave that one."""
-        for edit in self.edits[-1:]:
-            if name := edit.after.given.get(edit.after.groups.get(str(group), -1)):
-                return name.text
-        return str(group)
+        return self._renamed().get(str(group), str(group))
 
     def group_names(self, answers: Answers) -> list[str]:
         """The names under which a row can be placed: those of the groups, and of renamed clusters."""
-        given = (name.text for edit in self.edits[-1:] for name in edit.after.given.values())
-        return [*dict.fromkeys([*map(self.group_name, answers.groups), *given])]
+        return [*dict.fromkeys([*map(self.group_name, answers.groups), *self._renamed().values()])]
 
     def group_called(self, name: str) -> Hashable:
-        """The group that a name stands for, in any letter case: its own, or that of its renamed cluster."""
-        for edit in self.edits[-1:]:
-            for cluster, own in edit.after.given.items():
-                if folded(own.text) == folded(name):
-                    name = next(
-                        (group for group, home in edit.after.groups.items() if home == cluster), own.text
-                    )
-                    return self._said.group_called(name)
-        return self._said.group_called(name)
+        """The group that a name stands for, in any letter case: that of its renamed cluster, or its own."""
+        groups = (group for group, own in self._renamed().items() if folded(own) == folded(name))
+        return self._said.group_called(next(groups, name))
+
+    def _renamed(self) -> dict[str, str]:
+        """The names that edits gave, by their clusters' groups. One with no group stands for itself."""
+        if not self.edits:
+            return {}
+        edited = self.edits[-1].after
+        names = {
+            group: edited.given[home].text for group, home in edited.groups.items() if home in edited.given
+        }
+        return names | {
+            name.text: name.text for name in edited.given.values() if name.text not in names.values()
+        }
 
     def _open(
         self, dataset: Dataset, given: Answers, options: Options, names: RowNames, files: Sequence[str] = ()

@@ -78,15 +78,11 @@ def merge(result: Result, clusters: Iterable[int]) -> Proposal:
 
 def split(result: Result, cluster: int, n_clusters: int | None, options: Options) -> Proposal:
     labels, cards = parts_of(result, cluster, n_clusters, options)
-    after = result.edited(edits.split(result.named_clusters, cluster, labels))
-    numbers = dict(
-        zip(labels.tolist(), after.clusters.homes[result.clusters.homes == cluster].tolist(), strict=True)
-    )
-    own = {card.cluster: card for card in after.sample_cards}
+    after = result.edited(edits.split(result.named_clusters, cluster, labels, result.task.records.numbers))
+    new = [card for card in after.sample_cards if card.cluster == cluster or card.cluster not in result.names]
     parts = [
-        replace(own[numbers[card.cluster]], marks=card.marks, key_words=card.key_words) for card in cards
+        replace(own, marks=card.marks, key_words=card.key_words) for own, card in zip(new, cards, strict=True)
     ]
-    parts.sort(key=lambda card: -card.n_rows)
     text = f"Split {_quoted(result, cluster)} into {listing([quoted(card.name) for card in parts])}"
     return Proposal(text, result, after, parts)
 
@@ -111,15 +107,15 @@ def move(result: Result, rows: Iterable[int], cluster: int) -> Proposal:
 def take(result: Result, rank: int) -> Proposal:
     """The candidate of that rank, in place of the clusters and of all edits so far."""
     check_count("The rank to take", rank)
-    choice = result.choice.chooser.candidate(int(rank))
-    clusters = edits.replaced(result.named_clusters, Clusters.of(choice).homes, is_held=True, pick=int(rank))
-    text = f"Took the clustering of rank {rank:,}, with {len(clusters.numbers):,} clusters"
-    return Proposal(text, result, result.edited(clusters, choice))
+    after = result.alternative(int(rank))
+    return Proposal(
+        f"Took the clustering of rank {rank:,}, with {len(after.clusters.numbers):,} clusters", result, after
+    )
 
 
 def choose_afresh(result: Result, choice: Choice) -> Proposal:
     """The `choice` that the answers alone lead to, in place of the edited clusters."""
-    clusters = edits.replaced(result.named_clusters, Clusters.of(choice).homes, is_held=False)
+    clusters = edits.replaced(result.named_clusters, Clusters.of(choice).homes, None)
     return Proposal("Chose afresh, by the answers alone", result, result.edited(clusters, choice))
 
 

@@ -1,6 +1,7 @@
 """A choice and its edits, with all that follows from them: all rows' labels, the model, the explanations."""
 
 import math
+from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -11,7 +12,9 @@ import numpy as np
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.hashing import array_digest, digest
+from dcluster.measures.external import ari
 from dcluster.measures.overlap import Overlap, overlaps
+from dcluster.preprocess.checksums import row_hashes
 from dcluster.preprocess.datasets.subsets import take
 from dcluster.selection.answers.answers import Answers
 from dcluster.selection.choice.choose import Choice
@@ -19,6 +22,7 @@ from dcluster.selection.choice.corrections import propagate
 from dcluster.selection.choice.ranking import ranking_rows
 from dcluster.selection.clusters.amending import amended, levels_of
 from dcluster.selection.clusters.clusters import Clusters, Edit
+from dcluster.selection.clusters.edits import replaced
 from dcluster.selection.clusters.levels import Ladder, ladder_of
 from dcluster.selection.clusters.refining import objections
 from dcluster.selection.explain import Card, cards_of
@@ -46,6 +50,7 @@ class Result:
         answers: Those that led to the choice, about the fitted rows.
         options: Name the Dask cluster that labels chunked data. None for other data, so that it pickles.
         clusters: The choice's clusters as the user has them, after the `edits`.
+        is_remembered: Whether the session keeps the numbers and names from one result to the next.
         n_reassigned: How many rows changed their cluster since the folder's last choice.
         last_pass: What the last pass over all rows found, if the choice was made on a sample.
     """
@@ -56,6 +61,7 @@ class Result:
     options: Options | None
     clusters: Clusters
     edits: tuple[Edit, ...] = ()
+    is_remembered: bool = False
     n_reassigned: int | None = None
     last_pass: Labelled | None = None
 
@@ -70,11 +76,24 @@ class Result:
     @cached_property
     def ranking(self) -> list[dict[str, Any]]:
         """A row for each candidate, the best first."""
-        return ranking_rows(self.fitted.pool, self.choice, self.answers.constraints)
+        choice, pool = self.choice, self.fitted.pool
+        if self.edits:
+            own = self.nearest[pool.compared_rows]
+            similarities = np.array([ari(each, own) for each in choice.chooser.posterior.compared_labels])
+            choice = replace(choice, similarities=similarities)
+        return ranking_rows(pool, choice, self.answers.constraints)
 
     def edited(self, clusters: Clusters, choice: Choice | None = None) -> "Result":
         """The result with other clusters, and perhaps with another of the candidates as its choice."""
-        return Result(self.fitted, choice or self.choice, self.answers, self.options, clusters, self.edits)
+        return replace(
+            self, choice=choice or self.choice, clusters=clusters, n_reassigned=None, last_pass=None
+        )
+
+    def alternative(self, rank: int) -> "Result":
+        """The result of taking the candidate of that rank."""
+        choice = self.choice.chooser.candidate(rank)
+        homes = Clusters.of(choice).homes
+        return self.edited(replaced(self.named_clusters, homes, rank, follows=self.is_remembered), choice)
 
     @cached_property
     def nearest(self) -> np.ndarray:
@@ -158,27 +177,30 @@ class Result:
 
     @cached_property
     def model(self) -> ModelParts:
-        dataset, names = self.task.dataset, self.name_texts
-        labeller, encoder = self._labeller.labeller, self.task.encoder
+        dataset, labeller, encoder = self.task.dataset, self._labeller.labeller, self.task.encoder
         if self.clusters.moved:
-            is_known, clusters = (
-                ~encoder.is_blank(self._moved_rows),
-                np.array([*self.clusters.moved.values()]),
-            )
-            labeller = labeller.pinning(encoder.fill(self._moved_rows[is_known]), clusters[is_known])
-        return ModelParts(encoder, labeller, dataset.id_column, dataset.layout, names, self._levels)
+            labeller = labeller.pinning(*self._pins())
+        return ModelParts(encoder, labeller, dataset.id_column, dataset.layout, self.name_texts, self._levels)
 
     @cached_property
     def objection(self) -> str | None:
-        """A sentence on the answers since that speak against an edit, if there are any."""
-        if not self.edits or not len(pairs := objections(self.clusters, self.fitted_labels, self.answers)):
+        """A sentence on the answers or options since that speak against an edit, if there are any."""
+        if not self.edits:
             return None
-        numbers, blamed = self.task.records.numbers, self.edits[-1]
-        for edit in self.edits:
-            old, new = (np.equal(*each.with_moves(each.homes, numbers)[pairs.T]) for each in edit[2:])
-            blamed = edit if (old != new).any() else blamed
+        if (
+            self.clusters.asked != self.task.asked_digest
+            and ari(self.clusters.homes, self.clusters.chosen) < 1
+        ):
+            return "The limits or the pick have changed since the last edit, and the edits take precedence."
+        if not len(pairs := objections(self.clusters, self.fitted_labels, self.answers)):
+            return None
+
+        def together(clusters: Clusters) -> list[bool]:
+            return np.equal(*clusters.with_moves(clusters.homes, self.task.records.numbers)[pairs.T]).tolist()
+
+        blamed = [edit for edit in self.edits if together(edit.before) != together(edit.after)] or self.edits
         subject = "Later answers speak" if len(pairs) > 1 else "A later answer speaks"
-        return f"{subject} against an edit, which stays: {blamed.text}."
+        return f"{subject} against an edit, which stays: {blamed[-1].text}."
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -281,6 +303,20 @@ class Result:
             return self.task.dataset.unfilled[numbers.searchsorted(rows)]
         with self._computing_chunks():
             return take(self.task.whole, np.sort(rows)).unfilled[rows.argsort().argsort()]
+
+    def _pins(self) -> tuple[np.ndarray, np.ndarray]:
+        """The moved rows, filled, and their clusters. One that has as many copies elsewhere is left out."""
+        rows, clusters = self._moved_rows, np.array([*self.clusters.moved.values()], np.int32)
+        hashes, others = row_hashes(rows), row_hashes(self.task.dataset.unfilled)
+        is_copy = np.isin(others, hashes) & ~self._is_moved
+        everywhere = np.append(hashes, others[is_copy]).tolist()
+        in_cluster = Counter(
+            zip(everywhere, np.append(clusters, self.fitted_labels[is_copy]).tolist(), strict=True)
+        )
+        in_all, own = Counter(everywhere), zip(hashes.tolist(), clusters.tolist(), strict=True)
+        is_pinned = np.array([2 * in_cluster[each] > in_all[each[0]] for each in own])
+        is_pinned &= ~self.task.encoder.is_blank(rows)
+        return self.task.encoder.fill(rows[is_pinned]), clusters[is_pinned]
 
     @cached_property
     def fitted_certainty(self) -> np.ndarray:

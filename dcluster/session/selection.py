@@ -13,7 +13,6 @@ import pandas as pd
 from dcluster.algorithms.common.validation import check_count
 from dcluster.errors import InputError
 from dcluster.selection.choice.choose import confidence_word
-from dcluster.selection.clusters.clusters import Clusters
 from dcluster.selection.explain import as_frame, as_sql
 from dcluster.selection.model import Model
 from dcluster.selection.model.parts import assigned
@@ -179,12 +178,10 @@ class Selection:
         Each has a `difference` in words, and a `rank` for `Session.take`, or for `select` as `pick`.
         """
         result = self._result
-        found = []
-        for each in result.comparison.alternatives:
-            choice = result.choice.chooser.candidate(each.rank)
-            other = Result(result.fitted, choice, result.answers, result.options, Clusters.of(choice))
-            found.append(selection_of(other, self._names, each.difference))
-        return found
+        return [
+            selection_of(result.alternative(each.rank), self._names, each.difference)
+            for each in result.comparison.alternatives
+        ]
 
     @property
     def assignments(self) -> pd.DataFrame:

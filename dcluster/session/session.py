@@ -20,13 +20,13 @@ from dcluster.aliases import (
     TableLike,
 )
 from dcluster.data.cells.missing import Missing
+from dcluster.data.tables.columns import folded
 from dcluster.errors import InputError
 from dcluster.grid.chunks import ChunkCluster
 from dcluster.grid.options import WAIT_SECONDS, ClusterOptions
 from dcluster.grid.progress import Progress
 from dcluster.preprocess.datasets.metrics import check_metric
 from dcluster.selection.answers.answers import Answer, Answers
-from dcluster.selection.explain.names import Name
 from dcluster.selection.row_names import RowNames
 from dcluster.selection.trend import Trend
 from dcluster.session import editor
@@ -235,10 +235,8 @@ class Session(Core):
             and str(group) in self._said.groups
         ):
             group = str(group)  # answers.csv has the name 3 as "3"
-        if any(
-            Name(group) in edit.after.given.values() for edit in self.edits[-1:] if isinstance(group, str)
-        ):
-            group = self.group_called(str(group))
+        if isinstance(group, str) and folded(group) in map(folded, self._renamed().values()):
+            group = self.group_called(group)
         self._say(self._said.then(Answer(self._rows(row), None if pd.isna(group) is True else group)))
 
     def rename(self, cluster: int | str, name: str) -> None:
@@ -307,7 +305,10 @@ class Session(Core):
         cluster : int or str
             Its number or its name.
         """
-        names = [*rows] if isinstance(rows, Iterable) and pd.api.types.is_list_like(rows) else [rows]
+        is_label = (
+            isinstance(rows, tuple) and self._names.by_index and isinstance(self._names.index, pd.MultiIndex)
+        )
+        names = [*rows] if isinstance(rows, Iterable) and not (is_label or isinstance(rows, str)) else [rows]
         result, numbers = self.current(), self._rows(*names)
         with self._computing_chunks(self.task.whole):
             self.accept(editor.move(result, numbers, find_cluster(result, cluster)))

@@ -24,7 +24,7 @@ from dcluster.session.result import Result
 
 
 class Parts(NamedTuple):
-    """A label from 0 for each row whose home is the cluster, and cards that contrast the parts."""
+    """Each fitted row's part, from 0 for the largest, or -1 if it is elsewhere; and a card for each part."""
 
     labels: np.ndarray
     cards: list[Card]
@@ -33,8 +33,10 @@ class Parts(NamedTuple):
 def parts_of(result: Result, cluster: int, n_clusters: int | None, options: Options) -> Parts:
     """Fit a pool to the cluster's rows, with scales and views of their own, and choose from it."""
     task, is_home = result.task, result.clusters.homes == cluster
-    rows = np.setdiff1d(np.flatnonzero(is_home & (result.fitted_labels == cluster)), task.views.blank)
-    rows, name = rows[:SAMPLED_ABOVE], quoted(result.names[cluster].text)
+    # In a sample, a moved row must not draw a part to where it lies, among the rows of another cluster.
+    is_fitted = (result.fitted_labels == cluster) & (is_home | (not task.sample))
+    rows = np.setdiff1d(np.flatnonzero(is_fitted), task.views.blank)[:SAMPLED_ABOVE]
+    name = quoted(result.names[cluster].text)
     n_distinct = len(np.unique(task.views.main[rows], axis=0))
     if n_clusters is not None:
         check_count("n_clusters", n_clusters, least=2)
@@ -58,12 +60,11 @@ def parts_of(result: Result, cluster: int, n_clusters: int | None, options: Opti
     )
     here = replace(options, where=ClusterOptions(), progress=Progress(silent=True), time_budget=None)
     chosen = inner.rated(Fitting(inner, here).outcomes(inner.planned)).choose(_within(result.answers, rows))
-    labels = np.full(len(is_home), -1)
-    labels[rows] = chosen.nearest
-    labels[task.views.blank] = np.bincount(chosen.nearest).argmax()
-    return Parts(
-        follow_nearest(task.views.main[is_home], labels[is_home]), cards_of(inner.records, chosen.nearest, {})
-    )
+    parts = np.argsort(-np.bincount(chosen.nearest), kind="stable").argsort()[chosen.nearest]
+    labels, is_member = np.full(len(is_home), -1), is_home | (result.nearest == cluster)
+    labels[np.intersect1d(task.views.blank, np.flatnonzero(is_member))], labels[rows] = 0, parts
+    labels[is_member] = follow_nearest(task.views.main[is_member], labels[is_member])
+    return Parts(labels, cards_of(inner.records, parts, {}))
 
 
 def _within(answers: Answers, rows: np.ndarray) -> Answers:

@@ -55,13 +55,7 @@ class Timeline:
 
     def result(self, choice: Choice, answers: Answers) -> Result:
         """The result to show for a choice. With a folder, its numbers and names are stored."""
-        groups = sorted((str(name), int(rows[0])) for name, rows in answers.groups.items())
-        basis = digest(
-            self._fitted.task.dataset.data_hash,
-            answers.constraints.digest,
-            groups,
-            array_digest(choice.labels),
-        )
+        basis = self._basis(choice, answers)
         if self.edits and self.edits[-1].after.basis == basis:
             clusters = self.edits[-1].after
         elif not (known := self._states.get((len(self.edits), basis))):
@@ -69,16 +63,17 @@ class Timeline:
         else:
             clusters = known
         choice = choice.chooser.candidate(clusters.pick) if clusters.pick else choice
-        return self._show(Result(self._fitted, choice, answers, self._options, clusters, self.edits))
+        return self._show(Result(self._fitted, choice, answers, self._options, clusters))
 
     def add(self, text: str, n_answers: int, before: Result, after: Result) -> Result:
         """Store an edit, and give its result."""
         clusters = with_answers(after.named_clusters, after.fitted_labels, after.answers)
+        clusters = replace(clusters, asked=self._fitted.task.asked_digest)
         edit = Edit(text, n_answers, before.named_clusters, clusters)
         if self._stored:
             self._stored.add(edit)
         self._set_edits([*self.edits, edit])
-        after.clusters, after.edits = clusters, self.edits
+        after.clusters = clusters
         return self._show(after)
 
     def undo(self) -> Edit:
@@ -90,6 +85,15 @@ class Timeline:
         self._states = {key: state for key, state in self._states.items() if key[0] <= len(earlier)}
         self._remember(last.before)
         return last
+
+    def _basis(self, choice: Choice, answers: Answers) -> str:
+        """A hash of all that a state depends on, besides the edits."""
+        task, pool = self._fitted.task, [fit.key for fit in self._fitted.pool.fits]
+        groups = sorted((str(name), int(rows[0])) for name, rows in answers.groups.items())
+        said = answers.constraints.digest, groups
+        return digest(
+            task.dataset.data_hash, pool, task.seed, task.asked_digest, said, array_digest(choice.labels)
+        )
 
     def _set_edits(self, edits: Sequence[Edit]) -> None:
         self.edits = tuple(edits)
@@ -110,7 +114,8 @@ class Timeline:
 
     def _show(self, result: Result) -> Result:
         self.trends.remember(result.answers, result.clusters.homes)
-        if self._stored or self.edits:
+        result.edits, result.is_remembered = self.edits, bool(self._stored or self.edits)
+        if result.is_remembered:
             self._remember(result.named_clusters)
         else:
             self._shown, self._states = None, {}

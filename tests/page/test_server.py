@@ -102,6 +102,10 @@ def test_each_edit_does_just_what_it_names_and_is_no_answer(tmp_path):
         own, into = int(before[0]), int(before[Y[0] != Y][0])
         assert edit("rename", cluster=own, name=" =mine ").tolist() == before.tolist()
         assert client.post("edit", action="rename", cluster=into, name="=MINE").status_code == 400
+        seen = client("edit", action="move", rows=[1], cluster=into)["version"]
+        undo()
+        assert client("edit", action="move", rows=[2], cluster=into)["version"] != seen
+        undo()
         assert np.flatnonzero(edit("move", rows=[0], cluster=into) != before).tolist() == [0]
         undo()
         assert (

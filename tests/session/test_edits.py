@@ -57,13 +57,18 @@ def check_edit(session, rng):
         assert_array_equal(new[old != a], old[old != a])
         assert {*new[old == a]} & {*old} == {a}
         assert len({*new[old == a]}) == count if count else len({*new[old == a]}) > 1
-    elif kind == "move" and (old == b).sum() > 8:
-        rows = rng.choice(np.flatnonzero(old == b), 2, replace=False)
+    elif kind == "move" and ((old == b).sum() > 8 or (len(clusters) > 2 and not session.task.sample)):
+        rows, moved = np.flatnonzero(old == b), [*before._result.clusters.moved]
+        choices = [rng.choice(rows, min(2, len(rows)), replace=False)]
+        if len(clusters) > 2 and not session.task.sample:  # all its rows, its own, the moved ones, outliers
+            choices += [rows, np.setdiff1d(rows, moved), np.array(moved), np.flatnonzero(old < 0)]
+        rows = (choices := [each for each in choices if len(each)])[rng.integers(len(choices))]
         session.move(rows, a)
         assert_array_equal(session.result().labels, np.where(np.isin(np.arange(len(old)), rows), a, old))
     elif kind == "take" and before.alternatives:
         session.take(before.alternatives[0].rank)
-        assert is_same_partition(session.result().labels, before.alternatives[0].labels)
+        assert_array_equal(session.result().labels, before.alternatives[0].labels)
+        assert session.result().names == before.alternatives[0].names
         return
     elif kind == "level" and (
         others := [i for i, n in enumerate(before.levels.nunique()) if 1 < n != len(clusters)]
@@ -104,6 +109,7 @@ def check_levels_and_model(found, table):
     assigned = found.model.assign(table, levels=True)
     assert (assigned.cluster != found.labels).sum() <= found.n_moved + 2
     assert found.model.names == found.names
+    assert found.model.levels.groupby("level").size().tolist() == [len({*levels[n]} - {-1}) for n in levels]
     assert {*found.names} == {*found.labels} - {-1}
     assert len({*found.names.values()}) == len(found.names) == found.n_clusters
 
@@ -240,6 +246,36 @@ def test_a_row_placed_under_a_clusters_new_name_joins_that_cluster():
     assert (is_same_partition(found.labels, Y), len(found.violated)) == (True, 0)
 
 
+def test_rows_that_were_moved_in_can_be_a_part_of_a_split():
+    session = small.Session(TABLE, n_clusters=4)
+    session.move(rows_of(3, 40), cluster := cluster_of(session, 2))
+    session.split(cluster, 2)
+    labels = session.result().labels
+    assert np.bincount(labels)[labels[[rows_of(2)[0], rows_of(3)[0], rows_of(3)[-1]]]].tolist() == [
+        50,
+        40,
+        10,
+    ]
+
+
+def test_one_moved_row_takes_neither_its_copies_nor_the_levels_along():
+    table = pd.concat([TABLE] * 2, ignore_index=True)
+    session = small.Session(table.set_axis(pd.MultiIndex.from_product([[*"ab"], range(200)])), by_index=True)
+    before = session.result()
+    session.move(("a", rows_of(2)[0]), cluster_of(session, 3))
+    found, others = session.result(), np.arange(400) != rows_of(2)[0]
+    assert_array_equal(found.model.predict(table), before.labels)
+    assert found.levels[others].equals(before.levels[others])
+
+
+def test_a_taken_alternative_outlasts_other_options_which_are_said_to_yield(tmp_path):
+    session = small.Session(TABLE, out=tmp_path)
+    session.take(len(session.result().ranking))
+    taken = session.result().labels
+    with pytest.warns(UserWarning, match="limits or the pick have changed since the last edit"):
+        assert_array_equal(small.select(TABLE, n_clusters=4, out=tmp_path).labels, taken)
+
+
 def test_moving_all_rows_of_a_cluster_ends_it():
     session = small.Session(TABLE, n_clusters=4)
     session.move(rows_of(4), target := cluster_of(session, 3))
@@ -295,13 +331,13 @@ def test_edits_follow_their_rows_when_the_data_changes(tmp_path, has_ids):
     before = session.result()
 
     order = np.random.default_rng(0).permutation(200)
-    found = small.select(table.iloc[order].drop(columns="secret"), **options)
+    found = small.select(table.iloc[order].assign(secret=table.secret / 7 + 1), **options)
     labels = found.labels[order.argsort()]
     assert_array_equal(labels[:180], before.labels)
     assert is_same_partition(labels[180:], np.where(FINE == 3, 2, FINE)[180:])
     assert found.names[b] == "far"
 
-    with pytest.warns(UserWarning, match="edited clusters have left the data"):
+    with pytest.warns(UserWarning, match="no longer has the rows of 3 of the edited clusters and 1 of"):
         assert "far" not in small.select((TABLE + 0.5), out=tmp_path).names.values()
     assert_array_equal(small.select(table[:180], **options).labels == b, before.labels == b)
 
@@ -346,6 +382,9 @@ def test_on_sampled_data_no_other_row_moves_and_edits_outlast_a_new_sample(tmp_p
     assert (grown.labels[row], grown.names[cluster]) == (cluster, "mine")
     assert (grown.labels[:5000] == edited.labels).mean() > 0.85
     session = small.Session(table[:5000], n_clusters=4, out=tmp_path)
+    before = session.result().labels
     session.answer(*outside[edited.labels[outside] == cluster][:2], True)
     assert session.result().labels[row] == cluster
     assert (session.result().labels == edited.labels).mean() > 0.85
+    session.undo()
+    assert_array_equal(session.result().labels, before)

@@ -26,7 +26,8 @@ class Clusters:
     Attributes:
         homes: Each row's cluster, also if it is an outlier or was moved out of it.
         chosen: Each row's cluster in the choice that this state goes with.
-        basis: A hash of that choice and of the answers behind it.
+        basis: A hash of that choice and of the pool and the answers behind it.
+        asked: A hash of the limits and the pick under which the last edit was made.
         names: The user's names, and generated ones, which stay while they are true.
         held: The clusters that a merge, a split, an alternative or a level made.
         moved: The cluster of each row that was moved, by the row's number in the whole data.
@@ -39,6 +40,7 @@ class Clusters:
     homes: np.ndarray
     chosen: np.ndarray
     basis: str = ""
+    asked: str = ""
     names: Mapping[int, Name] = field(default_factory=dict)
     held: frozenset[int] = frozenset()
     moved: Mapping[int, int] = field(default_factory=dict)

@@ -32,18 +32,25 @@ def merged(clusters: Clusters, numbers: Sequence[int], name: str | None) -> Clus
     )
 
 
-def split(clusters: Clusters, cluster: int, parts: np.ndarray) -> Clusters:
-    """The cluster cut into `parts`, which label its rows from 0.
+def split(clusters: Clusters, cluster: int, parts: np.ndarray, rows: np.ndarray) -> Clusters:
+    """The cluster cut into the `parts` of the fitted rows, from 0 for the largest. `rows` are their numbers.
 
-    The largest keeps the number, the user's name, and the rows that were moved in.
+    The largest keeps the number and the user's name. A part of only moved rows becomes their home.
     """
-    numbers = np.empty(parts.max() + 1, np.int32)
-    new = clusters.numbers[-1] + np.arange(1, len(numbers))
-    numbers[np.argsort(-np.bincount(parts), kind="stable")] = [cluster, *new]
-    homes = clusters.homes.copy()
-    homes[homes == cluster] = numbers[parts]
+    numbers = np.append(cluster, clusters.numbers[-1] + np.arange(1, parts.max() + 1)).astype(np.int32)
+    homes = np.where(clusters.homes == cluster, numbers[parts], clusters.homes)
+    inside = np.flatnonzero(np.isin(rows, [row for row, own in clusters.moved.items() if own == cluster]))
+    moved = {
+        **clusters.moved,
+        **dict(zip(rows[inside].tolist(), numbers[parts[inside]].tolist(), strict=True)),
+    }
+    labels = replace(clusters, moved=moved).with_moves(homes, rows)
+    while (is_homeless := ~np.isin(labels, homes)).any():
+        homes[is_homeless] = labels[is_homeless]
     names = {number: name for number, name in clusters.names.items() if number != cluster or name.is_given}
-    return replace(clusters, homes=homes, names=names, held=clusters.held.union(numbers.tolist()))
+    return replace(
+        clusters, homes=homes, moved=moved, names=names, held=clusters.held.union(numbers.tolist())
+    )
 
 
 def moved(clusters: Clusters, rows: Iterable[int], cluster: int) -> Clusters:
@@ -57,11 +64,14 @@ def moved(clusters: Clusters, rows: Iterable[int], cluster: int) -> Clusters:
     return replace(clusters, moved=everything)
 
 
-def replaced(clusters: Clusters, homes: np.ndarray, *, is_held: bool, pick: int | None = None) -> Clusters:
-    """Another clustering in their place. A cluster that stays much the same keeps its number and name."""
-    homes = renumbered(homes, clusters.homes)
-    held = frozenset(np.unique(homes).tolist() if is_held else ())
-    names = clusters.names_for(homes)
+def replaced(clusters: Clusters, homes: np.ndarray, pick: int | None, *, follows: bool = True) -> Clusters:
+    """Another clustering in their place: the candidate of rank `pick`, which is held, or else the choice.
+
+    If it `follows` them, a cluster that stays much the same keeps its number and name.
+    """
+    homes = renumbered(homes, clusters.homes) if follows else homes
+    held = frozenset(np.unique(homes).tolist() if pick else ())
+    names = clusters.names_for(homes) if follows else {}
     return Clusters(
         homes=homes, chosen=clusters.chosen, basis=clusters.basis, names=names, held=held, pick=pick
     )

@@ -32,11 +32,11 @@ _ROUNDS = 10
 def nested_labelings(views: Views, labels: np.ndarray, is_inside: np.ndarray) -> list[np.ndarray]:
     """Two to five strictly nested labelings, the coarsest first. One of them is `labels` itself.
 
-    A piece needs a row that `is_inside`, which outliers and moved rows are not.
+    Each cluster of a finer one has a row that `is_inside`, as outliers and moved rows are not.
     """
-    inside = np.flatnonzero(is_inside | ~np.isin(labels, labels[is_inside]))
-    rows = inside[np.union1d(sample_rows(len(inside), _ROWS), some_of_each(inside, labels[inside], _OF_EACH))]
-    pieces = _pieces(views.main, labels, rows)
+    everyone = np.arange(len(labels))
+    rows = np.union1d(sample_rows(len(labels), _ROWS), some_of_each(everyone, labels, _OF_EACH))
+    pieces = _pieces(views.main, labels, rows, is_inside)
     firsts = np.unique(pieces, return_index=True)[1]
     rows, is_embedding = np.union1d(rows, firsts), views.geometry.kind.is_embedding
     sizes = np.bincount(pieces[rows])
@@ -55,7 +55,7 @@ def nested_labelings(views: Views, labels: np.ndarray, is_inside: np.ndarray) ->
     return found if len(found) > 1 else [np.zeros_like(labels), labels]
 
 
-def _pieces(X: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
+def _pieces(X: np.ndarray, labels: np.ndarray, rows: np.ndarray, is_inside: np.ndarray) -> np.ndarray:
     """Each row's piece. The centres are fitted on `rows`, and a piece lies in one cluster."""
     wanted = min(4 * math.sqrt(len(rows)), len(rows) / _PIECE_ROWS, _MOST_PIECES)
     pieces, n_pieces = np.zeros(len(X), np.int32), 0
@@ -63,8 +63,12 @@ def _pieces(X: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
         own = X[rows[labels[rows] == cluster]].astype(np.float64)
         count = min(max(1, round(wanted * len(own) / len(rows))), len(np.unique(own, axis=0)))
         centres = kmeans(own, count, 1, 0).centres
-        centres = centres[np.unique(nearest_rows(own, centres))]
-        pieces[labels == cluster] = n_pieces + nearest_rows(X[labels == cluster], centres)
+        members = np.flatnonzero(labels == cluster)
+        nearest = nearest_rows(X[members], centres)
+        used = np.unique(nearest[is_inside[members]]) if is_inside[members].any() else nearest[:1]
+        is_stray = ~np.isin(nearest, used)
+        nearest[is_stray] = used[nearest_rows(X[members[is_stray]], centres[used])]
+        pieces[members] = n_pieces + nearest
         n_pieces += count
     return canonical(pieces)
 

@@ -1,5 +1,6 @@
 """Bringing edited clusters up to date with a later choice: its borders count, and the edits stay."""
 
+from collections import Counter
 from collections.abc import Set
 from dataclasses import replace
 
@@ -97,12 +98,7 @@ class _Refinement:
     def __init__(self, edited: Clusters, chosen: np.ndarray, task: Task, answers: Answers) -> None:
         self._edited, self._chosen, self._answers = replace(edited, chosen=chosen), chosen, answers
         self._X, self._is_moved = task.views.main, np.isin(task.records.numbers, [*edited.moved])
-        shared = np.pad(shared_rows(edited.chosen, chosen), ((0, 1), (0, 0)))  # new rows are in the last
-        largest = (
-            np.minimum(shared.max(axis, keepdims=True), _BULK * shared.sum(axis, keepdims=True))
-            for axis in (0, 1)
-        )
-        self._stayed = ((shared >= np.minimum(*largest)) & (shared > 0))[edited.chosen, chosen]
+        self._stayed = _stayed(edited.chosen, chosen)
 
     def around(self, fixed: Set[int]) -> np.ndarray:
         """The `fixed` clusters, and the choice's for all other rows.
@@ -126,37 +122,43 @@ class _Refinement:
 
     def contested(self, homes: np.ndarray) -> set[int]:
         """The clusters that two answers object to, or one that moving a border row does not satisfy."""
-        ends = [homes[self._objections(each)] for each in (homes, self.settled(homes))]
-        counts = np.bincount(np.append(ends[0][:, 0], ends[0][np.not_equal(*ends[0].T), 1]))
-        return {*np.flatnonzero(counts > 1).tolist(), *ends[1].ravel().tolist()}
+        counts = Counter(cluster for ends in homes[self._objections(homes)].tolist() for cluster in {*ends})
+        lasting = homes[self._objections(self.settled(homes))]
+        return {cluster for cluster, count in counts.items() if count > 1} | {*lasting.ravel().tolist()}
 
     def settled(self, homes: np.ndarray) -> np.ndarray:
         """The homes with named rows in their groups, and border rows where their later answers put them."""
-        edited, homes, chosen = self._edited, homes.copy(), self._chosen
-        wanted = group_homes(edited, self._answers)
-        wanted[edited.ungrouped] = -1
+        homes, wanted = homes.copy(), group_homes(self._edited, self._answers)
+        wanted[self._edited.ungrouped] = -1
         for row in np.flatnonzero((wanted >= 0) & (wanted != homes)).tolist():
             if self._can_leave(row, homes):
                 homes[row] = wanted[row]
         pairs = self._objections(homes)[:_MOST_SETTLED]
-        is_merged = np.isin(homes[pairs], [*edited.held]) & self._stayed[pairs]
-        pairs = pairs[~(is_merged.all(axis=1) & np.equal(*homes[pairs.T]))]
-        if not len(rows := np.setdiff1d(pairs, np.flatnonzero(wanted >= 0))):
-            return homes
-        known, is_must = self._answers.constraints.stacked
-        counts = ~self._answers.constraints.violated_by(homes) | _among(known, pairs)
-        distances, around = NearestRows(self._X).neighbours(self._X[rows], min(_NEIGHBOURS + 1, len(homes)))
-        is_foreign = homes[around] != homes[rows, None]
-        for i in np.lexsort((np.where(is_foreign, distances, np.inf).min(axis=1), self._stayed[rows])):
-            row, own = rows[i], counts & (known == rows[i]).any(axis=1)
-            partners = homes[known[own].sum(axis=1) - row]
-            crossed = partners[
-                is_must[own] & (chosen[known[own]] == chosen[row]).all(axis=1) & ~self._stayed[row]
-            ]
-            options = np.concatenate([homes[[row]], homes[around[i]], crossed])
-            if self._can_leave(row, homes):
-                homes[row] = options[((options[:, None] == partners) != is_must[own]).sum(axis=1).argmin()]
+        is_deep = (np.isin(homes[pairs], [*self._edited.held]) & self._stayed[pairs]).all(axis=1)
+        pairs = pairs[~(is_deep & np.equal(*homes[pairs.T]))]  # those are against a merge, and of no border
+        if len(rows := np.setdiff1d(pairs, np.flatnonzero(wanted >= 0))):
+            self._shift(rows, pairs, homes)
         return homes
+
+    def _shift(self, rows: np.ndarray, pairs: np.ndarray, homes: np.ndarray) -> None:
+        """Give each row the cluster nearby that breaks the fewest of `pairs` and of the satisfied ones.
+
+        Rows that crossed a border go first, and may join any partner. Then come those nearest a border.
+        """
+        constraints = self._answers.constraints
+        known, is_must = constraints.stacked
+        is_counted = ~constraints.violated_by(homes) | _among(known, pairs)
+        distances, around = NearestRows(self._X).neighbours(self._X[rows], min(_NEIGHBOURS + 1, len(homes)))
+        to_border = np.where(homes[around] != homes[rows, None], distances, np.inf).min(axis=1)
+        for i in np.lexsort((to_border, self._stayed[rows])):
+            row, own = rows[i], is_counted & (known == rows[i]).any(axis=1)
+            partners = homes[known[own].sum(axis=1) - row]
+            options = np.concatenate(
+                [homes[[row]], homes[around[i]], partners[: 0 if self._stayed[row] else None]]
+            )
+            n_broken = ((options[:, None] == partners) != is_must[own]).sum(axis=1)
+            if self._can_leave(row, homes):
+                homes[row] = options[n_broken.argmin()]
 
     def _can_leave(self, row: int, homes: np.ndarray) -> bool:
         return int(np.count_nonzero((homes == homes[row]) & ~self._is_moved)) > 1
@@ -165,6 +167,16 @@ class _Refinement:
         """Those that moving a row could meet: a row that the user moved stays."""
         pairs = objections(self._edited, homes, self._answers)
         return pairs[~self._is_moved[pairs].any(axis=1)]
+
+
+def _stayed(earlier: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """Which rows crossed no border: they are the bulk, or the largest part, of their old or new cluster."""
+    shared = np.pad(shared_rows(earlier, chosen), ((0, 1), (0, 0)))  # the last is for new rows, of -1
+    of_new, of_old = (
+        shared >= np.minimum(shared.max(axis, keepdims=True), _BULK * shared.sum(axis, keepdims=True))
+        for axis in (0, 1)
+    )
+    return ((of_new | of_old) & (shared > 0))[earlier, chosen]
 
 
 def _among(pairs: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -39,6 +39,7 @@ class Sample:
         rows: Their numbers in `whole`, ascending.
         weights: How many rows each stands for.
         islands: The distant groups, if there are any.
+        named: The rows that are in it only because the user said something about them.
     """
 
     whole: Dataset
@@ -46,6 +47,7 @@ class Sample:
     rows: np.ndarray
     weights: np.ndarray
     islands: Islands | None
+    named: np.ndarray
 
     @classmethod
     def draw(
@@ -79,16 +81,17 @@ class Sample:
             data_hash=digest(whole.data_hash, dataset.data_hash, len(groups)),
             target_hash=whole.target_hash and digest(whole.target_hash, dataset.target_hash),
         )
-        return cls(whole, dataset, rows, counts * n_rows / counts.sum(), islands)
+        return cls(whole, dataset, rows, counts * n_rows / counts.sum(), islands, np.setdiff1d(named, random))
 
     @property
     def n_rows(self) -> int:
         """The number of rows of the whole dataset."""
         return len(self.whole.X)
 
-    def holds(self, said: Answers) -> bool:
-        """Whether the sample has all the rows that a new one would keep for the answers."""
-        return bool(np.isin(_thinned(said).rows, self.rows).all())
+    def suits(self, said: Answers) -> bool:
+        """Whether a new sample for these answers would have the same rows."""
+        rows = _thinned(said).rows
+        return bool(np.isin(rows, self.rows).all() and np.isin(self.named, rows).all())
 
     def answers(self, said: Answers) -> Answers:
         """The answers with their rows numbered within the sample, which must hold them."""

@@ -8,7 +8,7 @@ from dcluster.data.labels.ids import as_ids, counts_lines
 from dcluster.selection.task import Task
 from dcluster.session.folder.row_keys import cell_hashes, joined, key_columns, positions, telling_columns
 
-_NUMBER, _FIRST_IDS = "number", 1000
+_NUMBER, _FIRST_IDS, _ALMOST_ALL = "number", 1000, 0.95
 
 
 def row_record(task: Task) -> pa.Table:
@@ -28,7 +28,16 @@ def places_in(record: pa.Table, task: Task, *, is_same_data: bool) -> np.ndarray
             return found
     if not (shared := [name for name in key_columns(task.dataset) if name in record.column_names]):
         return np.full(len(task.dataset.X), -1)
-    return positions(joined(cell_hashes(task.dataset, shared)), joined(record.select(shared).to_pandas()))
+    now, then = cell_hashes(task.dataset, shared), record.select(shared).to_pandas()
+    # A column that is in other units now is left out, if the others tell the rows apart as well.
+    same = [
+        name
+        for name in shared
+        if max(now[name].isin(then[name]).mean(), then[name].isin(now[name]).mean()) > 0.5
+    ]
+    if same and len(np.unique(joined(then[same]))) >= _ALMOST_ALL * len(np.unique(joined(then))):
+        shared = same
+    return positions(joined(now[shared]), joined(then[shared]))
 
 
 def _ids(task: Task) -> dict[str, np.ndarray]:

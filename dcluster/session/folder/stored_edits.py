@@ -35,6 +35,7 @@ class _State(BaseModel):
     """`Clusters` without its arrays. Moved rows go by the names that `_Header.origin` knows."""
 
     basis: str
+    asked: str
     names: Mapping[int, Name]
     held: list[int]
     moved: dict[str, int]
@@ -46,12 +47,16 @@ class _State(BaseModel):
 
 
 class _Header(BaseModel):
-    """`count` is that of the answers before an edit, or of the edits before the state that was shown."""
+    """`count` is that of the answers before an edit, or of the edits before the state that was shown.
+
+    A moved row is found by its `origin`, as that of an answer is, or else by its place among the `rows`.
+    """
 
     text: str
     count: int
     rows: str
     origin: Origin
+    places: dict[str, int]
     states: list[_State]
 
 
@@ -75,16 +80,11 @@ class StoredEdits:
             header, (before, after) = found
             edits.append(Edit(self._without_dropped(header), header.count, before, after))
         if found := self._read(_SHOWN):
-            header, (shown,) = found
-            shown = self._completed(shown if header.count == len(edits) else replace(shown, basis=""), shown)
-            edits[-1:] = [each._replace(after=self._completed(each.after, shown)) for each in edits[-1:]]
-        if edits and (
-            lost := edits[-1].after.held.union(edits[-1].after.given).difference(edits[-1].after.numbers)
-        ):
-            warn(
-                f"The rows of {len(lost):,} of the edited clusters have left the data. "
-                "Their edits count again if they come back."
-            )
+            last, (shown,) = found
+            shown = self._completed(shown if last.count == len(edits) else replace(shown, basis=""), shown)
+        if edits:
+            edits[-1] = edits[-1]._replace(after=self._completed(after, shown))
+            _warn_of_lost(header.states[-1], edits[-1].after)
         return (*edits,), shown if shown and shown.numbers else None
 
     def add(self, edit: Edit) -> None:
@@ -138,6 +138,7 @@ class StoredEdits:
         described = [
             _State(
                 basis=each.basis,
+                asked=each.asked,
                 names=each.names,
                 held=sorted(each.held),
                 moved={names[row][0]: cluster for row, cluster in each.moved.items()},
@@ -149,7 +150,11 @@ class StoredEdits:
             )
             for each in states
         ]
-        header = _Header(text=text, count=count, rows=self._rows, origin=origin, states=described)
+        numbers = self._task.records.numbers
+        places = {names[numbers[i]][0]: i for i in np.flatnonzero(np.isin(numbers, [*moved])).tolist()}
+        header = _Header(
+            text=text, count=count, rows=self._rows, origin=origin, places=places, states=described
+        )
         arrays = [
             labels
             for each in states
@@ -171,12 +176,16 @@ class StoredEdits:
         except (pa.ArrowException, OSError, ValueError, KeyError, TypeError):
             return None
         rows = header.origin.find({row for each in header.states for row in each.moved}, self._task.whole)
+        if (places := self._places.get(header.rows)) is not None:
+            numbers = dict(zip(places.tolist(), self._task.records.numbers.tolist(), strict=True))
+            rows = {name: numbers[place] for name, place in header.places.items() if place in numbers} | rows
         arrays = (column.to_numpy().astype(np.int32) for column in table.columns)
         states = [
             Clusters(
                 homes=next(arrays),
                 chosen=next(arrays),
                 basis=each.basis,
+                asked=each.asked,
                 names=each.names,
                 held=frozenset(each.held),
                 moved={rows[row]: cluster for row, cluster in each.moved.items() if row in rows},
@@ -188,20 +197,21 @@ class StoredEdits:
             )
             for each in header.states
         ]
-        places = self._places.get(header.rows)
         return header, states if places is None else [each.on_rows(places) for each in states]
 
     def _table(self, name: str) -> pa.Table:
         content = pa.BufferReader(self._folder.read(f"{EDITS}/{name}") or b"")
         return pq.ParquetFile(content, page_checksum_verification=True).read()
 
-    def _completed(self, state: Clusters, shown: Clusters) -> Clusters:
+    def _completed(self, state: Clusters, shown: Clusters | None) -> Clusters:
         """The state with the model's labels for unknown rows, since two samples may share hardly a row."""
-        if not (self._task.sample and (state.homes < 0).any()):
+        if not (self._task.sample and shown and (state.homes < 0).any()):
+            return state
+        clusters = {*np.unique(self._by_model).tolist()} - {-1}
+        if clusters - shown.names.keys() or state.held - clusters:  # the model is from before the last edit
             return state
         homes = np.where(state.homes < 0, self._by_model, state.homes).astype(np.int32)
-        is_current = shown.names.keys() >= {*np.unique(self._by_model).tolist()} - {-1} >= state.held
-        return replace(state, homes=homes, chosen=homes) if is_current else state
+        return replace(state, homes=homes, chosen=homes)
 
     @cached_property
     def _by_model(self) -> np.ndarray:
@@ -214,6 +224,18 @@ class StoredEdits:
             if not name.is_given and any(column in name.text for column in dropped):
                 text = text.replace(quoted(name.text), f"cluster {cluster}")
         return text
+
+
+def _warn_of_lost(stored: _State, found: Clusters) -> None:
+    clusters = len(found.held.union(found.given).difference(found.numbers))
+    rows = len(stored.moved) - len(found.moved)
+    if lost := [f"the rows of {clusters:,} of the edited clusters"] * bool(clusters) + [
+        f"{rows:,} of the moved rows"
+    ] * bool(rows):
+        warn(
+            f"The data no longer has {' and '.join(lost)}, or has them with other values and no id. "
+            "Those edits count again if the rows come back before the next edit."
+        )
 
 
 def _as_bytes(table: pa.Table) -> bytes:
