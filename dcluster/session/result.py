@@ -1,124 +1,50 @@
-"""A choice and its edits, with all that follows from them: all rows' labels, the model, the explanations."""
+"""An edited choice, applied to all rows: their labels and certainty, and the model."""
 
 import math
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.data.tables.arrays import is_lazy
-from dcluster.hashing import array_digest, digest
-from dcluster.measures.external import ari
 from dcluster.measures.overlap import Overlap, overlaps
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.preprocess.datasets.subsets import take
-from dcluster.selection.answers.answers import Answers
-from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.corrections import propagate
-from dcluster.selection.choice.ranking import ranking_rows
-from dcluster.selection.clusters.amending import amended, levels_of
-from dcluster.selection.clusters.clusters import Clusters, Edit
-from dcluster.selection.clusters.edits import replaced
-from dcluster.selection.clusters.levels import Ladder, ladder_of
-from dcluster.selection.clusters.refining import objections
+from dcluster.selection.clusters.amending import amended
+from dcluster.selection.clusters.edited import EditedChoice
 from dcluster.selection.explain import Card, cards_of
-from dcluster.selection.explain.alternatives import Comparison
-from dcluster.selection.explain.names import Name, with_group_names
-from dcluster.selection.explain.structure import Evidence, evidence_in
 from dcluster.selection.large.all_rows import ChunkLabeller, Labelled, overlap_of_all
 from dcluster.selection.large.profiles import Totals
 from dcluster.selection.large.sample import MOST_HELD
-from dcluster.selection.model.following import Levels
 from dcluster.selection.model.gaps import GapLabeller
 from dcluster.selection.model.labeller import Labeller
 from dcluster.selection.model.parts import ModelParts
-from dcluster.selection.task import FittedTask, Task
 from dcluster.session.options import Options
 
 MOST_LABELLED_AT_ONCE = 10**8  # rows. The labels of more are computed when they are first read.
 
 
-@dataclass(eq=False)
-class Result:
-    """Computes each part when it is first read. Users get it as a `Selection`.
+@dataclass(eq=False, kw_only=True)
+class Result(EditedChoice):
+    """Users get it as a `Selection`.
 
     Attributes:
-        answers: Those that led to the choice, about the fitted rows.
         options: Name the Dask cluster that labels chunked data. None for other data, so that it pickles.
-        clusters: The choice's clusters as the user has them, after the `edits`.
-        is_remembered: Whether the session keeps the numbers and names from one result to the next.
         n_reassigned: How many rows changed their cluster since the folder's last choice.
         last_pass: What the last pass over all rows found, if the choice was made on a sample.
     """
 
-    fitted: FittedTask
-    choice: Choice
-    answers: Answers
     options: Options | None
-    clusters: Clusters
-    edits: tuple[Edit, ...] = ()
-    is_remembered: bool = False
-    n_reassigned: int | None = None
-    last_pass: Labelled | None = None
+    n_reassigned: int | None = field(default=None, init=False)
+    last_pass: Labelled | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         if not (self.task.sample and is_lazy(self.task.whole.X)):
             self.options = None
-
-    @property
-    def task(self) -> Task:
-        return self.fitted.task
-
-    @cached_property
-    def ranking(self) -> list[dict[str, Any]]:
-        """A row for each candidate, the best first."""
-        choice, pool = self.choice, self.fitted.pool
-        if self.edits:
-            own = self.nearest[pool.compared_rows]
-            similarities = np.array([ari(each, own) for each in choice.chooser.posterior.compared_labels])
-            choice = replace(choice, similarities=similarities)
-        return ranking_rows(pool, choice, self.answers.constraints)
-
-    def edited(self, clusters: Clusters, choice: Choice | None = None) -> "Result":
-        """The result with other clusters, and perhaps with another of the candidates as its choice."""
-        return replace(
-            self, choice=choice or self.choice, clusters=clusters, n_reassigned=None, last_pass=None
-        )
-
-    def alternative(self, rank: int) -> "Result":
-        """The result of taking the candidate of that rank."""
-        choice = self.choice.chooser.candidate(rank)
-        homes = Clusters.of(choice).homes
-        return self.edited(replaced(self.named_clusters, homes, rank, follows=self.is_remembered), choice)
-
-    @cached_property
-    def nearest(self) -> np.ndarray:
-        """Each fitted row's cluster, also if it is an outlier."""
-        return self.clusters.with_moves(self.clusters.homes, self.task.records.numbers)
-
-    @cached_property
-    def fitted_labels(self) -> np.ndarray:
-        """Each fitted row's cluster, or -1 for an outlier. An edited cluster is never all outliers."""
-        is_inside = (self.choice.labels >= 0) | self._is_moved
-        is_inside |= ~np.isin(self.nearest, self.nearest[is_inside])
-        return np.where(is_inside, self.nearest, np.int32(-1))
-
-    @property
-    def digest(self) -> str:
-        """A hash of the clusters with their names, and of the choice behind them."""
-        arrays = self.choice.labels, self.clusters.homes
-        own = sorted(self.clusters.moved.items()), [*self.name_texts.items()]
-        return digest([*map(array_digest, arrays)], own, self.choice.rank, self.choice.method)
-
-    @cached_property
-    def sample_cards(self) -> list[Card]:
-        """The `cards`, with sizes that are estimated if the choice was made on a sample."""
-        known = with_group_names(self.clusters.names, self.clusters.homes, self.answers.groups)
-        return cards_of(self.task.records, self.fitted_labels, known)
 
     @cached_property
     def cards(self) -> list[Card]:
@@ -128,39 +54,8 @@ class Result:
         return [replace(card, name=self.names[card.cluster].text) for card in counted]
 
     @cached_property
-    def names(self) -> dict[int, Name]:
-        return {card.cluster: Name(card.name, card.terms) for card in self.sample_cards}
-
-    @property
-    def name_texts(self) -> dict[int, str]:
-        return {cluster: name.text for cluster, name in self.names.items()}
-
-    @property
-    def named_clusters(self) -> Clusters:
-        """The `clusters` with their generated names. The names of groups stay with the answers."""
-        generated = {cluster: name for cluster, name in self.names.items() if not name.is_given}
-        return replace(self.clusters, names=generated | self.clusters.given)
-
-    @cached_property
-    def ladder(self) -> Ladder:
-        clusters = replace(self.clusters, names=self.names)
-        is_inside = (self.fitted_labels >= 0) & ~self._is_moved
-        is_inside[self.task.views.blank] = False
-        return ladder_of(clusters, self.task.records, is_inside)
-
-    @cached_property
-    def fitted_levels(self) -> np.ndarray:
-        """Each fitted row's cluster at each level, as (rows, levels)."""
-        found = np.column_stack([level.labels for level in self.ladder.levels])
-        rows = np.flatnonzero(self._is_moved | (self.fitted_labels < 0))
-        if len(rows):
-            is_blank = np.isin(rows, self.task.views.blank)
-            found[rows] = self._levels.place(self.task.views.main[rows], self.fitted_labels[rows], is_blank)
-        return found
-
-    @cached_property
     def levels(self) -> np.ndarray:
-        """The same for every row of the data."""
+        """Each row's cluster at each level, as (rows, levels)."""
         if not self.task.sample:
             return self.fitted_levels
         with self._computing_chunks():
@@ -173,7 +68,8 @@ class Result:
         clusters = np.array([*self.clusters.moved.values()], np.int32)
         if not len(clusters):
             return self.fitted_levels[:0]
-        return self._labeller.at_levels(self._levels, self._moved_rows, clusters)
+        X = self._labeller.labeller.in_view(self.task.encoder.fill(self._moved_rows))
+        return self._levels.place(X, clusters, self._is_moved_blank)
 
     @cached_property
     def model(self) -> ModelParts:
@@ -181,26 +77,6 @@ class Result:
         if self.clusters.moved:
             labeller = labeller.pinning(*self._pins())
         return ModelParts(encoder, labeller, dataset.id_column, dataset.layout, self.name_texts, self._levels)
-
-    @cached_property
-    def objection(self) -> str | None:
-        """A sentence on the answers or options since that speak against an edit, if there are any."""
-        if not self.edits:
-            return None
-        if (
-            self.clusters.asked != self.task.asked_digest
-            and ari(self.clusters.homes, self.clusters.chosen) < 1
-        ):
-            return "The limits or the pick have changed since the last edit, and the edits take precedence."
-        if not len(pairs := objections(self.clusters, self.fitted_labels, self.answers)):
-            return None
-
-        def together(clusters: Clusters) -> list[bool]:
-            return np.equal(*clusters.with_moves(clusters.homes, self.task.records.numbers)[pairs.T]).tolist()
-
-        blamed = [edit for edit in self.edits if together(edit.before) != together(edit.after)] or self.edits
-        subject = "Later answers speak" if len(pairs) > 1 else "A later answer speaks"
-        return f"{subject} against an edit, which stays: {blamed[-1].text}."
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -255,14 +131,6 @@ class Result:
         return ChunkLabeller(self._labeller, origin, rows, labels, certainty if with_certainty else None)
 
     @cached_property
-    def violated(self) -> tuple[np.ndarray, np.ndarray]:
-        """The pairs of fitted rows whose constraint is violated, in order, and which are must-links."""
-        pairs, is_must = self.answers.constraints.stacked
-        broken = np.flatnonzero(self.answers.constraints.violated_by(self.fitted_labels))
-        broken = broken[np.lexsort(pairs[broken].T[::-1])]
-        return pairs[broken], is_must[broken]
-
-    @cached_property
     def overlap(self) -> Overlap:
         """The CBO of the constraints."""
         views, constraints = self.task.views, self.answers.constraints
@@ -272,28 +140,10 @@ class Result:
         return overlaps(views.view(views.geometry.shown), [constraints])[0]
 
     @cached_property
-    def comparison(self) -> Comparison:
-        return Comparison(self.choice.chooser, self.nearest, partial(getattr, self, "name_texts"))
-
-    @cached_property
-    def evidence(self) -> Evidence | None:
-        """What shows that the data has clusters, if anything does."""
-        view = self.ranking[self.choice.rank - 1]["view"]
-        return evidence_in(self.task.views, view, self.choice.nearest, self.task.seed)
-
-    @property
-    def _is_moved(self) -> np.ndarray:
-        return np.isin(self.task.records.numbers, [*self.clusters.moved])
-
-    @cached_property
     def _labeller(self) -> GapLabeller:
         """The model's, but that it knows nothing of the moved rows."""
         labeller = Labeller.of(self.fitted.pool, self.choice, self.fitted.rules)
         return GapLabeller(self.task.encoder, amended(labeller, self.choice, self.clusters, self.task))
-
-    @cached_property
-    def _levels(self) -> Levels:
-        return levels_of(self.ladder, self.task)
 
     @cached_property
     def _moved_rows(self) -> np.ndarray:
@@ -303,6 +153,12 @@ class Result:
             return self.task.dataset.unfilled[numbers.searchsorted(rows)]
         with self._computing_chunks():
             return take(self.task.whole, np.sort(rows)).unfilled[rows.argsort().argsort()]
+
+    @property
+    def _is_moved_blank(self) -> np.ndarray:
+        """Which of `_moved_rows` have only gaps. A fitted one has another row's categories by now."""
+        blank = self.task.records.numbers[self.task.views.blank]
+        return self.task.encoder.is_blank(self._moved_rows) | np.isin([*self.clusters.moved], blank)
 
     def _pins(self) -> tuple[np.ndarray, np.ndarray]:
         """The moved rows, filled, and their clusters. One that has as many copies elsewhere is left out."""
@@ -315,7 +171,7 @@ class Result:
         )
         in_all, own = Counter(everywhere), zip(hashes.tolist(), clusters.tolist(), strict=True)
         is_pinned = np.array([2 * in_cluster[each] > in_all[each[0]] for each in own])
-        is_pinned &= ~self.task.encoder.is_blank(rows)
+        is_pinned &= ~self._is_moved_blank
         return self.task.encoder.fill(rows[is_pinned]), clusters[is_pinned]
 
     @cached_property

@@ -63,7 +63,11 @@ class Timeline:
         else:
             clusters = known
         choice = choice.chooser.candidate(clusters.pick) if clusters.pick else choice
-        return self._show(Result(self._fitted, choice, answers, self._options, clusters))
+        return self._show(
+            Result(
+                fitted=self._fitted, choice=choice, answers=answers, clusters=clusters, options=self._options
+            )
+        )
 
     def add(self, text: str, n_answers: int, before: Result, after: Result) -> Result:
         """Store an edit, and give its result."""
