@@ -16,7 +16,7 @@ _EXAMPLE = 160  # characters
 
 
 def print_levels(result: Result) -> None:
-    levels, own = result.ladder
+    levels, own, _ = result.ladder
     counts = [f"{i}: {len(level.names):,}{' (these)' * (i == own)}" for i, level in enumerate(levels)]
     print_text(f"Clusters at each level, for `dcluster edit --level N`: {', '.join(counts)}.")
 

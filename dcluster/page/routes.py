@@ -157,7 +157,7 @@ class Replies:
 
     def _levels(self, picture: Picture) -> list[Json]:
         """Each level's names and labels. One above the clusters also has each cluster's `parents`."""
-        (levels, own), labels = picture.result.ladder, picture.result.fitted_levels
+        (levels, own, _), labels = picture.result.ladder, picture.result.fitted_levels
         return [
             {
                 "is_own": i == own,

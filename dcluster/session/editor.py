@@ -130,7 +130,7 @@ def adopt(result: Result, other: Result) -> Proposal:
 
 
 def use_level(result: Result, level: int) -> Proposal:
-    levels, own = result.ladder
+    levels, own, _ = result.ladder
     if not isinstance(level, Integral) or isinstance(level, bool) or not 0 <= level < len(levels):
         raise InputError(f"The levels are 0, the coarsest, to {len(levels) - 1}, and not {level!r}.")
     if (count := len(levels[level].names)) < 2:

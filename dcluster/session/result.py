@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from dcluster.preprocess.datasets.subsets import take
 from dcluster.selection.choice.corrections import propagate
 from dcluster.selection.clusters.amending import amended
 from dcluster.selection.clusters.edited import EditedChoice
-from dcluster.selection.explain import Card, cards_of
+from dcluster.selection.explain import Card, Profiles
 from dcluster.selection.large.all_rows import ChunkLabeller, Labelled, overlap_of_all
 from dcluster.selection.large.profiles import Totals
 from dcluster.selection.large.sample import MOST_HELD
@@ -50,8 +50,7 @@ class Result(EditedChoice):
     def cards(self) -> list[Card]:
         if not self.task.sample:
             return self.sample_cards
-        counted = cards_of(self.task.records, self.fitted_labels, self.names, self.totals.sizes)
-        return [replace(card, name=self.names[card.cluster].text) for card in counted]
+        return Profiles(self.task.records, self.fitted_labels, self.totals.sizes).cards(self.names)
 
     @cached_property
     def levels(self) -> np.ndarray:

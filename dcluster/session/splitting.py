@@ -64,7 +64,7 @@ def parts_of(result: Result, cluster: int, n_clusters: int | None, options: Opti
     labels, is_member = np.full(len(is_home), -1), is_home | (result.nearest == cluster)
     labels[np.intersect1d(task.views.blank, np.flatnonzero(is_member))], labels[rows] = 0, parts
     labels[is_member] = follow_nearest(task.views.main[is_member], labels[is_member])
-    return Parts(labels, cards_of(inner.records, parts, {}))
+    return Parts(labels, cards_of(inner.records, parts))
 
 
 def _within(answers: Answers, rows: np.ndarray) -> Answers:

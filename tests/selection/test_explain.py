@@ -39,7 +39,7 @@ def table(seed, n_rows=150):
 
 
 def cards(frame, labels, **reading):
-    return explain.cards_of(Task.of(as_dataset(frame, **reading)).records, labels, {})
+    return explain.cards_of(Task.of(as_dataset(frame, **reading)).records, labels)
 
 
 def in_both_engines(frame, expression):

@@ -23,7 +23,7 @@ def table_of(first, second):
 
 
 def sql_of(dataset):
-    return f"select {as_sql(cards_of(Task.of(dataset).records, GROUPS, {}), by_name=False)} from t"
+    return f"select {as_sql(cards_of(Task.of(dataset).records, GROUPS), by_name=False)} from t"
 
 
 def in_sqlite(sql, table):

@@ -23,7 +23,7 @@ def amended(labeller: Labeller, choice: Choice, clusters: Clusters, task: Task) 
     homes, parents, blank = clusters.homes, choice.nearest, task.views.blank
     if np.array_equal(homes, Clusters.of(choice).homes) and not clusters.moved:
         return labeller
-    division = _division(task, parents, homes, by_centres=False)
+    division = _division(task, parents, homes)
     shares = np.bincount(homes, task.records.weights)[clusters.numbers] / task.records.weights.sum()
     unknown = blank if len(blank) else parents == labeller.clusters[labeller.shares.argmax()]
     guess = np.searchsorted(clusters.numbers, [np.bincount(homes[unknown]).argmax()])
@@ -37,16 +37,14 @@ def levels_of(ladder: Ladder, task: Task) -> Levels:
     ancestors = np.full((len(labelings), finest.max() + 1), -1, np.int32)
     ancestors[:, finest] = labelings
     names = tuple({cluster: name.text for cluster, name in level.names.items()} for level in ladder.levels)
-    division = _division(task, homes, finest, by_centres=not task.sample)
+    division = ladder.centres if ladder.centres and not task.sample else _division(task, homes, finest)
     return Levels(division, ancestors, names, ladder.own, shared_rows(homes, finest).argmax(axis=1))
 
 
-def _division(task: Task, parents: np.ndarray, labels: np.ndarray, *, by_centres: bool) -> Division:
+def _division(task: Task, parents: np.ndarray, labels: np.ndarray) -> Division:
     is_known = ~np.isin(
         np.arange(len(labels)), task.views.blank
     )  # the others are copies of rows from anywhere
     is_known |= ~(np.isin(labels, labels[is_known]) & np.isin(parents, parents[is_known]))
     guides = sample_rows(int(is_known.sum()), _GUIDES_OF_A_SAMPLE if task.sample else _GUIDES)
-    return Division.of(
-        task.views.main[is_known], parents[is_known], labels[is_known], None if by_centres else guides
-    )
+    return Division.of(task.views.main[is_known], parents[is_known], labels[is_known], guides)

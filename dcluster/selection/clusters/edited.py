@@ -16,7 +16,7 @@ from dcluster.selection.clusters.clusters import Clusters, Edit
 from dcluster.selection.clusters.edits import replaced
 from dcluster.selection.clusters.levels import Ladder, ladder_of
 from dcluster.selection.clusters.refining import objections
-from dcluster.selection.explain import Card, cards_of
+from dcluster.selection.explain import Card, Profiles
 from dcluster.selection.explain.alternatives import Comparison
 from dcluster.selection.explain.names import Name, with_group_names
 from dcluster.selection.explain.structure import Evidence, evidence_in
@@ -77,12 +77,13 @@ class EditedChoice:
     @cached_property
     def sample_cards(self) -> list[Card]:
         """The cards, with sizes that are estimated if the choice was made on a sample."""
-        known = with_group_names(self.clusters.names, self.clusters.homes, self.answers.groups)
-        return cards_of(self.task.records, self.fitted_labels, known)
+        return self._profiles.cards(self.names)
 
     @cached_property
     def names(self) -> dict[int, Name]:
-        return {card.cluster: Name(card.name, card.terms) for card in self.sample_cards}
+        return self._profiles.names(
+            with_group_names(self.clusters.names, self.clusters.homes, self.answers.groups)
+        )
 
     @property
     def name_texts(self) -> dict[int, str]:
@@ -162,6 +163,10 @@ class EditedChoice:
     @property
     def _is_moved(self) -> np.ndarray:
         return np.isin(self.task.records.numbers, [*self.clusters.moved])
+
+    @cached_property
+    def _profiles(self) -> Profiles:
+        return Profiles(self.task.records, self.fitted_labels)
 
     @cached_property
     def _levels(self) -> Levels:

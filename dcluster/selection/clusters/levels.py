@@ -12,13 +12,18 @@ from dcluster.selection.clusters.numbers import much_the_same, shared_rows
 from dcluster.selection.explain import names_of
 from dcluster.selection.explain.names import Name
 from dcluster.selection.explain.records import Records
+from dcluster.selection.model.following import Division
 
 
 class Ladder(NamedTuple):
-    """Strictly nested levels, the coarsest first, and the position of the clusters themselves."""
+    """Strictly nested levels, the coarsest first, and the position of the clusters themselves.
+
+    `centres` place rows at the finest level, if that was made by them and is not a remembered one.
+    """
 
     levels: list[Level]
     own: int
+    centres: Division | None
 
 
 def ladder_of(clusters: Clusters, records: Records, is_inside: np.ndarray) -> Ladder:
@@ -27,7 +32,7 @@ def ladder_of(clusters: Clusters, records: Records, is_inside: np.ndarray) -> La
     `is_inside` marks the rows that are in their home: no outliers, not moved out, and not blank.
     """
     own = Level(clusters.homes, clusters.names)
-    levels, position = [own], 0
+    levels, position, centres = [own], 0, None
     for level in clusters.coarser:
         if _count(labels := _above(level.labels, levels[0].labels)) < _count(levels[0].labels):
             levels.insert(0, _named(labels, level, records))
@@ -37,13 +42,13 @@ def ladder_of(clusters: Clusters, records: Records, is_inside: np.ndarray) -> La
         if _count(labels) > _count(levels[-1].labels):
             levels.append(_named(labels, level, records))
     if len(levels) == 1:
-        found = nested_labelings(records.views, clusters.homes, is_inside)
+        found, centres = nested_labelings(records.views, clusters.homes, is_inside)
         position = next(i for i, labels in enumerate(found) if labels is clusters.homes)
         levels = [
             own if labels is clusters.homes else Level(labels, names_of(records, labels)) for labels in found
         ]
     levels = _with_blanks(levels, position, records.views.blank)
-    return Ladder(_inheriting(levels, position), position)
+    return Ladder(_inheriting(levels, position), position, centres)
 
 
 def _above(remembered: np.ndarray, fine: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from dcluster.data.tables.sampling import sample_rows, some_of_each
 from dcluster.distances.nearest import NearestRows, nearest_rows
 from dcluster.measures.external import canonical
 from dcluster.parallel import one_native_thread
+from dcluster.selection.model.following import Division
 from dcluster.selection.views.views import Views
 
 MOST_LEVELS = 5
@@ -29,14 +30,17 @@ _ROUNDS = 10
 
 
 @one_native_thread()
-def nested_labelings(views: Views, labels: np.ndarray, is_inside: np.ndarray) -> list[np.ndarray]:
+def nested_labelings(
+    views: Views, labels: np.ndarray, is_inside: np.ndarray
+) -> tuple[list[np.ndarray], Division]:
     """Two to five strictly nested labelings, the coarsest first. One of them is `labels` itself.
 
-    Each cluster of a finer one has a row that `is_inside`, as outliers and moved rows are not.
+    Each cluster of a finer one has a row that `is_inside`, as outliers and moved rows are not. Also
+    returns the division that gives any row its finest cluster, by the pieces' centres.
     """
     everyone = np.arange(len(labels))
     rows = np.union1d(sample_rows(len(labels), _ROWS), some_of_each(everyone, labels, _OF_EACH))
-    pieces = _pieces(views.main, labels, rows, is_inside)
+    pieces, guides = _pieces(views.main, labels, rows, is_inside)
     firsts = np.unique(pieces, return_index=True)[1]
     rows, is_embedding = np.union1d(rows, firsts), views.geometry.kind.is_embedding
     sizes = np.bincount(pieces[rows])
@@ -52,13 +56,16 @@ def nested_labelings(views: Views, labels: np.ndarray, is_inside: np.ndarray) ->
             coarse = levels.get(max((n for n in levels if n < count), default=0), np.zeros_like(own))
             levels[count] = _between(centres, sizes, fine, coarse, count)
     found = [labels if each is own else canonical(each[pieces]) for _, each in sorted(levels.items())]
-    return found if len(found) > 1 else [np.zeros_like(labels), labels]
+    division = Division(labels[firsts], found[-1][firsts], guides)
+    return found if len(found) > 1 else [np.zeros_like(labels), labels], division
 
 
-def _pieces(X: np.ndarray, labels: np.ndarray, rows: np.ndarray, is_inside: np.ndarray) -> np.ndarray:
-    """Each row's piece. The centres are fitted on `rows`, and a piece lies in one cluster."""
+def _pieces(
+    X: np.ndarray, labels: np.ndarray, rows: np.ndarray, is_inside: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's piece, and their centres, which are fitted on `rows`. A piece lies in one cluster."""
     wanted = min(4 * math.sqrt(len(rows)), len(rows) / _PIECE_ROWS, _MOST_PIECES)
-    pieces, n_pieces = np.zeros(len(X), np.int32), 0
+    pieces, found = np.zeros(len(X), np.int32), list[np.ndarray]()
     for cluster in np.unique(labels):
         own = X[rows[labels[rows] == cluster]].astype(np.float64)
         count = min(max(1, round(wanted * len(own) / len(rows))), len(np.unique(own, axis=0)))
@@ -66,11 +73,10 @@ def _pieces(X: np.ndarray, labels: np.ndarray, rows: np.ndarray, is_inside: np.n
         members = np.flatnonzero(labels == cluster)
         nearest = nearest_rows(X[members], centres)
         used = np.unique(nearest[is_inside[members]]) if is_inside[members].any() else nearest[:1]
-        is_stray = ~np.isin(nearest, used)
-        nearest[is_stray] = used[nearest_rows(X[members[is_stray]], centres[used])]
-        pieces[members] = n_pieces + nearest
-        n_pieces += count
-    return canonical(pieces)
+        nearest = nearest if len(used) == count else nearest_rows(X[members], centres[used])
+        pieces[members] = len(found) + nearest
+        found += [*centres[used]]
+    return pieces, np.array(found)
 
 
 def _features(X: np.ndarray, pieces: np.ndarray, is_embedding: bool) -> np.ndarray:

@@ -29,7 +29,7 @@ class Card:
     """The description of one cluster.
 
     Attributes:
-        terms: What the name is made of, or None if it is the user's.
+        is_named: Whether the name is the user's.
         traits: Each column's median or category shares, in the table's order.
         marks: The few traits that set the cluster apart most, at most one for each column.
         typical: The rows nearest its centre.
@@ -37,7 +37,7 @@ class Card:
 
     cluster: int
     name: str
-    terms: tuple[str, ...] | None
+    is_named: bool
     n_rows: int
     share: float
     traits: list[Trait]
@@ -45,10 +45,6 @@ class Card:
     key_words: list[str]
     typical: np.ndarray
     rule: Rule | None
-
-    @property
-    def is_named(self) -> bool:
-        return self.terms is None
 
     @property
     def marks_text(self) -> str:
@@ -65,71 +61,81 @@ class _Profile(NamedTuple):
     key_words: list[str]
 
 
-class _Profiles:
-    """Each cluster against all other rows, on at most about `most` rows."""
+class Profiles:
+    """What marks each cluster, on about `most` rows. Outliers count among the other rows.
 
-    def __init__(self, records: Records, labels: np.ndarray, sizes: np.ndarray | None, most: int) -> None:
-        self.rows, weights = _described_rows(labels, records.weights, sizes, most)
-        self.columns, headings = [*columns_of(records, self.rows, weights)], records.dataset.writing.headings
-        texts = [Words(name, records.text(name, self.rows), headings.get(name)) for name in records.texts[:1]]
-        self.topics = texts if records.views.geometry.kind.is_embedding else []
-        self.each: dict[int, _Profile] = {}
+    If the records are a sample, `sizes` are the clusters' among all rows, with the outliers last.
+    """
+
+    def __init__(
+        self, records: Records, labels: np.ndarray, sizes: np.ndarray | None = None, most: int = MOST_ROWS
+    ) -> None:
+        self._records, self._labels = records, labels
+        self._rows, weights = _described_rows(labels, records.weights, sizes, most)
+        self._columns, headings = (
+            [*columns_of(records, self._rows, weights)],
+            records.dataset.writing.headings,
+        )
+        texts = [
+            Words(name, records.text(name, self._rows), headings.get(name)) for name in records.texts[:1]
+        ]
+        self._topics = texts if records.views.geometry.kind.is_embedding else []
+        self._each: dict[int, _Profile] = {}
         for cluster in np.unique(labels[labels >= 0]).tolist():
-            target = Target(is_member := labels[self.rows] == cluster, weights)
-            by_column = [[*each.traits(is_member)] for each in self.columns]
+            target = Target(is_member := labels[self._rows] == cluster, weights)
+            by_column = [[*each.traits(is_member)] for each in self._columns]
             leading = [max(each, key=_strength) for each in by_column]
             order = sorted(range(len(leading)), key=lambda j: -abs(_strength(leading[j])))
             marks = [leading[j] for j in order[:_MARKS] if _strength(leading[j]) >= _NOTABLE]
             words = [word for each in texts for word in each.key_words(target)]
-            self.each[cluster] = _Profile(target, [*chain(*by_column)], marks, order, words)
+            self._each[cluster] = _Profile(target, [*chain(*by_column)], marks, order, words)
 
     def names(self, known: Mapping[int, Name]) -> dict[int, Name]:
+        """Each cluster's name. `known` are the names so far."""
         terms = {
-            cluster: [*(own.key_words if self.topics else ()), *map(_term, own.marks)]
-            for cluster, own in self.each.items()
+            cluster: [*(own.key_words if self._topics else ()), *map(_term, own.marks)]
+            for cluster, own in self._each.items()
         }
-        return names_from(terms, known, 3 if self.topics else 2)
+        return names_from(terms, known, 3 if self._topics else 2)
+
+    def cards(self, names: Mapping[int, Name]) -> list[Card]:
+        """A card for each cluster, in order."""
+        records, labels, rows, cards = self._records, self._labels, self._rows, []
+        X, is_blank = records.views.main[rows], np.isin(rows, records.views.blank)
+        for cluster, (target, traits, marks, order, key_words) in self._each.items():
+            is_member = labels[rows] == cluster
+            shown = is_member & ~is_blank if (is_member & ~is_blank).any() else is_member
+            proposers = [proposer(self._columns[j]) for j in order[:_RULE_COLUMNS]]
+            rule = best_rule(target, [*proposers, *(each.propose for each in self._topics)])
+            if rule and records.dataset.writing.is_decomposed:
+                rule = rule._replace(sql=normalize("NFD", rule.sql))
+            card = Card(
+                cluster=cluster,
+                name=names[cluster].text,
+                is_named=names[cluster].is_given,
+                n_rows=round(target.size),
+                share=target.size / round(records.weights.sum()),
+                traits=traits,
+                marks=marks,
+                key_words=key_words,
+                typical=rows[shown][central(X[shown], _TYPICAL)],
+                rule=rule,
+            )
+            cards.append(card)
+        return cards
 
 
 def names_of(
     records: Records, labels: np.ndarray, known: Mapping[int, Name] | None = None
 ) -> dict[int, Name]:
-    """The names that `cards_of` would give, found more quickly on fewer rows."""
-    return _Profiles(records, labels, None, _NAMING_ROWS).names(known or {})
+    """The clusters' names, found quickly on fewer rows."""
+    return Profiles(records, labels, most=_NAMING_ROWS).names(known or {})
 
 
-def cards_of(
-    records: Records, labels: np.ndarray, known: Mapping[int, Name], sizes: np.ndarray | None = None
-) -> list[Card]:
-    """A card for each cluster, in order. Outliers have none, and count among the other rows.
-
-    `known` are the names so far. If the records are a sample, `sizes` are the clusters' among all rows, with
-    the outliers last.
-    """
-    profiles = _Profiles(records, labels, sizes, MOST_ROWS)
-    rows, names, cards = profiles.rows, profiles.names(known), []
-    X, is_blank = records.views.main[rows], np.isin(rows, records.views.blank)
-    for cluster, (target, traits, marks, order, key_words) in profiles.each.items():
-        is_member = labels[rows] == cluster
-        shown = is_member & ~is_blank if (is_member & ~is_blank).any() else is_member
-        proposers = [proposer(profiles.columns[j]) for j in order[:_RULE_COLUMNS]]
-        rule = best_rule(target, [*proposers, *(each.propose for each in profiles.topics)])
-        if rule and records.dataset.writing.is_decomposed:
-            rule = rule._replace(sql=normalize("NFD", rule.sql))
-        card = Card(
-            cluster=cluster,
-            name=names[cluster].text,
-            terms=names[cluster].terms,
-            n_rows=round(target.size),
-            share=target.size / round(records.weights.sum()),
-            traits=traits,
-            marks=marks,
-            key_words=key_words,
-            typical=rows[shown][central(X[shown], _TYPICAL)],
-            rule=rule,
-        )
-        cards.append(card)
-    return cards
+def cards_of(records: Records, labels: np.ndarray) -> list[Card]:
+    """A card for each cluster, with a generated name."""
+    profiles = Profiles(records, labels)
+    return profiles.cards(profiles.names({}))
 
 
 def central(X: np.ndarray, count: int) -> np.ndarray:

@@ -20,7 +20,7 @@ class Division:
 
     Attributes:
         parents: With `labels`, one entry for each guide. A parent that is not divided has one entry.
-        guides: Points in the main view, for the entries of divided parents, which come first.
+        guides: Points in the main view, for the first entries. A divided parent's are all among those.
     """
 
     parents: np.ndarray
@@ -28,12 +28,10 @@ class Division:
     guides: np.ndarray
 
     @classmethod
-    def of(
-        cls, X: np.ndarray, parents: np.ndarray, labels: np.ndarray, rows: np.ndarray | None = None
-    ) -> Self:
+    def of(cls, X: np.ndarray, parents: np.ndarray, labels: np.ndarray, rows: np.ndarray) -> Self:
         """A division that gives the rows of X their labels, but for copies whose labels differ.
 
-        The guides are `rows`, or else the centres of the parts, and any rows that those would misplace.
+        The guides are `rows`, and any others that those would misplace.
         """
         guides, divided, whole = [X[:0]], [], []
         for parent in np.unique(parents).tolist():
@@ -41,11 +39,9 @@ class Division:
             if len(parts := np.unique(own := labels[members])) == 1:
                 whole.append((parent, parts[0]))
                 continue
-            if rows is None or not (first := np.isin(members, rows)).any():
-                points, taught = np.array([X[members[own == part]].mean(axis=0) for part in parts]), parts
-            else:
-                points, taught = X[members[first]], own[first]
-            points, taught = _consistent(points, taught, X[members], own)
+            first = np.isin(members, rows)
+            first[0] |= not first.any()
+            points, taught = _consistent(X[members[first]], own[first], X[members], own)
             guides.append(points)
             divided += [(parent, label) for label in taught]
         above, below = np.array(divided + whole, np.int32).T
