@@ -158,12 +158,13 @@ class Replies:
     def _levels(self, picture: Picture) -> list[Json]:
         """Each level's names and labels. One above the clusters also has each cluster's `parents`."""
         (levels, own, _), labels = picture.result.ladder, picture.result.fitted_levels
+        firsts = np.unique(labels[:, own], return_index=True)[1]
         return [
             {
                 "is_own": i == own,
                 "names": [(cluster, name.text) for cluster, name in level.names.items()],
                 "labels": labels[picture.rows, i].tolist(),
-                "parents": np.unique(labels[:, [own, i]], axis=0).tolist() if i < own else None,
+                "parents": labels[firsts][:, [own, i]].tolist() if i < own else None,
             }
             for i, level in enumerate(levels)
         ]

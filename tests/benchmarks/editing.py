@@ -15,7 +15,7 @@ import dcluster
 from tests.benchmarks.kinds_data import shared
 from tests.benchmarks.select_time import blobs, seconds
 
-SEEDS, ORDERS, ANSWERS = range(5), range(100, 120), 50
+SEEDS, ORDERS, ANSWERS = range(40), range(100, 120), 50
 
 
 def levels():
