@@ -10,6 +10,7 @@ from dcluster.selection.explain import Card
 from dcluster.selection.explain.records import Records
 from dcluster.session.result import Result
 from dcluster.session.session import Session
+from dcluster.text import listing
 
 MOST_CLUSTERS, _IN_FULL = 40, 10
 _EXAMPLE = 160  # characters
@@ -17,8 +18,10 @@ _EXAMPLE = 160  # characters
 
 def print_levels(result: Result) -> None:
     levels, own, _ = result.ladder
-    counts = [f"{i}: {len(level.names):,}{' (these)' * (i == own)}" for i, level in enumerate(levels)]
-    print_text(f"Clusters at each level, for `dcluster edit --level N`: {', '.join(counts)}.")
+    counts = [f"{i} has {'these ' * (i == own)}{len(level.names):,}" for i, level in enumerate(levels)]
+    print_text(
+        f"Of the levels, {listing(counts, len(counts))} clusters. `dcluster edit --level N` takes one."
+    )
 
 
 def print_edits(session: Session, planned: Sequence[str] = ()) -> None:

@@ -78,12 +78,12 @@ class Pictures:
     def _redrawn(self, result: Result) -> Sketch:
         """The last one, unless a new one is clearer, or plainer and as clear. That is turned to match."""
         rows, last = result.fitted.pool.compared_rows, self._sketch
-        before = clarity(last.places, result.nearest[rows]) if last else -np.inf
+        before = clarity(last.places, result.drawn[rows]) if last else -np.inf
         if last and last.method != "layout" and before >= 1 - _WORTH_MOVING:
             return last
-        places, method = sketch_of(result.choice, result.nearest, rows)[1]
+        places, method = sketch_of(result.choice, result.drawn, rows)[1]
         is_plainer = last and last.method == "layout" != method
-        if last and clarity(places, result.nearest[rows]) < (CLEAR if is_plainer else before + _WORTH_MOVING):
+        if last and clarity(places, result.drawn[rows]) < (CLEAR if is_plainer else before + _WORTH_MOVING):
             return last
         places = places - places.mean(axis=0)
         places /= np.abs(places).max() or 1

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from dcluster.distances.nearest import follow_nearest
 from dcluster.hashing import array_digest, digest
 from dcluster.measures.external import ari
 from dcluster.selection.answers.answers import Answers
@@ -59,6 +60,13 @@ class EditedChoice:
     def nearest(self) -> np.ndarray:
         """Each fitted row's cluster, also if it is an outlier."""
         return self.clusters.with_moves(self.clusters.homes, self.task.records.numbers)
+
+    @cached_property
+    def drawn(self) -> np.ndarray:
+        """The labels that go with the views, where a row of only gaps is a copy of some other row."""
+        labels = self.nearest.copy()
+        labels[self.task.views.blank] = -1
+        return follow_nearest(self.task.views.main, labels)
 
     @cached_property
     def fitted_labels(self) -> np.ndarray:
@@ -117,7 +125,7 @@ class EditedChoice:
         """A row for each candidate, the best first."""
         choice, pool = self.choice, self.fitted.pool
         if self.edits:
-            own = self.nearest[pool.compared_rows]
+            own = self.drawn[pool.compared_rows]
             similarities = np.array([ari(each, own) for each in choice.chooser.posterior.compared_labels])
             choice = replace(choice, similarities=similarities)
         return ranking_rows(pool, choice, self.answers.constraints)
@@ -152,13 +160,13 @@ class EditedChoice:
 
     @cached_property
     def comparison(self) -> Comparison:
-        return Comparison(self.choice.chooser, self.nearest, partial(getattr, self, "name_texts"))
+        return Comparison(self.choice.chooser, self.drawn, partial(getattr, self, "name_texts"))
 
     @cached_property
     def evidence(self) -> Evidence | None:
         """What shows that the data has clusters, if anything does."""
         view = self.ranking[self.choice.rank - 1]["view"]
-        return evidence_in(self.task.views, view, self.choice.nearest, self.task.seed)
+        return evidence_in(self.task.views, view, self.drawn, self.task.seed)
 
     @property
     def _is_moved(self) -> np.ndarray:

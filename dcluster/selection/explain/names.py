@@ -12,7 +12,7 @@ from dcluster.selection.answers.answers import Groups
 
 LONGEST_NAME = 200
 
-_QUOTED = 40  # characters of a name in a sentence
+_QUOTED = 50  # characters of a name in a sentence
 
 
 class Name(NamedTuple):

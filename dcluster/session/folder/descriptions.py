@@ -26,7 +26,7 @@ def description_tables(result: Result) -> dict[str, pa.Table]:
     )
     traits = [card.traits[j]._asdict() | {"cluster": card.cluster} for card in cards for j in kept]
     rows = np.union1d(result.fitted.pool.compared_rows, result.violated[0].ravel()[:_MOST_ENDS])
-    view, (places, method) = sketch_of(result.choice, result.nearest, rows)
+    view, (places, method) = sketch_of(result.choice, result.drawn, rows)
     others = np.array([each.labels[rows] for each in result.comparison.alternatives]).reshape(-1, len(rows))
     drawn = [
         records.numbers[rows],
