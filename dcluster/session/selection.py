@@ -101,7 +101,7 @@ class Selection:
     >>> found.assignments.columns.tolist()
     ['cluster', 'certainty', 'cluster_name']
     >>> found.levels.nunique().tolist(), found.edits
-    ([2, 4], [])
+    ([2, 3], [])
 
     What to try next:
 

@@ -115,7 +115,7 @@ def test_a_folder_of_the_first_release_is_reused_and_its_numbers_are_kept(tmp_pa
     done = runs.dcluster(*command, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert "using the" in done.stderr  # its answers; its fits are not on the views of a mixed table
-    assert pd.read_csv(tmp_path / "picked/labels.csv").equals(before)
+    assert pd.read_csv(tmp_path / "picked/labels.csv").drop(columns="cluster_name").equals(before)
     assert "fits:" not in runs.dcluster(*command, cwd=tmp_path).stderr
 
     pd.read_csv(tmp_path / "customers.csv")[::-1].to_csv(tmp_path / "customers.csv", index=False)

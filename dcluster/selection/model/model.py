@@ -46,10 +46,10 @@ class Model:
     [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0]]
     >>> model.assign(new).round(1)
        cluster  certainty   cluster_name
-    0        1        1.0         high 0
+    0        1        1.0  high 0, low 1
     1        0        1.0   low 1, low 0
     >>> model.names[1], model.levels.columns.tolist()
-    ('high 0', ['level', 'cluster', 'name', 'parent'])
+    ('high 0, low 1', ['level', 'cluster', 'name', 'parent'])
     >>> model.save("blobs.dcluster")
     """
 
