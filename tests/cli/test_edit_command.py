@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score as ari
 
@@ -64,6 +65,7 @@ def test_the_folder_remembers_its_data_and_options_and_every_file_follows(run, m
     assert "3. Moved 1 row" in run("edit", "moved/out", "--data", "elsewhere.csv")[1]
 
 
+@pytest.mark.slow
 def test_edits_outlast_select_and_tell_nothing_of_a_column_that_is_dropped_later(run):
     TABLE.to_csv("data.csv", index=False)
     run(*SELECT, "--weight", "secret=9")

@@ -42,6 +42,7 @@ def test_themes_and_topics_are_both_levels_whichever_is_the_result(n_clusters):
         assert not level or (assigned[name].map(own.parent) == assigned[f"level_{level - 1}"]).all()
 
 
+@pytest.mark.slow
 def test_names_given_at_two_levels_are_both_kept(tmp_path):
     session = dcluster.Session(TABLE, candidates={"topics": TOPICS}, default_pool=False, out=tmp_path)
     session.rename(session.result().labels[0], "topic")

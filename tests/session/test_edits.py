@@ -192,6 +192,7 @@ def test_a_split_finds_the_groups_within_and_new_rows_follow_every_edit(tmp_path
 @pytest.mark.parametrize(
     "options", [{"metric": "precomputed"}, {"metric": "manhattan"}, {"weights": {"y": 2}}]
 )
+@pytest.mark.slow
 def test_a_split_compares_rows_as_the_session_does(options):
     session = small.Session(
         cdist(X, X) if "precomputed" in options.values() else TABLE, n_clusters=4, **options
@@ -268,6 +269,7 @@ def test_one_moved_row_takes_neither_its_copies_nor_the_levels_along():
     assert found.levels[others].equals(before.levels[others])
 
 
+@pytest.mark.slow
 def test_a_taken_alternative_outlasts_other_options_which_are_said_to_yield(tmp_path):
     session = small.Session(TABLE, out=tmp_path)
     session.take(len(session.result().ranking))
@@ -318,6 +320,7 @@ def renamed():
 
 
 @pytest.mark.parametrize("has_ids", [False, True])
+@pytest.mark.slow
 def test_edits_follow_their_rows_when_the_data_changes(tmp_path, has_ids):
     table = TABLE.assign(secret=np.where(FINE == 4, 9, 0)).set_axis([f"p{i}" for i in range(200)])
     options = {"out": tmp_path, "n_clusters": 4, "by_index": has_ids}
@@ -354,6 +357,7 @@ def test_edits_of_two_sessions_in_one_folder_do_not_overwrite_each_other(tmp_pat
         small.Session(TABLE, out=tmp_path)
 
 
+@pytest.mark.slow
 def test_on_sampled_data_no_other_row_moves_and_edits_outlast_a_new_sample(tmp_path, monkeypatch):
     monkeypatch.setattr(sample, "SAMPLED_ABOVE", 1000)
     monkeypatch.setattr(sample, "RANDOM_ROWS", 300)
