@@ -66,11 +66,9 @@ class Pictures:
         self._sketch: Sketch | None = None
 
     def of(self, result: Result, version: str) -> Picture:
-        self._count, self._sketch, rows = (
-            self._count + 1,
-            self._redrawn(result),
-            result.fitted.pool.compared_rows,
-        )
+        self._count, self._sketch = self._count + 1, self._redrawn(result)
+        rows = result.fitted.pool.compared_rows
+        _ = result.sample_cards  # now, or the next question would wait for them to choose its columns
         return Picture(
             number=self._count, version=version, result=result, rows=rows, places=self._sketch.places
         )
