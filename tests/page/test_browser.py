@@ -298,6 +298,8 @@ def test_no_question_is_answered_unseen_and_many_tabs_stay_in_step(tmp_path):
         )
         page.type("")
         assert page.texts("#history b") == ["Same", "Different", "Same"]
+        assert page.text("#prompt") == "Which group is this row in?"  # that key answers nothing, so it works
+        page.type("m")
 
         page.until(lambda: page.text("#trend"))
         find(page, "#history button").click()

@@ -30,7 +30,7 @@ const cards = new Cards({
 const isBusy = () => document.body.ariaBusy === "true";
 let queue = Promise.resolve(), waiting = 0;
 
-/** Requests that give a new question go one at a time. Meanwhile no key or button of the old question works. */
+/** Requests that give a new question go one at a time. Meanwhile the old question cannot be answered. */
 function change(name, body, { keepsReview = false } = {}) {
   document.body.ariaBusy = ++waiting > 0;
   const done = queue.then(async () => {
@@ -156,10 +156,9 @@ function endSearch() {
 }
 
 function setMode(mode) {
-  if (isBusy()) return;
   state.mode = mode;
   history.replaceState(null, "", mode === "rows" ? "#rows" : location.pathname);
-  send("question");
+  change("question").catch((error) => notify(error.message));
 }
 
 function finish() {
@@ -212,10 +211,10 @@ document.onkeydown = (event) => {
   if (state.isOver || event.repeat || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
   if (event.key === "Escape" && (event.target === byId("search") || (state.found && !state.review))) return endSearch();
   const general = { m: () => setMode(state.mode === "rows" ? "pairs" : "rows"), "/": () => byId("search").focus() };
-  const action = state.keys.get(event.key.toLowerCase()) ?? general[event.key.toLowerCase()];
+  const key = event.key.toLowerCase(), action = state.keys.get(key) ?? general[key];
   if (action && !isTyping) {
     event.preventDefault();
-    if (!isBusy() || event.key === "/") action();
+    if (!isBusy() || key in general || key === "escape") action();
   }
 };
 byId("replies").addEventListener("click", (event) => isBusy() && event.stopPropagation(), true);
