@@ -44,7 +44,8 @@ function change(name, body, { keepsReview = false } = {}) {
   return done;
 }
 
-const send = (...request) => isBusy() || change(...request).catch((error) => notify(error.message));
+const tryChange = (...request) => change(...request).catch((error) => notify(error.message));
+const send = (...request) => isBusy() || tryChange(...request);
 const isCurrent = () => state.picture?.version === state.asking?.version;
 
 function showAsking() {
@@ -158,7 +159,7 @@ function endSearch() {
 function setMode(mode) {
   state.mode = mode;
   history.replaceState(null, "", mode === "rows" ? "#rows" : location.pathname);
-  change("question").catch((error) => notify(error.message));
+  tryChange("question");
 }
 
 function finish() {
@@ -229,4 +230,4 @@ byId("alternatives").ontoggle = showAlternatives;
 byId("afresh").onclick = () => send("edit", { action: "afresh" });
 byId("notice").onclick = () => notify("");
 byId("finish").onclick = finish;
-change("question").catch((error) => notify(error.message)).then(follow);
+tryChange("question").then(follow);
