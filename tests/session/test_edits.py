@@ -345,6 +345,36 @@ def test_edits_follow_their_rows_when_the_data_changes(tmp_path, has_ids):
     assert_array_equal(small.select(table[:180], **options).labels == b, before.labels == b)
 
 
+@pytest.mark.filterwarnings("ignore:The data no longer has")
+@pytest.mark.parametrize("then", ["merge", pytest.param("afresh", marks=pytest.mark.slow)])
+def test_edits_return_with_their_rows_also_after_other_edits(tmp_path, then):
+    table = TABLE.set_axis([f"p{i}" for i in range(200)])
+    options = {"out": tmp_path, "n_clusters": 4, "by_index": True}
+    session = small.Session(table, **options)
+    labels, row = session.result().labels, rows_of(0)[0]
+    b, c, away = (labels[rows_of(group)[0]] for group in (2, 3, 4))
+    session.rename(away, "away")
+    session.move(table.index[row], b)
+
+    session = small.Session(table[(labels != away) & (np.arange(200) != row)], **options)
+    session.merge([c, b])
+    session.rename(c, "both")
+    if then == "afresh":
+        session.choose_afresh()
+
+    for _ in range(2):
+        session = small.Session(table, **options)
+        found = session.result()
+        if then == "afresh":
+            assert found.labels[row] not in found.labels[FINE > 1]
+            assert "away" not in found.names.values()
+        else:
+            names = np.array([found.names[cluster] for cluster in found.labels])
+            assert_array_equal(names == "away", labels == away)
+            assert_array_equal(names == "both", np.isin(labels, [b, c]) | (np.arange(200) == row))
+        session.rename(found.labels[rows_of(0)[1]], f"home {len(found.edits)}")
+
+
 def test_edits_of_two_sessions_in_one_folder_do_not_overwrite_each_other(tmp_path):
     first, second = (small.Session(TABLE, out=tmp_path) for _ in range(2))
     first.rename(0, "first")

@@ -35,6 +35,7 @@ class Clusters:
         overruled: The pairs of rows whose constraint an edit broke. A row twice stands for its group.
         coarser: The levels above, the nearest first, if they are remembered. `finer` are those below.
         pick: The rank of the alternative that was taken, while the answers are the same.
+        n_replaced: How often another clustering has taken the place of all edits so far.
     """
 
     homes: np.ndarray
@@ -49,6 +50,7 @@ class Clusters:
     coarser: tuple[Level, ...] = ()
     finer: tuple[Level, ...] = ()
     pick: int | None = None
+    n_replaced: int = 0
 
     @classmethod
     def of(cls, choice: Choice, basis: str = "") -> Self:

@@ -73,7 +73,13 @@ def replaced(clusters: Clusters, homes: np.ndarray, pick: int | None, *, follows
     held = frozenset(np.unique(homes).tolist() if pick else ())
     names = clusters.names_for(homes) if follows else {}
     return Clusters(
-        homes=homes, chosen=clusters.chosen, basis=clusters.basis, names=names, held=held, pick=pick
+        homes=homes,
+        chosen=clusters.chosen,
+        basis=clusters.basis,
+        names=names,
+        held=held,
+        pick=pick,
+        n_replaced=clusters.n_replaced + 1,
     )
 
 

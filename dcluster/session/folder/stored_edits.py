@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from pydantic import BaseModel
 from dcluster.errors import RunError
 from dcluster.hashing import digest
 from dcluster.selection.clusters.clusters import Clusters, Edit, Level
+from dcluster.selection.clusters.returning import carried
 from dcluster.selection.explain.names import Name, quoted
 from dcluster.selection.task import Task
 from dcluster.session.folder.earlier import by_model
@@ -44,6 +46,7 @@ class _State(BaseModel):
     coarser: list[Mapping[int, Name]]
     finer: list[Mapping[int, Name]]
     pick: int | None
+    n_replaced: int
 
 
 class _Header(BaseModel):
@@ -79,12 +82,13 @@ class StoredEdits:
                 )
             header, (before, after) = found
             edits.append(Edit(self._without_dropped(header), header.count, before, after))
+        edits = [*accumulate(edits, carried)]
         if found := self._read(_SHOWN):
             last, (shown,) = found
             shown = self._completed(shown if last.count == len(edits) else replace(shown, basis=""), shown)
         if edits:
-            edits[-1] = edits[-1]._replace(after=self._completed(after, shown))
-            _warn_of_lost(header.states[-1], edits[-1].after)
+            edits[-1] = edits[-1]._replace(after=self._completed(edits[-1].after, shown))
+            _warn_of_lost(edits[-1].after, len(header.states[-1].moved) - len(after.moved))
         return (*edits,), shown if shown and shown.numbers else None
 
     def add(self, edit: Edit) -> None:
@@ -147,6 +151,7 @@ class StoredEdits:
                 coarser=[level.names for level in each.coarser],
                 finer=[level.names for level in each.finer],
                 pick=each.pick,
+                n_replaced=each.n_replaced,
             )
             for each in states
         ]
@@ -194,6 +199,7 @@ class StoredEdits:
                 coarser=tuple(Level(next(arrays), names) for names in each.coarser),
                 finer=tuple(Level(next(arrays), names) for names in each.finer),
                 pick=each.pick,
+                n_replaced=each.n_replaced,
             )
             for each in header.states
         ]
@@ -226,15 +232,14 @@ class StoredEdits:
         return text
 
 
-def _warn_of_lost(stored: _State, found: Clusters) -> None:
+def _warn_of_lost(found: Clusters, rows: int) -> None:
     clusters = len(found.held.union(found.given).difference(found.numbers))
-    rows = len(stored.moved) - len(found.moved)
     if lost := [f"the rows of {clusters:,} of the edited clusters"] * bool(clusters) + [
         f"{rows:,} of the moved rows"
     ] * bool(rows):
         warn(
             f"The data no longer has {' and '.join(lost)}, or has them with other values and no id. "
-            "Those edits count again if the rows come back before the next edit."
+            "Those edits count again if the rows come back."
         )
 
 
