@@ -30,7 +30,8 @@ def _with_cluster(state: Clusters, earlier: Clusters, cluster: int) -> Clusters:
     """It has its number and its name again, unless another cluster has got them since."""
     rows, taken = earlier.homes == cluster, state.held.union(state.numbers, state.names)
     number, name = max(taken) + 1 if cluster in taken else cluster, earlier.given.get(cluster)
-    if name and folded(name.text) in {folded(each.text) for each in state.given.values()}:
+    in_use = {folded(each.text) for other, each in state.given.items() if other in state.numbers}
+    if name and folded(name.text) in in_use:
         name = None
     return replace(
         state,
