@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from dcluster.selection.kinds import grids
+from dcluster.selection.kinds import grids, vector_grid
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +75,7 @@ VECTORS = Kind(
     main_view="principal",
     core_view="embedded",
     learning_views=("smoothed", "embedded"),
-    grid=grids.for_vectors,
+    grid=vector_grid.for_vectors,
     rating="modularity",
     # Ratings lie close together here. A sharper prior helps on embeddings of many classes, with few pairs.
     prior_scale=0.08,

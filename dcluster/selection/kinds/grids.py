@@ -9,14 +9,11 @@ FEW = (2, 3, 4, 5, 6, 7, 8, 10)
 MANY = (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20, 25, 30, 40)
 BETWEEN = (11, 13, 14, 16, 17, 18, 22, 27, 35, 45, 50)  # shapes are often many, and clear enough to count
 HUNDREDS = (60, 72, 86, 104, 125, 150, 180, 215, 260, 310, 370, 450)
-SCALES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, *HUNDREDS)
-_FINER_SCALES = (9, 11, 13, 15, 16, 18, 19, 21, 22, 25, 27, 32, 38, 46, 55)  # for trees, whose cuts are free
-RESOLUTIONS = (0.05, 0.1, 0.2, 0.35, 0.6, 1.0, 1.6, 2.5, 4.0, 6.5, 10.0, 16.0, 25.0, 40.0)
 # So few columns are often coordinates. Their own pool helps on shapes of many thousands of rows.
 SPATIAL_FEATURES = 3
 
 # The most rows that an algorithm is fitted on. The others are placed as new rows.
-_DENSE_ROWS, _TABLE_ROWS, _GRAPH_ROWS = 2_000, 5_000, 10_000
+DENSE_ROWS, TABLE_ROWS, GRAPH_ROWS = 2_000, 5_000, 10_000
 
 Line = tuple[str, int, dict[str, Any]]
 """An algorithm, the most rows to fit it on, and its parameters. A tuple or a list of values is an axis."""
@@ -50,105 +47,86 @@ def for_distances(problem: Problem) -> Grid:
     return {"coordinates": [*_everywhere(problem.n_features), *more, *_hundreds()]}
 
 
-def for_vectors(problem: Problem) -> Grid:
-    levels = {"n_clusters": SCALES} if problem.has_count else {"resolution": RESOLUTIONS}
-    starts = 5 if problem.has_count else 1
-    return {
-        "principal": [
-            ("leiden", _GRAPH_ROWS, levels),
-            ("kmeans", _TABLE_ROWS, {"n_clusters": SCALES[:-9], "n_init": starts}),
-        ],
-        "smoothed": [
-            ("kmeans", _TABLE_ROWS, {"n_clusters": SCALES, "n_init": starts}),
-            ("ward", 2 * _DENSE_ROWS, {"n_clusters": (*SCALES, *_FINER_SCALES)}),
-        ],
-        "embedded": [
-            ("kmeans", _GRAPH_ROWS, {"n_clusters": SCALES, "n_init": 2 * starts}),
-            ("ward", 2 * _DENSE_ROWS, {"n_clusters": (*SCALES, *_FINER_SCALES)}),
-        ],
-    }
-
-
 def for_mixed(problem: Problem) -> Grid:
     """With weights there are no mixtures and no k-prototypes, which rescale the columns themselves."""
     blocks, n_features = problem.blocks, problem.n_features
     n_numbers = sum(block.width for block in blocks if block.kind != "nominal")
     is_weighted = any(block.weight != 1 for block in blocks)
     basic: list[Line] = [
-        ("kmeans", _TABLE_ROWS, {"n_clusters": MANY, "n_init": 2}),
-        ("ward", _DENSE_ROWS, {"n_clusters": (*MANY, *BETWEEN[:6])}),
-        ("spectral", _TABLE_ROWS, {"n_clusters": MANY[:-3], "n_init": 1}),
+        ("kmeans", TABLE_ROWS, {"n_clusters": MANY, "n_init": 2}),
+        ("ward", DENSE_ROWS, {"n_clusters": (*MANY, *BETWEEN[:6])}),
+        ("spectral", TABLE_ROWS, {"n_clusters": MANY[:-3], "n_init": 1}),
     ]
     lines = {"balanced": [*basic, *_hundreds()], "ranked": [*basic]}
-    lines["balanced"] += [("genie", _TABLE_ROWS, {"n_clusters": MANY})]
+    lines["balanced"] += [("genie", TABLE_ROWS, {"n_clusters": MANY})]
     if not is_weighted:
         lines["balanced"] += [
-            ("kprototypes", _TABLE_ROWS, {"n_clusters": FEW, "gamma": 2.0, "n_init": 2}),
-            ("latent-class", _TABLE_ROWS, {"n_clusters": MANY, "n_init": 2}),
+            ("kprototypes", TABLE_ROWS, {"n_clusters": FEW, "gamma": 2.0, "n_init": 2}),
+            ("latent-class", TABLE_ROWS, {"n_clusters": MANY, "n_init": 2}),
         ]
         if n_features <= 200:
             for view in lines:
-                lines[view] += [("em", _TABLE_ROWS, {"n_clusters": MANY, "covariance_type": "tied"})]
+                lines[view] += [("em", TABLE_ROWS, {"n_clusters": MANY, "covariance_type": "tied"})]
     if 0 < n_numbers < n_features:
         lines["categories"] = [*basic]
-        lines["numbers"] = [*basic, ("genie", _TABLE_ROWS, {"n_clusters": MANY})]
+        lines["numbers"] = [*basic, ("genie", TABLE_ROWS, {"n_clusters": MANY})]
         if not is_weighted and n_numbers <= 200:
-            lines["numbers"] += [("em", _TABLE_ROWS, {"n_clusters": FEW, "covariance_type": "tied"})]
+            lines["numbers"] += [("em", TABLE_ROWS, {"n_clusters": FEW, "covariance_type": "tied"})]
     return lines
 
 
 def _hundreds() -> Iterator[Line]:
-    yield "ward", _DENSE_ROWS, {"n_clusters": HUNDREDS}
+    yield "ward", DENSE_ROWS, {"n_clusters": HUNDREDS}
 
 
 def _everywhere(n_features: int) -> Iterator[Line]:
     spatial = n_features <= SPATIAL_FEATURES
-    graph_rows = _GRAPH_ROWS if spatial else _TABLE_ROWS
-    yield "kmeans", _TABLE_ROWS, {"n_clusters": MANY, "n_init": 2}
-    yield "em", _TABLE_ROWS, {"n_clusters": FEW, "covariance_type": "diag"}
+    graph_rows = GRAPH_ROWS if spatial else TABLE_ROWS
+    yield "kmeans", TABLE_ROWS, {"n_clusters": MANY, "n_init": 2}
+    yield "em", TABLE_ROWS, {"n_clusters": FEW, "covariance_type": "diag"}
     if n_features <= 200:
-        yield "em", _TABLE_ROWS, {"n_clusters": FEW, "covariance_type": "tied"}
+        yield "em", TABLE_ROWS, {"n_clusters": FEW, "covariance_type": "tied"}
     if n_features <= 40:
-        yield "em", _TABLE_ROWS, {"n_clusters": MANY[:-3] if spatial else FEW, "covariance_type": "full"}
+        yield "em", TABLE_ROWS, {"n_clusters": MANY[:-3] if spatial else FEW, "covariance_type": "full"}
     yield "spectral", graph_rows, {"n_clusters": MANY[:-3], "n_init": 1}
     yield "genie", graph_rows, {"n_clusters": MANY}
     yield "chameleon2", graph_rows, {"n_clusters": MANY}
-    yield "ward", _DENSE_ROWS, {"n_clusters": MANY}
-    yield "average", _DENSE_ROWS, {"n_clusters": MANY}
+    yield "ward", DENSE_ROWS, {"n_clusters": MANY}
+    yield "average", DENSE_ROWS, {"n_clusters": MANY}
 
 
 def _costly() -> Iterator[Line]:
-    yield "spectral", _DENSE_ROWS, {"n_clusters": FEW, "affinity": "rbf", "n_landmarks": 700, "n_init": 1}
-    yield "chameleon", _DENSE_ROWS, {"n_clusters": FEW}
-    yield "chameleon-mo", _DENSE_ROWS, {"n_clusters": FEW}
-    yield "cluto-graph", _DENSE_ROWS, {"n_clusters": [2, 3, 5]}
-    yield "cure", _DENSE_ROWS, {"n_clusters": [2, 3, 5], "sample_size": 400}
-    yield "mock", _DENSE_ROWS, {"n_clusters": FEW, "delta": "auto", "generations": 100, "n_controls": 1}
+    yield "spectral", DENSE_ROWS, {"n_clusters": FEW, "affinity": "rbf", "n_landmarks": 700, "n_init": 1}
+    yield "chameleon", DENSE_ROWS, {"n_clusters": FEW}
+    yield "chameleon-mo", DENSE_ROWS, {"n_clusters": FEW}
+    yield "cluto-graph", DENSE_ROWS, {"n_clusters": [2, 3, 5]}
+    yield "cure", DENSE_ROWS, {"n_clusters": [2, 3, 5], "sample_size": 400}
+    yield "mock", DENSE_ROWS, {"n_clusters": FEW, "delta": "auto", "generations": 100, "n_controls": 1}
 
 
 def _other_families() -> Iterator[Line]:
     yield from _costly()
-    yield "single", _TABLE_ROWS, {"n_clusters": FEW}
-    yield "complete", _DENSE_ROWS, {"n_clusters": FEW}
-    yield "hdbscan", _DENSE_ROWS, {"min_cluster_size": 15}
-    yield "dbscan", _DENSE_ROWS, {"eps_quantile": [0.5, 0.8]}
+    yield "single", TABLE_ROWS, {"n_clusters": FEW}
+    yield "complete", DENSE_ROWS, {"n_clusters": FEW}
+    yield "hdbscan", DENSE_ROWS, {"min_cluster_size": 15}
+    yield "dbscan", DENSE_ROWS, {"eps_quantile": [0.5, 0.8]}
 
 
 def _in_own_units() -> Iterator[Line]:
-    yield "kmeans", _TABLE_ROWS, {"n_clusters": FEW, "n_init": 2}
-    yield "spectral", _TABLE_ROWS, {"n_clusters": FEW, "n_init": 1}
-    yield "genie", _TABLE_ROWS, {"n_clusters": FEW}
+    yield "kmeans", TABLE_ROWS, {"n_clusters": FEW, "n_init": 2}
+    yield "spectral", TABLE_ROWS, {"n_clusters": FEW, "n_init": 1}
+    yield "genie", TABLE_ROWS, {"n_clusters": FEW}
 
 
 def _shapes() -> Iterator[Line]:
     yield from _costly()
-    yield "kmeans", _TABLE_ROWS, {"n_clusters": BETWEEN, "n_init": 2}
-    yield "ward", _DENSE_ROWS, {"n_clusters": BETWEEN}
-    yield "genie", _GRAPH_ROWS, {"n_clusters": BETWEEN}
-    yield "chameleon2", _GRAPH_ROWS, {"n_clusters": BETWEEN}
-    yield "chameleon2", _GRAPH_ROWS, {"n_clusters": MANY, "n_neighbors": [6, 30]}
-    yield "chameleon2", _GRAPH_ROWS, {"n_clusters": MANY, "noise": "dbscan"}
-    yield "genie", _GRAPH_ROWS, {"n_clusters": MANY, "gini_threshold": [0.1, 0.5, 0.7]}
-    yield "single", _GRAPH_ROWS, {"n_clusters": MANY}
-    yield "hdbscan", _TABLE_ROWS, {"min_cluster_size": [10, 40]}
-    yield "dbscan", _GRAPH_ROWS, {"eps_quantile": [0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99]}
+    yield "kmeans", TABLE_ROWS, {"n_clusters": BETWEEN, "n_init": 2}
+    yield "ward", DENSE_ROWS, {"n_clusters": BETWEEN}
+    yield "genie", GRAPH_ROWS, {"n_clusters": BETWEEN}
+    yield "chameleon2", GRAPH_ROWS, {"n_clusters": BETWEEN}
+    yield "chameleon2", GRAPH_ROWS, {"n_clusters": MANY, "n_neighbors": [6, 30]}
+    yield "chameleon2", GRAPH_ROWS, {"n_clusters": MANY, "noise": "dbscan"}
+    yield "genie", GRAPH_ROWS, {"n_clusters": MANY, "gini_threshold": [0.1, 0.5, 0.7]}
+    yield "single", GRAPH_ROWS, {"n_clusters": MANY}
+    yield "hdbscan", TABLE_ROWS, {"min_cluster_size": [10, 40]}
+    yield "dbscan", GRAPH_ROWS, {"eps_quantile": [0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.99]}
