@@ -44,8 +44,3 @@ def row_hashes(X: np.ndarray) -> np.ndarray:
         return pd.util.hash_array(bits.ravel()).reshape(bits.shape).sum(axis=1)
 
     return np.concatenate(map_threads(of_block, spans(len(X), 2**16 // X.shape[1] + 1)))
-
-
-def spaced_rows(X: np.ndarray, count: int) -> np.ndarray:
-    """That many of the rows, as if at random, whatever their order. They repeat only if there are too few."""
-    return X[np.argsort(row_hashes(X))[np.arange(count) * len(X) // count]]

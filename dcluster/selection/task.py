@@ -13,7 +13,6 @@ from dcluster.algorithms.common.validation import check_count
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.errors import InputError, RunError
 from dcluster.hashing import derive_seed, digest
-from dcluster.parallel import one_native_thread
 from dcluster.preprocess import Dataset, Encoder
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.preprocess.columns.fitting import fit_matrix
@@ -29,8 +28,7 @@ from dcluster.selection.pool.candidates import candidate_fits, given_fit, is_giv
 from dcluster.selection.pool.estimators import estimator_fit, rows_of
 from dcluster.selection.pool.fits import Fit, Outcome, compact
 from dcluster.selection.pool.own import OwnCandidates, checked_labeling, why_absent
-from dcluster.selection.pool.pool import Pool, RatedFits
-from dcluster.selection.pool.rating import rate
+from dcluster.selection.pool.pool import Pool, RatedFits, ratings
 from dcluster.selection.questions import Questions
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.views import Views
@@ -168,10 +166,9 @@ class Task:
             )
             raise RunError(f"No clustering could be chosen. {reasons}")
         fits, labels = [fit for fit, _ in done], np.array([outcome.labels for _, outcome in done])
-        with one_native_thread():
-            rated = RatedFits(fits, labels, rate(views, fits, labels, self.seed))
+        rated = RatedFits(fits, labels, ratings(views, fits, labels, self.seed))
         try:
-            pool = Pool.of(rated.eligible(self.limits), views)
+            pool = Pool.of(rated.eligible(self.limits, views.order), views)
         except RunError as error:
             raise RunError(" ".join([str(error), *why_absent(planned, outcomes, [])])) from None
         for reason in why_absent(planned, outcomes, pool.fits):

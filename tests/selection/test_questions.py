@@ -130,7 +130,7 @@ def test_the_number_of_clusters_outranks_the_named_groups(n_clusters):
 
 
 def test_a_misplaced_row_is_listed_and_comes_again_once():
-    session, stray = small.Session(X), 100
+    session, stray = small.Session(X), 99
     for row in range(40):
         session.place(row, Y[row])
     session.place(stray, wrong := (Y[stray] + 1) % 3)

@@ -4,6 +4,8 @@ import numpy as np
 
 from dcluster.jit import kernel
 
+_TIE = 1 + 1e-9  # Distances within this ratio are equal, so that a column's unit breaks no tie.
+
 
 @kernel()
 def search(rows: np.ndarray, donors: np.ndarray, count: int) -> np.ndarray:
@@ -19,9 +21,10 @@ def search(rows: np.ndarray, donors: np.ndarray, count: int) -> np.ndarray:
                 for donor in range(len(squares)):
                     squares[donor] += (value - others[donor]) ** 2
         for donor in range(len(squares)):
-            if squares[donor] < least[-1]:
+            square = squares[donor] * _TIE
+            if square < least[-1]:
                 place = count - 1
-                while place and squares[donor] < least[place - 1]:
+                while place and square < least[place - 1]:
                     least[place], nearest[place] = least[place - 1], nearest[place - 1]
                     place -= 1
                 least[place], nearest[place] = squares[donor], donor
@@ -42,6 +45,6 @@ def _medoid(row: np.ndarray, donors: np.ndarray, among: np.ndarray) -> int:
                 if np.isnan(row[j]):
                     square += (donors[j, among[a]] - donors[j, b]) ** 2
             total += np.sqrt(square)
-        if total < least * (1 - 1e-9):  # Of two that are as typical, the nearer one stays.
+        if total < least / _TIE:  # Of two that are as typical, the nearer one stays.
             best, least = a, total
     return best

@@ -11,13 +11,14 @@ from typing import Self
 import numpy as np
 
 from dcluster.parallel import map_threads, one_native_thread, spans
-from dcluster.preprocess.checksums import spaced_rows
 from dcluster.preprocess.columns.blocks import Blocks, located
+from dcluster.preprocess.ordering import drawn_rows
 
 N_DRAWS = 8
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_VALUES = 2000, 100, 2**18
 _BLOCK_ROWS = 1024
+_DECIMALS = 9  # of a squared distance, so that rounding errors break no tie
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,12 @@ class Donors:
 
     @classmethod
     def of(cls, X: np.ndarray, blocks: Blocks, usual: np.ndarray) -> Self:
-        """From a matrix with NaN for gaps. The order of its rows does not matter.
+        """From a matrix with NaN for gaps. Neither its rows' order nor its units matter.
 
         `usual` has each feature's median or mean.
         """
         count = min(len(X), int(np.clip(_MOST_VALUES // X.shape[1], _FEWEST_ROWS, _MOST_ROWS)))
-        rows = spaced_rows(X, count)
+        rows = drawn_rows(X, count)
         is_gap = np.isnan(rows)
         centred = np.where(is_gap, 0, rows - usual)
         variances = (centred**2).sum(axis=0) / np.maximum((~is_gap).sum(axis=0), 1)
@@ -87,6 +88,7 @@ def _complete(rows: np.ndarray, scaled: np.ndarray, variances: np.ndarray) -> No
     is_gap = np.isnan(rows)
     with one_native_thread():
         costs = 1.0 * ~is_gap @ (scaled**2 + is_gap * variances).T - 2 * scaled @ scaled.T
+    costs = costs.round(_DECIMALS)
     patterns, of_feature = np.unique(is_gap, axis=1, return_inverse=True)
     for number, lacks in enumerate(patterns.T):
         if lacks.any() and not lacks.all():

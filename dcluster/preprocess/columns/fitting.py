@@ -26,6 +26,7 @@ from dcluster.preprocess.columns.doubts import are_codes, is_named_as_target, no
 from dcluster.preprocess.columns.encoder import Encoder, with_gaps
 from dcluster.preprocess.columns.texts import fit_text
 from dcluster.preprocess.columns.vectors import fit_vectors, gap_rows
+from dcluster.preprocess.ordering import drawn_rows
 
 _HEAD_ROWS = 100
 _MEDIAN_VALUES = 2**22  # A matrix with more has its medians taken from a sample.
@@ -74,9 +75,7 @@ def fit_matrix(X: np.ndarray, names: Sequence[str], missing: Missing | None, *, 
 
     Without a `missing`, no number is a code for a gap.
     """
-    sample = X
-    if X.size > _MEDIAN_VALUES and len(X) > _MEDIAN_ROWS:
-        sample = X[np.sort(np.random.default_rng(0).choice(len(X), _MEDIAN_ROWS, replace=False))]
+    sample = drawn_rows(X, _MEDIAN_ROWS) if X.size > _MEDIAN_VALUES and len(X) > _MEDIAN_ROWS else X
     medians, lows, highs = np.median(sample, axis=0), X.min(axis=0), X.max(axis=0)
     columns: list[Column] = [*map(Numeric, names, medians.tolist())]
     notes = []

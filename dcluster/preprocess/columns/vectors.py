@@ -109,14 +109,15 @@ def fit_sparse(name: str, rows: "csr_array", missing: np.ndarray, *, unit: bool)
     if not rows.nnz:
         return left_out(name, "holds only zeros")
     scaled = _at_unit_length(rows) if unit else rows
-    svd = Svd.fit(scaled, MOST_COMPONENTS)
+    hashes = _row_hashes(rows)
+    svd = Svd.fit(scaled[hashes.argsort()], MOST_COMPONENTS)  # a randomized SVD depends on the rows' order
     values = svd.transform(scaled)
     values[missing] = np.nan
     column = SparseVector(name, present_means(values), rows.shape[1], unit, svd)
     text = f"reduced the {rows.shape[1]:,} sparse columns of {name!r} to {svd.width} by truncated SVD"
     text += ", with each row at length 1" * unit
     text += f"; only the {MOST_COLUMNS:,} commonest columns count" * (len(svd.columns) == MOST_COLUMNS)
-    return Fitted(column, values, [Note(text, Action.ENCODED)], cells=_row_hashes(rows))
+    return Fitted(column, values, [Note(text, Action.ENCODED)], cells=hashes)
 
 
 def gap_rows(values: np.ndarray) -> np.ndarray:

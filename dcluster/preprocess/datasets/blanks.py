@@ -6,9 +6,9 @@ import numpy as np
 
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.hashing import array_digest, digest
-from dcluster.preprocess.checksums import spaced_rows
 from dcluster.preprocess.columns.encoder import Encoder
 from dcluster.preprocess.datasets.dataset import Dataset
+from dcluster.preprocess.ordering import drawn_rows
 
 
 def spread_blanks(dataset: Dataset) -> tuple[Dataset, np.ndarray]:
@@ -22,7 +22,7 @@ def spread_blanks(dataset: Dataset) -> tuple[Dataset, np.ndarray]:
     if not 0 < len(blank) < len(dataset.X):
         return dataset, blank
     X = dataset.X.copy()
-    X[blank] = spaced_rows(np.delete(X, blank, axis=0), len(blank))
+    X[blank] = drawn_rows(np.delete(X, blank, axis=0), len(blank))
     return replace(dataset, X=X, data_hash=digest(dataset.data_hash, array_digest(X))), blank
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from dcluster.algorithms.spaces import Centring, Space
 from dcluster.data.tables.sampling import sample_rows
@@ -11,7 +12,7 @@ from dcluster.errors import RunError
 from dcluster.selection.choice.clustering import Absorption, Clustering, Isolation, Split
 from dcluster.selection.choice.ensemble import FittedRows
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool.pool import Pool
+from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 
 _AXIS_ROWS = 5000
 
@@ -39,11 +40,14 @@ def conform(
     """
     is_ordinary, before, labels = islands < 0, labels, labels.copy()
     sizes = np.bincount(labels[is_ordinary], minlength=labels.max() + 1)
-    dissolved = np.union1d(_surplus(sizes, limits, labels[protected]), labels[sizes[labels] == 0])
+    order = pool.views.order
+    surplus = _surplus(pd.unique(labels[order]), sizes, limits, labels[protected])
+    dissolved = np.union1d(surplus, labels[sizes[labels] == 0])
     if len(dissolved):
-        kept = np.flatnonzero(~np.isin(labels, dissolved))
-        firsts = kept[np.unique(labels[kept], return_index=True)[1]]
-        kept = np.union1d(np.intersect1d(kept, pool.compared_rows), firsts)
+        kept = order[~np.isin(labels[order], dissolved)]
+        kept = kept[
+            np.union1d(np.arange(len(kept))[:COMPARED_ROWS], np.unique(labels[kept], return_index=True)[1])
+        ]
         absorption = Absorption(dissolved, pool.views.geometry.view, pool.views.main[kept], labels[kept])
         absorption.apply(labels, FittedRows(pool, np.arange(pool.n_rows)))
         clustering = replace(clustering, absorption=absorption)
@@ -72,9 +76,12 @@ def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> 
         corrected = np.where(returning, placed, corrected)
 
 
-def _surplus(sizes: np.ndarray, limits: Limits, protected: np.ndarray) -> np.ndarray:
-    """The clusters that are too small or too many. Without a `min_size`, at least two stay."""
-    order = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+def _surplus(clusters: np.ndarray, sizes: np.ndarray, limits: Limits, protected: np.ndarray) -> np.ndarray:
+    """The clusters that are too small or too many. Without a `min_size`, at least two stay.
+
+    Of two that are equally large, the earlier in `clusters` stays.
+    """
+    order = clusters[np.argsort(-sizes[clusters], kind="stable")][: np.count_nonzero(sizes)]
     stays = sizes[order] >= limits.smallest(sizes)
     stays[0] = True
     if limits.min_size is None:
@@ -88,7 +95,8 @@ def _surplus(sizes: np.ndarray, limits: Limits, protected: np.ndarray) -> np.nda
 def _split_widest(clustering: Clustering, labels: np.ndarray, pool: Pool, limits: Limits) -> Clustering:
     """Cut the widest cluster across its longest axis. `labels` change in place."""
     X, least = pool.views.main, limits.min_size or 1
-    members = [np.flatnonzero(labels == cluster) for cluster in np.unique(labels)]
+    in_order = labels[pool.views.order]
+    members = [pool.views.order[in_order == cluster] for cluster in pd.unique(in_order)]
     if not (members := [rows for rows in members if len(rows) >= 2 * least]):
         raise RunError(
             f"No clustering was found with {limits.fewest + limits.for_islands:,} clusters of at least "

@@ -24,8 +24,9 @@ class SavedCandidates:
 
     Attributes:
         scalers: The transformer of each view that is used.
-        rows: The largest subset of the encoded rows that a fit saw. It holds the smaller ones.
-        samples: For each size of subset, the positions of its rows in `rows`.
+        rows: The encoded rows of all `samples`.
+        samples: The positions in `rows` of the compared rows, under `COMPARED_ROWS`, and of each subset that
+            a fit saw, under the key that its placer has.
         placers: How each candidate labels rows, by its position in the pool.
     """
 
@@ -40,18 +41,20 @@ class SavedCandidates:
     ) -> Self:
         """The `wanted` candidates, and the scalers of their views and of `views`. `rules` are by fit key."""
         placers = {i: _placer(pool, i, rules.get(pool.fits[i].key)) for i in sorted(wanted)}
-        sizes = {COMPARED_ROWS, *(each.sample for each in placers.values() if isinstance(each, ByNearest))}
-        held = sample_rows(pool.n_rows, max(sizes))
+        keys = sorted({each.sample for each in placers.values() if isinstance(each, ByNearest)})
+        samples = {key: pool.views.row_subset(-key) for key in keys}
+        samples[COMPARED_ROWS] = sample_rows(pool.n_rows, COMPARED_ROWS)
+        held = np.unique(np.concatenate([*samples.values()]))
         names = sorted({*views, *(each.view for each in placers.values())})
         return cls(
             {name: pool.views.scaler(name) for name in names},
             pool.views.X[held],
-            {size: held.searchsorted(sample_rows(pool.n_rows, size)) for size in sorted(sizes)},
+            {key: held.searchsorted(rows) for key, rows in samples.items()},
             placers,
         )
 
     def sampled(self, view: str, sample: int) -> np.ndarray:
-        """The rows of the subset of that size, in a view."""
+        """The rows of the subset with that key, in a view."""
         return self.scalers[view].transform(self.rows[self.samples[sample]])
 
     def search(self, view: str, sample: int) -> NearestRows:
@@ -101,10 +104,11 @@ def _placer(pool: Pool, candidate: int, rule: DecisionRule | None) -> Placer:
     fit, recipe = pool.fits[candidate], Recipe.of([pool.fits[candidate]])
     labels = pool.labels[candidate, pool.views.row_subset(recipe.subset)]
     if fit.method.has_rule:
-        X = recipe.rows(pool.views)
-        if rule := rule or rule_of(recipe.start(X).fit(X)):
+        rows = recipe.rows(pool.views)
+        if rule := rule or rule_of(recipe.start(rows).fit(rows)):
+            X = pool.views.fitted(fit.view, recipe.subset)
             clusters, first_rows = np.unique(labels, return_index=True)
             rule = rule.keep(rule.predict(X[first_rows]))
             if len(clusters) == pool.n_clusters[candidate] and np.array_equal(rule.predict(X), labels):
                 return ByRule(fit.view, rule)
-    return ByNearest(fit.view, recipe.subset or max(pool.n_rows, COMPARED_ROWS), labels)
+    return ByNearest(fit.view, -len(labels), labels)  # negative, to differ from the compared rows' key

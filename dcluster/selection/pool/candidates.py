@@ -10,7 +10,7 @@ import numpy as np
 from dcluster.algorithms.base import Algorithm
 from dcluster.algorithms.partitioners import why_missing
 from dcluster.algorithms.registry import resolve
-from dcluster.hashing import array_digest
+from dcluster.hashing import array_digest, digest
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.selection.kinds import KINDS
 from dcluster.selection.kinds.grids import Grid, Problem
@@ -60,17 +60,22 @@ def candidate_fits(
     entries: Sequence[PoolEntry] = (),
     default_pool: bool = True,
 ) -> list[Fit]:
-    """The fits of the default pool, if it is wanted, and of the entries. Each comes once, by view and key."""
+    """The fits of the default pool, if it is wanted, and of the entries. Each comes once.
+
+    Their order breaks ties between ratings, so it depends on no hash of the data.
+    """
     lines = [*_default_lines(views, limits)] if default_pool else []
     for entry in entries:
         subset = entry.most_rows if len(views.X) > entry.most_rows else None
         lines.append((entry.view or views.geometry.view, replace(entry.method, subset=subset), entry.points))
     identity = views.geometry.identify(data_hash)
     fits = (
-        Fit.of(method, each, view, identity, seed=seed) for view, method, points in lines for each in points
+        Fit.of(method, each, view, identity, seed=seed, is_ordered=True)
+        for view, method, points in lines
+        for each in points
     )
     found = {(fit.view, fit.key): fit for fit in fits}
-    return _installed([found[place] for place in sorted(found)])
+    return _installed(sorted(found.values(), key=_place))
 
 
 def given_fit(name: str, labels: np.ndarray, views: Views, data_hash: str) -> Fit:
@@ -87,6 +92,10 @@ def is_given(fit: Fit) -> bool:
 def is_essential(fit: Fit) -> bool:
     """Whether a fit is one of the few quick fits that are made whatever the time budget."""
     return fit.method.algorithm.name == "kmeans" and any(fit.view == kind.core_view for kind in KINDS)
+
+
+def _place(fit: Fit) -> tuple[str, str, str]:
+    return fit.view, fit.method.algorithm.name, digest(fit.changed, fit.method.subset)
 
 
 def _installed(fits: list[Fit]) -> list[Fit]:

@@ -56,10 +56,13 @@ class Adapter:
 
 
 def estimator_fit(name: str, estimator: Any, dataset: Dataset, views: Views, given: Any, seed: int) -> Fit:
-    """The fit of an estimator to the data in its own units. `given` are the rows as the user passed them."""
+    """The fit of an estimator to the data in its own units. `given` are the rows as the user passed them.
+
+    Unless it sees a subset, the rows keep their order, since its parameters may refer to them.
+    """
     steps = [*_steps(estimator)]
     size = OWN_ROWS if len(views.X) > OWN_ROWS and views.geometry.metric != "precomputed" else None
-    rows = _input(steps, dataset, given, views.row_subset(size))
+    rows = _input(steps, dataset, given, views.row_subset(size) if size else slice(None))
     algorithm = Algorithm(
         name=name,
         estimator=f"{__name__}:{Adapter.__name__}",
@@ -76,7 +79,9 @@ def estimator_fit(name: str, estimator: Any, dataset: Dataset, views: Views, giv
         has_rule=len(steps) > 1 or rows is not None or has_rule(type(steps[0])),
         own_name="estimator",
     )
-    fit = Fit.of(method, {}, "raw", views.geometry.identify(dataset.data_hash), seed=seed)
+    fit = Fit.of(
+        method, {}, "raw", views.geometry.identify(dataset.data_hash), seed=seed, is_ordered=bool(size)
+    )
     fit.params = {"name": name, "estimator": ", ".join(type(step).__name__ for step in steps)}  # to be shown
     return fit
 

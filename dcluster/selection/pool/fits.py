@@ -94,6 +94,7 @@ class Fit:
         changed: The parameters that differ from the estimator's defaults.
         group: Identifies what the cuts of one tree or embedding share.
         key: Identifies the fit. It depends on no dataset's name, no position in a job, and no true label.
+        is_ordered: Whether it sees the rows in their canonical order, as the pool of `select` does.
     """
 
     method: Method
@@ -104,6 +105,7 @@ class Fit:
     group: str
     key: str
     metric: Metric = EUCLIDEAN
+    is_ordered: bool = False
 
     @classmethod
     def of(
@@ -118,9 +120,13 @@ class Fit:
         constraints_hash: str | None = None,
         members_hash: str | None = None,
         metric: Metric = EUCLIDEAN,
+        is_ordered: bool = False,
         **more: Any,
     ) -> Self:
-        """A fit with its keys. Its seed is derived from what is fitted, the run's `seed` and `draw`."""
+        """A fit with its keys. Its seed is derived from what is fitted, the run's `seed` and `draw`.
+
+        An ordered fit's seed leaves out the data's hash, which changes with the rows' order and the units.
+        """
         algorithm, changed = method.algorithm, method.changed(params)
         shared = {name: value for name, value in changed.items() if name not in algorithm.cut_parameters}
         content: list[object] = [
@@ -131,7 +137,9 @@ class Fit:
             members_hash,
         ]
         content += [method.subset] if method.subset else []
-        own = derive_seed(seed, draw, content) if method.draws_seed(params) else method.seed_in(params)
+        content += ["ordered"] if is_ordered else []
+        drawn_for = [view, *content[1:]] if is_ordered else content
+        own = derive_seed(seed, draw, drawn_for) if method.draws_seed(params) else method.seed_in(params)
         placing = ["predict"] if method.subset and hasattr(method.estimator, "predict") else []
         group = digest(content, algorithm.version, own, *placing)
         key = digest(group, changed)
@@ -144,6 +152,7 @@ class Fit:
             group=group,
             key=key,
             metric=metric,
+            is_ordered=is_ordered,
             **more,
         )
 
@@ -188,6 +197,7 @@ class Recipe:
     subset: int | None
     metric: Metric = EUCLIDEAN
     seed: int | None = None
+    is_ordered: bool = False
 
     @classmethod
     def of(cls, group: Sequence[Fit]) -> Self:
@@ -195,12 +205,19 @@ class Recipe:
         names = method.algorithm.cut_parameters
         cuts = [{name: fit.params.get(name, method.defaults[name]) for name in names} for fit in group]
         shared = {name: arguments[name] for name in arguments if name not in names}
-        view, metric, seed = group[0].view, group[0].metric, group[0].seed
-        return cls(method.estimator, shared, [*cuts] if names else None, view, method.subset, metric, seed)
+        fit = group[0]
+        own: list[Mapping[str, Any]] | None = [*cuts] if names else None
+        return cls(
+            method.estimator, shared, own, fit.view, method.subset, fit.metric, fit.seed, fit.is_ordered
+        )
 
     def rows(self, views: Views) -> np.ndarray:
         """What the estimator is fitted on."""
-        return self.metric.coordinates(views.fitted(self.view, self.subset))
+        views = self._among(views)
+        is_whole = self.subset is None and not self.is_ordered
+        return self.metric.coordinates(
+            views.view(self.view) if is_whole else views.fitted(self.view, self.subset)
+        )
 
     def start(self, X: np.ndarray) -> Any:
         """A new estimator. If it has cuts, the tree or embedding that they share is built."""
@@ -221,9 +238,15 @@ class Recipe:
     def label(self, estimator: Any, views: Views, index: int, **extras: Any) -> np.ndarray:
         """As `finish`, but with the rows outside the subset labelled too."""
         labels = self.finish(estimator, self.rows(views), index, **extras)
-        if self.subset is None:
-            return labels
-        return canonical(placer(self.view, self.subset, labels, rule_of(estimator)).place(views))
+        views = self._among(views)
+        if self.subset is not None:
+            return canonical(placer(self.view, self.subset, labels, rule_of(estimator)).place(views))
+        if self.is_ordered:
+            labels[views.order] = labels.copy()
+        return canonical(labels)
+
+    def _among(self, views: Views) -> Views:
+        return views.for_select(self.view) if self.is_ordered else views
 
 
 @dataclass(frozen=True, kw_only=True)

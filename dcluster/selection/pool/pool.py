@@ -12,11 +12,13 @@ from dcluster.distances.nearest import follow_nearest, nearest_rows
 from dcluster.errors import RunError
 from dcluster.hashing import array_digest
 from dcluster.measures.external import ari, canonical
+from dcluster.parallel import one_native_thread
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.selection.kinds import Kind
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import is_given
-from dcluster.selection.pool.fits import Fit
+from dcluster.selection.pool.fits import Fit, compact
+from dcluster.selection.pool.rating import rate
 from dcluster.selection.pool.similarity import together_share
 from dcluster.selection.views.views import Views
 
@@ -24,6 +26,14 @@ COMPARED_ROWS = 2000
 
 _ROUGH_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12)
 _AS_GOOD, _SAME = 0.01, 0.95  # a difference in expected ARI, and an ARI between two fits
+
+
+def ratings(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np.ndarray:
+    """Each fit's rating. The rows are put in their canonical order, so that the one given does not matter."""
+    with one_native_thread():
+        return rate(
+            views.in_order(), fits, np.array([compact(canonical(each[views.order])) for each in labels]), seed
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +44,11 @@ class RatedFits:
     labels: np.ndarray
     expected: np.ndarray
 
-    def eligible(self, limits: Limits) -> "RatedFits":
+    def eligible(self, limits: Limits, order: np.ndarray | None = None) -> "RatedFits":
         """One fit for each distinct labeling whose number of clusters is within the limits, the best first.
 
         Small clusters are not counted, unless that leaves no fit. The user's own candidates all stay.
+        `order` is the rows' canonical order, if they are not in it.
         """
         fewest, most = limits.fewest, limits.most(self.labels.shape[1])
         counts = self.labels.max(axis=1).astype(int) + 1
@@ -61,12 +72,14 @@ class RatedFits:
             raise RunError(
                 f"No clustering could be chosen: no fit of the pool succeeded with {wanted} clusters."
             )
-        if (twin := self._twin_with_rule(kept, expected)) is not None:
+        if (twin := self._twin_with_rule(kept, expected, order)) is not None:
             expected[twin] = expected[kept[0]]
             kept.insert(0, kept.pop(kept.index(twin)))
         return RatedFits([self.fits[i] for i in kept], self.labels[kept], expected[kept])
 
-    def _twin_with_rule(self, ranked: list[int], expected: np.ndarray) -> int | None:
+    def _twin_with_rule(
+        self, ranked: list[int], expected: np.ndarray, order: np.ndarray | None
+    ) -> int | None:
         """A fit that is as good as the leader, agrees with it on the leader's subsample, and can `predict`.
 
         A leader without `predict` gives each other row its nearest fitted row's label, which frays borders.
@@ -76,6 +89,7 @@ class RatedFits:
         if leader.has_rule or leader.subset is None or 2 * leader.subset > n_rows:
             return None
         own, seen = self.labels[ranked[0]], sample_rows(n_rows, leader.subset)
+        seen = seen if order is None else order[seen]
         seen = seen[own[seen] >= 0]
         for i in ranked:
             labels, is_as_good = self.labels[i], expected[i] >= expected[ranked[0]] - _AS_GOOD
@@ -93,7 +107,7 @@ class Pool(RatedFits):
 
     @classmethod
     def of(cls, rated: RatedFits, views: Views) -> Self:
-        labels, first_equal = rated.labels.copy(), _first_equal(views.X)
+        labels, first_equal = rated.labels.copy(), _first_equal(views)
         for fit, own in zip(rated.fits, labels, strict=True):
             if (own < 0).any():
                 own[:] = _without_noise(own, views, fit.view, fit.method.subset)
@@ -146,10 +160,11 @@ class Pool(RatedFits):
 def _without_noise(labels: np.ndarray, views: Views, view: str, size: int | None) -> np.ndarray:
     """The labels with each noise row in the cluster of its nearest clustered row, among those fitted on."""
     filled = follow_nearest(views.fitted(view, size), labels[views.row_subset(size)])
-    return canonical(filled if size is None else filled[views.nearest(view, size)])
+    return canonical(filled[views.order.argsort() if size is None else views.nearest(view, size)])
 
 
-def _first_equal(X: np.ndarray) -> np.ndarray | None:
-    """For each row, the first one with its values; None if no two are equal."""
-    _, first, position = np.unique(row_hashes(X), return_index=True, return_inverse=True)
-    return first[position] if len(first) < len(X) else None
+def _first_equal(views: Views) -> np.ndarray | None:
+    """For each row, the first one in canonical order with its values; None if no two are equal."""
+    hashes = row_hashes(views.X)
+    distinct, first = np.unique(hashes[views.order], return_index=True)
+    return views.order[first][distinct.searchsorted(hashes)] if len(first) < len(hashes) else None

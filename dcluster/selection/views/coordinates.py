@@ -42,13 +42,13 @@ class Squares:
 
 
 def coordinates(X: np.ndarray, geometry: Geometry) -> Space:
-    """Unit rows for cosine, and landmark MDS for other metrics. A precomputed `X` must be square."""
+    """Unit rows for cosine, and landmark MDS for other metrics. Precomputed rows may come in any order."""
     weights = geometry.per_feature([block.weight for block in geometry.blocks])
     origin, landmarks = np.zeros(X.shape[1]), sample_rows(len(X), _LANDMARKS)
     if geometry.metric == "cosine":
         return Space((Affine.identity(X.shape[1]).then(origin, weights**-0.5), UnitRows()))
     if geometry.metric == "precomputed":
-        space = Space((Subset(landmarks),))
+        space = Space((Subset(X[landmarks].argmin(axis=1)),))  # a row's own column has its 0
     else:
         weighing = Affine.identity(X.shape[1]).then(origin, 1 / weights)
         scaler = gower_scaler(X, geometry.blocks) if geometry.metric == "gower" else weighing

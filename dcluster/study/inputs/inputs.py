@@ -15,6 +15,7 @@ from dcluster.data.files.locations import split_name
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.data.tables.limits import MAX_CELLS
 from dcluster.data.tables.notes import Note
+from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances.metric import EUCLIDEAN, Metric
 from dcluster.errors import InputError
 from dcluster.measures.external import canonical
@@ -34,7 +35,10 @@ _NO_NAME = re.compile(r"(?i)(labels?|clusters?|class|pred\w*|column|[xvy]|)[ _]?
 
 
 class Arrays(Views):
-    """A dataset's arrays, as a worker receives them. The worker makes the views, so X is sent only once."""
+    """A dataset's arrays, as a worker receives them. The worker makes the views, so X is sent only once.
+
+    A job's own fits see the rows in the order given.
+    """
 
     def __init__(
         self,
@@ -45,7 +49,7 @@ class Arrays(Views):
         blank: ArrayLike = (),
     ) -> None:
         super().__init__(X, geometry, blank)
-        self.y, self._made = y, made or {}
+        self.y, self._made, self._for_select = y, made or {}, Views(X, geometry, blank)
 
     @property
     def nbytes(self) -> int:
@@ -55,14 +59,23 @@ class Arrays(Views):
         """The rows in a view. Only the latest plain scaling is cached, and it may be a Dask array."""
         if name in self._made:
             return self._made[name]
-        if name not in self._views and name not in VIEW_RECIPES:
-            self._views = {each: rows for each, rows in self._views.items() if each in VIEW_RECIPES}
-            self._views[name] = apply_view(self.unscaled, name)
-        return super().view(name)
+        if name in VIEW_RECIPES:
+            return self._for_select.view(name)
+        if name not in self._views:
+            self._views = {name: apply_view(self.unscaled, name)}
+        return self._views[name]
+
+    def row_subset(self, size: int | None) -> np.ndarray:
+        return sample_rows(len(self.X), size or len(self.X))
+
+    def for_select(self, view: str | None = None) -> Views:
+        if view:
+            self._for_select.forget_scalings(but=view)
+        return self._for_select
 
     def all_views(self) -> Views:
         """The same data with every view cached, as choosing among candidates needs."""
-        return Views(self.X, self.geometry, self.blank) if self.geometry.kind.only_scales else self
+        return self.for_select()
 
 
 @dataclass(frozen=True)

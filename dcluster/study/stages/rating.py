@@ -13,7 +13,7 @@ from dcluster.selection.limits import Limits
 from dcluster.selection.pool import rating
 from dcluster.selection.pool.candidates import PoolEntry, candidate_fits
 from dcluster.selection.pool.fits import Fit
-from dcluster.selection.pool.pool import RatedFits
+from dcluster.selection.pool.pool import RatedFits, ratings
 from dcluster.study.inputs.cells import Cell
 from dcluster.study.inputs.inputs import Arrays, Input
 from dcluster.study.inputs.ledger import Ledger
@@ -65,7 +65,7 @@ class Rate(Unit):
     seed: int
 
     def step(self, prepared: Arrays, index: int) -> TableRows:
-        expected = rating.rate(prepared, self.fits, self.labels, self.seed)
+        expected = ratings(prepared.for_select(), self.fits, self.labels, self.seed)
         return value_rows(self.cell, {fit.key: value for fit, value in zip(self.fits, expected, strict=True)})
 
     def failed(self, index: int, failure: Failure) -> TableRows:
@@ -97,11 +97,12 @@ def rated_pools(
     query = "select name, coalesce(value, 0) as value, status, reason from journal.cell_values where cell = ?"
     for pool, fits, labels in _fitted(ledger, pools, labelings):
         stored = ledger.journal.query(query, [rating_cell(pool, labelings)]).to_pydict()
-        ratings = dict(zip(stored["name"], stored["value"], strict=True))
+        by_key = dict(zip(stored["name"], stored["value"], strict=True))
         rated: RatedFits | RunError
-        expected = np.array([ratings.get(fit.key, 0.0) for fit in fits])
+        expected = np.array([by_key.get(fit.key, 0.0) for fit in fits])
+        order = None if pool.source.is_large else pool.source.arrays().for_select().order
         try:
-            rated = RatedFits(fits, labels, expected).eligible(pool.limits)
+            rated = RatedFits(fits, labels, expected).eligible(pool.limits, order)
             if "ok" not in stored["status"]:
                 rated = RunError(f"The pool could not be rated ({'; '.join(stored['reason'])}).")
         except RunError as error:

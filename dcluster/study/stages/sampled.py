@@ -68,7 +68,7 @@ class SubsetFits:
         changes: dict[str, Any] = {
             "data": name,
             "memory": unit.memory - source.memory * max(0, 1 - size / len(X)),
-            "recipe": replace(unit.recipe, view="raw", subset=None),
+            "recipe": replace(unit.recipe, view="raw", subset=None, is_ordered=False),
         }
         return _OnSubset(**vars(unit) | changes)
 

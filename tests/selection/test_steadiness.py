@@ -1,0 +1,71 @@
+"""The result depends neither on the rows' order nor on a column's unit, and little on the seed."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+
+import dcluster
+from dcluster.measures.external import ari
+from dcluster.preprocess.datasets.prepare import as_dataset
+from dcluster.preprocess.ordering import sorted_order
+from dcluster.selection.views.views import Views
+
+
+def table(n_rows=90):
+    """Has no clusters, many tied distances, equal rows and gaps, so that any change shows."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(5, size=(n_rows, 3)) / 10, columns=[*"abc"])
+    frame["kind"] = rng.choice([*"xyz"], n_rows)
+    frame.loc[rng.random(n_rows) < 0.1, "b"] = np.nan
+    return frame
+
+
+def shuffled(n_rows):
+    return np.random.default_rng(1).permutation(n_rows)
+
+
+def test_rows_are_sorted_as_by_lexsort():
+    X = table(300)[[*"abc"]].to_numpy()
+    assert sorted_order(X).tolist() == np.lexsort(X.T[::-1]).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:X. encoded")
+def test_a_mixed_table_gives_one_result_in_any_order_and_unit():
+    frame, rows = table(), shuffled(90)
+    other = frame.assign(a=frame.a * 1.8 + 32, b=frame.b * 2.54).iloc[rows]
+    assert ari(dcluster.select(frame).labels[rows], dcluster.select(other).labels) == 1
+
+
+@pytest.mark.parametrize(
+    ("width", "options"),
+    [
+        (4, {"n_clusters": 5, "min_cluster_size": 9}),
+        (120, {}),
+        (3, {"metric": "precomputed", "n_clusters": 5}),
+    ],
+)
+def test_noise_gives_one_result_in_any_order(width, options):
+    X, rows = np.random.default_rng(0).normal(size=(60, width)), shuffled(60)
+    first, second = (cdist(each, each) if "metric" in options else each for each in (X, X[rows]))
+    assert ari(dcluster.select(first, **options).labels[rows], dcluster.select(second, **options).labels) == 1
+
+
+@pytest.mark.slow
+def test_fits_on_subsets_give_one_result_in_any_order_and_a_model_that_repeats_it():
+    X, rows = np.random.default_rng(0).normal(size=(5500, 4)), shuffled(5500)
+    found = dcluster.select(X)
+    assert ari(found.labels[rows], dcluster.select(X[rows]).labels) == 1
+    assert found.model.predict(X).tolist() == found.labels.tolist()
+
+
+@pytest.mark.parametrize("view", ["minmax", "standard", "quantile", "balanced"])
+def test_a_view_has_the_same_bits_in_any_order_and_unit(view):
+    X, rows = table()[["a", "c"]].to_numpy(), shuffled(90)
+    assert np.array_equal(Views(X).view(view)[rows], Views(X[rows] * [1.8, 1e3] + 32).view(view))
+
+
+def test_sparse_rows_are_reduced_alike_in_any_order():
+    X, rows = sparse.csr_array(np.random.default_rng(0).poisson(0.05, (250, 1100)) * 1.0), shuffled(250)
+    assert np.array_equal(as_dataset(X).X[rows], as_dataset(X[rows]).X)
