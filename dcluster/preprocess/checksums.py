@@ -35,6 +35,11 @@ def matrix_digest(n_rows: int, of_chunks: Sequence[np.ndarray]) -> str:
     return digest(n_rows, *np.sum(of_chunks, axis=0).tolist())
 
 
+def first_copies(X: np.ndarray) -> np.ndarray:
+    """The positions, ascending, of the rows that equal no earlier one."""
+    return np.sort(np.unique(row_hashes(X), return_index=True)[1])
+
+
 def row_hashes(X: np.ndarray) -> np.ndarray:
     """64 bits for each row, the same for equal rows."""
     salts = pd.util.hash_array(np.arange(X.shape[1]))

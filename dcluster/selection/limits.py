@@ -12,6 +12,7 @@ MOST_CLUSTERS = 500  # unless more are asked for
 
 _FAIR_SHARE = 0.1  # a clustering with fewer of the rows outside its largest cluster is penalised
 _SMALL_OF_ALL, _SMALL_OF_LARGEST, _NEVER_SMALL = 0.01, 0.1, 15  # a small cluster is below all three
+_SMALL_OF_MEAN = 0.1  # Of many clusters that are asked for, some may be rare classes.
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,10 @@ class Limits:
         if self.min_size:
             return self.min_size
         share = min(_SMALL_OF_ALL * sizes.sum(), _SMALL_OF_LARGEST * sizes.max(), _NEVER_SMALL)
-        return max(2, int(np.ceil(share)))
+        usual = max(2, int(np.ceil(share)))
+        if self.fewest * _SMALL_OF_ALL <= _SMALL_OF_MEAN:
+            return usual
+        return min(usual, max(1, int(_SMALL_OF_MEAN * sizes.sum() / self.fewest)))
 
     def n_sizeable(self, labels: np.ndarray) -> int:
         """The number of clusters that are not small."""

@@ -166,7 +166,7 @@ class Task:
             )
             raise RunError(f"No clustering could be chosen. {reasons}")
         fits, labels = [fit for fit, _ in done], np.array([outcome.labels for _, outcome in done])
-        rated = RatedFits(fits, labels, ratings(views, fits, labels, self.seed))
+        rated = RatedFits(fits, labels, ratings(views, fits, labels, self.limits, self.seed))
         try:
             pool = Pool.of(rated.eligible(self.limits, views.order), views)
         except RunError as error:

@@ -1,5 +1,7 @@
 """The result depends neither on the rows' order nor on a column's unit, and little on the seed."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,9 +9,14 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import dcluster
+from dcluster.algorithms import Leiden
+from dcluster.algorithms.registry import resolve
 from dcluster.measures.external import ari
 from dcluster.preprocess.datasets.prepare import as_dataset
 from dcluster.preprocess.ordering import sorted_order
+from dcluster.selection.limits import Limits
+from dcluster.selection.pool import pool
+from dcluster.selection.pool.fits import Fit, Method
 from dcluster.selection.views.views import Views
 
 
@@ -69,3 +76,47 @@ def test_a_view_has_the_same_bits_in_any_order_and_unit(view):
 def test_sparse_rows_are_reduced_alike_in_any_order():
     X, rows = sparse.csr_array(np.random.default_rng(0).poisson(0.05, (250, 1100)) * 1.0), shuffled(250)
     assert np.array_equal(as_dataset(X).X[rows], as_dataset(X[rows]).X)
+
+
+def nested_vectors(sizes, seed, spread=0.8):
+    """Classes of those sizes, of which each belongs to one of two halves that lie apart."""
+    rng, y = np.random.default_rng(seed), np.repeat(np.arange(len(sizes)), sizes)
+    centres = rng.normal(size=(len(sizes), 120)) + 0.6 * rng.normal(size=(2, 120))[np.arange(len(sizes)) % 2]
+    return centres[y] + spread * rng.normal(size=(len(y), 120)), y
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_many_classes_of_vectors_do_not_collapse_into_their_two_halves(seed):
+    X, y = nested_vectors([10] * 30, seed)
+    assert ari(y, dcluster.Session(X, random_state=seed).result().labels) > 0.9
+
+
+def test_the_number_of_long_tailed_classes_leaves_the_large_ones_whole():
+    X, y = nested_vectors([max(2, 120 // rank) for rank in range(1, 31)], 0)
+    labels = dcluster.Session(X, n_clusters=30).result().labels
+    assert (labels.max() + 1, ari(y, labels) > 0.9) == (30, True)
+
+
+def test_copies_of_vectors_are_no_clusters():
+    X, y = nested_vectors([30] * 4, 0, spread=1.5)
+    copies = np.resize([1, 1, 1, 20], len(y))
+    assert ari(y.repeat(copies), dcluster.Session(X.repeat(copies, axis=0)).result().labels) == 1
+
+
+@pytest.mark.parametrize(("rating", "chosen"), [(0.5, 2), (0.97, 0)])
+def test_a_narrow_lead_yields_to_the_medoid_unless_its_rating_is_high(monkeypatch, rating, chosen):
+    x = np.arange(200)
+    labels = np.array([x % 2, x < 90, x < 100, x < 110], np.int8)
+    fits = [Fit.of(Method.of(resolve("ward")), {}, "raw", "", seed=0)] * len(labels)
+    monkeypatch.setattr(pool, "rate", lambda *_: rating + np.array([0.01, 0, 0, 0]))
+    assert pool.ratings(Views(x[:, None] * 1.0), fits, labels, Limits(), 0).argmax() == chosen
+
+
+def test_more_runs_of_leiden_agree_better_between_seeds():
+    X = np.random.default_rng(0).normal(size=(600, 4))
+
+    def agreement(n_init):
+        found = [Leiden(n_init=n_init, random_state=seed).fit_predict(X) for seed in range(8)]
+        return np.mean([ari(*pair) for pair in combinations(found, 2)])
+
+    assert agreement(6) > agreement(1)

@@ -46,7 +46,9 @@ def _mixed_bytes(rows: int, features: int, params: Params) -> float:
 
 
 def _leiden_seconds(rows: int, features: int, params: Params) -> float:
-    return 0.01 + 4e-6 * rows * params["n_neighbors"] + min(4e-11 * features, 1e-9) * rows**2
+    return (
+        0.01 + 4e-6 * rows * params["n_neighbors"] * params["n_init"] + min(4e-11 * features, 1e-9) * rows**2
+    )
 
 
 def _leiden_bytes(rows: int, features: int, params: Params) -> float:

@@ -36,6 +36,9 @@ class Leiden(Cuttable):
         A higher one gives more communities. Like `n_clusters`, it can change from one `cut` to the next.
     n_neighbors : int, default=15
         The edges of each row.
+    n_init : int, default=1
+        With more runs, the groups of rows that all keep together are clustered in a last one (the core groups
+        of Ovelgönne and Geyer-Schulz, 2013). The result then depends less on the seed.
     random_state : int or None, default=0
         Seeds the order in which rows are visited.
 
@@ -64,16 +67,19 @@ class Leiden(Cuttable):
         *,
         resolution: float = 1.0,
         n_neighbors: int = 15,
+        n_init: int = 1,
         random_state: int | None = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.resolution = resolution
         self.n_neighbors = n_neighbors
+        self.n_init = n_init
         self.random_state = random_state
 
     def prepare(self, X: MatrixLike) -> Self:
         X = check_rows(self, X)
         check_count("n_neighbors", self.n_neighbors)
+        check_count("n_init", self.n_init)
         self.graph_ = fuzzy_graph(X, self.n_neighbors) if len(X) > 1 else sparse.csr_array(np.ones((1, 1)))
         self._distinct = distinct_labels(X)
         self._seed = check_random_state(self.random_state).randint(2**31 - 1)
@@ -82,11 +88,13 @@ class Leiden(Cuttable):
     def cut(self) -> np.ndarray:
         check_number("resolution", self.resolution, 0, 1e9)
         if self.n_clusters is None:
-            self.labels_ = communities(self.graph_, self.resolution, self._seed)
+            self.labels_ = communities(self.graph_, self.resolution, self._seed, self.n_init)
         else:
             check_count("n_clusters", self.n_clusters, rows=self.graph_.shape[0])
             few = labels_if_too_few(self.n_clusters, self._distinct)
-            self.labels_ = _exactly(self.graph_, self.n_clusters, self._seed) if few is None else few
+            self.labels_ = (
+                _exactly(self.graph_, self.n_clusters, self._seed, self.n_init) if few is None else few
+            )
         return self.labels_
 
 
@@ -100,8 +108,15 @@ class _Level(NamedTuple):
     order: np.ndarray
 
 
-def communities(graph: sparse.csr_array, resolution: float, seed: int) -> np.ndarray:
+def communities(graph: sparse.csr_array, resolution: float, seed: int, n_init: int = 1) -> np.ndarray:
     """Each node's community in a symmetric graph."""
+    if n_init > 1:
+        cores = np.zeros(graph.shape[0], np.int64)
+        for run in range(n_init):
+            cores = np.unique(
+                cores * len(cores) + communities(graph, resolution, seed + run), return_inverse=True
+            )[1]
+        return canonical(communities(_contracted(graph, cores), resolution, seed)[cores])
     rng, labels = np.random.default_rng(seed), np.arange(graph.shape[0])
     price = resolution / graph.sum()
     for _ in range(_ITERATIONS):
@@ -121,14 +136,14 @@ def communities(graph: sparse.csr_array, resolution: float, seed: int) -> np.nda
     return canonical(labels)
 
 
-def _exactly(graph: sparse.csr_array, count: int, seed: int) -> np.ndarray:
+def _exactly(graph: sparse.csr_array, count: int, seed: int, n_init: int) -> np.ndarray:
     low, high = 0.0, count / 8
-    while (labels := communities(graph, high, seed)).max() + 1 < count:
+    while (labels := communities(graph, high, seed, n_init)).max() + 1 < count:
         low, high = high, 3 * high
     for _ in range(_BISECTIONS):
         if labels.max() + 1 == count:
             return labels
-        fewer = communities(graph, middle := (low + high) / 2, seed)
+        fewer = communities(graph, middle := (low + high) / 2, seed, n_init)
         low, high, labels = (middle, high, labels) if fewer.max() + 1 < count else (low, middle, fewer)
     while labels.max() + 1 > count:
         between = _contracted(graph, labels).toarray()

@@ -19,21 +19,62 @@ from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import is_given
 from dcluster.selection.pool.fits import Fit, compact
 from dcluster.selection.pool.rating import rate
-from dcluster.selection.pool.similarity import together_share
+from dcluster.selection.pool.similarity import mutual_ari, together_share
 from dcluster.selection.views.views import Views
 
 COMPARED_ROWS = 2000
 
 _ROUGH_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12)
 _AS_GOOD, _SAME = 0.01, 0.95  # a difference in expected ARI, and an ARI between two fits
+_VOTERS, _VOTING_ROWS = 60, 5000
+_DOUBT = 0.12  # the temperature of the votes, in units of r (1 - r) for the best rating r
+_LEAD = 1e-9
 
 
-def ratings(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np.ndarray:
-    """Each fit's rating. The rows are put in their canonical order, so that the one given does not matter."""
-    with one_native_thread():
-        return rate(
-            views.in_order(), fits, np.array([compact(canonical(each[views.order])) for each in labels]), seed
-        )
+@one_native_thread()
+def ratings(views: Views, fits: Sequence[Fit], labels: np.ndarray, limits: Limits, seed: int) -> np.ndarray:
+    """Each fit's rating, with the most central of the well-rated ones raised to the lead.
+
+    The rows are put in their canonical order, so that the one given does not matter.
+    """
+    views, labels = views.in_order(), np.array([compact(canonical(each[views.order])) for each in labels])
+    expected = rate(views, fits, labels, seed)
+    penalties = np.array([limits.size_penalty(each) for each in labels])
+    is_allowed = _within(limits, labels) | [is_given(fit) for fit in fits]
+    if (rated := expected * penalties * is_allowed).max() > 0:
+        central = _central(views, labels, expected * penalties, rated)
+        if central != rated.argmax():
+            expected[central] = rated.max() / penalties[central] + _LEAD
+    return expected
+
+
+def _central(views: Views, labels: np.ndarray, votes: np.ndarray, rated: np.ndarray) -> int:
+    """The labeling with the highest product of `rated` and its mean ARI with those of the highest `votes`.
+
+    Which of many close ratings is highest depends on the seed, and their medoid much less. The higher the
+    best rating, the fewer others have a say. The leader stays if it is nearly the same clustering.
+    """
+    distinct = {array_digest(labels[i]): i for i in np.argsort(-votes, kind="stable")[::-1]}.values()
+    voters, rivals = (sorted(distinct, key=lambda i: (-by[i], i))[:_VOTERS] for by in (votes, rated))
+    among, rows = np.union1d(voters, rivals), sample_rows(labels.shape[1], _VOTING_ROWS)
+    X, best = views.main[rows], votes.max()
+    codes = [follow_nearest(X, own) if own.max() >= 0 else own + 1 for own in labels[np.ix_(among, rows)]]
+    similarities = mutual_ari(np.array(codes))
+    weights = np.exp((votes[among] - best) / (_DOUBT * best * max(1 - best, 0.01)))
+    central, leader = (similarities @ weights * rated[among]).argmax(), rated[among].argmax()
+    is_other = similarities[central, leader] < _SAME and rated[among[central]] > 0
+    return int(among[central] if is_other else rated.argmax())
+
+
+def _within(limits: Limits, labelings: np.ndarray) -> np.ndarray:
+    """Which labelings have an allowed number of clusters, without small ones unless that leaves none."""
+    fewest, most = limits.fewest, limits.most(labelings.shape[1])
+    if limits.counts or limits.min_size:
+        sizeable = np.array([limits.n_sizeable(labels) for labels in labelings], int)
+        if (is_sound := (fewest <= sizeable) & (sizeable <= most)).any():
+            return is_sound
+    counts = labelings.max(axis=1).astype(int) + 1
+    return (fewest <= counts) & (counts <= most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,17 +88,10 @@ class RatedFits:
     def eligible(self, limits: Limits, order: np.ndarray | None = None) -> "RatedFits":
         """One fit for each distinct labeling whose number of clusters is within the limits, the best first.
 
-        Small clusters are not counted, unless that leaves no fit. The user's own candidates all stay.
-        `order` is the rows' canonical order, if they are not in it.
+        The user's own candidates all stay. `order` is the rows' canonical order, if they are not in it.
         """
         fewest, most = limits.fewest, limits.most(self.labels.shape[1])
-        counts = self.labels.max(axis=1).astype(int) + 1
-        sizeable = np.array([limits.n_sizeable(labels) for labels in self.labels], int)
-        is_labeling = np.array([is_given(fit) for fit in self.fits], bool)
-        is_fit = (fewest <= counts) & (counts <= most)
-        is_sound = (fewest <= sizeable) & (sizeable <= most)
-        if (limits.counts or limits.min_size) and is_sound.any():
-            is_fit = is_sound
+        is_fit, is_labeling = _within(limits, self.labels), [is_given(fit) for fit in self.fits]
         expected = self.expected * [limits.size_penalty(labels) for labels in self.labels]
         distinct: dict[tuple[str, str], int] = {}
         for i in np.argsort(-expected, kind="stable"):

@@ -52,7 +52,8 @@ class PlannedPool:
 
 def rating_cell(pool: PlannedPool, labelings: Mapping[str, str]) -> str:
     """The key of a pool's rating, which depends on the `labelings` that its fits have so far."""
-    return digest("unaided", rating.VERSION, [(f.key, labelings.get(f.key)) for f in pool.fits], pool.seed)
+    fitted = [(fit.key, labelings.get(fit.key)) for fit in pool.fits]
+    return digest("unaided", rating.VERSION, fitted, pool.limits.counts, pool.limits.min_size, pool.seed)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +63,11 @@ class Rate(Unit):
     cell: str
     fits: list[Fit]
     labels: np.ndarray
+    limits: Limits
     seed: int
 
     def step(self, prepared: Arrays, index: int) -> TableRows:
-        expected = ratings(prepared.for_select(), self.fits, self.labels, self.seed)
+        expected = ratings(prepared.for_select(), self.fits, self.labels, self.limits, self.seed)
         return value_rows(self.cell, {fit.key: value for fit, value in zip(self.fits, expected, strict=True)})
 
     def failed(self, index: int, failure: Failure) -> TableRows:
@@ -86,6 +88,7 @@ def rating_units(ledger: Ledger, pools: Sequence[PlannedPool]) -> Iterator[Unit]
                 cell=rating_cell(pool, labelings),
                 fits=fits,
                 labels=labels,
+                limits=pool.limits,
                 seed=pool.seed,
             )
 

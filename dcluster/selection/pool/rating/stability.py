@@ -1,20 +1,23 @@
-"""Rating clusterings of vectors and of mixed tables, by how well other views reproduce them.
+"""Rating clusterings of vectors and of mixed tables, by whether they hold up in several views.
 
-A scale at which the data has real groups gives much the same clustering in every view, and any other scale
-gives an arbitrary one. Stability alone would also accept a few outliers set aside, or one column's values. It
-is therefore multiplied by a merit: the modularity for vectors, and the compression for a table.
+For vectors that is their silhouette in the views that follow the neighbour graph, times their modularity. For
+a table it is how well other views reproduce them, since arbitrary borders differ between views. That alone
+would accept a few outliers set aside, or one column's values, so it is multiplied by their compression.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
+from scipy import sparse
 
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances import knn
 from dcluster.distances.nearest import follow_nearest
+from dcluster.jit import kernel
 from dcluster.measures.external import canonical
 from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import map_threads
+from dcluster.preprocess.checksums import first_copies
 from dcluster.selection.pool.fits import Fit
 from dcluster.selection.pool.rating.compression import Compression
 from dcluster.selection.pool.similarity import mutual_ari
@@ -22,27 +25,35 @@ from dcluster.selection.views.columns import DiscreteColumns
 from dcluster.selection.views.views import Views
 
 MAX_ROWS = 5_000
-# On embeddings of many classes this does better than 0 or 1. On TF-IDF of few topics 1 does better.
 MODULARITY_POWER = 1 / 6
+# In `principal`, near-duplicates would make it rise with the number of clusters. Averaging evens them out.
+SILHOUETTE_POWERS = {"smoothed": 0.55, "embedded": 0.3}
 
 _NEIGHBOURS = 15
+_FEW_DISTINCT = 30  # Of more distinct vectors, copies count once. Of fewer, they may be the clusters.
 _LEAST_SAVING = 0.1  # nats a row: the unit of savings in a table that has none to speak of
 
 
 def stable_merit(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np.ndarray:
     """Each labeling's rating, from 0 to 1, or NaN if it is degenerate."""
     rows, scores = sample_rows(len(views.X), MAX_ROWS), np.full(len(labelings), np.nan)
+    is_vectors = views.geometry.kind.rating == "modularity"
+    if is_vectors and len(distinct := first_copies(views.X[rows])) > _FEW_DISTINCT:
+        rows = rows[distinct]
     Z, pool = views.main[rows], [canonical(labels[rows]) for labels in labelings]
     if not (rated := [at for at, labels in enumerate(pool) if not degeneracy(labels)]):
         return scores
     codes = np.array([follow_nearest(Z, pool[at]) for at in rated])
-    if views.geometry.kind.rating == "modularity":
+    if is_vectors:
         merit = (modularity(Z, codes).clip(min=0) + 0.01) ** MODULARITY_POWER
-    else:
-        X, blocks = views.X[rows], views.geometry.blocks
-        coder = Compression.of(DiscreteColumns.of(X, blocks), views.scaler("balanced").transform(X))
-        savings = np.array(map_threads(coder.saving, codes))
-        merit = np.exp((savings - savings.max()) / max(savings.max(), _LEAST_SAVING))
+        for view, power in SILHOUETTE_POWERS.items():
+            merit *= silhouettes(views.view(view)[rows], codes).clip(min=0.02) ** power
+        scores[rated] = merit.clip(max=1)
+        return scores
+    X, blocks = views.X[rows], views.geometry.blocks
+    coder = Compression.of(DiscreteColumns.of(X, blocks), views.scaler("balanced").transform(X))
+    savings = np.array(map_threads(coder.saving, codes))
+    merit = np.exp((savings - savings.max()) / max(savings.max(), _LEAST_SAVING))
     scores[rated] = merit * stability(
         mutual_ari(codes), _families([fits[at] for at in rated], views.geometry.view)
     ).clip(min=0.01)
@@ -64,6 +75,41 @@ def modularity(X: np.ndarray, labelings: np.ndarray) -> np.ndarray:
             for labels in labelings
         ]
     )
+
+
+def silhouettes(X: np.ndarray, labelings: np.ndarray) -> np.ndarray:
+    """Each labeling's silhouette under squared distances, which follows from its clusters' means."""
+    X = X - X.mean(axis=0)
+    norms = np.einsum("ij,ij->i", X, X)
+
+    def of_labeling(labels: np.ndarray) -> float:
+        sizes = np.bincount(labels)
+        means = sparse.csc_array((1 / sizes[labels], labels, np.arange(len(X) + 1)))
+        return _mean_width(X @ (means @ X).T, norms, means @ norms, labels, sizes)
+
+    return np.array(map_threads(of_labeling, labelings))
+
+
+@kernel()
+def _mean_width(
+    products: np.ndarray, norms: np.ndarray, mean_norms: np.ndarray, labels: np.ndarray, sizes: np.ndarray
+) -> float:
+    """The mean silhouette width, from the rows' `products` with the clusters' means and squared norms."""
+    total = 0.0
+    for row, label in enumerate(labels):
+        if sizes[label] > 1:
+            other = np.inf
+            for cluster in range(len(sizes)):
+                if cluster != label:
+                    other = min(other, mean_norms[cluster] - 2 * products[row, cluster])
+            own = (
+                (norms[row] + mean_norms[label] - 2 * products[row, label])
+                * sizes[label]
+                / (sizes[label] - 1)
+            )
+            other += norms[row]
+            total += (other - own) / max(other, own, 1e-9)
+    return total / len(labels)
 
 
 def _families(fits: Sequence[Fit], main_view: str) -> np.ndarray:
