@@ -5,7 +5,7 @@ import pandas as pd
 from sklearn.datasets import make_blobs
 
 from dcluster.preprocess import read_dataset
-from dcluster.selection.views.tables import has_long_tails
+from dcluster.selection.views.tails import has_long_tails
 from tests.benchmarks import kinds_data
 from tests.benchmarks.generated_shapes import spaced
 from tests.support.tables import embeddings

@@ -15,7 +15,6 @@ import dcluster
 from dcluster.errors import InputError
 from dcluster.preprocess import as_dataset
 from dcluster.selection.pool.rating.compression import Compression
-from dcluster.selection.pool.rating.hundreds import squared_silhouette
 from dcluster.selection.pool.similarity import mutual_ari
 from dcluster.selection.task import Task
 from dcluster.selection.views.columns import DiscreteColumns
@@ -104,9 +103,6 @@ def test_measures_of_many_labelings_match_scikit_learn():
     )
     table = as_dataset(pd.DataFrame({"c": pd.Categorical(labelings[3])}))
     for labels in labelings[1:]:
-        assert squared_silhouette(RANDOM, labels) == pytest.approx(
-            silhouette_score(RANDOM, labels, metric="sqeuclidean")
-        )
         shared = mutual_info_score(labels, labelings[3]) / mutual_info_score(labelings[3], labelings[3])
         assert DiscreteColumns.of(table.X, table.blocks).explained(labels) == pytest.approx([shared])
 

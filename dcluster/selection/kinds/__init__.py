@@ -4,7 +4,8 @@
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
 from dcluster.selection.kinds import grids, vector_grid
@@ -35,7 +36,7 @@ class Kind:
     main_view: str
     core_view: str
     learning_views: tuple[str, ...]
-    grid: Callable[[grids.Problem], grids.Grid]
+    grid: Callable[[grids.Problem], grids.Grid] = field(compare=False)
     rating: Literal["network", "modularity", "compression"]
     prior_scale: float = 0.25
     uses_link_rate: bool = False
@@ -44,13 +45,18 @@ class Kind:
     only_scales: bool = False
 
 
+def _for_table(traits: grids.Traits, problem: grids.Problem) -> grids.Grid:
+    own = grids.for_numbers(problem, traits)
+    return own | vector_grid.for_vectors(problem) if traits.vector_share else own
+
+
 # A table of numbers.
 NUMBERS = Kind(
     name="numbers",
     main_view="standard",
     core_view="standard",
     learning_views=("standard", "quantile"),
-    grid=grids.for_numbers,
+    grid=partial(_for_table, grids.Traits()),
     rating="network",
     is_table=True,
     only_scales=True,
@@ -97,3 +103,8 @@ DISTANCES = Kind(
 )
 
 KINDS = (NUMBERS, MIXED, VECTORS, DISTANCES)
+
+
+def with_traits(kind: Kind, traits: grids.Traits) -> Kind:
+    """`NUMBERS` or `VECTORS`, with the pool that suits a table of those traits."""
+    return replace(kind, grid=partial(_for_table, traits)) if kind.is_table or traits.table_share else kind

@@ -30,21 +30,48 @@ class Problem(NamedTuple):
     has_count: bool
 
 
-def for_numbers(problem: Problem) -> Grid:
+class Traits(NamedTuple):
+    """What the values of a table of numbers show about its columns.
+
+    Attributes:
+        is_strip: They look like coordinates in an oblong region, and are clustered in their own units.
+        has_tails: Many have long tails, or one is an amount that is often 0.
+        is_counts: They count many kinds of one thing.
+        vector_share: From 0 to 1, how far the rows are rated as vectors.
+        table_share: From 0 to 1, how far clear clusters in the table's own views count against that.
+        scaled_share: From 0 to 1, how far the columns are put on one scale for the views of vectors.
+    """
+
+    is_strip: bool = False
+    has_tails: bool = False
+    is_counts: bool = False
+    vector_share: float = 0.0
+    table_share: float = 0.0
+    scaled_share: float = 0.0
+
+
+def for_numbers(problem: Problem, traits: Traits) -> Grid:
+    """The pool thins out as that of vectors takes over."""
     common = [*_everywhere(problem.n_features)]
+    if traits.vector_share == 1:
+        return {"standard": [*_basic(), *_separated()]} if traits.table_share else {"standard": [*_core()]}
+    lines = {"balanced": [*_basic()]} if traits.has_tails else {}
     if problem.n_features <= SPATIAL_FEATURES:
-        return {"raw": [*common, *_shapes(), *_hundreds()], "standard": common}
-    return {
+        main = "raw" if traits.is_strip else "minmax"
+        return lines | {main: [*common, *_shapes(), *_hundreds()], "standard": [*common, *_separated()]}
+    if traits.vector_share:
+        standard = [*_basic(), *_hundreds(), *_separated()]
+        return lines | {"minmax": common, "standard": standard, "quantile": [*_basic()]}
+    return lines | {
         "minmax": [*common, *_other_families()],
-        "standard": [*common, *_hundreds()],
+        "standard": [*common, *_hundreds(), *_separated()],
         "quantile": common,
-        "raw": [*_in_own_units()],
     }
 
 
 def for_distances(problem: Problem) -> Grid:
     more = _shapes() if problem.n_features <= SPATIAL_FEATURES else _other_families()
-    return {"coordinates": [*_everywhere(problem.n_features), *more, *_hundreds()]}
+    return {"coordinates": [*_everywhere(problem.n_features), *more, *_hundreds(), *_separated()]}
 
 
 def for_mixed(problem: Problem) -> Grid:
@@ -79,6 +106,21 @@ def _hundreds() -> Iterator[Line]:
     yield "ward", DENSE_ROWS, {"n_clusters": HUNDREDS}
 
 
+def _separated() -> Iterator[Line]:
+    yield "well-separated", GRAPH_ROWS, {}
+
+
+def _core() -> Iterator[Line]:
+    yield "kmeans", TABLE_ROWS, {"n_clusters": FEW, "n_init": 2}
+
+
+def _basic() -> Iterator[Line]:
+    yield from _core()
+    yield "em", TABLE_ROWS, {"n_clusters": FEW, "covariance_type": "diag"}
+    yield "ward", DENSE_ROWS, {"n_clusters": MANY}
+    yield "genie", TABLE_ROWS, {"n_clusters": FEW}
+
+
 def _everywhere(n_features: int) -> Iterator[Line]:
     spatial = n_features <= SPATIAL_FEATURES
     graph_rows = GRAPH_ROWS if spatial else TABLE_ROWS
@@ -110,12 +152,6 @@ def _other_families() -> Iterator[Line]:
     yield "complete", DENSE_ROWS, {"n_clusters": FEW}
     yield "hdbscan", DENSE_ROWS, {"min_cluster_size": 15}
     yield "dbscan", DENSE_ROWS, {"eps_quantile": [0.5, 0.8]}
-
-
-def _in_own_units() -> Iterator[Line]:
-    yield "kmeans", TABLE_ROWS, {"n_clusters": FEW, "n_init": 2}
-    yield "spectral", TABLE_ROWS, {"n_clusters": FEW, "n_init": 1}
-    yield "genie", TABLE_ROWS, {"n_clusters": FEW}
 
 
 def _shapes() -> Iterator[Line]:

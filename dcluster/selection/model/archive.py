@@ -25,7 +25,7 @@ from dcluster.preprocess.scaling import scalers
 from dcluster.selection.choice import blend, clustering, ensemble, outliers
 from dcluster.selection.model import candidates, certainty, following, labeller
 from dcluster.selection.pool import placing
-from dcluster.selection.views import coordinates, islands, neighbourhoods, principal, tables
+from dcluster.selection.views import coordinates, islands, neighbourhoods, principal, tables, tails
 from dcluster.version import __version__
 
 FORMAT, VERSION = "dcluster model", 4
@@ -46,9 +46,10 @@ TYPES: dict[str, Any] = {
     "svd": svd.Svd,
     "affine scaler": scalers.Affine,
     "rank scaler": scalers.Ranks,
-    "taming": tables.AsinhScaler,
+    "taming": tails.AsinhScaler,
     "subset": tables.Subset,
     "unit rows": principal.UnitRows,
+    "log shares": principal.LogShares,
     "side by side": principal.SideBySide,
     "by neighbours": neighbourhoods.ByNeighbours,
     "manhattan to": coordinates.ManhattanTo,

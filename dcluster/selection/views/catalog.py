@@ -31,9 +31,17 @@ class ViewRecipe(NamedTuple):
     version: int = 1
 
 
+def _smoothed(X: np.ndarray, geometry: Geometry) -> Space:
+    return neighbourhoods.smoothed(X, geometry.as_vectors())
+
+
+def _embedded(X: np.ndarray, geometry: Geometry) -> Space:
+    return neighbourhoods.embedded(X, geometry.as_vectors())
+
+
 VIEW_RECIPES = {
     "balanced": ViewRecipe(
-        "raw", tables.balanced, 50_000, "all columns on one scale, with long tails compressed", ("minmax",)
+        "raw", tables.balanced, 50_000, "all columns on one scale, with long tails compressed", ("minmax",), 2
     ),
     "ranked": ViewRecipe(
         "raw", tables.ranked, 50_000, "all columns on one scale, with numbers as ranks", ("quantile",)
@@ -45,12 +53,8 @@ VIEW_RECIPES = {
     "principal": ViewRecipe(
         "raw", principal.principal, 10_000, "the vectors' principal components", ("balanced",)
     ),
-    "smoothed": ViewRecipe(
-        "principal", neighbourhoods.smoothed, 10_000, "each vector averaged with its neighbours"
-    ),
-    "embedded": ViewRecipe(
-        "principal", neighbourhoods.embedded, 10_000, "a UMAP-like layout of the neighbour graph"
-    ),
+    "smoothed": ViewRecipe("principal", _smoothed, 10_000, "each vector averaged with its neighbours"),
+    "embedded": ViewRecipe("principal", _embedded, 10_000, "a UMAP-like layout of the neighbour graph"),
     "coordinates": ViewRecipe(
         "raw", coordinates.coordinates, 50_000, "points whose distances follow the metric's"
     ),

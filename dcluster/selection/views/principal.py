@@ -5,15 +5,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from dcluster.algorithms.spaces import Projection, Space, principal_axes
+from dcluster.preprocess import fit_view
 from dcluster.preprocess.columns.blocks import located
 from dcluster.preprocess.scaling.scalers import Affine, unit_rows
 from dcluster.selection.views.geometry import LONG_VECTOR, Geometry
 from dcluster.selection.views.tables import Subset, balanced
+from dcluster.selection.views.tails import AsinhScaler
 
 COMPONENTS = 100
 WORTH_IN_COLUMNS = 30  # the weight of a vector: about the effective dimension of an embedding
 
 _EXACT_SIDE = 1500  # of the largest covariance or Gram matrix that is decomposed whole
+_OF_THE_TOTAL = 0.4  # the median row's; a lower total gives the noisy low counts less weight
+_WIDEST_RANGE = 6  # in standard deviations
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,19 @@ class UnitRows:
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         return unit_rows(X)
+
+
+@dataclass(frozen=True)
+class LogShares:
+    """log(1 + count), after each row of counts is scaled to one `total`. Negative values count as 0."""
+
+    total: float
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        counts = X.clip(min=0)
+        totals = counts.sum(axis=1, keepdims=True)
+        counts *= self.total / np.where(totals > 0, totals, 1)
+        return np.log1p(counts, out=counts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +53,8 @@ class SideBySide:
 
 def principal(X: np.ndarray, geometry: Geometry) -> Space:
     """The principal components of each long vector, with a variance of 1, beside the other columns."""
-    if len(geometry.blocks) == 1:
-        return _reduction(X, geometry.metric)
+    if len((geometry := geometry.as_vectors()).blocks) == 1:
+        return _of_one_vector(X, geometry)
     parts, others = [], []
     for block, span in located(geometry.blocks):
         features = Subset(np.arange(span.start, span.stop))
@@ -52,8 +69,43 @@ def principal(X: np.ndarray, geometry: Geometry) -> Space:
     return Space((SideBySide(tuple(parts)),))
 
 
+def _of_one_vector(X: np.ndarray, geometry: Geometry) -> Space:
+    """The components of the logarithms of counts; or of the columns as they are, on one scale, or both."""
+    metric, share = geometry.metric, geometry.traits.scaled_share
+    if geometry.traits.is_counts:
+        totals = X.sum(axis=1)
+        logs = LogShares(_OF_THE_TOTAL * float(np.median(totals[totals > 0])))
+        X = logs.transform(X)
+        # Directions alone scatter a cluster that lies between others, and distances alone follow the noise.
+        metrics = sorted({metric, "euclidean"})
+        return Space((logs, _joined([(_reduction(X, each), 1 / len(metrics)) for each in metrics], X)))
+    if not share:
+        return _reduction(X, metric)
+    scaling = _on_one_scale(X)
+    scaled = Space((*scaling.steps, *_reduction(scaling.transform(X), metric).steps))
+    if share == 1:
+        return scaled
+    return Space((_joined([(_reduction(X, metric), 1 - share), (scaled, share)], X),))
+
+
+def _joined(parts: list[tuple[Space, float]], X: np.ndarray) -> SideBySide:
+    return SideBySide(tuple(_weighted(space, X, weight) for space, weight in parts))
+
+
+def _on_one_scale(X: np.ndarray) -> Space:
+    """Compress long tails and standardise. A column that rarely varies is scaled by its range instead."""
+    minmax = fit_view(X, "minmax")
+    asinh = AsinhScaler.of(unit := minmax.transform(X))
+    values = asinh.transform(unit)
+    spreads = np.maximum(values.std(axis=0), np.ptp(values, axis=0) / _WIDEST_RANGE)
+    return Space((minmax, asinh, Affine.identity(X.shape[1]).then(values.mean(axis=0), spreads)))
+
+
 def _scaled(features: Subset, space: Space, X: np.ndarray, weight: float) -> Space:
-    space = Space((features, *space.steps))
+    return _weighted(Space((features, *space.steps)), X, weight)
+
+
+def _weighted(space: Space, X: np.ndarray, weight: float) -> Space:
     width = space.transform(X[:1]).shape[1]
     return space.then(Affine.identity(width).then(np.zeros(width), np.full(width, weight**-0.5)))
 
