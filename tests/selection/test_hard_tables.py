@@ -35,6 +35,11 @@ def test_one_cloud_has_no_gap_and_neither_have_whole_numbers(draw, width):
     assert not WellSeparated().fit_predict(X).any()
 
 
+def test_copies_of_a_row_are_no_cluster():
+    X = np.random.default_rng(0).normal(size=(40, 5)).repeat(10, axis=0)
+    assert not WellSeparated().fit_predict(X).any()
+
+
 def test_a_small_group_is_set_apart_unless_that_costs_the_large_clusters():
     y = np.repeat([0, 1, 2], [600, 385, 15])
     X, merged, coarse = np.zeros((1000, 1)), np.minimum(y, 1), y // 2
@@ -61,7 +66,9 @@ def test_counts_are_told_from_pixels_ratings_and_fractions():
     counts, rng = gene_counts(0, 200, 60)[0], np.random.default_rng(0)
     assert is_counts(counts)
     assert not is_counts(counts / 3)
-    assert not is_counts(rng.normal(0, 200, (200, 60)).round().clip(0, 255))
+    pixels = rng.normal(0, 200, (200, 60)).round().clip(0, 255)
+    assert not is_counts(pixels)
+    assert not is_counts(pixels * np.r_[10, np.ones(59)])
     assert not is_counts(np.column_stack([rng.integers(3, size=(200, 59)), counts[:, 0]]))
 
 
@@ -74,7 +81,7 @@ def test_log_shares_ignore_the_total_and_take_any_new_row():
     "make",
     [
         lambda: gene_counts(0, 300, 300, k=3),
-        lambda: gene_counts(0, 300, 80, k=3),
+        lambda: gene_counts(3, 300, 80, k=3),
         lambda: balances(0, 300),
         lambda: embeddings(300, topics=12, width=80),
     ],

@@ -28,8 +28,8 @@ class WellSeparated(Inductive):
     """The finest clustering that it finds with five standard deviations between any two clusters.
 
     Ward's tree is cut into ever more pieces, and pieces without a gap between them are joined again. Data
-    without such a gap is one cluster. The step between the values of a discrete column is no gap, and the
-    columns' units do not matter. Memory grows with the square of the rows: about 100 MB for 10,000.
+    without such a gap is one cluster. Copies of a row count once, the step between the values of a discrete
+    column is no gap, and units do not matter. Memory grows with the square of the rows: 100 MB for 10,000.
 
     Attributes
     ----------
@@ -55,7 +55,7 @@ class WellSeparated(Inductive):
         X = check_rows(self, X)
         origin, ranges = X.min(axis=0), np.ptp(X, axis=0)
         ranges[ranges == 0] = 1
-        unit = (X - origin) / ranges
+        unit = (np.unique(X, axis=0) - origin) / ranges
         steps, widths = np.array([_spacings(column) for column in unit.T]).T
         best = _finest(unit, widths, steps)
         if best.clusters.any():  # the spread within the clusters is a better unit

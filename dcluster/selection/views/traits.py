@@ -13,7 +13,7 @@ _TABLE_COLUMNS = (101, 128)
 _MIXED_RANGES = (3, 10)  # the widest range, as a multiple of the median range
 
 _STRIP = (2, 8)  # the longest side of a map, as a multiple of the shortest
-_FEWEST_ZEROS, _MOST_UNLIKE, _MOST_IN_A_COLUMN = 0.02, 0.1, 0.8  # shares of cells, columns and the sum
+_FEWEST_ZEROS, _MOST_UNLIKE, _MOST_IN_A_COLUMN = 0.02, 0.15, 0.8  # shares of cells, columns and the sum
 _LEAST_DISPERSION = 0.75  # a variance over its mean, which is 1 for Poisson's counts
 
 
@@ -46,7 +46,8 @@ def is_counts(X: np.ndarray) -> bool:
     if not (X := X[:, np.ptp(X, axis=0) > 0]).size:
         return False
     highest, means = X.max(axis=0), X.mean(axis=0)
-    is_unlike = (highest == highest.max()) | (X.var(axis=0) < _LEAST_DISPERSION * means)
+    ceiling = np.sort(highest)[-2:][0]  # one other column beside pixels must not hide it
+    is_unlike = (highest == ceiling) | (X.var(axis=0) < _LEAST_DISPERSION * means)
     return bool(
         np.mean(X == 0) >= _FEWEST_ZEROS
         and is_unlike.mean() <= _MOST_UNLIKE
