@@ -132,6 +132,12 @@ def test_the_unit_of_a_column_does_not_change_the_result(width):
     np.testing.assert_array_equal(labels_of(X), labels_of(X * np.r_[1000, np.ones(width - 1)]))
 
 
+def test_segments_by_zeros_are_found_beside_a_category():
+    X, y = balances(0)
+    frame = pd.DataFrame(X).add_prefix("b").assign(region=np.random.default_rng(9).choice([*"abc"], len(y)))
+    assert ari(y, labels_of(frame)) == 1
+
+
 def test_a_gap_in_the_numbers_counts_in_a_mixed_table():
     rng, y = np.random.default_rng(0), np.arange(150) % 2
     frame = pd.DataFrame(8 * y[:, None] + rng.normal(size=(150, 3))).add_prefix("x")

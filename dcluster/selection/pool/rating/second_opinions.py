@@ -18,6 +18,7 @@ from dcluster.selection.pool.rating.clarity import clarity, penalised
 from dcluster.selection.pool.rating.compression import Compression
 from dcluster.selection.pool.rating.network import expected_ari
 from dcluster.selection.views.columns import DiscreteColumns
+from dcluster.selection.views.tails import with_scattered_zeros
 from dcluster.selection.views.views import Views
 
 _ROWS = 1000
@@ -35,7 +36,8 @@ def with_clear_numbers(
         return expected
     is_contender = expected >= _CONTENDING * expected.max()
     at, rows = np.flatnonzero(is_reference | is_contender), sample_rows(labels.shape[1], _ROWS)
-    X, algorithms = views.view("numbers")[rows], [fits[i].method.algorithm.name for i in at.tolist()]
+    X = views.step("numbers").transform(with_scattered_zeros(views.unscaled[rows], views.main[rows]))
+    algorithms = [fits[i].method.algorithm.name for i in at.tolist()]
     own = np.zeros(len(fits))
     own[at] = expected_ari(
         X, labels[np.ix_(at, rows)], algorithms, seed=seed, reference_labelings=is_reference[at]
