@@ -1,6 +1,7 @@
 """How much the unaided result depends on the seed, on the rows' order and on which rows there are.
 
-python -m tests.benchmarks.steadiness [seeds] [collapse] [tails] [topics] [--only NAME,NAME] [--seeds N]
+python -m tests.benchmarks.steadiness [seeds] [collapse] [tails] [topics] [copies]
+    [--only NAME,NAME] [--seeds N]
 
 It needs DCLUSTER_DATA_DIR. `collapse` includes clinc-levels if --levels names a .npy file of its vectors.
 """
@@ -97,8 +98,20 @@ def topics(options):
         yield {"group": "xsid", "data": path.stem, "ari": np.mean(found), "worst": min(found)}
 
 
+def copies(_):
+    """The ARI on 600 rows, of which all or a third have some slightly noisy copies."""
+    for name, X, y in kinds_data.vectors():
+        if name not in ("bbc", "stackoverflow"):
+            continue
+        for count, share in ((0, 1), (2, 1), (3, 1), (4, 1), (8, 1), (4, 0.33)):
+            rng = np.random.default_rng(0)
+            rows = rng.permutation(len(y))[:600].repeat(1 + count * (rng.random(600) < share))
+            noisy = X[rows] + 0.1 * X.std(axis=0) * rng.normal(size=X[rows].shape)
+            yield {"group": name, "data": f"{count} of {share:.0%}", "ari": ari(y[rows], labels_of(noisy))}
+
+
 def main():
-    parts = {part.__name__: part for part in (seeds, collapse, tails, topics)}
+    parts = {part.__name__: part for part in (seeds, collapse, tails, topics, copies)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=[*parts])
     parser.add_argument("--only", help="the collections of `seeds`: vectors, mixed, tables")

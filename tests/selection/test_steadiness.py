@@ -17,6 +17,7 @@ from dcluster.preprocess.ordering import sorted_order
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool import pool
 from dcluster.selection.pool.fits import Fit, Method
+from dcluster.selection.views.copies import originals
 from dcluster.selection.views.views import Views
 
 
@@ -101,6 +102,19 @@ def test_copies_of_vectors_are_no_clusters():
     X, y = nested_vectors([30] * 4, 0, spread=1.5)
     copies = np.resize([1, 1, 1, 20], len(y))
     assert ari(y.repeat(copies), dcluster.Session(X.repeat(copies, axis=0)).result().labels) == 1
+
+
+def test_near_copies_of_vectors_are_no_clusters_in_any_order():
+    X, y = (each.repeat(5, axis=0) for each in nested_vectors([20] * 6, 0, spread=1.5))
+    X, rows = X + 0.1 * np.random.default_rng(2).normal(size=X.shape), shuffled(len(y))
+    labels = dcluster.Session(X).result().labels
+    assert ari(y, labels) == ari(labels[rows], dcluster.Session(X[rows]).result().labels) == 1
+
+
+def test_tight_classes_that_form_no_clusters_in_turn_are_no_near_copies():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 120)).repeat(5, axis=0) + 0.1 * rng.normal(size=(750, 120))
+    assert len(originals(X)) == len(X)
 
 
 @pytest.mark.parametrize(("rating", "chosen"), [(0.5, 2), (0.97, 0)])

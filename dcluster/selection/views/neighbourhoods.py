@@ -1,6 +1,6 @@
 """Views of vectors that follow their neighbour graph. A new row is placed by its nearest fitted rows.
 
-Equal rows count once, since copies would fill each other's neighbourhoods and look like clusters.
+Copies and near-copies count once, since they would fill each other's neighbourhoods and look like clusters.
 """
 
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ import numpy as np
 from dcluster.algorithms.graphs.fuzzy_graph import fuzzy_graph
 from dcluster.algorithms.spaces import Space
 from dcluster.distances.nearest import NearestRows
-from dcluster.preprocess.checksums import first_copies
+from dcluster.selection.views.copies import originals
 from dcluster.selection.views.geometry import Geometry
 from dcluster.selection.views.layout import lay_out
 from dcluster.selection.views.principal import UnitRows
@@ -42,7 +42,7 @@ class ByNeighbours:
 
 def smoothed(X: np.ndarray, geometry: Geometry) -> Space:
     """Each row is replaced by the mean of its neighbourhood, several times over."""
-    X = X[first_copies(X)]
+    X = X[originals(X)]
     count = _count(len(X))
     step = ByNeighbours(X.astype(np.float32), _averaged(X, count, _ROUNDS - 1), count)
     return Space((step, UnitRows()) if geometry.metric == "cosine" and len(geometry.blocks) == 1 else (step,))
@@ -50,7 +50,7 @@ def smoothed(X: np.ndarray, geometry: Geometry) -> Space:
 
 def embedded(X: np.ndarray, geometry: Geometry) -> Space:
     """A UMAP layout. Rows take their neighbours' median, since a mean could lie between two clusters."""
-    if len(distinct := first_copies(X)) > 1:
+    if len(distinct := originals(X)) > 1:
         X = X[distinct]
     count = _count(len(X))
     start = _averaged(X, count, 1)

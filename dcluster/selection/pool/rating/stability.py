@@ -22,6 +22,7 @@ from dcluster.selection.pool.fits import Fit
 from dcluster.selection.pool.rating.compression import Compression
 from dcluster.selection.pool.similarity import mutual_ari
 from dcluster.selection.views.columns import DiscreteColumns
+from dcluster.selection.views.copies import originals
 from dcluster.selection.views.views import Views
 
 MAX_ROWS = 5_000
@@ -40,6 +41,7 @@ def stable_merit(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np
     is_vectors = views.geometry.kind.rating == "modularity"
     if is_vectors and len(distinct := first_copies(views.X[rows])) > _FEW_DISTINCT:
         rows = rows[distinct]
+        rows = rows[originals(views.main[rows])]
     Z, pool = views.main[rows], [canonical(labels[rows]) for labels in labelings]
     if not (rated := [at for at, labels in enumerate(pool) if not degeneracy(labels)]):
         return scores
