@@ -6,7 +6,6 @@ Answers are simulated from the classes. A run resumes from its folder, so use a 
 
 import argparse
 import json
-import math
 import re
 import time
 import warnings
@@ -32,8 +31,7 @@ from dcluster.selection.choice.choose import Chooser
 from dcluster.selection.kinds import VECTORS
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import candidate_fits
-from dcluster.selection.pool.pool import Pool, RatedFits
-from dcluster.selection.pool.rating import rate
+from dcluster.selection.pool.pool import Pool, RatedFits, ratings
 from dcluster.selection.pool.threads import fit_on_threads
 from dcluster.selection.questions import Questions
 from dcluster.selection.views.geometry import Geometry
@@ -130,21 +128,14 @@ SHARED = f"tables shapes counts mixed {EMBEDDED}"
 
 # fmt: off
 RULES = [
-    Rule("Over 100 columns are a vector", "pool",
-         {"views.geometry._WIDE": NEVER, "views.geometry._WIDE_AND_SIGNED": NEVER},
-         "few_vectors", "none many"),
-    Rule("96 signed columns are a vector", "pool",
-         {"views.geometry._WIDE_AND_SIGNED": 101}, "narrow_vectors", "none many"),
-    Rule("A vector's columns are on one scale", "pool",
-         {"views.geometry._ONE_SCALE": math.inf}, "counts wide_tables", "none many"),
     Rule("Another pool for up to 3 features", "pool",
          {"kinds.grids.SPATIAL_FEATURES": 0}, "large_shapes", "none many"),
-    Rule("Ward's silhouette rates hundreds of clusters", "rating",
-         {"pool.rating.plain_hundreds": always(None)}, "hundreds", "none many"),
-    Rule("Skewed tables are rated twice", "rating",
-         {"views.views.Views.is_skewed": property(always(False))}, "skewed_tables long_tails", "none"),
+    Rule("Well-separated groups count", "rating",
+         {"pool.rating.with_small_groups": lambda expected, *_: expected}, "hundreds", "none many"),
+    Rule("Skewed tables are rated twice", "pool",
+         {"views.traits.has_long_tails": always(False)}, "skewed_tables long_tails", "none"),
     Rule("The second rating must reach 0.6", "rating",
-         {"pool.rating._PLAIN": 0}, "skewed_tables long_tails", "none"),
+         {"pool.rating.PLAIN": 0}, "skewed_tables long_tails", "none"),
     Rule("Modularity counts", "rating",
          {"pool.rating.stability.MODULARITY_POWER": 0}, EMBEDDED, "none few many"),
     Rule("Modularity has the power 1/6, not 1", "rating",
@@ -200,8 +191,8 @@ class Case:
 
     def rate(self, views, fits, labels):
         with one_native_thread():
-            rated = RatedFits(fits, labels, rate(views, fits, labels, self.seed))
-        return Pool.of(rated.eligible(Limits()), views)
+            rated = RatedFits(fits, labels, ratings(views, fits, labels, Limits(), self.seed))
+        return Pool.of(rated.eligible(Limits(), views.order), views)
 
     def measure(self, rule):
         """For each of a rule's trials: the ARI with it and without, and whether the switch did anything."""
