@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from dcluster.algorithms.hierarchical.agglomerative import Agglomerative
     from dcluster.algorithms.hierarchical.cure import CURE
     from dcluster.algorithms.hierarchical.genie import Genie
+    from dcluster.algorithms.hierarchical.well_separated import WellSeparated
     from dcluster.algorithms.multiobjective.collaborative.estimator import Collaborative
     from dcluster.algorithms.multiobjective.ensemble.estimator import Consensus, consensus
     from dcluster.algorithms.multiobjective.law_topchy_jain import LawTopchyJain
@@ -52,6 +53,7 @@ __all__ = [
     "PairwiseLogistic",
     "ProjectedKMeans",
     "Spectral",
+    "WellSeparated",
     "consensus",
 ]
 

@@ -1,12 +1,15 @@
-"""What answers gain, with COBRAS beside them: python -m tests.benchmarks.asking [SEEDS] [COLLECTION...]
+"""What answers gain, beside COBRAS and active learners: python -m tests.benchmarks.asking COLLECTION METHOD...
 
-It needs DCLUSTER_DATA_DIR and `pip install --no-deps cobras-ts`. Answers are simulated from the classes.
+It needs DCLUSTER_DATA_DIR, and for COBRAS `pip install --no-deps cobras-ts`. Answers are simulated from the
+classes.
 """
 
+import argparse
 import os
-import sys
 import warnings
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
 from multiprocessing import get_context
 from types import SimpleNamespace
 
@@ -20,9 +23,9 @@ from dcluster.measures.external import ari
 from dcluster.preprocess import as_dataset
 from dcluster.study.inputs.inputs import find_data_dir, load_input
 from dcluster.study.job.files import open_job
-from tests.benchmarks import kinds_data
+from tests.benchmarks import active_learners, kinds_data
 
-WRONG, RANDOM_SETS = 0.1, 3
+COUNTS = 0, 25, 50, 100, 200, 400
 
 
 def tables():
@@ -34,69 +37,110 @@ def tables():
 COLLECTIONS = {"tables": tables, "mixed": kinds_data.mixed, "vectors": kinds_data.vectors}
 
 
-def oracle(y, wrong, seed):
-    rng = np.random.default_rng([seed, len(y)])
-    return lambda a, b: bool((y[a] == y[b]) != (rng.random() < wrong))
+class Answerer:
+    """Answers from the classes. A wrong answer is the opposite one, or another row's class."""
+
+    def __init__(self, y, wrong, seed):
+        self.y, self._wrong, self._rng = y, wrong, np.random.default_rng([seed, len(y)])
+
+    def same(self, a, b):
+        return bool((self.y[a] == self.y[b]) != (self._rng.random() < self._wrong))
+
+    def name(self, row):
+        own = self.y[row]
+        return self._rng.choice(self.y[self.y != own]) if self._rng.random() < self._wrong else own
 
 
-def ours(X, y, seed):
-    """One session, whose answers are undone between the trials."""
-    session, steps = dcluster.Session(X, random_state=seed), []
-
-    def score(*, then_undo=True):
-        found = ari(y, session.result().labels)
-        while steps and then_undo:
-            steps.pop(), session.undo()
-        return found
-
-    def ask_pairs(count, says):
-        while len(steps) < count and (pair := session.next_pair()):
-            steps.append(session.answer(*pair, says(*pair)))
-
-    for number in range(RANDOM_SETS):
-        pairs = sample_constraints(y, 50, RANDOM_SETS * seed + number)
-        steps += [
-            session.answer(a, b, y[a] == y[b]) for a, b in np.vstack([pairs.must_link, pairs.cannot_link])
-        ]
-        yield "50 random pairs", score()
-    for count in (50, 100):
-        ask_pairs(count, oracle(y, 0, seed))
-        yield f"{count} pairs", score(then_undo=count == 100)
-    ask_pairs(100, oracle(y, WRONG, seed))
-    yield "100 pairs, 10% wrong", score()
-    while len(steps) < 50 and (row := session.next_row()) is not None:
-        steps.append(session.place(row, y[row]))
-    yield "50 named rows", score()
+# Each method yields a number of answers, the rows that they are about, its labels and its confidence.
 
 
-def cobras(X, y, seed, is_vectors):
+def ours(X, answerer, seed, counts, way):
+    session, asked = dcluster.Session(X, random_state=seed), []
+    drawn = sample_constraints(answerer.y, counts[-1], seed)
+    random = iter(np.random.default_rng(seed).permutation(np.vstack([drawn.must_link, drawn.cannot_link])))
+    ask = {"pairs": session.next_pair, "rows": session.next_row, "random": lambda: next(random, None)}[way]
+    for count in counts:
+        while len(asked) < count and (question := ask()) is not None:
+            asked.append(question)
+            if way == "rows":
+                session.place(question, answerer.name(question))
+            else:
+                session.answer(*question, answerer.same(*question))
+        found = session.result()
+        yield count, np.ravel(asked), found.labels, found.confidence
+
+
+def learner(X, answerer, seed, counts, rounds):
+    rounds = rounds(as_dataset(X).X, answerer.name, seed)
+    for count in filter(None, counts):
+        rows, labels = next(each for each in rounds if len(each[0]) >= min(count, len(X)))
+        yield count, rows, labels, np.nan
+
+
+def cobras(X, answerer, seed, counts):
     np.int = int  # noqa: NPY001 (which it was written for)
     from cobras_ts.cobras_kmeans import COBRAS_kmeans
 
-    X = normalize(X) if is_vectors else minmax_scale(as_dataset(X).X)
-    for wrong, names in ((0, {50: "50 pairs", 100: "100 pairs"}), (WRONG, {100: "100 pairs, 10% wrong"})):
-        np.random.seed(seed)  # noqa: NPY002 (it draws from there)
-        querier = SimpleNamespace(
-            query_points=oracle(y, wrong, seed), update_clustering=id, continue_cluster_process=lambda: True
-        )
-        after_each = COBRAS_kmeans(X, querier, 100).cluster()[1]
-        yield from ((name, ari(y, np.array(after_each[:count][-1]))) for count, name in names.items())
+    X, asked = as_dataset(X).X, []
+    np.random.seed(seed)  # noqa: NPY002 (it draws from there)
+    querier = SimpleNamespace(
+        query_points=lambda *pair: asked.append(pair) or answerer.same(*pair),
+        update_clustering=id,
+        continue_cluster_process=lambda: True,
+    )
+    after_each = COBRAS_kmeans(
+        normalize(X) if X.shape[1] > 300 else minmax_scale(X), querier, counts[-1]
+    ).cluster()[1]
+    for count in filter(None, counts):
+        yield count, np.ravel(asked[:count]), np.array(after_each[:count][-1]), np.nan
+
+
+METHODS = {
+    **{way: partial(ours, way=way) for way in ("pairs", "rows", "random")},
+    "logistic": partial(learner, rounds=active_learners.logistic),
+    "extra-trees": partial(learner, rounds=active_learners.extra_trees),
+    "cobras": cobras,
+}
 
 
 def measure(case):
-    collection, name, X, y, seed = case
+    method, name, X, y, seed, wrong, counts = case
     warnings.simplefilter("ignore")
-    methods = {"dcluster": ours(X, y, seed), "COBRAS": cobras(X, y, seed, collection == "vectors")}
-    return [(collection, name, seed, method, *each) for method, scores in methods.items() for each in scores]
+    lines = []
+    for count, asked, labels, confidence in METHODS[method](X, Answerer(y, wrong, seed), seed, counts):
+        others = np.setdiff1d(np.arange(len(y)), asked)
+        unasked = ari(y[others], labels[others]) if len(others) > len(y) / 4 else np.nan
+        lines.append((method, name, seed, count, ari(y, labels), unasked, confidence))
+    return lines
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("collection", choices=COLLECTIONS)
+    parser.add_argument("methods", nargs="+", choices=METHODS)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--most", type=int, default=400, help="answers")
+    parser.add_argument("--wrong", type=float, default=0.0, help="the share of wrong answers")
+    parser.add_argument("--processes", type=int)
+    parser.add_argument("--out", help="a CSV file for all scores")
+    options, os.environ["OMP_NUM_THREADS"] = parser.parse_args(), "1"
+    counts = [count for count in COUNTS if count <= options.most]
+    every = product(options.methods, COLLECTIONS[options.collection](), range(options.seeds))
+    cases = ((method, *data, seed, options.wrong, counts) for method, data, seed in every)
+    with ProcessPoolExecutor(options.processes, mp_context=get_context("spawn")) as pool:
+        lines = [line for each in pool.map(measure, cases) for line in each]
+    scores = pd.DataFrame(
+        lines, columns=["method", "dataset", "seed", "answers", "all rows", "unasked rows", "confidence"]
+    )
+    if options.out:
+        scores.to_csv(options.out, index=False)
+    scores["confidence's error"] = (scores.confidence - scores["all rows"]).abs()
+    for score in ("all rows", "unasked rows", "confidence's error"):
+        print(f"\n{score}\n", scores.pivot_table(score, "method", "answers").round(3))
+    curves = scores.pivot_table("all rows", ["method", "dataset"], "answers")
+    falls = (curves.cummax(axis=1) - curves).max(axis=1)
+    print("\nFalls of over 0.04 below the best so far\n", falls[falls > 0.04].round(2).to_string())
 
 
 if __name__ == "__main__":
-    os.environ["OMP_NUM_THREADS"] = "1"
-    seeds, wanted = range(int(sys.argv[1]) if sys.argv[1:] else 2), sys.argv[2:] or COLLECTIONS
-    for collection in wanted:
-        cases = ((collection, *each, seed) for each in COLLECTIONS[collection]() for seed in seeds)
-        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-            rows = [row for each in pool.map(measure, cases) for row in each]
-        scores = pd.DataFrame(rows, columns=["collection", "dataset", "seed", "method", "answers", "ari"])
-        print(f"\n{collection}\n", scores.pivot_table("ari", "answers", ["method", "seed"]).round(3))
-        print(scores.pivot_table("ari", "answers", "method").round(3), flush=True)
+    main()

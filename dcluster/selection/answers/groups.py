@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -12,7 +11,6 @@ from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.data import ConstraintSet
 from dcluster.selection.answers.correlation_clustering import divided
 
-MOST_GROUPS = 300  # more are not learned as classes
 MOST_DISPUTED = 2000  # a contradicted chain with more constraints than this falls apart into single rows
 
 
@@ -48,50 +46,6 @@ class KnownGroups:
         groups = _mutually_apart(chains, links, chains[firsts].tolist())
         order = np.append(groups, np.setdiff1d(chains, groups)).astype(np.intp)
         return cls(rows, order.argsort()[chains], len(groups), links)
-
-    @cached_property
-    def support(self) -> np.ndarray:
-        """(rows, groups): a row's must-links with a group's rows, less its cannot-links."""
-        return (self.links @ _members(self.chains)[:, : self.n_groups]).toarray()
-
-    @cached_property
-    def chain_support(self) -> np.ndarray:
-        """(chains, groups): `support`, summed over each chain's rows."""
-        members = _members(self.chains)
-        return (members.T @ self.links @ members[:, : self.n_groups]).toarray()
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        """Each chain's number of rows."""
-        return np.bincount(self.chains)
-
-    @cached_property
-    def classes(self) -> np.ndarray:
-        """Each row's group: its own, or the only one that its chain is not cannot-linked to, or else -1."""
-        if self.n_groups < 2:
-            return np.where(self.chains < self.n_groups, self.chains, -1)
-        is_open = self.chain_support >= 0
-        found = np.where(is_open.sum(axis=1) == 1, is_open.argmax(axis=1), -1)
-        found[: self.n_groups] = np.arange(self.n_groups)
-        return found[self.chains]
-
-    @cached_property
-    def contradicted(self) -> np.ndarray:
-        """The constraints that the chains violate, as pairs of the data's rows."""
-        links = self.links.tocoo()
-        is_broken = (self.chains[links.row] == self.chains[links.col]) != (links.data > 0)
-        return self.rows[np.column_stack([links.row, links.col])[is_broken & (links.row < links.col)]]
-
-    @property
-    def coverage(self) -> float:
-        """The share of the constrained rows that have a group."""
-        return float(np.mean(self.classes >= 0)) if len(self.rows) else 0.0
-
-    @property
-    def completeness(self) -> float:
-        """The chance that one more row would belong to one of the groups, by Good and Turing's estimate."""
-        sizes = np.bincount(self.classes[self.classes >= 0])
-        return float(1 - (np.count_nonzero(sizes == 1) + 0.5) / (sizes.sum() + 0.5))
 
 
 def _members(chains: np.ndarray) -> csr_array:

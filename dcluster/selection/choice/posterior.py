@@ -1,36 +1,68 @@
-"""All candidates, pooled and learned, weighed by the constraints."""
+"""What the answers make of a pool: a weight for each candidate, and partitions that correct the likeliest."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.special import expit, logsumexp, softmax
 
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.data import ConstraintSet
-from dcluster.measures.external import ari
-from dcluster.selection.answers.groups import KnownGroups
-from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Learned, Member, Pooled, member_labels
-from dcluster.selection.choice.learners import LearnedCandidate, learn
-from dcluster.selection.choice.likelihood import log_evidence, log_scale_fit
+from dcluster.hashing import derive_seed
+from dcluster.selection.choice.basis import Basis
+from dcluster.selection.choice.ensemble import (
+    Ensemble,
+    Features,
+    FittedRows,
+    Learned,
+    Member,
+    Pooled,
+    member_labels,
+)
+from dcluster.selection.choice.learners import LearnedCandidate, Learners
+from dcluster.selection.choice.likelihood import log_evidence
+from dcluster.selection.choice.local.draws import Draws
+from dcluster.selection.choice.local.evidence import Evidence
+from dcluster.selection.choice.local.graph import ParentGraph, evenly_drawn
+from dcluster.selection.choice.local.prior import Guide
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import Pool
-from dcluster.selection.pool.similarity import together_share
+from dcluster.selection.pool.similarity import mutual_ari, together_share
 
 _MOST_CONSTRAINTS = 1000
-_TEMPERATURE = 3.0  # divides the log evidence, so that several good candidates share the vote
+_TEMPERATURE = 2.0  # divides the log evidence, so that several good candidates guide the chains
+_UNAIDED = 0.45  # the unaided result's share of the pool's prior
+_TOO_FEW = 40  # the power by which a candidate's prior falls if it has fewer clusters than there are names
+_LEARNED_ODDS = 2.0  # of all learned candidates against the pool
 _CONVINCING = 0.5  # a candidate with a higher rating is taken to show real clusters
 _REFUTING = 0.3  # unless the leader violates more than this share of the constraints
 _LEARNED_PENALTY = 10.0  # the log odds that a learner loses for each unit of rating that it gives up
-_MOST_VOTERS = 8000
-_SUPERVISED_ODDS, _SUPERVISED_POWER = 8.0, 6
-_NEGLIGIBLE = 1e-3  # a candidate with less than this share of the leader's weight is left out
+_LEADS, _SHARPNESS = (
+    3,
+    2,
+)  # a row may follow so many of a learned guide's clusters, by this power of their odds
+_MOST_WORK = 400_000  # chains, times nodes and constraints
+
+
+class Effort(NamedTuple):
+    """How many chains to run, how many draws to take of each, and whether to fit the slow learners."""
+
+    chains: int
+    draws: int
+    learns_pairs: bool = False
+
+
+FIRST, QUICK, THOROUGH = Effort(4, 3), Effort(10, 5), Effort(24, 8, learns_pairs=True)
 
 
 class Posterior:
-    """How likely each candidate is, given the constraints. The pool's come first, then the learned ones.
+    """The candidates, first the pool's and then the learned ones, and the draws that they guide.
+
+    A first estimate corrects the pool's candidates alone. It tells the learners which classes there are.
 
     Attributes:
         constraints: The constraints that train and score the candidates. Of very many, a random subset.
-        compared: The rows on which clusterings are compared.
-        compared_labels: Each candidate's labels on those rows.
         together: (candidates, constraints), the probability that a constraint's rows share a cluster. For a
             learned candidate it is that of a fit which did not see the constraint.
         scores: Each candidate's log evidence.
@@ -41,81 +73,135 @@ class Posterior:
         self,
         pool: Pool,
         constraints: ConstraintSet,
+        named: Collection[np.ndarray] = (),
         *,
         limits: Limits,
         seed: int,
-        groups: KnownGroups | None = None,
-        learns: bool = True,
+        effort: Effort = THOROUGH,
+        also: np.ndarray | None = None,
     ) -> None:
+        self._pool, self._basis, self._effort, self._fewest = pool, pool.derived(Basis), effort, limits.fewest
+        self._said, self._also = (constraints, named), () if also is None else (also,)
+        self._seed = derive_seed(seed, constraints.digest)
         self.constraints = weighted = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
-        self.compared = FittedRows(pool, pool.compared_rows)
-        self.compared_labels = pool.labels[:, pool.compared_rows]
+        self.members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
         self.together = weighted.together(pool.labels)
-        self.scores, shares = log_evidence(self.together, pool.shares, weighted), pool.shares
-        self.learned, self._features = (
-            learn(pool, self.scores, weighted, groups, limits, seed) if learns else ([], {})
-        )
-        self._members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
-        if self.learned:
-            self._members += [each.member for each in self.learned]
-            labels = np.array([member_labels(e.member, self._features, self.compared) for e in self.learned])
-            held_out = np.array([each.held_out for each in self.learned])
-            self.compared_labels = np.vstack([self.compared_labels, labels])
-            self.together = np.vstack([self.together, held_out])
-            shares = np.append(shares, own := together_share(labels))
-            self.scores = np.append(self.scores, log_evidence(held_out, own, weighted))
-        convincing = _convincing(pool, weighted)
-        pooled_prior = pool.log_prior - logsumexp(pool.log_prior)
-        prior = np.append(pooled_prior, _learned_prior(pool, convincing, self.compared_labels))
-        logs = self.scores / _TEMPERATURE + prior
-        if groups:
-            logs[len(pool.labels) :] += _supervised_prior(self.learned, groups)
-        if pool.kind.uses_link_rate and not weighted.must.all():
-            logs += log_scale_fit(self.together, shares, weighted)
+        self.scores = log_evidence(self.together, pool.shares, weighted)
+        prior = (1 - _UNAIDED) * softmax(pool.log_prior)
+        prior[0] += _UNAIDED
+        prior *= np.minimum(1, pool.n_clusters / max(1, len(named))) ** _TOO_FEW
+        logs = self.scores / _TEMPERATURE + np.log(prior / prior.sum() + 1e-300)
         self.weights = softmax(logs)
+        self.learned: list[LearnedCandidate] = []
+        self._learned_labels = np.empty((0, len(pool.compared_rows)), np.int16)
+        if len(constraints):
+            self._learners = Learners(self._basis, weighted, limits, self._seed)
+            self._learn(logsumexp(logs))
 
-    def ensemble(self, weights: np.ndarray, size: int) -> Ensemble:
-        """The candidates of most weight, at most `size`."""
-        best = np.argsort(-weights, kind="stable")[:size]
-        best = best[weights[best] > _NEGLIGIBLE * weights.max()]
-        n_voters = np.cumsum([np.prod(self._members[i].shape) for i in best])
-        best = best[: max(1, np.count_nonzero(n_voters <= _MOST_VOTERS))]
-        members = tuple(self._members[i] for i in best)
+    @cached_property
+    def graph(self) -> ParentGraph:
+        """The parent graph, with all answered rows and the `also` ones."""
+        constraints, named = self._said
+        rows = constraints.must_link.ravel(), constraints.cannot_link.ravel(), *named, *self._also
+        return self._basis.graph.including(np.concatenate(rows), self._pool)
+
+    @cached_property
+    def compared_labels(self) -> np.ndarray:
+        """Each candidate's labels on the pool's `compared_rows`."""
+        return np.vstack([self._pool.labels[:, self._pool.compared_rows], self._learned_labels])
+
+    @cached_property
+    def guides(self) -> np.ndarray:
+        """The candidate that guides each chain."""
+        return self._guiding(self._effort)
+
+    @cached_property
+    def draws(self) -> Draws:
+        return self._draw(self.guides, self._effort)
+
+    def ensemble(self, candidates: np.ndarray) -> Ensemble:
+        """The candidates, each weighted by how often it is listed. The likeliest comes first."""
+        distinct, counts = np.unique(candidates, return_counts=True)
+        order = np.argsort(-self.weights[distinct], kind="stable")
+        members = tuple(self.members[i] for i in distinct[order])
         used = {m.features: self._features[m.features] for m in members if isinstance(m, Learned)}
-        return Ensemble(members, weights[best] / weights[best].sum(), used)
+        return Ensemble(members, counts[order] / counts.sum(), used)
 
+    @cached_property
+    def _features(self) -> dict[str, Features]:
+        return {" ".join(name): features for name, features in self._basis.spaces.items()}
 
-def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
-    """Some of the best rated candidates, if their rating is high and the constraints do not refute the first.
+    @cached_property
+    def evidence(self) -> Evidence:
+        return Evidence.of(self.graph, *self._said)
 
-    The plainest clusters, such as those of a nominal column, need not be the ones that the user means.
-    Letting the constraints refute them helps on such data.
-    """
-    best = np.argsort(-pool.expected, kind="stable")[:40:4]
-    violated = np.count_nonzero(constraints.together(pool.labels[best[:1]]) != constraints.must)
-    return best[(pool.expected[best] > _CONVINCING) & (violated <= _REFUTING * len(constraints))]
+    def _learn(self, pooled: float) -> None:
+        """Add the learned candidates, and weigh them against the pool, whose log weight is `pooled`."""
+        estimate = self._draw(self._guiding(FIRST), FIRST).consensus
+        self.learned = self._learners.from_classes(self.graph, estimate)
+        self.learned += self._learners.from_pairs(estimate) if self._effort.learns_pairs else []
+        if not self.learned:
+            return
+        members, held_out = (
+            [each.member for each in self.learned],
+            np.array([e.held_out for e in self.learned]),
+        )
+        self._learned_labels = np.array(
+            [member_labels(m, self._features, self._basis.compared) for m in members]
+        )
+        scores = log_evidence(held_out, together_share(self._learned_labels), self.constraints)
+        logs = scores / _TEMPERATURE + self._learned_prior()
+        share = min(expit(logsumexp(logs) - pooled), self._pool.kind.most_learned)
+        self.members += members
+        self.together, self.scores = np.vstack([self.together, held_out]), np.append(self.scores, scores)
+        self.weights = np.append((1 - share) * self.weights, share * softmax(logs))
 
+    def _guiding(self, effort: Effort) -> np.ndarray:
+        count = np.clip(_MOST_WORK // (len(self.graph.rows) + len(self._said[0])), 2, effort.chains)
+        keys = np.array([member.shape[1] + 10_000 * isinstance(member, Learned) for member in self.members])
+        return evenly_drawn(self.weights, keys, count)
 
-def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
-    """The log prior odds of each classifier of the groups, against the other learned candidates.
+    def _draw(self, guides: np.ndarray, effort: Effort) -> Draws:
+        made = {candidate: self._guide(self.members[candidate]) for candidate in set(guides)}
+        each = [made[candidate] for candidate in guides]
+        return Draws.of(self.graph, self.evidence, each, effort.draws, self._fewest, self._seed)
 
-    High odds help a little on tables and on texts. They fall fast as rows are in no group or alone in
-    one, which helps where the classes are too many for the answers to have found them all.
-    """
-    is_supervised = np.array([each.is_supervised for each in learned], bool)
-    odds = _SUPERVISED_ODDS * (groups.coverage * groups.completeness) ** _SUPERVISED_POWER
-    return is_supervised * np.log(odds * len(learned) / max(1, is_supervised.sum()) + 1e-3)
+    def _guide(self, member: Member) -> Guide:
+        """A learned candidate guides an answered row by a fold that did not see it, if there is one."""
+        if isinstance(member, Pooled):
+            labels = self._pool.labels[member.candidate, self.graph.rows, None].astype(np.intp)
+            return Guide(labels, np.ones(labels.shape, np.float32))
+        features, answered = self._features[member.features], self._learners.rows
+        batches = self._basis.batches(self.graph)
+        chances = np.hstack(
+            [member.model.memberships(rows.features(features)).mean(axis=0) for rows in batches]
+        ).T
+        fits = member.model.memberships(self._answered.features(features))
+        chances[self.graph.nodes(answered)] = fits[
+            self._learners.seen.argmin(axis=0), :, range(len(answered))
+        ]
+        chances **= _SHARPNESS
+        clusters = np.argsort(-chances, axis=1, kind="stable")[:, :_LEADS]
+        return Guide(
+            clusters, np.take_along_axis(chances, clusters, axis=1) / chances.sum(axis=1, keepdims=True)
+        )
 
+    @cached_property
+    def _answered(self) -> FittedRows:
+        return FittedRows(self._pool, self._learners.rows)
 
-def _learned_prior(pool: Pool, convincing: np.ndarray, compared_labels: np.ndarray) -> np.ndarray:
-    """The learners' log prior. Together they equal the pool, unless they depart from convincing clusters.
+    def _learned_prior(self) -> np.ndarray:
+        """The learners' log prior. It falls as they depart from convincing clusters.
 
-    This helps on shapes of which only some are named: a classifier would absorb the others.
-    """
-    learned = compared_labels[len(pool.labels) :]
-    ratings = [
-        max([_CONVINCING, *(pool.expected[i] * ari(compared_labels[i], labels) for i in convincing)])
-        for labels in learned
-    ]
-    shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - np.array(ratings)
-    return -_LEARNED_PENALTY * shortfalls - np.log(max(len(learned), 1))
+        This helps on shapes. The plainest clusters, such as those of a nominal column, need not be the ones
+        that the user means, so the constraints can refute them.
+        """
+        pool, must = self._pool, self.constraints.must
+        best = np.argsort(-pool.expected, kind="stable")[:40:4]
+        is_refuted = np.count_nonzero(self.together[best[0]] != must) > _REFUTING * len(must)
+        convincing = best[(pool.expected[best] > _CONVINCING) & (not is_refuted)]
+        compared = np.vstack([pool.labels[np.ix_(convincing, pool.compared_rows)], self._learned_labels])
+        likeness = mutual_ari(compared[:, ::2])[len(convincing) :, : len(convincing)]
+        ratings = (pool.expected[convincing] * likeness).max(axis=1, initial=_CONVINCING)
+        shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - ratings
+        return np.log(_LEARNED_ODDS / len(ratings)) - _LEARNED_PENALTY * shortfalls

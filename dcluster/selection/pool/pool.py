@@ -1,9 +1,9 @@
 """The pool: the clusterings that were made without constraints, and that can be chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from dcluster.selection.pool.fits import Fit, compact
 from dcluster.selection.pool.rating import rate
 from dcluster.selection.pool.similarity import mutual_ari, together_share
 from dcluster.selection.views.views import Views
+
+T = TypeVar("T")
 
 COMPARED_ROWS = 2000
 
@@ -157,6 +159,16 @@ class Pool(RatedFits):
         counts = [min(count, len(distinct)) for count in _ROUGH_COUNTS]
         labels = [canonical(nearest_rows(X, rng.choice(distinct, count, replace=False))) for count in counts]
         return cls([], np.array(labels), np.zeros(len(labels)), views)
+
+    def derived(self, make: Callable[["Pool"], T]) -> T:
+        """What `make` gives for this pool. It is made once, and kept as long as the pool."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return self._derived[make]
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
 
     @property
     def n_rows(self) -> int:

@@ -44,19 +44,23 @@ VIEW_RECIPES = {
         "raw", tables.balanced, 50_000, "all columns on one scale, with long tails compressed", ("minmax",), 2
     ),
     "ranked": ViewRecipe(
-        "raw", tables.ranked, 50_000, "all columns on one scale, with numbers as ranks", ("quantile",)
+        "raw", tables.ranked, 50_000, "all columns on one scale, with numbers as ranks", ("quantile",), 2
     ),
     "numbers": ViewRecipe("balanced", tables.numbers, 1, "the numeric columns alone, with tails compressed"),
     "categories": ViewRecipe(
         "balanced", tables.categories, 1, "each nominal column at three times its weight"
     ),
     "principal": ViewRecipe(
-        "raw", principal.principal, 10_000, "the vectors' principal components", ("balanced",)
+        "raw", principal.principal, 10_000, "the vectors' principal components", ("balanced",), 2
     ),
-    "smoothed": ViewRecipe("principal", _smoothed, 10_000, "each vector averaged with its neighbours"),
-    "embedded": ViewRecipe("principal", _embedded, 10_000, "a UMAP-like layout of the neighbour graph"),
+    "smoothed": ViewRecipe(
+        "principal", _smoothed, 10_000, "each vector averaged with its neighbours", version=2
+    ),
+    "embedded": ViewRecipe(
+        "principal", _embedded, 10_000, "a UMAP-like layout of the neighbour graph", version=2
+    ),
     "coordinates": ViewRecipe(
-        "raw", coordinates.coordinates, 50_000, "points whose distances follow the metric's"
+        "raw", coordinates.coordinates, 50_000, "points whose distances follow the metric's", version=2
     ),
 }
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.data.tables.columns import find_column
-from dcluster.data.tables.sampling import sample_rows
 from dcluster.errors import InputError
 from dcluster.hashing import digest
 from dcluster.preprocess import Dataset
 from dcluster.preprocess.columns.blocks import Block, Blocks
 from dcluster.preprocess.datasets.metrics import check_distance_table, check_metric
+from dcluster.preprocess.ordering import drawn_rows
 from dcluster.selection.kinds import DISTANCES, MIXED, NUMBERS, VECTORS, Kind, with_traits
 from dcluster.selection.kinds.grids import Traits
 from dcluster.selection.views.islands import Islands
@@ -65,7 +65,7 @@ class Geometry:
         if metric in ("manhattan", "gower", "precomputed"):
             return cls(DISTANCES, metric, blocks)
 
-        rows = X[sample_rows(len(X), max(_CHECKED_ROWS, _CHECKED_VALUES // X.shape[1]))]
+        rows = drawn_rows(X, min(len(X), max(_CHECKED_ROWS, _CHECKED_VALUES // X.shape[1])))
         is_long, vector_metric = X.shape[1] >= LONG_VECTOR, "cosine" if metric == "auto" else metric
         if metric == "cosine" or (is_long and _has_unit_rows(rows)):
             traits = Traits()

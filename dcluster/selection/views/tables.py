@@ -12,9 +12,7 @@ from dcluster.algorithms.spaces import Clip, Space
 from dcluster.preprocess import fit_view
 from dcluster.preprocess.scaling.scalers import Affine
 from dcluster.selection.views.geometry import Geometry
-from dcluster.selection.views.tails import AsinhScaler, has_long_tails, is_binary
-
-__all__ = ["AsinhScaler", "Subset", "balanced", "categories", "has_long_tails", "numbers", "ranked"]
+from dcluster.selection.views.tails import AsinhScaler, is_binary
 
 _FARTHEST = 3.0  # standard deviations
 

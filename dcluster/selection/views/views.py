@@ -16,7 +16,7 @@ from dcluster.preprocess.scaling.scalers import Affine, Scaler
 from dcluster.preprocess.scaling.views import QUANTILE_ROWS
 from dcluster.selection.views.catalog import VIEW_RECIPES
 from dcluster.selection.views.geometry import Geometry
-from dcluster.selection.views.tables import has_long_tails
+from dcluster.selection.views.tails import has_long_tails
 
 BLOCK_ROWS = 4096
 

@@ -16,7 +16,7 @@ from dcluster.preprocess.columns.blocks import Block, Blocks, located
 from dcluster.selection.explain.structure.bottleneck import has_bottleneck
 from dcluster.selection.explain.structure.dependence import follows_dependence
 from dcluster.selection.explain.structure.valleys import find_valley
-from dcluster.selection.views.tables import AsinhScaler
+from dcluster.selection.views.tails import AsinhScaler
 from dcluster.selection.views.views import Views
 
 _ASINH_ROWS = 5000
