@@ -68,17 +68,6 @@ def counts(seed):
     return shuffled(_parquets("counts"), 300, seed)
 
 
-def few_vectors(seed):
-    """Few enough to be clustered as a table of numbers too."""
-    return shuffled(kinds_data.vectors(), 400, seed)
-
-
-def narrow_vectors(seed):
-    """Those vectors, centred and projected at random onto 96 columns."""
-    for name, X, y in few_vectors(seed):
-        yield name, (X - X.mean(axis=0)) @ np.random.default_rng(seed).normal(size=(X.shape[1], 96)), y
-
-
 def generated(count):
     """Turn a function of a random generator into a group of `count` new datasets for each seed."""
 
@@ -91,14 +80,6 @@ def generated(count):
 def _blobs(rng, sizes, n_features, gap):
     y = rng.permutation(np.repeat(np.arange(len(sizes)), sizes))
     return spaced(rng, len(sizes), n_features, gap)[y] + rng.normal(size=(len(y), n_features)), y
-
-
-@generated(3)
-def wide_tables(rng):
-    """120 measurements of a few hidden factors, each in its own unit."""
-    hidden, y = _blobs(rng, [60] * rng.integers(3, 7), 5, 4)
-    X = hidden @ rng.normal(size=(5, 120)) + 4 * rng.normal(size=(len(y), 120))
-    return (X + 20) * rng.lognormal(0, 2.5, 120), y
 
 
 @generated(3)

@@ -27,7 +27,7 @@ class Prior(NamedTuple):
     Attributes:
         parents: With `weights`, the near nodes that a node follows if it ignores the guide.
         leads: With `chances`, the nodes that it follows if it obeys the guide. A hub has no chance of that.
-        odds: Each node's odds of starting a cluster, which a chain scales up to `most_odds`. `novelty` is added.
+        odds: Each node's odds of starting a cluster, scaled by a chain up to `most_odds`, plus `novelty`.
         typical: For each hub, an early row that is surely in its cluster, as a node of the graph.
     """
 
