@@ -82,8 +82,8 @@ def test_against_one_draw_the_expected_ari_is_the_ari():
 
 def test_the_consensus_drops_an_ambiguous_cluster_and_keeps_a_small_clear_one():
     left, apart, right = (np.repeat([0, side, 1, 2], [400, 12, 400, 6]) for side in (0, 3, 1))
-    assert sorted(np.bincount(draws_of(left, apart, right).consensus)) == [6, 400, 412]
-    assert len(np.unique(draws_of(left, apart, right, fewest=4).consensus)) == 4
+    assert sorted(np.bincount(draws_of(left, left, apart, right, right).consensus)) == [6, 400, 412]
+    assert len(np.unique(draws_of(left, left, apart, right, right, fewest=4).consensus)) == 4
 
 
 def scattered_classes(seed):

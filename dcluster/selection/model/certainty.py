@@ -13,7 +13,7 @@ from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 
 _NEIGHBOURS = 8
 _DOUBT = 0.01  # no row's cluster is quite certain
-_SHARPNESS = 1.0
+_SHARPNESS = 1.5  # the power of the draws' odds that calibrates them on unseen rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Smoothing:
 
 @dataclass(frozen=True, eq=False)
 class Probabilities:
-    """The ensemble's votes as probabilities of the chosen clusters, as sharp as constraints allow."""
+    """A clustering's votes as probabilities of the chosen clusters."""
 
     transfer: VoteTransfer
     sharpness: float

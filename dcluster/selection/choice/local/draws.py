@@ -16,10 +16,11 @@ from dcluster.selection.choice.local.evidence import Evidence
 from dcluster.selection.choice.local.graph import ParentGraph
 from dcluster.selection.choice.local.prior import Guide, Prior
 
-_STARTING, _STEPS = 0.3, 4
+_STEPS = 4
+_STARTING = 0.3  # a node that starts a cluster in this share of the draws may be a pivot
 _APART = 0.47  # a pivot is with each earlier one in fewer of the draws than this
 _PLAUSIBLE = 0.4  # of a row's highest chance of being with a cluster's rows
-_ATTACHED, _LARGER = 0.7, 3
+_ATTACHED, _LARGER = 0.7, 3  # a cluster is ambiguous if so attached to others that are so many times larger
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from dcluster.jit import inline, kernel
 from dcluster.selection.choice.local.evidence import Evidence
 from dcluster.selection.choice.local.prior import Prior
 
-_MOST_LOG_ODDS = 300.0
+_MOST_LOG_ODDS, _ANYWHERE = 300.0, -1
 _HUB_JUMPING = 0.2  # whole clusters of one class lie far apart more often than single rows do
 
 
@@ -48,86 +48,44 @@ def sweep(
         answered follower, which tells nothing of the rates.
     """
     fidelity, jumping, strength = rates
-    n_groups, n_near, n_leads = evidence.n_groups, prior.parents.shape[1], prior.leads.shape[1]
+    n_labels = evidence.n_groups + len(labels)
     lows, highs, answered, places = _answered_followers(parents, evidence.nodes)
     naming = 1 + np.log(max(1, evidence.n_named - 1)) / max(strength, 1.0)  # a wrong name is one of many
-    theirs = labels[evidence.nodes]
-    sizes, boosts = np.zeros(n_groups + len(labels), np.int32), np.ones(n_groups + len(labels))
-    scores, touched = np.zeros(len(boosts)), np.zeros(2 * len(evidence.nodes), np.int32)
-    is_touched, ways = np.zeros(len(boosts), np.bool_), np.zeros((len(labels), 3))
+    theirs, ways = labels[evidence.nodes], np.zeros((len(labels), 3))
+    sizes, boosts, scores = np.zeros(n_labels, np.int32), np.ones(n_labels), np.zeros(n_labels)
+    touched, is_touched = np.zeros(2 * len(evidence.nodes), np.int32), np.zeros(n_labels, np.bool_)
     for node in range(len(labels)):
-        low, high, count, label = lows[node], highs[node], 0, n_groups + node
+        low, high, count, label = lows[node], highs[node], 0, evidence.n_groups + node
         # What the answers between the node's followers and all other rows say for each cluster.
         for i in answered[low:high]:
             if evidence.groups[i] >= 0 and (hears_hints or evidence.weights[i]):
-                count = _add(
-                    evidence.groups[i],
-                    max(1.0, evidence.weights[i] * naming),
-                    scores,
-                    is_touched,
-                    touched,
-                    count,
-                )
+                weight = max(1.0, evidence.weights[i] * naming)
+                count = _add(evidence.groups[i], weight, scores, is_touched, touched, count)
             for link in range(evidence.starts[i], evidence.starts[i + 1]):
                 other = evidence.others[link]
                 if theirs[other] < label and not low <= places[other] < high:
                     count = _add(theirs[other], evidence.signs[link], scores, is_touched, touched, count)
-        best = 0.0
-        for cluster in touched[:count]:
-            best = max(best, scores[cluster])
-        for cluster in touched[:count]:
-            boosts[cluster] = np.exp(
-                strength * scores[cluster] * min(1, _MOST_LOG_ODDS / (strength * best + 1))
-            )
+        _boost(touched[:count], scores, strength, boosts)
 
-        obeying = 0.0
-        for choice in range(n_leads):
-            obeying += fidelity * prior.chances[node, choice]
         leap = jumping if node >= prior.n_hubs else max(jumping, _HUB_JUMPING)
-        near, led = (1 - leap) * (1 - obeying), (1 - leap) * fidelity
-        odds, jump = (all_odds[node], leap / node) if node else (1e6, 0.0)
-        uniform = np.random.random()  # noqa: NPY002 (in compiled code it is this thread's own generator)
-        # The first pass adds up the options' weights, and the second stops at the drawn one.
-        left, parent, n_untouched = 0.0, node, node
-        for is_drawing in (False, True):
-            if is_drawing:
-                left = uniform * (-left if count else 1 + odds)
-            elif not count:
-                continue
-            left -= odds
-            for choice in range(n_leads):
-                if is_drawing and left < 0:
-                    break
-                parent = prior.leads[node, choice]
-                left -= led * prior.chances[node, choice] * boosts[labels[parent]]
-            for choice in range(n_near if node else 0):
-                if is_drawing and left < 0:
-                    break
-                parent = prior.parents[node, choice]
-                left -= near * prior.weights[node, choice] * boosts[labels[parent]]
-            n_untouched = node
-            for cluster in touched[:count]:
-                if is_drawing and left < 0:
-                    break
-                n_untouched -= sizes[cluster]
-                left -= (jump * sizes[cluster] if sizes[cluster] else odds + jump) * boosts[cluster]
-                parent = -1 - cluster
-            if not is_drawing:
-                left, parent = left - jump * n_untouched, node
-        if left >= 0 and n_untouched:
+        own = fidelity, leap, all_odds[node] if node else 1e6
+        total = (
+            -_walk(prior, node, own, labels, touched[:count], sizes, boosts, 0.0, False)[0]
+            if count
+            else 1 + own[2]
+        )
+        drawn = np.random.random() * total  # noqa: NPY002 (in compiled code it is this thread's own generator)
+        parent = _walk(prior, node, own, labels, touched[:count], sizes, boosts, drawn, True)[1]
+        if parent == _ANYWHERE:
             parent = _some_node(labels[:node], -1, is_touched)
-        elif parent < 0 and sizes[-1 - parent]:
-            parent = _some_node(labels[:node], -1 - parent, is_touched)
-        elif parent < 0:
-            parent, label = node, -1 - parent
+        elif parent < 0 and sizes[-2 - parent]:
+            parent = _some_node(labels[:node], -2 - parent, is_touched)
+        elif parent < 0:  # it starts a group's cluster
+            parent, label = node, -2 - parent
         label = label if parent == node else labels[parent]
 
         if high > low and parent != node:
-            for choice in range(n_near):
-                ways[node, 0] += prior.weights[node, choice] * (labels[prior.parents[node, choice]] == label)
-            for choice in range(n_leads):
-                ways[node, 1] += prior.chances[node, choice] * (labels[prior.leads[node, choice]] == label)
-            ways[node, 1] -= ways[node, 0] * obeying / fidelity
+            ways[node, 0], ways[node, 1] = _ways_into(label, prior, node, labels)
             ways[node, 2] = sizes[label] / node
         elif high > low:
             ways[node, 2] = -1
@@ -138,6 +96,64 @@ def sweep(
         for cluster in touched[:count]:
             scores[cluster], boosts[cluster], is_touched[cluster] = 0.0, 1.0, False
     return ways
+
+
+@inline
+def _boost(clusters: np.ndarray, scores: np.ndarray, strength: float, boosts: np.ndarray) -> None:
+    """Set the clusters' likelihood ratios, scaled down where they would overflow."""
+    best = 0.0
+    for cluster in clusters:
+        best = max(best, scores[cluster])
+    for cluster in clusters:
+        boosts[cluster] = np.exp(strength * scores[cluster] * min(1, _MOST_LOG_ODDS / (strength * best + 1)))
+
+
+@inline
+def _walk(
+    prior: Prior,
+    node: int,
+    rates: tuple[float, float, float],
+    labels: np.ndarray,
+    touched: np.ndarray,
+    sizes: np.ndarray,
+    boosts: np.ndarray,
+    left: float,
+    stops: bool,
+) -> tuple[float, int]:
+    """Subtract the weights of a node's options from `left`. If it `stops`, do so until that is below 0.
+
+    Returns what is left, and the option: a parent, -2 - c for a jump into the touched cluster c, or
+    `_ANYWHERE` for a jump into any other.
+    """
+    fidelity, leap, odds = rates
+    left, option, obeying, jump, n_untouched = left - odds, node, 0.0, leap / max(node, 1), node
+    for choice in range(prior.leads.shape[1]):
+        if stops and left < 0:
+            return left, option
+        option, chance = prior.leads[node, choice], fidelity * prior.chances[node, choice]
+        left, obeying = left - (1 - leap) * chance * boosts[labels[option]], obeying + chance
+    for choice in range(prior.parents.shape[1] if node else 0):
+        if stops and left < 0:
+            return left, option
+        option = prior.parents[node, choice]
+        left -= (1 - leap) * (1 - obeying) * prior.weights[node, choice] * boosts[labels[option]]
+    for cluster in touched:
+        if stops and left < 0:
+            return left, option
+        option, n_untouched = -2 - cluster, n_untouched - sizes[cluster]
+        left -= (jump * sizes[cluster] if sizes[cluster] else odds + jump) * boosts[cluster]
+    return left - jump * n_untouched, _ANYWHERE if left >= 0 and n_untouched else option
+
+
+@inline
+def _ways_into(label: int, prior: Prior, node: int, labels: np.ndarray) -> tuple[float, float]:
+    """The chance that a near parent leads a node into a cluster, and what obeying the guide adds to it."""
+    near = gain = 0.0
+    for choice in range(prior.parents.shape[1]):
+        near += prior.weights[node, choice] * (labels[prior.parents[node, choice]] == label)
+    for choice in range(prior.leads.shape[1]):
+        gain += prior.chances[node, choice] * ((labels[prior.leads[node, choice]] == label) - near)
+    return near, gain
 
 
 @kernel()
