@@ -196,8 +196,9 @@ def test_dask_frames_and_arrays_are_read_as_parquet_is(mixed, tmp_path, monkeypa
     monkeypatch.setenv("DCLUSTER_LARGE_VALUES", "0")
     parts = dd.from_pandas(frame, 4)
     lazy = as_dataset(dd.concat([parts[parts.code < 0], parts]))
-    assert_array_equal(lazy.X.compute(), held.X)
-    assert lazy.data_hash == parquet.data_hash == as_dataset(da.from_array(held.X, (70, 2))).data_hash
+    assert_array_equal(lazy.unfilled.compute(), held.unfilled)
+    assert_array_equal(X := lazy.X.compute(), parquet.X.compute())  # both take donors from the same sample
+    assert lazy.data_hash == parquet.data_hash == as_dataset(da.from_array(X, (70, 2))).data_hash
     with pytest.raises(InputError, match="nan in row 4, column 0"):
         as_dataset(da.from_array(frame[["x"]].to_numpy(), 3))
 
