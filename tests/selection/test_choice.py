@@ -194,8 +194,9 @@ def test_a_rare_cluster_that_the_sample_misses_survives_the_consensus():
     rare = np.setdiff1d(np.arange(n), sample_rows(n, 2000))[:20]
     y[rare] = 2
     blurred = [np.where((rng.random(n) < 0.1) & (y < 2), 1 - y, y) for _ in range(5)]
+    against = np.flatnonzero(y == 0)[0], np.flatnonzero((y == 0) & (blurred[0] != blurred[0][y.argmin()]))[0]
     pool = pool_of(rng.normal(size=(n, 2)) + 9 * (y == 2)[:, None], blurred)
-    choice = choose(pool, ConstraintSet([np.flatnonzero(y == 0)[:2]], []), limits=Limits(), seed=0)
+    choice = choose(pool, ConstraintSet([np.flatnonzero(y == 0)[:2], against], []), limits=Limits(), seed=0)
     assert choice.method == "consensus"
     assert np.flatnonzero(choice.labels == choice.labels[rare[0]]).tolist() == rare.tolist()
 

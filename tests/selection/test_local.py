@@ -120,3 +120,11 @@ def test_the_model_carries_a_correction_to_new_rows(tmp_path):
     model = dcluster.load_model(tmp_path / "model")
     assert np.array_equal(model.predict(X[:300]), found.labels)
     assert ari(y[300:], model.predict(X[300:])) > 0.99
+
+
+def test_answers_that_the_unaided_result_satisfies_move_no_row():
+    X, y = make_blobs(150, centers=3, cluster_std=2.5, random_state=1)
+    unaided = small.select(X).labels
+    rows = np.concatenate([np.flatnonzero(unaided == cluster)[:2] for cluster in set(unaided)])
+    named = np.where(np.isin(np.arange(len(y)), rows), unaided, -1)
+    assert np.array_equal(small.select(X, labels=named).labels, unaided)

@@ -41,7 +41,7 @@ class Choice:
     Attributes:
         nearest: Each row's cluster, also if it `is_outlier`.
         numbers: The label of each of `clustering`'s clusters, or -1 if no row is in it.
-        corrected: What the answers made of the candidates, unless there are none or one was picked.
+        corrected: What the answers made of the candidates, unless the result is one as it is.
         rank: The rank of the candidate that was picked, or 1.
         satisfied: How many constraints each candidate satisfies, cross-validated if it is learned.
         agreements: Each candidate's ARI on the constraints, likewise.
@@ -102,7 +102,7 @@ class Choice:
     @property
     def mistakes(self) -> float | None:
         """The estimated share of the constraints that are wrong, if they are enough to tell."""
-        if self.n_judging < ENOUGH_CONSTRAINTS or not self.corrected:
+        if self.n_judging < ENOUGH_CONSTRAINTS:
             return None
         links = self.chooser.constraints
         return max(self.chooser.posterior.draws.mistakes, fewest_wrong(links) / len(links))
@@ -168,8 +168,8 @@ class Chooser:
 
     @one_native_thread()
     def best(self) -> Choice:
-        """The consensus of the corrected candidates. Without constraints, the leader."""
-        if not len(self.constraints):
+        """The consensus of the corrected candidates, unless the unaided result leads and fits all answers."""
+        if not len(self.constraints) or (self.order[0] == 0 and self._satisfies_all(self.pool.labels[0])):
             return self.candidate(1)
         found = corrected(self.posterior, self.pool, self._named)
         placed = self._place(found.clustering)
@@ -189,6 +189,13 @@ class Chooser:
         if rank > len(self.order):
             raise InputError(f"There is no candidate of rank {rank:,}: the ranking has {len(self.order):,}.")
         return self._place(Clustering(self.posterior.ensemble(self.order[[rank - 1]]), None))
+
+    def _satisfies_all(self, labels: np.ndarray) -> bool:
+        must, cannot = (labels[pairs] for pairs in (self.constraints.must_link, self.constraints.cannot_link))
+        is_each_named_once = len({labels[rows[0]] for rows in self._named}) == len(self._named)
+        return bool(
+            is_each_named_once and (must[:, 0] == must[:, 1]).all() and (cannot[:, 0] != cannot[:, 1]).all()
+        )
 
     def _place(self, clustering: Clustering) -> Conformed:
         """Label all rows within the limits. A small cluster stays if it has a constraint or is the user's."""
