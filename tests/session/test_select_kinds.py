@@ -72,5 +72,5 @@ def test_in_a_job_on_large_parquet_a_fit_on_a_sample_gets_just_the_sample(one_wo
         fits = results.query("select algorithm, view, params, ari from fits order by all")
         stages.append(fits[fits.algorithm.isin(["ward", "select"])])
     assert {len(each.X) for each in shared.values()} == {40, 5000}
-    pd.testing.assert_frame_equal(*stages)
+    pd.testing.assert_frame_equal(*stages, atol=0.01)  # chunked rows are drawn by position, others by value
     assert stages[1].ari.max() > 0.999
