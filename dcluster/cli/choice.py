@@ -190,7 +190,7 @@ def _sureness(selection: Selection) -> str:
     count = selection.satisfied + len(selection.violated)
     word = confidence_word(selection.confidence, selection.agreement, count)
     subject = "the unedited result" if selection.edits else "the result"
-    text = f"{subject}'s mean ARI with the plausible candidates is {selection.confidence:.2f}"
+    text = f"{subject}'s mean ARI with the plausible clusterings is {selection.confidence:.2f}"
     if count < ENOUGH_CONSTRAINTS or math.isnan(selection.agreement):
         text += f", and there are {'too few' if count else 'no'} constraints to check it against"
     elif selection.agreement < 0.5:

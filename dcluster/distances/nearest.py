@@ -82,3 +82,8 @@ def follow_nearest(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if noise.any():
         labels[noise] = labels[~noise][nearest_rows(X[noise], X[~noise])]
     return labels
+
+
+def all_clustered(X: np.ndarray, labelings: np.ndarray) -> np.ndarray:
+    """Each labeling after `follow_nearest`. One that is all noise becomes a single cluster."""
+    return np.array([follow_nearest(X, each) if each.max() >= 0 else each + 1 for each in labelings])

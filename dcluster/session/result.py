@@ -1,6 +1,5 @@
 """An edited choice, applied to all rows: their labels and certainty, and the model."""
 
-import math
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -8,12 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.data.tables.arrays import is_lazy
 from dcluster.measures.overlap import Overlap, overlaps
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.preprocess.datasets.subsets import take
-from dcluster.selection.choice.corrections import propagate
+from dcluster.preprocess.scaling.views import apply_view
 from dcluster.selection.clusters.amending import amended
 from dcluster.selection.clusters.edited import EditedChoice
 from dcluster.selection.explain import Card, Profiles
@@ -131,12 +129,14 @@ class Result(EditedChoice):
 
     @cached_property
     def overlap(self) -> Overlap:
-        """The CBO of the constraints."""
+        """The CBO of the constraints. Its min-max view is not rounded, so that it equals a job's."""
         views, constraints = self.task.views, self.answers.constraints
         if sample := self.task.sample:
             with self._computing_chunks():
                 return overlap_of_all(sample, views, constraints)
-        return overlaps(views.view(views.geometry.shown), [constraints])[0]
+        view = views.geometry.shown
+        rows = apply_view(views.unscaled, view) if view == "minmax" else views.view(view)
+        return overlaps(rows, [constraints])[0]
 
     @cached_property
     def _labeller(self) -> GapLabeller:
@@ -175,16 +175,12 @@ class Result(EditedChoice):
 
     @cached_property
     def fitted_certainty(self) -> np.ndarray:
-        """The model's certainty of each fitted row, updated by the row's own constraints."""
+        """The model's certainty of each fitted row, unless the row's own answers overrule the model."""
         labeller, X, choice = self._labeller, self.task.dataset.unfilled, self.choice
-        certainty = labeller.labels_and_certainty(X)[1]
-        if len(constraints := self.answers.constraints) and not math.isnan(choice.trust.mistakes):
-            weighted = WeightedConstraints.of(constraints)
-            rows = np.unique(weighted.pairs)
-            prior = labeller.memberships(X[rows]).T.clip(min=1e-6)
-            after = propagate(prior, weighted, choice.trust.mistakes)[0]
-            own = labeller.labeller.clusters.searchsorted(self.nearest[rows])
-            certainty[rows] = after[own, range(len(rows))]
+        labels, certainty = labeller.labels_and_certainty(X)
+        if found := choice.corrected:
+            is_overruled = labels[found.rows] != self.fitted_labels[found.rows]
+            certainty[found.rows[is_overruled]] = found.chances[is_overruled]
         certainty[self._is_moved] = 1.0
         return np.where(self.fitted_labels < 0, 0.0, certainty)
 

@@ -54,7 +54,8 @@ class Selection:
     agreement : float
         The leading candidate's ARI on constraints that it was not fitted with, or NaN.
     confidence : float
-        The mean ARI between the choice, before any edit, and the candidates, by their weights.
+        The mean ARI between the choice, before any edit, and the clusterings that the answers leave
+        plausible. With 50 answers or more, it estimates the ARI with the true classes.
     satisfied : int
         How many constraints the result satisfies.
     violated : DataFrame
@@ -62,7 +63,7 @@ class Selection:
     mistakes : float
         The estimated share of the constraints that are wrong; NaN for fewer than 20.
     n_moved : int
-        The number of rows that their own constraints moved to another cluster.
+        The number of answered rows that are not where the candidates' vote puts them.
     n_pending : int
         The number of fits for which the time budget did not suffice.
     n_failed : int
@@ -242,7 +243,7 @@ class Selection:
         return as_sql(self._result.cards, by_name=names)
 
     def suggest(self, count: int = 25) -> np.ndarray:
-        """The pairs of rows on which the good candidates disagree most, and so are worth judging.
+        """The pairs of rows on which the plausible clusterings disagree most, and so are worth judging.
 
         Parameters
         ----------

@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -26,7 +26,6 @@ from dcluster.measures.external import ari
 from dcluster.parallel import one_native_thread
 from dcluster.preprocess import as_dataset
 from dcluster.selection.answers.answers import Answer, Answers
-from dcluster.selection.choice import posterior
 from dcluster.selection.choice.choose import Chooser
 from dcluster.selection.kinds import VECTORS
 from dcluster.selection.limits import Limits
@@ -92,7 +91,7 @@ class Rule:
     """A special rule, and how to switch it off.
 
     Attributes:
-        stage: The first that it acts in: "pool", "rating", "asking", "learning", "weighing" or "blending".
+        stage: The first that it acts in: "pool", "rating", "asking" or "choosing".
             Only a rule of "asking" gets questions of its own. The others get the answers of the full method.
         off: Values for names under `dcluster.selection`, or a function that gives a context manager.
         groups: The groups of `ablation_data` that it can act on.
@@ -142,27 +141,18 @@ RULES = [
          {"pool.rating.stability.MODULARITY_POWER": 1}, EMBEDDED, "none few many"),
     Rule("The leader yields to its twin", "rating",
          {"pool.pool.RatedFits._twin_with_rule": always(None)}, "many_rows", "none"),
-    Rule("Vectors: the link rate is evidence", "learning",
-         lambda: patch.dict(vars(VECTORS), uses_link_rate=False),
-         f"{EMBEDDED} nested_topics", "few many wrong"),
-    Rule("Vectors: a sharper prior", "learning",
+    Rule("Vectors: the pool keeps a share", "choosing",
+         lambda: patch.dict(vars(VECTORS), most_learned=1.0), f"{EMBEDDED} nested_topics", "asked named"),
+    Rule("Vectors: a sharper prior", "choosing",
          lambda: patch.dict(vars(VECTORS), prior_scale=0.25), "many_classes", "few"),
-    Rule("Random-looking pairs use the overall link rate", "weighing",
-         {"choice.likelihood.look_random": always(False)}, "many_classes", "few many wrong"),
-    Rule("Learners pay for leaving convincing clusters", "weighing",
-         {"choice.posterior._convincing": always(np.empty(0, int))}, SHARED, "few wrong some"),
-    Rule("Constraints can refute convincing clusters", "weighing",
+    Rule("Learners pay for leaving convincing clusters", "choosing",
+         {"choice.posterior._LEARNED_PENALTY": 0}, SHARED, "few wrong some"),
+    Rule("Constraints can refute convincing clusters", "choosing",
          {"choice.posterior._REFUTING": 1}, f"{EMBEDDED} mixed decoys", "few many wrong"),
-    Rule("Classifiers of groups have odds of 8", "weighing",
-         {"choice.posterior._supervised_prior": always(0)}, SHARED, "asked named"),
-    Rule("Those odds fall with incomplete groups", "weighing",
-         {"choice.posterior._SUPERVISED_POWER": 0}, SHARED, "asked named"),
-    Rule("Picked pairs do not set the learners' k", "learning",
-         {"choice.learners.look_random": always(True)}, f"{EMBEDDED} mixed", "asked batches named"),
-    Rule("Every second pair of a first batch is random", "asking",
-         {"questions._RANDOM_PAIR_PERIOD": NEVER},
-         f"{SHARED} decoys", "batches"),
-    Rule("The blend", "blending", {"choice.choose._blend": always(None)}, SHARED, "few many wrong"),
+    Rule("Classifiers need linked rows", "choosing",
+         {"choice.learners._LINKED_SHARE": 0}, SHARED, "few many wrong"),
+    Rule("Unexplored clusters are asked about", "asking",
+         {"questions.worth._UNEXPLORED": (1e-4, 1e-4)}, f"{SHARED} decoys", "asked batches named"),
 ]
 # fmt: on
 
@@ -178,7 +168,7 @@ class Case:
         )
         self.fitted = self.fit()
         self.pool = self.rate(*self.fitted)
-        self._learned, self._labels, self._results = {}, {}, {}
+        self._results = {}
 
     def fit(self):
         views, groups, labels = Views(self.data.X, Geometry.of(self.data)), defaultdict(list), {}
@@ -203,7 +193,7 @@ class Case:
                 own = self._ask(trial) if rule.stage == "asking" else answers
                 off, other = score, trace
                 if pool is not self.pool or rule.stage not in ("pool", "rating"):
-                    off, other = self._choose(pool, own, rule.stage)
+                    off, other = self._choose(pool, own)
                 yield {"trial": trial, "on": score, "off": off, "acted": trace != other}
 
     def _pool_without(self, rule):
@@ -216,30 +206,17 @@ class Case:
     def _full(self, trial):
         if trial not in self._results:
             answers = self._ask(trial)
-            self._results[trial] = answers, self._choose(self.pool, answers, "weighing")
+            self._results[trial] = answers, self._choose(self.pool, answers)
         return self._results[trial]
 
-    @cached_property
-    def _questions(self):
-        return Questions(self.pool, Limits(), self.seed, np.flatnonzero(self.y >= 0))
-
     def _ask(self, trial):
-        return TRIALS[trial](self._questions, self.y, self.seed)
+        questions = Questions(self.pool, Limits(), self.seed, np.flatnonzero(self.y >= 0))
+        return TRIALS[trial](questions, self.y, self.seed)
 
-    def _choose(self, pool, answers, stage):
-        """The ARI, and a hash of the weights and labels. Work from before that stage is reused."""
-        learn, constraints = posterior.learn, answers.constraints
-
-        def remembered(*arguments):
-            if constraints.digest not in self._learned:
-                self._learned[constraints.digest] = learn(*arguments)
-            return self._learned[constraints.digest]
-
-        with patch.object(posterior, "learn", remembered if stage in ("weighing", "blending") else learn):
-            chooser = Chooser(pool, constraints, Limits(), self.seed, answers.groups.values())
-        key = digest(constraints.digest, array_digest(chooser.weights))
-        known = {} if stage == "blending" else self._labels
-        labels = known[key] = known[key] if key in known else chooser.best().labels
+    def _choose(self, pool, answers):
+        """The ARI, and a hash of the answers, the weights and the labels."""
+        chooser = Chooser(pool, answers.constraints, Limits(), self.seed, answers.groups.values())
+        key, labels = digest(answers.constraints.digest, array_digest(chooser.weights)), chooser.best().labels
         return ari(self.y[self.y >= 0], labels[self.y >= 0]), digest(key, array_digest(labels))
 
 

@@ -27,7 +27,7 @@ def measure(case):
     fitted = np.setdiff1d(np.arange(len(X)), held_out)
     given = {kind: fitted.searchsorted(getattr(pairs, kind)) for kind in ("must_link", "cannot_link")}
     found = dcluster.select(X[fitted], **given)
-    assert np.count_nonzero(found.model.predict(X[fitted]) != found.labels) == found.n_moved, name
+    assert np.count_nonzero(found.model.predict(X[fitted]) != found.labels) <= found.n_moved, name
     assigned = found.model.assign(X[held_out])
     classes = contingency(found.labels, y[fitted], (found.n_clusters, y.max() + 2)).argmax(axis=1)
     score = ari(y[held_out], assigned.cluster)

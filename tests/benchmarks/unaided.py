@@ -26,8 +26,8 @@ from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import ari
 from dcluster.measures.indices import score_labelings
 from dcluster.preprocess import apply_view, load_dataset
+from dcluster.selection.pool.rating.coarse import FINE
 from dcluster.selection.pool.rating.features import FEATURES
-from dcluster.selection.pool.rating.hundreds import FINE
 from dcluster.selection.pool.rating.network import WEIGHTS, Network, PairSample, sample_pairs
 from dcluster.study.job.files import open_job
 from tests.benchmarks.generated_shapes import scene

@@ -80,8 +80,6 @@ def test_a_candidate_that_fits_the_answers_clearly_better_beats_a_crowd_that_is_
     must, siblings = [(a, a + 25) for a in range(30)], [(a, a + 1) for a in range(100, 122, 2)]
     pairs = ConstraintSet(must, [*siblings, *((a, a + 7) for a in range(200, 260))])
     choice = choose(pool, pairs, limits=Limits(), seed=0)
-    lead = choice.chooser.scores[100] - choice.chooser.scores[:100].max()
-    assert lead / 3 < np.log(100) + 0.8 / 0.25  # the tempered evidence alone would not outweigh the prior
     assert ari(y, choice.labels) == 1
 
 

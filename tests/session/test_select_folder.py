@@ -32,7 +32,7 @@ def test_threads_the_grid_and_a_folder_give_the_same_result_and_model(one_worker
     pd.testing.assert_frame_equal(stored, first.ranking)
     choice = results.table("choices").iloc[0]
     assert (choice.mistakes, choice.satisfied) == (first.mistakes, first.satisfied)
-    assert results.table("overlap").cbo[0] == pytest.approx(first.cbo)
+    assert results.table("overlap").cbo[0] == first.cbo
     assignments = results.table("assignments")
     assert assignments.equals(pd.read_parquet(tmp_path / "assignments"))
     pd.testing.assert_frame_equal(assignments, first.assignments.reset_index(names="row"), check_dtype=False)

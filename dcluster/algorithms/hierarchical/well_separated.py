@@ -3,9 +3,9 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
 
 from dcluster.algorithms.common.clusterer import Inductive
+from dcluster.algorithms.common.means import averaging
 from dcluster.algorithms.common.rules import Prototypes
 from dcluster.algorithms.common.validation import check_rows
 from dcluster.algorithms.hierarchical.agglomerative import chain_linkage
@@ -97,7 +97,7 @@ def _finest(X: np.ndarray, units: np.ndarray, steps: np.ndarray) -> _Pieces:
     X, leaves = X[rows], np.unique(leaves, return_inverse=True)[1]
     if not leaves.any():
         return best
-    tree = chain_linkage(_means(X, leaves) / units, "ward")
+    tree = chain_linkage((averaging(leaves) @ X) / units, "ward")
     most = max(2, min(len(tree) + 1, len(X) // _FEWEST_ROWS, _MOST_PIECES))
     for count in np.unique(np.geomspace(2, most, int(np.log2(most)) + 1).round().astype(int)):
         found = _joined(X, cut_linkage(tree, count)[leaves], steps)
@@ -108,7 +108,7 @@ def _finest(X: np.ndarray, units: np.ndarray, steps: np.ndarray) -> _Pieces:
 def _joined(X: np.ndarray, pieces: np.ndarray, steps: np.ndarray) -> _Pieces:
     """Merge tiny pieces and the parts of one cloud, and put those without a gap into one cluster."""
     while True:
-        sizes, centres = np.bincount(pieces), _means(X, pieces)
+        sizes, centres = np.bincount(pieces), averaging(pieces) @ X
         offsets = X - centres[pieces]
         units = np.sqrt((offsets**2).mean(axis=0) + steps**2 / 12).clip(min=1e-12)
         if len(sizes) == 1:
@@ -145,7 +145,3 @@ def _extents(
         variances[piece] = np.maximum((along**2).mean(axis=0) + rounding, (own**2).mean() + 1e-24)
         reaches[piece] = along.max(axis=0) + np.sqrt(3 * rounding)
     return np.sqrt((variances + variances.T) / 2), reaches + reaches.T
-
-
-def _means(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    return sparse.csc_array((1 / np.bincount(labels)[labels], labels, np.arange(len(X) + 1))) @ X

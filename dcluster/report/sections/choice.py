@@ -33,7 +33,7 @@ def answers(source: Source) -> Iterator[Block]:
         word = confidence_word(choice.confidence, agreement, total)
         moved += (
             f"The confidence is {word}. The {'unedited ' * bool(len(chosen.edits))}result's mean ARI "
-            f"with the plausible candidates is "
+            f"with the plausible clusterings is "
             f"{choice.confidence:z.2f}, and 1 would mean that they all are this clustering."
         )
     yield Finding(text, moved)

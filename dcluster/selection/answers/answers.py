@@ -14,7 +14,6 @@ from dcluster.data.tables.columns import folded
 from dcluster.errors import InputError
 from dcluster.measures.external import canonical
 from dcluster.selection.answers.constraints import from_labels, merged
-from dcluster.selection.answers.groups import KnownGroups
 
 Groups = Mapping[Hashable, np.ndarray]
 """Rows, by the name of their group."""
@@ -97,11 +96,6 @@ class Answers:
         for number, rows in enumerate(self.groups.values()):
             y[rows] = number
         return merged([self.pairs, from_labels(canonical(y))])
-
-    @cached_property
-    def known_groups(self) -> KnownGroups:
-        """`groups` in their order, and then any that only the pairs show."""
-        return KnownGroups.of(self.constraints, self.groups.values())
 
     @property
     def rows(self) -> np.ndarray:

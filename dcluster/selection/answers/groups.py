@@ -9,11 +9,11 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dcluster.algorithms.hierarchical.dendrogram import components
-from dcluster.data import ConstraintSet
+from dcluster.data import ConstraintSet, sample_constraints
 from dcluster.selection.answers.correlation_clustering import divided
 
-MOST_GROUPS = 300  # more are not learned as classes
 MOST_DISPUTED = 2000  # a contradicted chain with more constraints than this falls apart into single rows
+_TESTS, _ESTABLISHED = 3, 3  # to deduce a chain's group: rows that bore a deduction out, and the group's size
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,48 +50,42 @@ class KnownGroups:
         return cls(rows, order.argsort()[chains], len(groups), links)
 
     @cached_property
-    def support(self) -> np.ndarray:
-        """(rows, groups): a row's must-links with a group's rows, less its cannot-links."""
-        return (self.links @ _members(self.chains)[:, : self.n_groups]).toarray()
-
-    @cached_property
-    def chain_support(self) -> np.ndarray:
-        """(chains, groups): `support`, summed over each chain's rows."""
+    def between(self) -> csr_array:
+        """(chains, chains): the must-links between their rows, less the cannot-links."""
         members = _members(self.chains)
-        return (members.T @ self.links @ members[:, : self.n_groups]).toarray()
-
-    @cached_property
-    def sizes(self) -> np.ndarray:
-        """Each chain's number of rows."""
-        return np.bincount(self.chains)
+        return (members.T @ self.links @ members).tocsr()
 
     @cached_property
     def classes(self) -> np.ndarray:
-        """Each row's group: its own, or the only one that its chain is not cannot-linked to, or else -1."""
-        if self.n_groups < 2:
-            return np.where(self.chains < self.n_groups, self.chains, -1)
-        is_open = self.chain_support >= 0
-        found = np.where(is_open.sum(axis=1) == 1, is_open.argmax(axis=1), -1)
-        found[: self.n_groups] = np.arange(self.n_groups)
+        """Each row's group, or -1. A chain that is apart from all groups but one is taken to be of that one.
+
+        That holds only if no class is still unknown. So some rows must have been apart from all groups but
+        one, and then have joined it. Very small groups take no part, but each calls for more such rows.
+        """
+        sizes, count = np.bincount(self.chains), self.n_groups
+        found = np.where(np.arange(len(sizes)) < count, np.arange(len(sizes)), -1)
+        if len(large := np.flatnonzero(sizes[:count] >= _ESTABLISHED)) > 1:
+            n_apart = ((self.links @ _members(self.chains)[:, large]) < 0).sum(axis=1)
+            n_tests = np.count_nonzero(n_apart[np.isin(self.chains, large)] == len(large) - 1)
+            if n_tests >= len(large) + _TESTS * (1 + count - len(large)):
+                is_open = self.between[count:][:, large].toarray() >= 0
+                found[count:] = np.where(is_open.sum(axis=1) == 1, large[is_open.argmax(axis=1)], -1)
         return found[self.chains]
 
     @cached_property
-    def contradicted(self) -> np.ndarray:
-        """The constraints that the chains violate, as pairs of the data's rows."""
-        links = self.links.tocoo()
-        is_broken = (self.chains[links.row] == self.chains[links.col]) != (links.data > 0)
-        return self.rows[np.column_stack([links.row, links.col])[is_broken & (links.row < links.col)]]
+    def members(self) -> list[np.ndarray]:
+        """The rows of each group, by `classes`."""
+        return [self.rows[self.classes == group] for group in range(self.n_groups)]
 
     @property
     def coverage(self) -> float:
         """The share of the constrained rows that have a group."""
-        return float(np.mean(self.classes >= 0)) if len(self.rows) else 0.0
+        return np.count_nonzero(self.classes >= 0) / max(1, len(self.rows))
 
-    @property
-    def completeness(self) -> float:
-        """The chance that one more row would belong to one of the groups, by Good and Turing's estimate."""
-        sizes = np.bincount(self.classes[self.classes >= 0])
-        return float(1 - (np.count_nonzero(sizes == 1) + 0.5) / (sizes.sum() + 0.5))
+    def implied(self, most: int) -> ConstraintSet:
+        """Up to `most` random pairs of the rows that have a group, linked as their groups say."""
+        drawn = sample_constraints(self.classes, max(most, 0), 0)
+        return ConstraintSet(self.rows[drawn.must_link], self.rows[drawn.cannot_link])
 
 
 def _members(chains: np.ndarray) -> csr_array:

@@ -11,34 +11,27 @@ from scipy.special import softmax
 
 from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
-from dcluster.hashing import derive_seed
 from dcluster.measures.external import ari, canonical
 from dcluster.parallel import map_threads, one_native_thread
 from dcluster.selection.answers.constraints import fewest_wrong
-from dcluster.selection.answers.groups import MOST_GROUPS, KnownGroups
-from dcluster.selection.choice.blend import Blend, best_blend
 from dcluster.selection.choice.clustering import Clustering
 from dcluster.selection.choice.conforming import Conformed, conform, within_limits
-from dcluster.selection.choice.corrections import Trust, correct
-from dcluster.selection.choice.ensemble import FittedRows, Pooled, VoteTransfer
+from dcluster.selection.choice.corrected import Corrected, corrected
+from dcluster.selection.choice.ensemble import FittedRows, Pooled
 from dcluster.selection.choice.likelihood import agreement
 from dcluster.selection.choice.outliers import OutlierRule
 from dcluster.selection.choice.posterior import Posterior
-from dcluster.selection.choice.regrouping import regrouped
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.candidates import is_given
 from dcluster.selection.pool.pool import Pool
 from dcluster.selection.views.islands import undisputed
 
-VERSION = 9
+VERSION = 10
 """Raise it when the same pool and constraints give another choice or other questions, to have them redone."""
 
 ENOUGH_CONSTRAINTS = 20  # fewer cannot confirm a clustering
 
 _UNAIDED_TEMPERATURE = 0.03  # turns ratings into weights when there are no constraints
-_MEMBERS, _STARTS = 30, 6
-_GROUPED = 0.8  # the share of the constrained rows that must be in groups, to train classifiers on them
-_WORTH_BLENDING = 0.005  # the least gain in expected ARI over the leader
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -48,8 +41,8 @@ class Choice:
     Attributes:
         nearest: Each row's cluster, also if it `is_outlier`.
         numbers: The label of each of `clustering`'s clusters, or -1 if no row is in it.
-        rank: The rank of the candidate that was picked, or that leads the blend.
-        n_moved: How many rows their constraints moved out of the cluster that `clustering` gives them.
+        corrected: What the answers made of the candidates, unless the result is one as it is.
+        rank: The rank of the candidate that was picked, or 1.
         satisfied: How many constraints each candidate satisfies, cross-validated if it is learned.
         agreements: Each candidate's ARI on the constraints, likewise.
         similarities: Each candidate's ARI with the result.
@@ -60,9 +53,8 @@ class Choice:
     clustering: Clustering
     outlier_rule: OutlierRule | None
     numbers: np.ndarray
-    trust: Trust
+    corrected: Corrected | None
     rank: int
-    n_moved: int
     chooser: "Chooser"
     satisfied: np.ndarray
     agreements: np.ndarray
@@ -86,23 +78,34 @@ class Choice:
     @property
     def n_judging(self) -> int:
         """How many constraints the candidates were scored on. Of very many, only a subset is used."""
-        return len(self.chooser.posterior.constraints)
+        return int(self.chooser.posterior.is_said.sum())
 
     @property
     def method(self) -> str:
-        """Whether the result combines candidates, or is the leading one alone."""
-        return "consensus" if self.clustering.is_combined else "single"
+        """Whether the result is the leading candidate alone, or a consensus of corrected ones."""
+        is_leader = self.similarities[self.chooser.order[self.rank - 1]] == 1
+        return "consensus" if self.corrected and not is_leader else "single"
 
     @property
+    def n_moved(self) -> int:
+        """How many answered rows are not where the candidates' vote puts them."""
+        return self.corrected.n_moved if self.corrected else 0
+
+    @cached_property
     def confidence(self) -> float:
-        return float(self.chooser.weights @ self.similarities)
+        """The result's mean ARI with the posterior's draws, or without answers with the candidates."""
+        if not len(self.chooser.constraints):
+            return float(self.chooser.weights @ self.similarities)
+        draws = self.chooser.posterior.draws
+        return float(np.mean([ari(each, self.nearest[draws.graph.rows]) for each in draws.labels[::4]]))
 
     @property
     def mistakes(self) -> float | None:
         """The estimated share of the constraints that are wrong, if they are enough to tell."""
-        is_known = self.n_judging >= ENOUGH_CONSTRAINTS and not math.isnan(self.trust.mistakes)
+        if self.n_judging < ENOUGH_CONSTRAINTS:
+            return None
         links = self.chooser.constraints
-        return max(self.trust.mistakes, fewest_wrong(links) / len(links)) if is_known else None
+        return max(self.chooser.posterior.draws.mistakes, fewest_wrong(links) / len(links))
 
 
 def confidence_word(confidence: float, agreement: float, n_constraints: int) -> str:
@@ -156,15 +159,7 @@ class Chooser:
             named = [rows for rows in named if (self._islands[rows] < 0).all()]
         self.pool, self.constraints, self.limits = pool, constraints, limits
         self._named = sorted(named, key=np.min)
-        groups = KnownGroups.of(constraints, self._named)
-        are_classes = len(named) > 1 or groups.coverage >= _GROUPED
-        is_allowed = 2 <= groups.n_groups <= min(MOST_GROUPS, limits.counts[1] if limits.counts else math.inf)
-        self._groups = groups if are_classes and is_allowed else None
-        seed = derive_seed(seed, constraints.digest)
-        is_supervised = self._groups is not None and groups.n_groups >= limits.fewest
-        self.posterior = Posterior(
-            pool, constraints, limits=limits, seed=seed, groups=groups if is_supervised else None
-        )
+        self.posterior = Posterior(pool, constraints, self._named, limits=limits, seed=seed)
         if len(constraints):
             self.scores, self.weights = self.posterior.scores, self.posterior.weights
         else:
@@ -173,38 +168,39 @@ class Chooser:
 
     @one_native_thread()
     def best(self) -> Choice:
-        """Blend the likely candidates, and let constraints move their rows. Without any, take the leader."""
-        posterior, ensemble = self.posterior, self.posterior.ensemble(self.weights, _MEMBERS)
+        """The consensus of the corrected candidates, unless the unaided result leads and fits all answers."""
         if not len(self.constraints):
-            return self._as_it_is(self._place(Clustering(ensemble, None)), 1)
-        memberships = ensemble.memberships(posterior.compared)
-        starts = posterior.compared_labels[self.order[: min(_STARTS, len(ensemble.members))]]
-        blend = _blend(ensemble.votes(memberships), starts, self.limits)
-        clustering, targets = Clustering(ensemble, blend), None
-        if self._groups:
-            supervised = [each.member for each in posterior.learned if each.is_supervised]
-            clustering, targets = regrouped(clustering, self._groups, supervised, self.pool, self.limits)
-        placed = self._place(clustering)
-        transfer = VoteTransfer.of(ensemble, memberships, placed.labels[self.pool.compared_rows])
-        labels, trust = correct(
-            placed.labels, self.pool, ensemble, transfer, self.constraints, posterior.constraints
-        )
-        for rows, cluster in zip(self._named, () if targets is None else targets, strict=False):
-            if cluster in placed.labels or not (self.limits.counts or self.limits.min_size):
-                labels[rows] = cluster
-        return self._choice(placed, within_limits(labels, placed.labels, self.limits), trust, 1)
+            return self.candidate(1)
+        unaided, rows = self.pool.labels[0], self.posterior.graph.rows
+        stays = self.order[0] == 0 and self._satisfies_all(unaided)
+        if stays and len(rows) < self.pool.n_rows:  # the correction would move a few of the other rows
+            return self.candidate(1)
+        labels = unaided[rows].astype(np.intp) if stays else self.posterior.draws.consensus
+        found = corrected(labels, self.posterior, self.pool, self._named)
+        placed = self._place(found.clustering)
+        labels, is_there = placed.labels.copy(), np.isin(found.labels, placed.labels)
+        is_free = is_there | (not (self.limits.counts or self.limits.min_size))
+        labels[found.rows[is_free]] = found.labels[is_free]
+        return self._choice(placed, within_limits(labels, placed.labels, self.limits), found, 1)
 
     @one_native_thread()
     def candidate(self, rank: int) -> Choice:
         """One candidate, by its place in the ranking. Constraints move none of its rows."""
-        return self._as_it_is(self.placed(rank), rank)
+        placed = self.placed(rank)
+        return self._choice(placed, placed.labels, None, rank)
 
     def placed(self, rank: int) -> Conformed:
         """The candidate of that rank, brought within the limits."""
         if rank > len(self.order):
             raise InputError(f"There is no candidate of rank {rank:,}: the ranking has {len(self.order):,}.")
-        weights = 1.0 * (np.arange(len(self.order)) == self.order[rank - 1])
-        return self._place(Clustering(self.posterior.ensemble(weights, 1), None))
+        return self._place(Clustering(self.posterior.ensemble(self.order[[rank - 1]]), None))
+
+    def _satisfies_all(self, labels: np.ndarray) -> bool:
+        must, cannot = (labels[pairs] for pairs in (self.constraints.must_link, self.constraints.cannot_link))
+        is_each_named_once = len({labels[rows[0]] for rows in self._named}) == len(self._named)
+        return bool(
+            is_each_named_once and (must[:, 0] == must[:, 1]).all() and (cannot[:, 0] != cannot[:, 1]).all()
+        )
 
     def _place(self, clustering: Clustering) -> Conformed:
         """Label all rows within the limits. A small cluster stays if it has a constraint or is the user's."""
@@ -215,10 +211,7 @@ class Chooser:
         labels = np.concatenate(map_threads(clustering.place, FittedRows.in_blocks(self.pool, rows)))
         return conform(clustering, labels, self.pool, self.limits, protected, self._islands)
 
-    def _as_it_is(self, placed: Conformed, rank: int) -> Choice:
-        return self._choice(placed, placed.labels, Trust(math.nan, 1.0), rank)
-
-    def _choice(self, placed: Conformed, labels: np.ndarray, trust: Trust, rank: int) -> Choice:
+    def _choice(self, placed: Conformed, labels: np.ndarray, found: Corrected | None, rank: int) -> Choice:
         posterior, outlier_rule, is_outlier = self.posterior, None, np.zeros(len(labels), bool)
         if self.limits.outliers:
             least = self.limits.smallest(np.bincount(labels))
@@ -227,7 +220,8 @@ class Chooser:
             is_outlier[np.concatenate([self.constraints.must_link.ravel(), *self._named])] = False
         numbers = np.full(placed.clustering.n_slots, -1, np.int32)
         numbers[labels] = canonical(labels)
-        judging, joined, rows = posterior.constraints, posterior.together > 0.5, self.pool.compared_rows
+        must, rows = posterior.constraints.must[posterior.is_said], self.pool.compared_rows
+        joined = posterior.together[:, posterior.is_said] > 0.5
         similarities = np.array([ari(each, labels[rows]) for each in posterior.compared_labels])
         if not placed.clustering.is_combined:  # the result is that candidate, though the limits changed it
             similarities[self.order[rank - 1]] = ari(placed.labels[rows], labels[rows])
@@ -237,21 +231,10 @@ class Chooser:
             clustering=placed.clustering,
             outlier_rule=outlier_rule,
             numbers=numbers,
-            trust=trust,
+            corrected=found,
             rank=rank,
-            n_moved=int((labels != placed.labels).sum()),
             chooser=self,
-            satisfied=(joined == judging.must).sum(axis=1),
-            agreements=agreement(joined, judging.must, np.ones((1, len(judging))))[0],
+            satisfied=(joined == must).sum(axis=1),
+            agreements=agreement(joined, must, np.ones((1, len(must))))[0],
             similarities=similarities,
         )
-
-
-def _blend(votes: np.ndarray, starts: np.ndarray, limits: Limits) -> Blend | None:
-    """The best blend, unless it is hardly better than the leader, whose labels are the first start.
-
-    Blending helps on numeric and mixed tables, where no one candidate is close to the classes.
-    """
-    blend = best_blend(votes, starts, limits.counts and limits.fewest)
-    is_better = blend and blend.expected_ari > Blend.of(votes, starts[0]).expected_ari + _WORTH_BLENDING
-    return blend if is_better else None

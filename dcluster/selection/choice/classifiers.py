@@ -1,4 +1,4 @@
-"""Classifiers of rows whose group is known. They guide the questions, and are candidates too."""
+"""The classifiers that learn the answered rows' clusters, as candidates."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial

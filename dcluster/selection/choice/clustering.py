@@ -9,6 +9,7 @@ from dcluster.algorithms.spaces import Space
 from dcluster.distances.nearest import NearestRows
 from dcluster.selection.choice.blend import Blend
 from dcluster.selection.choice.ensemble import Ensemble, RowBatch, member_labels
+from dcluster.selection.choice.local.correction import Correction
 from dcluster.selection.views.islands import Islands
 
 
@@ -73,7 +74,10 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Clustering:
-    """Labels rows by the blend, or else by the ensemble's leader, and then applies any later steps."""
+    """Labels rows by the correction, or else by the ensemble's leader, and then applies any later steps.
+
+    Only a model of format 3 or earlier has a `blend` or a `regrouping`.
+    """
 
     ensemble: Ensemble
     blend: Blend | None
@@ -81,18 +85,26 @@ class Clustering:
     absorption: Absorption | None = None
     regrouping: Regrouping | None = None
     isolation: Isolation | None = None
+    correction: Correction | None = None
 
     @property
     def is_combined(self) -> bool:
         """Whether other candidates than the leader have a say."""
-        return bool(self.blend or self.regrouping)
+        return bool(self.correction or self.blend or self.regrouping)
+
+    def voters(self, rows: RowBatch) -> np.ndarray:
+        """(voters, rows): the rows' mates in the corrected clusters, or else the ensemble's memberships."""
+        memberships = self.ensemble.memberships(rows)
+        return self.correction.mates(rows, memberships) if self.correction else memberships
 
     def place(self, rows: RowBatch, memberships: np.ndarray | None = None) -> np.ndarray:
-        """Each row's cluster. Give the ensemble's `memberships` of the rows if they are at hand."""
+        """Each row's cluster. Give its `voters` as `memberships` if they are at hand."""
         ensemble = self.ensemble
         if memberships is None:
-            memberships = ensemble.memberships(rows) if self.is_combined else np.empty(0)
-        if self.blend:
+            memberships = self.voters(rows) if self.is_combined else np.empty(0)
+        if self.correction:
+            labels = self.correction.place(memberships)
+        elif self.blend:
             labels = self.blend.place(memberships, np.sqrt(ensemble.shares.T))
         else:
             labels = member_labels(ensemble.members[0], ensemble.features, rows).astype(np.intp)
@@ -111,6 +123,7 @@ class Clustering:
     def n_slots(self) -> int:
         """How many values `place` can give. Some may have no fitted row."""
         own = len(self.blend.costs) if self.blend else self.ensemble.members[0].shape[1]
+        own = len(self.correction.matrix) if self.correction else own
         own += len(self.regrouping.matrix) if self.regrouping else 0
         own += int((self.isolation.clusters >= 0).sum()) if self.isolation else 0
         return own + len(self.splits)

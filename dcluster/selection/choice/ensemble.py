@@ -151,10 +151,6 @@ class Ensemble:
         """Each row's membership of each voter: (voters, rows)."""
         return np.vstack([each.reshape(-1, each.shape[2]) for each in self.fits(rows)])
 
-    def votes(self, memberships: np.ndarray) -> np.ndarray:
-        """Memberships, scaled so that the product of two rows' is the probability that they are together."""
-        return np.sqrt(self.shares) * memberships
-
 
 @dataclass(frozen=True, eq=False)
 class VoteTransfer:
@@ -177,6 +173,6 @@ class VoteTransfer:
         """Fit to the `memberships` and the `labels` of the same rows."""
         clusters, positions = np.unique(labels, return_inverse=True)
         members = one_hot(positions, len(clusters))
-        shared = members @ ensemble.votes(memberships).T + 1e-6
+        shared = members @ memberships.T + 1e-6
         matrix = shared / shared.sum(axis=0) * ensemble.shares.T
         return cls(clusters, members.mean(axis=1, dtype=np.float64), matrix)

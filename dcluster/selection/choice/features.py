@@ -7,8 +7,11 @@ import numpy as np
 from dcluster.algorithms.spaces import Clip, Indicators, Space, Thresholds
 from dcluster.selection.choice.ensemble import Features
 from dcluster.selection.pool.pool import Pool
+from dcluster.selection.views.neighbourhoods import ByNeighbours
+from dcluster.selection.views.principal import SideBySide
 
 _MOST_COLUMNS, _MOST_FEATURES, _MOST_STEPPED = 100, 500, 20  # the widest data to learn on column by column
+_ANCHORS, _NEIGHBOURS = 5000, 10
 _THRESHOLDS = np.array([0.08, 0.25, 0.5, 0.75, 0.92])
 
 Spaces = dict[tuple[str, str], Features]
@@ -22,6 +25,15 @@ def feature_spaces(pool: Pool, views: Sequence[str], training_rows: np.ndarray) 
 
 def _named(pool: Pool, views: Sequence[str], training_rows: np.ndarray) -> Iterator[tuple[str, Features]]:
     first = views[0]
+    if pool.kind.is_embedding:
+        yield (
+            "linear",
+            Features(
+                first,
+                _with_surroundings(pool.views.fitted(first, _ANCHORS), pool.views.view(first)[training_rows]),
+            ),
+        )
+        return
     plain = {view: Space((Clip(8.0),) if view == "standard" else ()) for view in views}
     rows = {view: pool.views.view(view)[training_rows] for view in views}
     for view, X in rows.items():
@@ -46,3 +58,11 @@ def _named(pool: Pool, views: Sequence[str], training_rows: np.ndarray) -> Itera
         labels = pool.labels[np.ix_(some, training_rows)].T
         space = Space((Indicators.of(labels),)).principal(labels, 40)
         yield "pool", Features(first, space, tuple(some.tolist()))
+
+
+def _with_surroundings(anchors: np.ndarray, X: np.ndarray) -> Space:
+    """Each vector beside the mean of its nearest `anchors` and the mean of theirs, centred on the rows X."""
+    anchors, count = anchors.astype(np.float32), int(np.clip(len(anchors) // 8, 1, _NEIGHBOURS))
+    theirs = ByNeighbours(anchors, anchors, count).transform(anchors)
+    mean = ByNeighbours(anchors, np.hstack([anchors, theirs], dtype=np.float32), count)
+    return Space((SideBySide((Space(), Space((mean,)))),)).centred(X)

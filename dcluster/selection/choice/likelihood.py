@@ -5,20 +5,21 @@ from scipy.special import logsumexp
 
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 
-# The chance that a pair is answered against the clustering, and its prior.
-_RATES = np.array([0.005, 0.03, 0.08, 0.15, 0.25, 0.37, 0.5, 0.65, 0.8])
-_LOG_PRIOR = np.log(np.array([3, 3, 3, 3, 2, 2, 1.5, 1, 0.5]) / 19)
+MISTAKES = np.array([[0.003, 0.03, 0.1, 0.2], [0.35, 0.3, 0.3, 0.05]])
+"""The shares of wrong answers that are tried, over their prior probabilities."""
+
+_SKILLS = np.array([0.0, 0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 0.99])
+_LEVELS = 11  # probabilities are rounded to tenths, so that the constraints can be counted
 _FEWEST_OF_A_KIND = 2
-_SCALE_SPREAD = 0.3  # the standard deviation of the logarithm of a good candidate's share of joined pairs
-_PICKED = 1.5  # pairs look picked if the typical candidate joins this many standard deviations more or fewer
 
 
 def log_evidence(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> np.ndarray:
     """The log marginal likelihood of the constraints under each candidate.
 
-    A pair that a candidate puts together is a must-link with probability 1 - u, and one that it parts with
-    probability v. Both rates are integrated out, so a candidate that is right by chance gains nothing,
-    however the pairs were picked.
+    With some probability, its *skill*, a candidate is right about a pair. Otherwise the pair is a must-link
+    as often as the candidate joins any of the pairs. The skill and the share of wrong answers are integrated
+    out. So being right by chance gains nothing, however the pairs were picked, and a candidate that joins
+    far more or fewer of them than the answers do is unlikely.
 
     Constraints of one kind would favour one cluster, or one for each row. They are thus taken to be drawn
     from the pairs of their kind: the fewer pairs a candidate allows, the more it gains by allowing these.
@@ -27,43 +28,23 @@ def log_evidence(together: np.ndarray, shares: np.ndarray, constraints: Weighted
         together: (candidates, constraints), the probability that a constraint's rows share a cluster.
         shares: The same probability for a random pair.
     """
-    if min(constraints.must.sum(), (~constraints.must).sum()) < _FEWEST_OF_A_KIND:
+    must, weights, skills = constraints.must, constraints.weights, _SKILLS[:, None, None, None]
+    if min(must.sum(), (~must).sum()) < _FEWEST_OF_A_KIND:
         shares = shares.clip(1e-6, 1 - 1e-6)[:, None]
-        lift = np.where(constraints.must, together / shares, (1 - together) / (1 - shares))
-        fits = np.array([np.log(rate + (1 - rate) * lift) @ constraints.weights for rate in _RATES])
-        return logsumexp(fits + _LOG_PRIOR[:, None], axis=0)
-    u, v = np.nonzero(_RATES[:, None] + _RATES < 1)
-    # Probabilities are rounded to twentieths, so that the constraints can be counted.
-    levels = np.linspace(0, 1, 21)[:, None]
-    must = _RATES[v] + (1 - _RATES[u] - _RATES[v]) * levels
-    cells = (
-        np.rint(together * 20).astype(np.intp)
-        + 21 * constraints.must
-        + 42 * np.arange(len(together))[:, None]
+        lift = np.where(must, together / shares, (1 - together) / (1 - shares))
+        return logsumexp(
+            [np.log(1 - skill + skill * lift) @ weights for skill in _SKILLS], axis=0, b=1 / len(_SKILLS)
+        )
+    cells = np.rint(together * (_LEVELS - 1.0)).astype(np.intp) + _LEVELS * (
+        must + 2 * np.arange(len(together))[:, None]
     )
-    counts = np.bincount(cells.ravel(), np.tile(constraints.weights, len(together)), 42 * len(together))
-    fits = counts.reshape(-1, 42) @ np.log(np.vstack([1 - must, must]))
-    return logsumexp(fits + _LOG_PRIOR[u] + _LOG_PRIOR[v], axis=1)
-
-
-def log_scale_fit(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> np.ndarray:
-    """A log weight for each candidate: how well its granularity matches the share of must-links.
-
-    `log_evidence` hardly penalises a candidate that is several times too coarse, if it keeps all must-links.
-    One of the right granularity joins about as many of the pairs as are must-links. If the pairs look random,
-    a candidate's share of all pairs estimates that number with less noise. That helps a little on embeddings
-    of many classes, mainly if some answers are wrong.
-    """
-    n_must = constraints.weights @ constraints.must + 0.5
-    as_given, at_random = together @ constraints.weights, shares * constraints.weights.sum()
-    n_joined = (at_random if look_random(together, shares, constraints) else as_given) + 0.5
-    return -(np.log(n_must / n_joined) ** 2) / (2 * (_SCALE_SPREAD**2 + 1 / n_must))
-
-
-def look_random(together: np.ndarray, shares: np.ndarray, constraints: WeightedConstraints) -> bool:
-    """Whether the typical candidate joins about as many of the pairs as it would of random ones."""
-    as_given, at_random = together @ constraints.weights, shares * constraints.weights.sum()
-    return bool(abs(np.median((as_given - at_random) / np.sqrt(at_random + 0.5))) < _PICKED)
+    counts = np.bincount(cells.ravel(), np.tile(weights, len(together)), 2 * _LEVELS * len(together))
+    cannots, musts = counts.reshape(-1, 2, _LEVELS).transpose(1, 0, 2)
+    joined, mistakes = (together @ weights + 0.5) / (weights.sum() + 1), MISTAKES[0, :, None, None]
+    chances = skills * np.linspace(0, 1, _LEVELS) + (1 - skills) * joined[:, None]
+    chances = mistakes + (1 - 2 * mistakes) * chances  # (skills, mistakes, candidates, levels)
+    fits = (np.log(chances) * musts + np.log1p(-chances) * cannots).sum(axis=-1)
+    return logsumexp(fits, axis=(0, 1), b=MISTAKES[1, :, None] / len(_SKILLS))
 
 
 def agreement(together: np.ndarray, must: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,36 +1,74 @@
-"""All candidates, pooled and learned, weighed by the constraints."""
+"""What the answers make of a pool: a weight for each candidate, and partitions that correct the likeliest."""
+
+from collections.abc import Collection
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import logsumexp, softmax
+from scipy.optimize import linear_sum_assignment
+from scipy.special import expit, logsumexp, softmax
 
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
 from dcluster.data import ConstraintSet
-from dcluster.measures.external import ari
+from dcluster.hashing import derive_seed
+from dcluster.selection.answers.constraints import merged
 from dcluster.selection.answers.groups import KnownGroups
-from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Learned, Member, Pooled, member_labels
-from dcluster.selection.choice.learners import LearnedCandidate, learn
-from dcluster.selection.choice.likelihood import log_evidence, log_scale_fit
+from dcluster.selection.choice.basis import Basis
+from dcluster.selection.choice.ensemble import (
+    Ensemble,
+    Features,
+    Learned,
+    Member,
+    Pooled,
+    member_labels,
+)
+from dcluster.selection.choice.learners import LearnedCandidate, Learners
+from dcluster.selection.choice.likelihood import log_evidence
+from dcluster.selection.choice.local.draws import Draws, with_groups
+from dcluster.selection.choice.local.evidence import Evidence
+from dcluster.selection.choice.local.graph import ParentGraph, evenly_drawn
+from dcluster.selection.choice.local.prior import Guide
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import Pool
-from dcluster.selection.pool.similarity import together_share
+from dcluster.selection.pool.similarity import mutual_ari, together_share
 
 _MOST_CONSTRAINTS = 1000
-_TEMPERATURE = 3.0  # divides the log evidence, so that several good candidates share the vote
+_GROUPED = 0.6  # once the groups hold this share of the constrained rows, the pairs that they imply count too
+# Both divide the log evidence, so that several good candidates guide the chains. Learned ones are told apart
+# by cross-validation, which is noisier.
+_TEMPERATURE, _LEARNED_TEMPERATURE = 2.0, 3.3
+_UNAIDED = 0.35  # the unaided result's share of the pool's prior
+_TOO_FEW = 40  # the power by which a candidate's prior falls if it has fewer clusters than there are groups
+_LEARNED_ODDS = 4.0  # of the learned candidates against the pool
+_CLASSIFIER_ODDS = 7.0  # for classifiers if all rows are in groups, and against them if none is
 _CONVINCING = 0.5  # a candidate with a higher rating is taken to show real clusters
+_CLEAR = 0.8  # an unaided result with a higher rating keeps the clusters that have no answer
 _REFUTING = 0.3  # unless the leader violates more than this share of the constraints
 _LEARNED_PENALTY = 10.0  # the log odds that a learner loses for each unit of rating that it gives up
-_MOST_VOTERS = 8000
-_SUPERVISED_ODDS, _SUPERVISED_POWER = 8.0, 6
-_NEGLIGIBLE = 1e-3  # a candidate with less than this share of the leader's weight is left out
+_MOST_WORK = 400_000  # chains, times nodes and constraints
+
+
+class Effort(NamedTuple):
+    """How many chains to run, how many draws to take of each, and whether to fit the slow learners."""
+
+    chains: int
+    draws: int
+    learns_pairs: bool = False
+
+
+FIRST, QUICK, THOROUGH = Effort(4, 3), Effort(10, 5), Effort(24, 8, learns_pairs=True)
 
 
 class Posterior:
-    """How likely each candidate is, given the constraints. The pool's come first, then the learned ones.
+    """The candidates, first the pool's and then the learned ones, and the draws that they guide.
+
+    A first estimate corrects the pool's candidates alone, and takes the groups that pairs have revealed as if
+    they were named. It tells the learners which classes there are.
 
     Attributes:
-        constraints: The constraints that train and score the candidates. Of very many, a random subset.
-        compared: The rows on which clusterings are compared.
-        compared_labels: Each candidate's labels on those rows.
+        groups: What the answers reveal by themselves.
+        constraints: Those that train and score the candidates. Of very many, they are a random subset. To
+            few, the pairs that the groups imply are added: asked pairs are the hardest, and judge poorly.
         together: (candidates, constraints), the probability that a constraint's rows share a cluster. For a
             learned candidate it is that of a fit which did not see the constraint.
         scores: Each candidate's log evidence.
@@ -41,81 +79,154 @@ class Posterior:
         self,
         pool: Pool,
         constraints: ConstraintSet,
+        named: Collection[np.ndarray] = (),
         *,
         limits: Limits,
         seed: int,
-        groups: KnownGroups | None = None,
-        learns: bool = True,
+        effort: Effort = THOROUGH,
+        also: np.ndarray | None = None,
     ) -> None:
-        self.constraints = weighted = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
-        self.compared = FittedRows(pool, pool.compared_rows)
-        self.compared_labels = pool.labels[:, pool.compared_rows]
-        self.together = weighted.together(pool.labels)
-        self.scores, shares = log_evidence(self.together, pool.shares, weighted), pool.shares
-        self.learned, self._features = (
-            learn(pool, self.scores, weighted, groups, limits, seed) if learns else ([], {})
-        )
-        self._members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
-        if self.learned:
-            self._members += [each.member for each in self.learned]
-            labels = np.array([member_labels(e.member, self._features, self.compared) for e in self.learned])
-            held_out = np.array([each.held_out for each in self.learned])
-            self.compared_labels = np.vstack([self.compared_labels, labels])
-            self.together = np.vstack([self.together, held_out])
-            shares = np.append(shares, own := together_share(labels))
-            self.scores = np.append(self.scores, log_evidence(held_out, own, weighted))
-        convincing = _convincing(pool, weighted)
-        pooled_prior = pool.log_prior - logsumexp(pool.log_prior)
-        prior = np.append(pooled_prior, _learned_prior(pool, convincing, self.compared_labels))
-        logs = self.scores / _TEMPERATURE + prior
-        if groups:
-            logs[len(pool.labels) :] += _supervised_prior(self.learned, groups)
-        if pool.kind.uses_link_rate and not weighted.must.all():
-            logs += log_scale_fit(self.together, shares, weighted)
+        self._pool, self._basis, self._effort, self._limits = pool, pool.derived(Basis), effort, limits
+        self._said, self._named, self._also = constraints, named, () if also is None else (also,)
+        self._seed, self.groups = derive_seed(seed, constraints.digest), KnownGroups.of(constraints, named)
+        if self.groups.n_groups > max(1, len(named)) and self.groups.coverage >= _GROUPED:
+            constraints = merged([constraints, self.groups.implied(_MOST_CONSTRAINTS - len(constraints))])
+        self.constraints = WeightedConstraints.of(constraints, most=_MOST_CONSTRAINTS)
+        self.members: list[Member] = [*map(Pooled, range(len(pool.labels)), pool.n_clusters.tolist())]
+        self.together = self.constraints.together(pool.labels)
+        self.scores = log_evidence(self.together, pool.shares, self.constraints)
+        prior = (1 - _UNAIDED) * softmax(pool.log_prior)
+        prior[0] += _UNAIDED
+        prior *= self._room(pool.n_clusters)
+        logs = self.scores / _TEMPERATURE + np.log(prior / prior.sum() + 1e-300)
         self.weights = softmax(logs)
+        self.learned: list[LearnedCandidate] = []
+        self._learned_labels = np.empty((0, len(pool.compared_rows)), np.int16)
+        if len(constraints):
+            self._learners = Learners(self._basis, self.constraints, limits, self._seed)
+            self._learn(logsumexp(logs))
 
-    def ensemble(self, weights: np.ndarray, size: int) -> Ensemble:
-        """The candidates of most weight, at most `size`."""
-        best = np.argsort(-weights, kind="stable")[:size]
-        best = best[weights[best] > _NEGLIGIBLE * weights.max()]
-        n_voters = np.cumsum([np.prod(self._members[i].shape) for i in best])
-        best = best[: max(1, np.count_nonzero(n_voters <= _MOST_VOTERS))]
-        members = tuple(self._members[i] for i in best)
+    @cached_property
+    def is_said(self) -> np.ndarray:
+        """Which of `constraints` the user gave, as pairs or by names."""
+        pairs, must, keys = self.constraints.pairs, self.constraints.must, [self._pool.n_rows, 1]
+        joined, parted = (
+            np.isin(pairs @ keys, each @ keys) for each in (self._said.must_link, self._said.cannot_link)
+        )
+        return np.where(must, joined, parted)
+
+    @cached_property
+    def graph(self) -> ParentGraph:
+        """The parent graph, with all answered rows and the `also` ones."""
+        return self._basis.graph.including(np.concatenate([self.groups.rows, *self._also]), self._pool)
+
+    @cached_property
+    def compared_labels(self) -> np.ndarray:
+        """Each candidate's labels on the pool's `compared_rows`."""
+        return np.vstack([self._pool.labels[:, self._pool.compared_rows], self._learned_labels])
+
+    @cached_property
+    def guides(self) -> np.ndarray:
+        """The candidate that guides each chain."""
+        return self._guiding(self._effort)
+
+    @cached_property
+    def draws(self) -> Draws:
+        return self._draw(self.guides, self._effort, Evidence.of(self.graph, self.groups, self._named))
+
+    def ensemble(self, candidates: np.ndarray) -> Ensemble:
+        """The candidates, each weighted by how often it is listed. The likeliest comes first."""
+        distinct, counts = np.unique(candidates, return_counts=True)
+        order = np.argsort(-self.weights[distinct], kind="stable")
+        members = tuple(self.members[i] for i in distinct[order])
         used = {m.features: self._features[m.features] for m in members if isinstance(m, Learned)}
-        return Ensemble(members, weights[best] / weights[best].sum(), used)
+        return Ensemble(members, counts[order] / counts.sum(), used)
+
+    @cached_property
+    def _features(self) -> dict[str, Features]:
+        return {" ".join(name): features for name, features in self._basis.spaces.items()}
+
+    def _room(self, n_clusters: np.ndarray) -> np.ndarray:
+        """A factor on the prior of candidates with too few clusters. A lone unnamed row may be a slip."""
+        needed = len(self._named) + sum(len(rows) > 1 for rows in self.groups.members[len(self._named) :])
+        return np.minimum(1, n_clusters / max(1, needed)) ** _TOO_FEW
+
+    def _learn(self, pooled: float) -> None:
+        """Add the learned candidates, and weigh them against the pool, whose log weight is `pooled`."""
+        groups = self.groups.members
+        first = self._draw(self._guiding(FIRST), FIRST, Evidence.of(self.graph, self.groups, groups))
+        estimate = with_groups(first.consensus, [self.graph.nodes(rows) for rows in groups])
+        classifiers = self._learners.from_classes(self.graph, estimate)
+        self.learned = classifiers + (
+            self._learners.from_pairs(estimate) if self._effort.learns_pairs else []
+        )
+        if not self.learned:
+            return
+        members, compared = [each.member for each in self.learned], self._basis.compared
+        held_out = np.array([each.held_out for each in self.learned])
+        self._learned_labels = np.array([member_labels(each, self._features, compared) for each in members])
+        scores = log_evidence(held_out, together_share(self._learned_labels), self.constraints)
+        logs = scores.max() / _TEMPERATURE + (scores - scores.max()) / _LEARNED_TEMPERATURE
+        logs += self._learned_prior() + np.log(self._room(np.array([m.shape[1] for m in members])) + 1e-300)
+        logs[: len(classifiers)] += np.log(_CLASSIFIER_ODDS) * (2 * self.groups.coverage - 1)
+        share = min(expit(logsumexp(logs) - pooled), self._pool.kind.most_learned)
+        self.members += members
+        self.together, self.scores = np.vstack([self.together, held_out]), np.append(self.scores, scores)
+        self.weights = np.append((1 - share) * self.weights, share * softmax(logs))
+
+    def _guiding(self, effort: Effort) -> np.ndarray:
+        count = np.clip(_MOST_WORK // (len(self.graph.rows) + len(self._said)), 2, effort.chains)
+        keys = np.array([member.shape[1] + 10_000 * isinstance(member, Learned) for member in self.members])
+        return evenly_drawn(self.weights, keys, count)
+
+    def _draw(self, guides: np.ndarray, effort: Effort, evidence: Evidence) -> Draws:
+        made = {each: self._guide(self.members[each]).keeping(self._untouched) for each in set(guides)}
+        return Draws.of(
+            self.graph,
+            evidence,
+            [made[each] for each in guides],
+            effort.draws,
+            self._limits.fewest,
+            self._seed,
+        )
+
+    @cached_property
+    def _untouched(self) -> np.ndarray:
+        """Each node's unaided cluster, if that result is clear and no answer is about it, and else -1."""
+        unaided, is_clear = self._pool.labels[0].astype(np.intp), self._pool.expected[0] > _CLEAR
+        own = unaided[self.graph.rows]
+        return np.where(
+            is_clear & (len(self.groups.rows) > 0) & ~np.isin(own, unaided[self.groups.rows]), own, -1
+        )
+
+    def _guide(self, member: Member) -> Guide:
+        """A learned candidate guides an answered row by a fold that did not see it, if there is one."""
+        if isinstance(member, Pooled):
+            return Guide.hard(self._pool.labels[member.candidate, self.graph.rows])
+        features, answered = self._features[member.features], self.graph.nodes(self._learners.rows)
+        batches = self._basis.batches(self.graph)
+        fits = _aligned(np.dstack([member.model.memberships(each.features(features)) for each in batches]))
+        chances = fits.mean(axis=0).T
+        chances[answered] = fits[self._learners.seen.argmin(axis=0), :, answered]
+        return Guide.soft(chances, answered)
+
+    def _learned_prior(self) -> np.ndarray:
+        """The learners' log prior. It falls as they depart from convincing clusters.
+
+        This helps on shapes. The plainest clusters, such as those of a nominal column, need not be the ones
+        that the user means, so the constraints can refute them.
+        """
+        pool, must = self._pool, self.constraints.must
+        best = np.argsort(-pool.expected, kind="stable")[:40:4]
+        is_refuted = np.count_nonzero(self.together[best[0]] != must) > _REFUTING * len(must)
+        convincing = best[(pool.expected[best] > _CONVINCING) & (not is_refuted)]
+        compared = np.vstack([pool.labels[np.ix_(convincing, pool.compared_rows)], self._learned_labels])
+        likeness = mutual_ari(compared[:, ::2])[len(convincing) :, : len(convincing)]
+        ratings = (pool.expected[convincing] * likeness).max(axis=1, initial=_CONVINCING)
+        shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - ratings
+        return np.log(_LEARNED_ODDS / len(ratings)) - _LEARNED_PENALTY * shortfalls
 
 
-def _convincing(pool: Pool, constraints: WeightedConstraints) -> np.ndarray:
-    """Some of the best rated candidates, if their rating is high and the constraints do not refute the first.
-
-    The plainest clusters, such as those of a nominal column, need not be the ones that the user means.
-    Letting the constraints refute them helps on such data.
-    """
-    best = np.argsort(-pool.expected, kind="stable")[:40:4]
-    violated = np.count_nonzero(constraints.together(pool.labels[best[:1]]) != constraints.must)
-    return best[(pool.expected[best] > _CONVINCING) & (violated <= _REFUTING * len(constraints))]
-
-
-def _supervised_prior(learned: list[LearnedCandidate], groups: KnownGroups) -> np.ndarray:
-    """The log prior odds of each classifier of the groups, against the other learned candidates.
-
-    High odds help a little on tables and on texts. They fall fast as rows are in no group or alone in
-    one, which helps where the classes are too many for the answers to have found them all.
-    """
-    is_supervised = np.array([each.is_supervised for each in learned], bool)
-    odds = _SUPERVISED_ODDS * (groups.coverage * groups.completeness) ** _SUPERVISED_POWER
-    return is_supervised * np.log(odds * len(learned) / max(1, is_supervised.sum()) + 1e-3)
-
-
-def _learned_prior(pool: Pool, convincing: np.ndarray, compared_labels: np.ndarray) -> np.ndarray:
-    """The learners' log prior. Together they equal the pool, unless they depart from convincing clusters.
-
-    This helps on shapes of which only some are named: a classifier would absorb the others.
-    """
-    learned = compared_labels[len(pool.labels) :]
-    ratings = [
-        max([_CONVINCING, *(pool.expected[i] * ari(compared_labels[i], labels) for i in convincing)])
-        for labels in learned
-    ]
-    shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - np.array(ratings)
-    return -_LEARNED_PENALTY * shortfalls - np.log(max(len(learned), 1))
+def _aligned(fits: np.ndarray) -> np.ndarray:
+    """Memberships, (fits, clusters, rows), with each fit's clusters in the order of the last one's."""
+    return np.array([each[linear_sum_assignment(fits[-1] @ each.T, maximize=True)[1]] for each in fits])

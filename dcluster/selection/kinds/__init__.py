@@ -25,7 +25,7 @@ class Kind:
         rating: How candidates are rated without constraints: by the trained network, or by their stability
             times their modularity or their compression of the table.
         prior_scale: The lead in rating that makes a candidate e times as likely a priori.
-        uses_link_rate: Whether the share of must-links counts as evidence of the number of clusters.
+        most_learned: The most weight that the learned candidates get together.
         is_table: Whether the main view keeps the data's columns.
         is_embedding: Whether long vectors dominate the distances.
         only_scales: Whether the views depend on the values alone, and not on types, weights or a metric.
@@ -39,7 +39,7 @@ class Kind:
     grid: Callable[[grids.Problem], grids.Grid] = field(compare=False)
     rating: Literal["network", "modularity", "compression"]
     prior_scale: float = 0.25
-    uses_link_rate: bool = False
+    most_learned: float = 1.0
     is_table: bool = False
     is_embedding: bool = False
     only_scales: bool = False
@@ -80,14 +80,13 @@ VECTORS = Kind(
     summary="The data was taken as vectors, under the {metric} metric.",
     main_view="principal",
     core_view="embedded",
-    learning_views=("smoothed", "embedded"),
+    learning_views=("principal",),
     grid=vector_grid.for_vectors,
     rating="modularity",
     # Ratings lie close together here. A sharper prior helps on embeddings of many classes, with few pairs.
     prior_scale=0.08,
-    # Helps on embeddings with subtopics, where both levels rate well and few pairs are must-links. It costs
-    # where many classes meet wrong answers, which then make up most of the must-links.
-    uses_link_rate=True,
+    # A classifier repeats the mistakes of the estimate that taught it, and the pool's cuts can mend them.
+    most_learned=0.55,
     is_embedding=True,
 )
 

@@ -6,6 +6,9 @@ SCALES = (2, 3, 4, 5, 6, 7, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, *HUNDREDS
 _FINER_SCALES = (9, 11, 13, 15, 16, 18, 19, 21, 22, 25, 27, 32, 38, 46, 55)  # for trees, whose cuts are free
 RESOLUTIONS = (0.1, 0.2, 0.35, 0.5, 0.75, 1.1, 1.6, 2.5, 4.0, 6.5, 10.0, 16.0, 25.0, 40.0)
 
+_TREES = ("ward", "average")
+_MOST_SMALL = 30  # clusters that average linkage may leave beside the wanted ones
+
 
 def for_vectors(problem: Problem) -> Grid:
     """Average linkage leaves large classes whole beside rare ones, where the others even out the sizes."""
@@ -27,3 +30,14 @@ def for_vectors(problem: Problem) -> Grid:
             ("ward", 2 * DENSE_ROWS, cuts),
         ],
     }
+
+
+def further_cuts(name: str, unlimited: list[int], exact: int | None, n_distinct: int) -> list[int]:
+    """The numbers of clusters that an algorithm tries on vectors besides those within the user's limits.
+
+    Trees keep their `unlimited` cuts, to show which clusters should stay whole. Average linkage leaves small
+    clusters, which do not count, so it is also cut a little past an `exact` number.
+    """
+    if name == "average" and exact:
+        return [*unlimited, *range(exact, min(exact + min(exact // 2, _MOST_SMALL), n_distinct) + 1)]
+    return unlimited if name in _TREES else []

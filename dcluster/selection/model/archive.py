@@ -23,6 +23,7 @@ from dcluster.errors import InputError
 from dcluster.preprocess.columns import amounts, columns, donors, encoder, svd, texts, vectors
 from dcluster.preprocess.scaling import scalers
 from dcluster.selection.choice import blend, clustering, ensemble, outliers
+from dcluster.selection.choice.local import correction
 from dcluster.selection.model import candidates, certainty, following, labeller
 from dcluster.selection.pool import placing
 from dcluster.selection.views import coordinates, islands, neighbourhoods, principal, tables, tails
@@ -68,6 +69,7 @@ TYPES: dict[str, Any] = {
     "islands": islands.Islands,
     "fence": outliers.OutlierRule,
     "split": clustering.Split,
+    "correction": correction.Correction,
     "blend": blend.Blend,
     "ensemble": ensemble.Ensemble,
     "pooled": ensemble.Pooled,

@@ -7,12 +7,13 @@ import numpy as np
 
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.selection.choice.choose import Choice
-from dcluster.selection.choice.corrections import sharpened
 from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Pooled, RowBatch, VoteTransfer
 from dcluster.selection.model.candidates import SavedCandidates
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 
 _NEIGHBOURS = 8
+_DOUBT = 0.01  # no row's cluster is quite certain
+_SHARPNESS = 1.5  # the power of the draws' odds that calibrates them on unseen rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,7 @@ class Smoothing:
 
 @dataclass(frozen=True, eq=False)
 class Probabilities:
-    """The ensemble's votes as probabilities of the chosen clusters, as sharp as constraints allow."""
+    """A clustering's votes as probabilities of the chosen clusters."""
 
     transfer: VoteTransfer
     sharpness: float
@@ -49,12 +50,14 @@ class Probabilities:
     def of(cls, pool: Pool, choice: Choice) -> Self:
         ensemble, smoothing = choice.clustering.ensemble, None
         rows = choice.compared_rows
-        memberships = ensemble.memberships(FittedRows(pool, rows))
+        memberships = choice.clustering.voters(FittedRows(pool, rows))
+        if choice.clustering.correction:
+            return cls(_by_overlap(memberships, choice.nearest[rows]), _SHARPNESS, None)
         transfer = VoteTransfer.of(ensemble, memberships, choice.nearest[rows])
         if pooled := [member.candidate for member in ensemble.members if isinstance(member, Pooled)]:
             sampled = memberships[:, rows.searchsorted(sample_rows(pool.n_rows, COMPARED_ROWS))]
             smoothing = Smoothing(pool.fits[pooled[0]].view, transfer.matrix * ensemble.is_pooled @ sampled)
-        return cls(transfer, choice.trust.sharpness, smoothing)
+        return cls(transfer, 1.0, smoothing)
 
     def of_rows(
         self, rows: RowBatch, memberships: np.ndarray, ensemble: Ensemble, candidates: SavedCandidates
@@ -67,10 +70,24 @@ class Probabilities:
         return sharpened(total.clip(min=0), self.transfer.sizes, self.sharpness)
 
 
+def _by_overlap(memberships: np.ndarray, labels: np.ndarray) -> VoteTransfer:
+    """Passes each corrected cluster's probability on to the clusters that its rows have within the limits."""
+    clusters, positions = np.unique(labels, return_inverse=True)
+    shared = np.full((len(clusters), len(memberships)), 1e-6)
+    np.add.at(shared, (positions, memberships.argmax(axis=0)), 1)
+    return VoteTransfer(clusters, np.bincount(positions) / len(labels), shared / shared.sum(axis=0))
+
+
+def sharpened(memberships: np.ndarray, sizes: np.ndarray, sharpness: float) -> np.ndarray:
+    """Probabilities from memberships, whose ratio to the clusters' `sizes` is raised to a power."""
+    odds = sizes[:, None] * (memberships / sizes[:, None] + 1e-9) ** sharpness
+    return (1 - _DOUBT) * odds / odds.sum(axis=0) + _DOUBT / len(sizes)
+
+
 def favouring(probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The probabilities, with each row's `chosen` cluster as its likeliest.
 
-    A blend places rows to suit the ARI, which now and then is not in the likeliest cluster. The chosen one
+    Rows are placed to suit the ARI, which now and then is not in the likeliest cluster. The chosen one
     then shares the lead with those that were ahead of it.
     """
     rows = np.arange(len(chosen))

@@ -13,10 +13,9 @@ from dcluster.distances.nearest import NearestRows
 from dcluster.parallel import map_threads, one_native_thread, spans
 from dcluster.selection.choice.choose import Choice
 from dcluster.selection.choice.clustering import Clustering
-from dcluster.selection.choice.corrections import sharpened
 from dcluster.selection.choice.outliers import OutlierRule
 from dcluster.selection.model.candidates import NewRows, SavedCandidates
-from dcluster.selection.model.certainty import Probabilities, favouring
+from dcluster.selection.model.certainty import Probabilities, favouring, sharpened
 from dcluster.selection.model.following import Amendment
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 from dcluster.selection.views.views import BLOCK_ROWS
@@ -145,7 +144,7 @@ class Labeller:
 
     def _chosen_memberships(self, rows: NewRows) -> np.ndarray:
         ensemble = self.clustering.ensemble
-        voters = ensemble.memberships(rows)
+        voters = self.clustering.voters(rows)
         labels = self.numbers[self.clustering.place(rows, voters)]
         found = self.probabilities.of_rows(rows, voters, ensemble, self.candidates)
         if (isolation := self.clustering.isolation) and (inside := isolation.of_rows(rows) >= 0).any():

@@ -98,7 +98,7 @@ class Model:
     def predict_proba(self, X: TableLike | Location) -> np.ndarray:
         """The probability of each cluster, for each row of X.
 
-        It says how firmly the plausible candidates and the nearest fitted rows put a row there. It does not
+        It says how firmly the plausible clusterings and the nearest fitted rows put a row there. It does not
         fall with the distance from the data.
 
         Parameters

@@ -14,6 +14,7 @@ from dcluster.hashing import array_digest, digest
 from dcluster.preprocess.checksums import row_hashes
 from dcluster.selection.kinds import KINDS
 from dcluster.selection.kinds.grids import Grid, Problem
+from dcluster.selection.kinds.vector_grid import further_cuts
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.fits import Fit, Method
 from dcluster.selection.views.views import Views
@@ -32,8 +33,6 @@ MANY_ROWS = 200_000  # past this only one view is clustered, since a candidate s
 
 _ROWS_PER_CLUSTER, _ROWS_PER_ONE_OF_HUNDREDS = 4, 8
 _COUNTS_IN_A_RANGE = 8
-_TREES = ("ward", "average")
-_MOST_SMALL = 30
 _ENOUGH_ROWS = 20_000  # to tell that there are plenty of distinct ones
 
 
@@ -121,18 +120,16 @@ def _grid(views: Views, limits: Limits) -> Grid:
 def _default_lines(views: Views, limits: Limits) -> Iterator[tuple[str, Method, list[dict[str, Any]]]]:
     """The view, the method and the parameter settings of each line of the grid, within the limits.
 
-    Trees of vectors are also cut outside the limits, to show which clusters should stay whole. Average
-    linkage leaves small clusters, which do not count, so it is also cut a little past an exact number.
+    Vectors get `further_cuts` too.
     """
     n_rows, n_distinct = len(views.X), _n_distinct(views.X)
     for view, lines in _grid(views, limits).items():
         for name, most_rows, axes in lines:
             if "n_clusters" in axes:
                 counts = _counts(axes["n_clusters"], limits, n_rows, n_distinct)
-                if views.geometry.kind.is_embedding and name in _TREES:
-                    counts += _counts(axes["n_clusters"], Limits(), n_rows, n_distinct)
-                    if name == "average" and (exact := limits.exact):
-                        counts += range(exact, min(exact + min(exact // 2, _MOST_SMALL), n_distinct) + 1)
+                if views.geometry.kind.is_embedding:
+                    unlimited = _counts(axes["n_clusters"], Limits(), n_rows, n_distinct)
+                    counts += further_cuts(name, unlimited, limits.exact, n_distinct)
                 axes = axes | {"n_clusters": sorted({*counts})}
             if "min_cluster_size" in axes:
                 sizes = np.atleast_1d(axes["min_cluster_size"]).tolist()

@@ -1,14 +1,14 @@
 """The pool: the clusterings that were made without constraints, and that can be chosen."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from dcluster.data.tables.sampling import sample_rows
-from dcluster.distances.nearest import follow_nearest, nearest_rows
+from dcluster.distances.nearest import all_clustered, follow_nearest, nearest_rows
 from dcluster.errors import RunError
 from dcluster.hashing import array_digest
 from dcluster.measures.external import ari, canonical
@@ -21,6 +21,8 @@ from dcluster.selection.pool.fits import Fit, compact
 from dcluster.selection.pool.rating import rate
 from dcluster.selection.pool.similarity import mutual_ari, together_share
 from dcluster.selection.views.views import Views
+
+T = TypeVar("T")
 
 COMPARED_ROWS = 2000
 
@@ -58,8 +60,7 @@ def _central(views: Views, labels: np.ndarray, votes: np.ndarray, rated: np.ndar
     voters, rivals = (sorted(distinct, key=lambda i: (-by[i], i))[:_VOTERS] for by in (votes, rated))
     among, rows = np.union1d(voters, rivals), sample_rows(labels.shape[1], _VOTING_ROWS)
     X, best = views.main[rows], votes.max()
-    codes = [follow_nearest(X, own) if own.max() >= 0 else own + 1 for own in labels[np.ix_(among, rows)]]
-    similarities = mutual_ari(np.array(codes))
+    similarities = mutual_ari(all_clustered(X, labels[np.ix_(among, rows)]))
     weights = np.exp((votes[among] - best) / (_DOUBT * best * max(1 - best, 0.01)))
     central, leader = (similarities @ weights * rated[among]).argmax(), rated[among].argmax()
     is_other = similarities[central, leader] < _SAME and rated[among[central]] > 0
@@ -157,6 +158,16 @@ class Pool(RatedFits):
         counts = [min(count, len(distinct)) for count in _ROUGH_COUNTS]
         labels = [canonical(nearest_rows(X, rng.choice(distinct, count, replace=False))) for count in counts]
         return cls([], np.array(labels), np.zeros(len(labels)), views)
+
+    def derived(self, make: Callable[["Pool"], T]) -> T:
+        """What `make` gives for this pool. It is made once, and kept as long as the pool."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return self._derived[make]
+
+    @cached_property
+    def _derived(self) -> dict[object, Any]:
+        return {}
 
     @property
     def n_rows(self) -> int:

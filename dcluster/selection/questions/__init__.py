@@ -1,32 +1,27 @@
 """The pairs of rows, and the single rows, that are most worth asking about."""
 
 from collections import Counter
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, combinations, islice
 
 import numpy as np
-from scipy.special import softmax
 
+from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.parallel import one_native_thread
 from dcluster.selection.answers.answers import Answer, Answers
-from dcluster.selection.answers.groups import MOST_DISPUTED, MOST_GROUPS
-from dcluster.selection.choice.learners import MANY_CLUSTERS
-from dcluster.selection.choice.posterior import Posterior
+from dcluster.selection.answers.groups import MOST_DISPUTED, KnownGroups
+from dcluster.selection.choice.basis import Basis
+from dcluster.selection.choice.local.draws import Draws
+from dcluster.selection.choice.posterior import QUICK, THOROUGH, Effort, Posterior
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
-from dcluster.selection.questions.committee import disputed_pairs
-from dcluster.selection.questions.comparisons import Comparisons
-from dcluster.selection.questions.cuts import inner_rows, neighbour_purity, splitting_pair
-from dcluster.selection.questions.guesses import Guesser, Guesses
+from dcluster.selection.questions.doubts import misplaced, unlikely_pairs
+from dcluster.selection.questions.worth import REFUTED, comparisons
 
-_SHORTLIST = 150  # the random rows among which the next one is picked
-_FIRST_ROWS = 6  # these come from unexplored clusters
-_RANDOM_PAIR_PERIOD = 2
-_FAR_FROM_ALL = 0.6  # if the known groups cover less of the data than this, many more are to come
-_UNLIKELY = 0.04  # an answer is suspect if the other answers give it a lower probability than this
-_FEWEST_MEMBERS = 4  # a group needs this many rows before one of them can look misplaced
+_MOST_PAIRED = 300  # rows whose pairs are all offered once no comparison is left
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,144 +35,127 @@ class Questions:
     limits: Limits
     seed: int
     allowed: np.ndarray | None = None
+    _last: list[tuple[Answers, Effort, Draws]] = field(default_factory=list, init=False)
 
-    @one_native_thread()
     def pair(self, answers: Answers) -> tuple[int, int] | None:
         """The pair to ask about next, or None if none is open."""
-        known, skipped = answers.constraints, answers.unsure(2)
-        rng = np.random.default_rng([self.seed, len(known), len(skipped)])
-        posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed, learns=False)
-        if self._has_many_classes(answers, posterior):
-            rows = self._rows
-            if self.pool.kind.is_embedding:
-                rows = inner_rows(rows, posterior.weights @ self._purity)
-            pair = splitting_pair(self.pool, posterior.weights, rows, known, skipped, rng)
-        else:
-            pair = self._comparison(answers, rng)
-        if pair:
-            return pair
-        found = disputed_pairs(self.pool, posterior, self._rows, known, skipped, np.zeros(1, bool), rng)
-        return next(((a, b) for a, b in found.tolist()), None)
+        return next(((a, b) for a, b in self.pairs(answers, 1).tolist()), None)
 
     @one_native_thread()
     def pairs(self, answers: Answers, count: int) -> np.ndarray:
         """Up to `count` open pairs, (count, 2), that can be answered in any order."""
-        if count == 1:
-            return np.array([self.pair(answers) or ()], np.intp).reshape(-1, 2)
-        known, rng = answers.constraints, np.random.default_rng([self.seed, len(answers.constraints)])
-        posterior = Posterior(self.pool, known, limits=self.limits, seed=self.seed)
-        # Until something is learned, all candidates may be far off, so some pairs are random. That helps
-        # where the clearest clusters are not the classes.
-        at_random = ((len(known) + np.arange(count) + 1) % _RANDOM_PAIR_PERIOD == 0) & (not posterior.learned)
-        return disputed_pairs(self.pool, posterior, self._rows, known, answers.unsure(2), at_random, rng)
+        pairs = self._open_pairs(answers, self._draws(answers, QUICK if count == 1 else THOROUGH))
+        return np.array([*islice(pairs, count)], np.intp).reshape(-1, 2)
 
     @one_native_thread()
     def row(self, answers: Answers) -> int | None:
-        """A row to put into a group, or None if none is left. One that looks misplaced is asked twice."""
-        skipped = np.array(answers.unsure(1), np.intp).ravel()
-        taken = np.concatenate([skipped, *answers.groups.values()])
-        row, _, guesses = self._fresh_row(answers, taken, np.random.default_rng([self.seed, len(taken)]))
-        times = Counter(rows for rows, _ in answers.steps)
-        again = (each.rows[0] for _, each in _misplaced(answers, guesses) if times[each.rows] == 1)
-        return next(again, row)
+        """A row to put into a group, or None if none is left.
+
+        One that looks misplaced is asked twice, unless such checks have mostly confirmed the first answer.
+        """
+        draws, times = self._draws(answers), Counter(rows for rows, _ in answers.steps)
+        n_confirmed = len(answers.steps) - len({*answers.steps})
+        n_changed = len({*answers.steps}) - len(times)
+        again = (each.rows[0] for _, each in misplaced(answers, draws, self.pool) if times[each.rows] == 1)
+        return next(
+            chain(again if n_confirmed <= 1 + 2 * n_changed else (), self._open_rows(answers, draws)), None
+        )
 
     @one_native_thread()
     def likely_groups(self, answers: Answers, row: int) -> list[Hashable]:
         """The names of the groups, the likeliest for that row first."""
         if len(names := [*answers.groups]) < 2:
             return names
-        guess = self._guesser.guess(answers.known_groups, np.array([row]), np.random.default_rng(self.seed))
-        return [names[i] for i in np.argsort(-guess.asked[0, : len(names)], kind="stable")]
+        draws = self._draws(answers)
+        graph = draws.graph.including(np.array([row]), self.pool)
+        node = graph.nodes(np.array([row]))[0]
+        own, near = draws.labels[:, node : node + 1].ravel(), draws.labels[:, graph.parents[node]].ravel()
+        votes = [np.bincount(each, minlength=len(names))[: len(names)] for each in (near, own)]
+        return [names[i] for i in np.lexsort(-np.array(votes))]
 
     @one_native_thread()
     def doubtful(self, answers: Answers) -> list[Answer]:
         """The answers and constraints that the others make unlikely, the least likely first."""
-        groups, pairs = answers.known_groups, answers.pairs
-        if len(pairs) > MOST_DISPUTED or groups.n_groups > MOST_GROUPS:
+        if len(answers.pairs) > MOST_DISPUTED or not len(answers.constraints):
             return []
-        kinds = {True: pairs.must_link, False: pairs.cannot_link}
-        said = {(a, b): same for same, each in kinds.items() for a, b in each.tolist()}
-        contradicted = [(a, b) for a, b in groups.contradicted.tolist() if (a, b) in said]
-        found = [(0.0, Answer(pair, said[pair])) for pair in contradicted]
-        if groups.n_groups > 1 and np.count_nonzero(groups.classes >= 0) >= _FEWEST_MEMBERS * groups.n_groups:
-            guesses = self._guesser.guess(groups, np.empty(0, np.intp), np.random.default_rng(self.seed))
-            found += [*_misplaced(answers, guesses), *_unlikely_pairs(answers, said, guesses)]
-        return [*dict.fromkeys(answer for _, answer in sorted(found, key=lambda each: each[0]))]
+        draws = self._draws(answers)
+        found = misplaced(answers, draws, self.pool) + unlikely_pairs(answers, draws, self.pool)
+        return [answer for _, answer in sorted(found, key=lambda each: each[0])]
 
-    def _has_many_classes(self, answers: Answers, posterior: Posterior) -> bool:
-        groups = answers.known_groups
-        expected = np.exp(-posterior.weights @ np.log(self.pool.shares))
-        return expected > MANY_CLUSTERS or (
-            groups.n_groups >= MANY_CLUSTERS and groups.completeness < _FAR_FROM_ALL
-        )
+    def _open_rows(self, answers: Answers, draws: Draws) -> Iterator[int]:
+        rows = draws.graph.rows
+        taken = np.concatenate([np.array(answers.unsure(1), np.intp).ravel(), *answers.groups.values()])
+        is_allowed = self._is_allowed(rows)
+        is_open = is_allowed & ~np.isin(rows, taken)
+        for node, _ in self._comparisons(answers, draws, is_allowed, is_naming=True) if is_open.any() else ():
+            if is_open[node]:
+                is_open[node] = False
+                yield int(rows[node])
 
-    def _comparison(self, answers: Answers, rng: np.random.Generator) -> tuple[int, int] | None:
-        groups, skipped = answers.known_groups, answers.unsure(2)
-        taken = np.union1d(groups.rows, np.array(skipped, np.intp))
-        row, guess, guesses = self._fresh_row(answers, taken, rng)
-        if guesses is None:
-            other = None if row is None else self._fresh_row(answers, np.append(taken, row), rng)[0]
-            return None if row is None or other is None else (min(row, other), max(row, other))
-        named = np.concatenate([np.empty(0, np.intp), *answers.groups.values()])
-        comparisons = Comparisons(groups, guesses.known, skipped, named)
-        return next(comparisons.pending(), None if row is None else comparisons.opening(row, guess))
+    def _open_pairs(self, answers: Answers, draws: Draws) -> Iterator[tuple[int, int]]:
+        """Pairs whose answer the others do not imply, or imply only through a doubtful one.
 
-    def _fresh_row(
-        self, answers: Answers, taken: np.ndarray, rng: np.random.Generator
-    ) -> tuple[int | None, np.ndarray, Guesses | None]:
-        """The most ambiguous row that is not `taken`, its probabilities of the groups, and all guesses.
-
-        To find the groups, the first rows come from the largest unexplored cluster.
+        One "unsure" ends the comparisons of both its rows.
         """
-        groups, free = answers.known_groups, np.setdiff1d(self._rows, taken)
-        shortlist, weights = rng.permutation(free)[:_SHORTLIST], softmax(self.pool.log_prior)
-        explores = len(taken) < _FIRST_ROWS or groups.n_groups < 2
-        guesses = self._guesser.guess(groups, shortlist, rng) if groups.n_groups else None
-        if not len(free):
-            return None, np.empty(0), guesses
-        if explores or guesses is None:
-            weights = weights if guesses is None else (weights + guesses.weights) / 2
-            best = self._guesser.unexplored(shortlist, taken, weights).argmax()
-        else:
-            likeliest = np.sort(guesses.asked, axis=1)
-            best = (likeliest[:, -1] - likeliest[:, -2]).argmin()
-        return int(shortlist[best]), np.empty(0) if guesses is None else guesses.asked[best], guesses
+        rows, known, skipped = draws.graph.rows, answers.constraints, answers.unsure(2)
+        is_allowed = self._is_allowed(rows)
+        is_sure = is_allowed & ~np.isin(rows, skipped)
+        chains = components(known.must_link, self.pool.n_rows)
+        asked = {*map(tuple, np.vstack([known.must_link, known.cannot_link]).tolist()), *skipped}
+        apart = {*map(frozenset, chains[known.cannot_link].tolist())}
+        offered = {frozenset(chains[[*pair]].tolist()) for pair in skipped}
+        compared = self._comparisons(answers, draws, is_sure, is_naming=False) if is_sure.any() else ()
+        others = combinations(np.flatnonzero(is_allowed)[:_MOST_PAIRED], 2)
+        for node, partners in chain(
+            ((a, own[is_sure[own]]) for a, own in compared), ((a, np.array([b])) for a, b in others)
+        ):
+            for partner in partners:
+                a, b = sorted(rows[[node, partner]].tolist())
+                both = frozenset(chains[[a, b]].tolist())
+                if a == b or (a, b) in asked or both in offered:
+                    continue
+                is_implied, is_together = (
+                    len(both) == 1 or both in apart,
+                    draws.labels[:, node] == draws.labels[:, partner],
+                )
+                if not is_implied or np.mean(is_together != (len(both) == 1)) > REFUTED:
+                    offered.add(both)
+                    yield a, b
+                break
+
+    def _comparisons(
+        self, answers: Answers, draws: Draws, is_allowed: np.ndarray, *, is_naming: bool
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        known = KnownGroups.of(answers.constraints, answers.groups.values())
+        return comparisons(draws, known, is_allowed, is_naming=is_naming)
+
+    def _draws(self, answers: Answers, effort: Effort = QUICK) -> Draws:
+        """The posterior's draws. The last ones are kept, since one question needs them several times."""
+        for before, own, draws in self._last[-1:]:
+            if own == effort and [*before.groups] == [*answers.groups] and before.says_the_same(answers):
+                return draws
+        named = [*answers.groups.values()]
+        draws = Posterior(
+            self.pool,
+            answers.constraints,
+            named,
+            limits=self.limits,
+            seed=self.seed,
+            effort=effort,
+            also=self._also,
+        ).draws
+        self._last[:] = [(answers, effort, draws)]
+        return draws
+
+    def _is_allowed(self, rows: np.ndarray) -> np.ndarray:
+        return np.ones(len(rows), bool) if self.allowed is None else np.isin(rows, self.allowed)
 
     @cached_property
-    def _guesser(self) -> Guesser:
-        return Guesser(self.pool)
-
-    @cached_property
-    def _purity(self) -> np.ndarray:
-        return neighbour_purity(self.pool, self._rows)
-
-    @cached_property
-    def _rows(self) -> np.ndarray:
-        if self.allowed is None or len(self.allowed) == self.pool.n_rows:
-            return self.pool.compared_rows
-        shared = np.intersect1d(self.pool.compared_rows, self.allowed)
-        is_enough = 2 * len(shared) > len(self.pool.compared_rows)
-        return shared if is_enough else self.allowed[sample_rows(len(self.allowed), COMPARED_ROWS)]
-
-
-def _misplaced(answers: Answers, guesses: Guesses | None) -> list[tuple[float, Answer]]:
-    """The rows that are unlikely to be in their named groups, with that chance."""
-    found = []
-    for group, (name, rows) in enumerate(answers.groups.items()):
-        if guesses and len(rows) >= _FEWEST_MEMBERS:
-            chances = guesses.known[answers.known_groups.rows.searchsorted(rows), group]
-            found += [
-                (chances[i], Answer((int(rows[i]),), name)) for i in np.flatnonzero(chances < _UNLIKELY)
-            ]
-    return found
-
-
-def _unlikely_pairs(
-    answers: Answers, said: dict[tuple[int, int], bool], guesses: Guesses
-) -> list[tuple[float, Answer]]:
-    """The answered pairs whose rows suggest the opposite answer, each with its probability."""
-    ends = guesses.known[answers.known_groups.rows.searchsorted(np.array([*said], np.intp).reshape(-1, 2))]
-    together = (ends[:, 0] * ends[:, 1]).sum(axis=1)
-    chances = np.where([*said.values()], together, 1 - together)
-    unlikely = zip(chances.tolist(), said.items(), strict=True)
-    return [(chance, Answer(*each)) for chance, each in unlikely if chance < 2 * _UNLIKELY]
+    def _also(self) -> np.ndarray | None:
+        """Some allowed rows, if the parent graph has few."""
+        if (
+            self.allowed is None
+            or self._is_allowed(self.pool.derived(Basis).graph.rows).sum() > COMPARED_ROWS / 2
+        ):
+            return None
+        return self.allowed[sample_rows(len(self.allowed), COMPARED_ROWS)]

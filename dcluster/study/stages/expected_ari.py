@@ -17,7 +17,7 @@ from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import spans
 from dcluster.selection.pool import rating
 from dcluster.selection.pool.candidates import GIVEN
-from dcluster.selection.pool.rating.hundreds import coarse_fits
+from dcluster.selection.pool.rating.coarse import coarse_fits
 from dcluster.selection.pool.rating.network import MAX_ROWS
 from dcluster.study.inputs.cells import Cell
 from dcluster.study.inputs.inputs import Arrays, Input

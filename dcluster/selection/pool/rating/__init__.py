@@ -17,8 +17,8 @@ from dcluster.hashing import derive_seed
 from dcluster.measures.external import ari
 from dcluster.selection.kinds import DISTANCES
 from dcluster.selection.pool.fits import Fit
-from dcluster.selection.pool.rating.clarity import PLAIN, clarity, penalised
-from dcluster.selection.pool.rating.hundreds import coarse_fits
+from dcluster.selection.pool.rating.clarity import PLAIN, clarity, size_penalties
+from dcluster.selection.pool.rating.coarse import coarse_fits
 from dcluster.selection.pool.rating.network import expected_ari
 from dcluster.selection.pool.rating.second_opinions import with_clear_numbers, with_compression
 from dcluster.selection.pool.rating.small_groups import with_small_groups
@@ -44,14 +44,15 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     is_vector = np.array([fit.view in _VECTOR_VIEWS for fit in fits])
     is_separated = np.array([fit.method.algorithm.name == "well-separated" for fit in fits])
     share, expected = traits.vector_share if is_vector.any() else 0, np.zeros(len(fits))
+    penalties = size_penalties(labels)
     if share < 1 or traits.table_share:
         is_reference = coarse_fits(fits, labels) & ~is_separated & ~is_vector
-        expected = _as_table(views, fits, labels, is_reference, seed)
+        expected = _as_table(views, fits, labels, penalties, is_reference, seed)
         if geometry.kind.is_table and share < 1:
-            expected = with_compression(expected, views, labels)
+            expected = with_compression(expected, views, labels, penalties)
     if share:
         # The views of vectors blur clusters that differ in level, so clear ones count as they are.
-        share *= 1 - traits.table_share * clarity(expected, labels)
+        share *= 1 - traits.table_share * clarity(expected, penalties)
         expected = (1 - share) * expected + share * _as_vectors(views, fits, labels, is_vector)
     if is_separated.any():
         return with_small_groups(expected, views.main, labels, labels[is_separated][0])
@@ -71,7 +72,12 @@ def _as_vectors(views: Views, fits: Sequence[Fit], labels: np.ndarray, is_vector
 
 
 def _as_table(
-    views: Views, fits: Sequence[Fit], labels: np.ndarray, is_reference: np.ndarray, seed: int
+    views: Views,
+    fits: Sequence[Fit],
+    labels: np.ndarray,
+    penalties: np.ndarray,
+    is_reference: np.ndarray,
+    seed: int,
 ) -> np.ndarray:
     algorithms = [fit.method.algorithm.name for fit in fits]
 
@@ -87,5 +93,5 @@ def _as_table(
     # the tail often matters, so that rating counts only if it shows clear clusters.
     # Rows that are 0 in all but one column lie on a line, where every chance gap would look like a valley.
     second = by_network(with_scattered_zeros(views.unscaled, views.view("balanced")))
-    is_clearer = penalised(second, labels).max() > max(PLAIN, penalised(expected, labels).max())
+    is_clearer = (second * penalties).max() > max(PLAIN, (expected * penalties).max())
     return second if is_clearer else expected

@@ -17,6 +17,7 @@ from dcluster.selection.views.columns import DiscreteColumns
 _PRIOR_ROWS = 3.0  # of a Dirichlet prior that is centred on the column's overall shares
 _LEAST_VARIANCE = 0.005  # within the clusters, as a share of a column's
 _SLICING_GAIN = 0.5  # nats a row: what a Gaussian code gains by slicing a column that has no gap
+_LEAST_SAVING = 0.1  # nats a row: the unit of savings in a table that has none to speak of
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,3 +59,8 @@ class Compression:
         explained = (sums**2 / sizes[:, None]).sum(axis=0) / n
         cost = np.log1p(sizes).sum() / (2 * n)
         return -np.log1p(-(1 - _LEAST_VARIANCE) * explained) / 2 - cost - _SLICING_GAIN
+
+
+def compression_merit(savings: np.ndarray, power: float = 1.0) -> np.ndarray:
+    """From 0 to 1, how close each saving comes to the best one, raised to a `power`."""
+    return np.exp(power * (savings - savings.max()) / max(savings.max(), _LEAST_SAVING))

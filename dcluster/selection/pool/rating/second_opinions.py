@@ -14,8 +14,8 @@ from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import canonical
 from dcluster.selection.kinds.grids import SPATIAL_FEATURES
 from dcluster.selection.pool.fits import Fit
-from dcluster.selection.pool.rating.clarity import clarity, penalised
-from dcluster.selection.pool.rating.compression import Compression
+from dcluster.selection.pool.rating.clarity import clarity, size_penalties
+from dcluster.selection.pool.rating.compression import Compression, compression_merit
 from dcluster.selection.pool.rating.network import expected_ari
 from dcluster.selection.views.columns import DiscreteColumns
 from dcluster.selection.views.tails import with_scattered_zeros
@@ -24,7 +24,6 @@ from dcluster.selection.views.views import Views
 _ROWS = 1000
 _CONTENDING = 0.5  # of the best rating
 _COMPRESSION_POWER = 0.4
-_LEAST_SAVING = 0.1  # nats a row
 
 
 def with_clear_numbers(
@@ -43,15 +42,17 @@ def with_clear_numbers(
         X, labels[np.ix_(at, rows)], algorithms, seed=seed, reference_labelings=is_reference[at]
     )
     own = np.nan_to_num(own) * is_contender
-    return expected * np.exp(clarity(own, labels) * (own - own.max()))
+    return expected * np.exp(clarity(own, size_penalties(labels)) * (own - own.max()))
 
 
-def with_compression(expected: np.ndarray, views: Views, labels: np.ndarray) -> np.ndarray:
+def with_compression(
+    expected: np.ndarray, views: Views, labels: np.ndarray, penalties: np.ndarray
+) -> np.ndarray:
     """The network's ratings times a power of the compression's merit, as far as no clusters are clear.
 
     The best rating keeps its value. A few columns may be coordinates, which need not agree with a cluster.
     """
-    power = _COMPRESSION_POWER * (1 - clarity(expected, labels))
+    power = _COMPRESSION_POWER * (1 - clarity(expected, penalties))
     if not power or views.X.shape[1] <= SPATIAL_FEATURES:
         return expected
     rows = sample_rows(labels.shape[1], _ROWS)
@@ -61,5 +62,5 @@ def with_compression(expected: np.ndarray, views: Views, labels: np.ndarray) -> 
     coder = Compression.of(DiscreteColumns.of(views.X[rows], views.geometry.blocks), Z)
     savings = np.array([coder.saving(canonical(follow_nearest(Z, each))) for each in pool[at]])
     found = expected.copy()
-    found[at] *= np.exp(power * (savings - savings.max()) / max(savings.max(), _LEAST_SAVING))
-    return found * penalised(expected, labels).max() / max(penalised(found, labels).max(), 1e-300)
+    found[at] *= compression_merit(savings, power)
+    return found * (expected * penalties).max() / max((found * penalties).max(), 1e-300)

@@ -7,10 +7,10 @@ That holds for one group of 1% of the rows, and for each of hundreds of clusters
 import numpy as np
 
 from dcluster.data.tables.sampling import sample_rows
-from dcluster.distances.nearest import follow_nearest
+from dcluster.distances.nearest import all_clustered
 from dcluster.measures.external import ari, canonical
 from dcluster.selection.limits import Limits
-from dcluster.selection.pool.rating.clarity import penalised
+from dcluster.selection.pool.rating.clarity import size_penalties
 
 SMALL = 0.03  # of the rows
 
@@ -32,9 +32,8 @@ def with_small_groups(
     is_small = ((Limits().smallest(sizes) <= sizes) & (sizes < SMALL * len(rows)))[separated]
     if not is_small.any():
         return expected
-    X, labelings = X[rows], labelings[:, rows]
-    labelings = np.array([follow_nearest(X, each) if each.max() >= 0 else each + 1 for each in labelings])
-    best = labelings[penalised(expected, labelings).argmax()].astype(int)
+    labelings = all_clustered(X[rows], labelings[:, rows])
+    best = labelings[(expected * size_penalties(labelings)).argmax()].astype(int)
     wanted = separated if is_small.mean() > 0.5 else np.where(is_small, best.max() + 1 + separated, best)
     wanted = canonical(wanted)
     agreements = np.array([ari(wanted, each) for each in labelings])

@@ -8,8 +8,8 @@ would accept a few outliers set aside, or one column's values, so it is multipli
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import sparse
 
+from dcluster.algorithms.common.means import averaging
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.distances import knn
 from dcluster.distances.nearest import follow_nearest
@@ -19,7 +19,7 @@ from dcluster.measures.indices.scoring import degeneracy
 from dcluster.parallel import map_threads
 from dcluster.preprocess.checksums import first_copies
 from dcluster.selection.pool.fits import Fit
-from dcluster.selection.pool.rating.compression import Compression
+from dcluster.selection.pool.rating.compression import Compression, compression_merit
 from dcluster.selection.pool.similarity import mutual_ari
 from dcluster.selection.views.columns import DiscreteColumns
 from dcluster.selection.views.copies import originals
@@ -32,7 +32,6 @@ SILHOUETTE_POWERS = {"smoothed": 0.55, "embedded": 0.3}
 
 _NEIGHBOURS = 15
 _FEW_DISTINCT = 30  # Of more distinct vectors, copies count once. Of fewer, they may be the clusters.
-_LEAST_SAVING = 0.1  # nats a row: the unit of savings in a table that has none to speak of
 
 
 def stable_merit(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np.ndarray:
@@ -54,8 +53,7 @@ def stable_merit(views: Views, fits: Sequence[Fit], labelings: np.ndarray) -> np
         return scores
     X, blocks = views.X[rows], views.geometry.blocks
     coder = Compression.of(DiscreteColumns.of(X, blocks), views.scaler("balanced").transform(X))
-    savings = np.array(map_threads(coder.saving, codes))
-    merit = np.exp((savings - savings.max()) / max(savings.max(), _LEAST_SAVING))
+    merit = compression_merit(np.array(map_threads(coder.saving, codes)))
     scores[rated] = merit * stability(
         mutual_ari(codes), _families([fits[at] for at in rated], views.geometry.view)
     ).clip(min=0.01)
@@ -85,8 +83,7 @@ def silhouettes(X: np.ndarray, labelings: np.ndarray) -> np.ndarray:
     norms = np.einsum("ij,ij->i", X, X)
 
     def of_labeling(labels: np.ndarray) -> float:
-        sizes = np.bincount(labels)
-        means = sparse.csc_array((1 / sizes[labels], labels, np.arange(len(X) + 1)))
+        sizes, means = np.bincount(labels), averaging(labels)
         return _mean_width(X @ (means @ X).T, norms, means @ norms, labels, sizes)
 
     return np.array(map_threads(of_labeling, labelings))
