@@ -171,11 +171,9 @@ def test_questions_turn_to_the_border_that_the_answers_reveal():
     X = rng.normal(size=(600, 4))
     y = (X[:, 0] > 0).astype(int)
     unrelated = pool_of(X, [(X[:, j] > 0).astype(int) for j in (1, 2, 3)])
-    answers = Answers(600, sample_constraints(y, 60, 0))
-    for _ in range(3):
-        pairs = questions(unrelated).pairs(answers, 25)
-        answers = answers.then(*(Answer((a, b), bool(y[a] == y[b])) for a, b in pairs.tolist()))
-    assert np.median(np.abs(X[pairs, 0]).min(axis=1)) < 0.2  # 0.38 for random pairs
+    pairs = questions(unrelated).pairs(Answers(600, sample_constraints(y, 60, 0)), 25)
+    to_border = np.abs(X[pairs, 0]).min(axis=1)
+    assert np.median(to_border) < 0.2  # 0.38 for random pairs
 
 
 @pytest.mark.parametrize("n_clusters", [3, 6])

@@ -66,13 +66,15 @@ def test_groups_of_true_answers_are_pure_and_of_different_classes(seed):
     groups = KnownGroups.of(answered(rng.permutation([*combinations(range(25), 2)])[:70], y))
     classes = [{*y[groups.rows[groups.chains == g]]} for g in range(groups.n_groups)]
     assert len(set().union(*classes)) == sum(map(len, classes)) == groups.n_groups >= 2
+    links = groups.links.tocoo()
+    assert np.array_equal(groups.chains[links.row] == groups.chains[links.col], links.data > 0)
 
 
 def test_pairs_find_a_border_that_no_candidate_has_and_depend_on_the_answers_alone():
     rows = np.random.default_rng(0).normal(size=(400, 4))
     y, session = rows[:, 0] + rows[:, 1] > 0.6, small.Session(rows)
     pairs = ask(session, y, 40)
-    assert ari(y, session.result().labels) > 0.75
+    assert ari(y, session.result().labels) > 0.8
     must, cannot = (
         [pair for pair in pairs[:20] if (y[pair[0]] == y[pair[1]]) == same] for same in (True, False)
     )
