@@ -120,7 +120,6 @@ def always(value):
     return lambda *_, **__: value
 
 
-NEVER = 10**9
 BROAD = "tables", "shapes", "large_shapes"  # these have many datasets, and get half of the seeds
 EMBEDDED = "vectors texts"
 SHARED = f"tables shapes counts mixed {EMBEDDED}"

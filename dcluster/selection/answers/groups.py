@@ -52,8 +52,7 @@ class KnownGroups:
     @cached_property
     def between(self) -> csr_array:
         """(chains, chains): the must-links between their rows, less the cannot-links."""
-        members = _members(self.chains)
-        return (members.T @ self.links @ members).tocsr()
+        return _between(self.chains, self.links)
 
     @cached_property
     def classes(self) -> np.ndarray:
@@ -93,6 +92,11 @@ def _members(chains: np.ndarray) -> csr_array:
     return csr_array((np.ones(len(chains), int), (np.arange(len(chains)), chains)), shape)
 
 
+def _between(chains: np.ndarray, links: csr_array) -> csr_array:
+    members = _members(chains)
+    return (members.T @ links @ members).tocsr()
+
+
 def _chains(ends: np.ndarray, signs: np.ndarray, links: csr_array) -> np.ndarray:
     """The components of the must-links. One that holds a cannot-link is divided so as to break few links."""
     chains = components(ends[signs > 0], links.shape[0]).astype(np.intp)
@@ -109,15 +113,13 @@ def _chains(ends: np.ndarray, signs: np.ndarray, links: csr_array) -> np.ndarray
 def _adopted(chains: np.ndarray, links: csr_array) -> np.ndarray:
     """Merge each chain into the named group that its links favour most, if any. Named groups are below 0."""
     names, numbers = np.unique(chains, return_inverse=True)
-    members = _members(numbers)
-    pull = (members.T @ links @ members[:, : np.count_nonzero(names < 0)]).toarray()
+    pull = _between(numbers, links)[:, : np.count_nonzero(names < 0)].toarray()
     return np.where((pull.max(axis=1) > 0) & (names >= 0), names[pull.argmax(axis=1)], names)[numbers]
 
 
 def _mutually_apart(chains: np.ndarray, links: csr_array, groups: list[int]) -> list[int]:
     """Extend `groups` greedily by the largest chain that is cannot-linked to all of them."""
-    members = _members(chains)
-    between = (members.T @ links @ members).tocsr()
+    between = _between(chains, links)
     merits = np.bincount(chains) + np.bincount(chains, np.diff(links.indptr)) / (links.nnz + 1)
     is_apart = (between[groups].toarray() < 0).all(axis=0)
     is_apart[groups] = False

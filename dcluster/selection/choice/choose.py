@@ -196,11 +196,8 @@ class Chooser:
         return self._place(Clustering(self.posterior.ensemble(self.order[[rank - 1]]), None))
 
     def _satisfies_all(self, labels: np.ndarray) -> bool:
-        must, cannot = (labels[pairs] for pairs in (self.constraints.must_link, self.constraints.cannot_link))
         is_each_named_once = len({labels[rows[0]] for rows in self._named}) == len(self._named)
-        return bool(
-            is_each_named_once and (must[:, 0] == must[:, 1]).all() and (cannot[:, 0] != cannot[:, 1]).all()
-        )
+        return is_each_named_once and not self.constraints.violated_by(labels).any()
 
     def _place(self, clustering: Clustering) -> Conformed:
         """Label all rows within the limits. A small cluster stays if it has a constraint or is the user's."""

@@ -101,7 +101,7 @@ class Questions:
         is_allowed = self._is_allowed(rows)
         is_sure = is_allowed & ~np.isin(rows, skipped)
         chains = components(known.must_link, self.pool.n_rows)
-        asked = {*map(tuple, np.vstack([known.must_link, known.cannot_link]).tolist()), *skipped}
+        asked = {*map(tuple, known.stacked[0].tolist()), *skipped}
         apart = {*map(frozenset, chains[known.cannot_link].tolist())}
         offered = {frozenset(chains[[*pair]].tolist()) for pair in skipped}
         compared = self._comparisons(answers, draws, is_sure, is_naming=False) if is_sure.any() else ()

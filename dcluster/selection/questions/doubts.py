@@ -36,8 +36,8 @@ def unlikely_pairs(answers: Answers, draws: Draws, pool: Pool) -> list[tuple[flo
     """The same for the pairs that were given or answered."""
     if not len(said := answers.pairs):
         return []
-    pairs = np.vstack([said.must_link, said.cannot_link])
-    must, (a, b) = np.arange(len(pairs)) < len(said.must_link), draws.graph.nodes(pairs).T
+    pairs, must = said.stacked
+    a, b = draws.graph.nodes(pairs).T
     kept = ((draws.labels[:, a] == draws.labels[:, b]) == must).mean(axis=0)
     first, second = (draws.consensus[_around(rows, draws, pool)] for rows in pairs.T)
     agreeing = ((first == second) == must[:, None]).mean(axis=1)

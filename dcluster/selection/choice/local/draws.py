@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import csr_array
 
+from dcluster.algorithms.common.means import averaging
 from dcluster.hashing import derive_seed
 from dcluster.jit import kernel
 from dcluster.parallel import map_threads
@@ -87,7 +87,7 @@ class Draws:
         """
         labels, mates = self._improved(self._start())
         sizes = np.bincount(labels)
-        between = csr_array((1 / sizes[labels], (labels, np.arange(len(labels))))) @ mates / sizes
+        between = averaging(labels) @ mates / sizes
         attached = (between / between.diagonal() * (sizes > _LARGER * sizes[:, None])).sum(axis=1)
         is_ambiguous = attached > _ATTACHED * between.diagonal()
         is_ambiguous[np.argsort(-sizes, kind="stable")[: self.fewest]] = False
