@@ -143,11 +143,20 @@ def _partition(rows: np.ndarray, values: np.ndarray, threshold: float) -> int:
 def _vote(
     features: np.ndarray, thresholds: np.ndarray, following: np.ndarray, Z: np.ndarray, votes: np.ndarray
 ) -> None:
+    """All rows go down a tree together, a level at a time, so that no step waits for the one before it."""
+    nodes, moving = np.zeros(len(Z), np.uint32), np.zeros(len(Z), np.uint32)
     for fit in range(features.shape[0]):
         for tree in range(features.shape[1]):
             feature, threshold, after = features[fit, tree], thresholds[fit, tree], following[fit, tree]
+            count = len(Z) * (feature[0] != _LEAF)
             for row in range(len(Z)):
-                node = 0
-                while feature[node] != _LEAF:
-                    node = after[node] + (Z[row, feature[node]] > threshold[node])
-                votes[fit, after[node], row] += 1
+                nodes[row], moving[row] = 0, row
+            while count:
+                before, count = count, 0
+                for i in range(before):
+                    row, node = moving[i], nodes[moving[i]]
+                    node = np.uint32(after[node] + (Z[row, np.uint32(feature[node])] > threshold[node]))
+                    nodes[row], moving[np.uint32(count)] = node, row
+                    count += feature[node] != _LEAF
+            for row, node in enumerate(nodes):
+                votes[fit, np.uint32(after[node]), row] += 1
