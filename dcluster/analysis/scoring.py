@@ -29,7 +29,7 @@ def setting_scores(entrants: str, sets: str, measures: str) -> str:
         with chosen as ({sets}),
         cases as materialized (
             select dataset, constraint_set, if(constraint_set is null, 0, size) as size, wrong, shared,
-                n_constraints, coalesce(is_held_out, false) as is_held_out,
+                n_constraints, n_named, n_pairs, coalesce(is_held_out, false) as is_held_out,
                 coalesce(has_noise, n_noise > 0, false) as has_noise,
                 if(is_held_out, coalesce(draw, -1 - constraint_set), 0) as split,
                 dense_rank() over (order by dataset, size, wrong, is_held_out) as condition
@@ -53,7 +53,9 @@ def setting_scores(entrants: str, sets: str, measures: str) -> str:
         ),
         planned as (
             select setting, condition, measure, count(*) as n_runs,
-                avg(n_constraints) filter (slot >= 0) as n_constraints
+                avg(n_constraints) filter (slot >= 0) as n_constraints,
+                avg(coalesce(n_named, 0)) filter (slot >= 0) as n_named,
+                avg(coalesce(n_pairs, n_constraints)) filter (slot >= 0) as n_pairs
             from (select setting, dataset, slot from entrants) join slots using (dataset, slot) group by all
         ),
         runs as (

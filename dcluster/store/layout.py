@@ -33,7 +33,9 @@ WORK = {
     "agreements": schema(pairs=TEXT, labeling=TEXT, satisfied=INT, agreement=REAL, **_ATTEMPT),
     "cbo_values": schema(cell=TEXT, k=INT, n_scoring=INT, cbo=REAL, reason=TEXT, **_ATTEMPT),
     "cell_values": schema(cell=TEXT, name=TEXT, value=REAL, reason=TEXT, **_ATTEMPT),
-    "asked": schema(cell=TEXT, ends=pa.list_(pa.int64()), n_must=INT, reason=TEXT, **_ATTEMPT),
+    "asked": schema(
+        cell=TEXT, ends=pa.list_(pa.int64()), n_must=INT, n_named=INT, n_pairs=INT, reason=TEXT, **_ATTEMPT
+    ),
     "choice_values": schema(
         cell=TEXT,
         method=TEXT,

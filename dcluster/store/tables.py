@@ -79,6 +79,8 @@ TABLES = {
         n_constraints=INT,
         shared=FLAG,  # false if only the question strategy that asked for it has seen it
         pairs=TEXT,  # a hash: equal for equal constraints
+        n_named=INT,  # the rows whose classes its strategy asked for; null if none
+        n_pairs=INT,  # the pairs that it asked about besides; null if n_named is
     ),
     "held_out": schema(dataset=TEXT, constraint_set=INT, row=INT, truth=INT),
     "points": schema(dataset=TEXT, view=TEXT, row=INT, x=REAL, y=REAL, truth=INT, projected=FLAG),

@@ -18,12 +18,13 @@ import pandas as pd
 from sklearn.preprocessing import minmax_scale, normalize
 
 import dcluster
+from dcluster.algorithms.questions.margins import extra_trees_rounds, logistic_rounds
 from dcluster.data import sample_constraints
 from dcluster.measures.external import ari
 from dcluster.preprocess import as_dataset
 from dcluster.study.inputs.inputs import find_data_dir, load_input
 from dcluster.study.job.files import open_job
-from tests.benchmarks import active_learners, kinds_data
+from tests.benchmarks import kinds_data
 
 COUNTS = 0, 25, 50, 100, 200, 400
 
@@ -71,9 +72,11 @@ def ours(X, answerer, seed, counts, way):
 
 
 def learner(X, answerer, seed, counts, rounds):
-    rounds = rounds(as_dataset(X).X, answerer.name, seed)
+    oracle = dcluster.Oracle(answerer.same, range(len(answerer.y)), counts[-1], name=answerer.name)
+    rounds, rows = rounds(as_dataset(X).X, oracle, seed), []
     for count in filter(None, counts):
-        rows, labels = next(each for each in rounds if len(each[0]) >= min(count, len(X)))
+        while len(rows) < count and oracle.left:
+            rows, labels = next(rounds)
         yield count, rows, labels, np.nan
 
 
@@ -97,8 +100,8 @@ def cobras(X, answerer, seed, counts):
 
 METHODS = {
     **{way: partial(ours, way=way) for way in ("pairs", "rows", "random")},
-    "logistic": partial(learner, rounds=active_learners.logistic),
-    "extra-trees": partial(learner, rounds=active_learners.extra_trees),
+    "logistic": partial(learner, rounds=logistic_rounds),
+    "extra-trees": partial(learner, rounds=extra_trees_rounds),
     "cobras": cobras,
 }
 

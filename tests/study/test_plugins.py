@@ -200,6 +200,37 @@ def test_question_strategies(run, tmp_path):
 
 
 @pytest.mark.slow
+def test_strategies_that_name_rows(run, tmp_path):
+    results = run(
+        constraints={"sets": 1, "size": 20, "held_out": 0.3, "wrong": [0, 0.25]},
+        algorithms=[{"name": "tests.support.estimators:Obedient", "label": "obedient"}],
+        questions=[
+            {"name": "logistic"},
+            {"name": "extra-trees"},
+            {"name": OWN + "as_named", "label": "copy"},
+            {"name": OWN + "as_named", "label": "both", "n_pairs": 5},
+        ],
+    )
+    sets, pairs = results.table("constraint_sets"), results.table("constraints")
+    assert set(sets.source[sets.shared]) == {"random"}
+    assert not np.isin(pairs[["a", "b"]], results.table("held_out").row).any()
+    right = pairs[pairs.constraint_set.isin(sets.constraint_set[sets.wrong == 0])]
+    assert ((Y[right.a] == Y[right.b]) == (right.link == "must-link")).all()
+    fits = results.query(LABELLED).merge(sets[["constraint_set", "wrong"]])
+    [trees] = fits[(fits.label == "extra-trees") & (fits.wrong == 0)].itertuples()
+    held = results.table("held_out").row.unique()
+    assert trees.ari_held_out == pytest.approx(adjusted_rand_score(Y[held], trees.labels[held]))
+    assert trees.ari_held_out > 0.7
+    copies = fits[fits.label == "copy"].sort_values("wrong").labels
+    rows = np.flatnonzero(copies.iloc[0] >= 0)
+    assert [adjusted_rand_score(Y[rows], labels[rows]) == 1 for labels in copies] == [True, False]
+    told = results.table("method_summary").groupby("method").told.first()
+    assert told["logistic"] == told["extra-trees"] == "20 named rows"
+    assert told["both"] == "on average 15 named rows; on average 5 asked constraints"
+    assert told["obedient"] == "20 random constraints"
+
+
+@pytest.mark.slow
 def test_suggested_pairs_keep_away_from_held_out_rows(run):
     results = run(
         select=small.SECTION,

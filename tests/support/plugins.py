@@ -64,6 +64,15 @@ def like_the_first(X, oracle):
     return labels
 
 
+def as_named(X, oracle, n_pairs=0):
+    labels = np.full(len(X), -1)
+    for row in oracle.rows[1 : n_pairs + 1]:
+        oracle.ask(oracle.rows[0], row)
+    for row in oracle.rows[::5][: oracle.left]:
+        labels[row] = oracle.name(row)
+    return labels
+
+
 def cheat(X, oracle):
     oracle.ask(0, np.setdiff1d(np.arange(len(X)), oracle.rows)[-1])
 

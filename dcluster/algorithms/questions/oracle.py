@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from dcluster.data import ConstraintSet
 
 
 class BudgetSpent(Exception):
-    """`Oracle.ask` was called with no question left. A question strategy may end by letting it through.
+    """An `Oracle` was asked with no question left. A question strategy may end by letting it through.
 
     Examples
     --------
@@ -27,7 +28,7 @@ class BudgetSpent(Exception):
 
 
 class Oracle:
-    """Says whether two rows belong together, a limited number of times.
+    """Says whether two rows belong together, or names a row's class, a limited number of times.
 
     A job gives one to each question strategy. Make your own to try a strategy outside a job.
 
@@ -39,6 +40,8 @@ class Oracle:
         The rows that may be asked about.
     budget : int
         The number of questions.
+    name : callable, optional
+        Takes a row number, and returns its class. It is called once for each row. A job always gives one.
 
     Attributes
     ----------
@@ -56,26 +59,48 @@ class Oracle:
     ([[0, 1]], [[1, 2]])
     """
 
-    def __init__(self, answer: Callable[[int, int], bool], rows: ArrayLike, budget: int) -> None:
+    def __init__(
+        self,
+        answer: Callable[[int, int], bool],
+        rows: ArrayLike,
+        budget: int,
+        *,
+        name: Callable[[int], int | str] | None = None,
+    ) -> None:
         self.rows = np.unique(np.asarray(rows, dtype=np.int64))
         self._answer, self._allowed, self._budget = answer, set(self.rows.tolist()), budget
         self._answers: dict[tuple[int, int], bool] = {}
+        self._name = name
+        self._names: dict[int, int | str] = {}
 
     @property
     def left(self) -> int:
-        """The number of questions that can still be asked. It is 0 too once every pair has been."""
+        """The number of questions that can still be asked. It is 0 too once every pair or row has been."""
+        if len(self._names) == len(self._allowed):
+            return 0
         n_pairs = len(self._allowed) * (len(self._allowed) - 1) // 2
-        return min(self._budget, n_pairs) - len(self._answers)
+        return min(self._budget - len(self._names), n_pairs) - len(self._answers)
 
     @property
     def constraints(self) -> ConstraintSet:
-        """The answers so far, as the arrays `must_link` and `cannot_link`."""
-        pairs = np.array([*self._answers], dtype=np.int64).reshape(-1, 2)
-        together = np.array([*self._answers.values()], dtype=bool)
+        """The answers so far, as the arrays `must_link` and `cannot_link`.
+
+        A named row has a must-link to the first row of its class, and those first rows have cannot-links.
+        """
+        firsts: dict[int | str, int] = {}
+        answers = [*self._answers.items()]
+        for row, name in self._names.items():
+            if firsts.setdefault(name, row) != row:
+                answers.append(((firsts[name], row), True))
+        answers += [(pair, False) for pair in combinations(firsts.values(), 2)]
+        pairs = np.array([pair for pair, _ in answers], dtype=np.int64).reshape(-1, 2)
+        together = np.array([same for _, same in answers], dtype=bool)
         return ConstraintSet(pairs[together], pairs[~together])
 
     def ask(self, a: int, b: int) -> bool:
         """Whether two rows belong together. A pair that was asked before, or a row with itself, is free.
+
+        So is a pair of named rows, which their names decide.
 
         Parameters
         ----------
@@ -95,12 +120,48 @@ class Oracle:
             A row is not among `rows`.
         """
         a, b = sorted(map(operator.index, (a, b)))
-        if strangers := {a, b} - self._allowed:
-            raise ValueError(f"row {min(strangers)} is not among oracle.rows, so it cannot be asked about")
+        self._check_allowed(a, b)
         if a == b:
             return True
         if (a, b) not in self._answers:
-            if not self.left:
-                raise BudgetSpent(f"all {self._budget:,} questions have been asked")
+            if a in self._names and b in self._names:
+                return bool(self._names[a] == self._names[b])
+            self._check_budget()
             self._answers[a, b] = bool(self._answer(a, b))
         return self._answers[a, b]
+
+    def name(self, row: int) -> int | str:
+        """A row's class, for one question. A row that was named before is free.
+
+        Parameters
+        ----------
+        row : int
+            One of `rows`.
+
+        Returns
+        -------
+        name : int or str
+            Its class. In a job that is a number, and a wrong answer is the class of another of `rows`.
+
+        Raises
+        ------
+        BudgetSpent
+            No question is left.
+        ValueError
+            The row is not among `rows`, or the oracle was made without `name`.
+        """
+        if self._name is None:
+            raise ValueError("this oracle answers only about pairs: make it with name=, to name rows")
+        self._check_allowed(row := operator.index(row))
+        if row not in self._names:
+            self._check_budget()
+            self._names[row] = self._name(row)
+        return self._names[row]
+
+    def _check_allowed(self, *rows: int) -> None:
+        if strangers := {*rows} - self._allowed:
+            raise ValueError(f"row {min(strangers)} is not among oracle.rows, so it cannot be asked about")
+
+    def _check_budget(self) -> None:
+        if not self.left:
+            raise BudgetSpent(f"all {self._budget:,} questions have been asked")

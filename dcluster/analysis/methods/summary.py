@@ -64,6 +64,7 @@ def key_to_short(told: pd.Series) -> str:
     """The sentence that explains `in_short`, if any is needed."""
     meanings = {
         "constraints": "a number of constraints",
+        "named rows": "the classes of named rows, each of which tells more than a pair",
         "classes": "k, the number of classes",
         "best of": "its best of N settings, picked by the true labels",
     }

@@ -121,7 +121,8 @@ def compute(tables: Tables, seed: int) -> dict[str, pd.DataFrame]:
 
 def _described(rows: pd.DataFrame) -> pd.DataFrame:
     rules = dict.fromkeys(("label", "role", "source"), "first") | dict.fromkeys(("n_runs", "n_failed"), "sum")
-    rules |= {"n_constraints": "mean", "n_settings": "max", "knows_classes": "any", "has_classes": "all"}
+    rules |= dict.fromkeys(("n_constraints", "n_named", "n_pairs"), "mean")
+    rules |= {"n_settings": "max", "knows_classes": "any", "has_classes": "all"}
     return rows.groupby("method").agg(rules)
 
 
@@ -129,15 +130,20 @@ def _told(row: Any) -> str:
     """All that a method had of the true labels."""
     parts = []
     if pd.notna(row.source):
-        number = f"{round(row.n_constraints):,}"
-        if row.n_constraints != row.size:
-            number = f"on average {number}"
-        parts.append(_SOURCES.get(row.source, "{} asked constraints").format(number))
+        if row.n_named:
+            parts.append(f"{_number(row.n_named, row.size)} named rows")
+        if row.n_pairs or not row.n_named:
+            wording = _SOURCES.get(row.source, "{} asked constraints")
+            parts.append(wording.format(_number(row.n_pairs, row.size)))
     if row.n_settings > 1:
         parts.append(f"best of {row.n_settings:,} settings by the true labels")
     elif row.knows_classes or row.has_classes:
         parts.append("the number of classes")
     return "; ".join(parts) or ("unknown: computed elsewhere" if row.role == "given" else "nothing")
+
+
+def _number(mean: float, size: float) -> str:
+    return "on average " * bool(mean != size) + f"{round(mean):,}"
 
 
 def _main(summary: pd.DataFrame) -> pd.Series:
@@ -152,7 +158,8 @@ def _main(summary: pd.DataFrame) -> pd.Series:
 def _scores(tables: Tables, seed: int) -> pd.DataFrame:
     """The table `methods`: each rival's score on each dataset, at its best setting.
 
-    Also `knows_classes` and `has_classes`: whether a setting came from, or has, the number of classes.
+    Also `knows_classes` and `has_classes`: whether a setting came from, or has, the number of classes. And
+    `n_named` and `n_pairs`: the mean numbers of rows and of pairs that it got answers about.
     """
     entrants = [f"{FITS} where role not in ('pool', 'truth')", *_automatic(tables, seed)]
     settings = setting_scores(
@@ -171,7 +178,7 @@ def _scores(tables: Tables, seed: int) -> pd.DataFrame:
         )
         select collection, v.view, measure, size, wrong, {SCORED_ON} as scored_on, dataset, label, role,
             b.source, n_settings, params, coalesce(value, 0) as value, n_constraints, n_runs, n_failed, sd,
-            not label_free as knows_classes,
+            n_named, n_pairs, not label_free as knows_classes,
             coalesce((params ->> 'n_clusters') = n_classes::varchar, false) as has_classes
         from best b join datasets using (dataset) left join {VIEWS} v using (dataset)
         where coalesce(b.view = v.view, true)

@@ -161,6 +161,8 @@ def _curves(
     name, title = _CURVES[along]
     fixed = conditions(group).partition(", ")[2 if along == "size" else 0]
     about = f"over {_setting(group, means, fixed)}."
+    if naming := ", ".join(means.method[means.told.str.contains("named rows")]):
+        about += f" For {naming}, a named row counts as one constraint, though it tells more than a pair."
     caption = f"Means {about}"
     if points.sd.notna().any():
         caption += " A bar is one standard deviation over seeds and constraint sets, averaged over datasets."

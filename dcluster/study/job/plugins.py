@@ -32,6 +32,8 @@ QUESTIONS = PluginType(
     "question strategy",
     {
         "cobras": "dcluster.algorithms.questions.cobras:cobras",
+        "extra-trees": "dcluster.algorithms.questions.margins:extra_trees",
+        "logistic": "dcluster.algorithms.questions.margins:logistic",
         "suggested": "dcluster.selection.questions.suggested:suggested",
     },
     ("X", "oracle", "suggest", "random_state"),
@@ -44,6 +46,8 @@ _BUILTIN_VERSIONS = {
     "cobs": "8d871577ff05490123af110a",
     "medoid": "8d871577ff05490123af110a",
     "cobras": "ff672375efd0c8af013f0391",
+    "extra-trees": "5c0e7d1b92a64f38b1d7e604",
+    "logistic": "5c0e7d1b92a64f38b1d7e604",
     "suggested": "0415789599917169cc433083",
 }
 

@@ -52,6 +52,8 @@ class PlannedSet:
     draw: int | None = None
     held_out: np.ndarray | None = None
     own_fit: OwnFit | None = None
+    n_named: int | None = None
+    n_pairs: int | None = None
 
     @property
     def tag(self) -> int | str:

@@ -14,7 +14,7 @@ from dcluster.distances.metric import Metric
 from dcluster.errors import RunError
 from dcluster.grid.clock import Stopwatch
 from dcluster.grid.units import Failure, Unit
-from dcluster.hashing import digest
+from dcluster.hashing import derive_seed, digest
 from dcluster.selection.answers.answers import Answers
 from dcluster.selection.choice.choose import VERSION
 from dcluster.selection.limits import Limits
@@ -38,6 +38,28 @@ class _Wanted(NamedTuple):
     draw: Draw
 
 
+class _Answerer:
+    """Answers from the true classes, with the draw's share of mistakes, and counts its answers."""
+
+    def __init__(self, classes: np.ndarray, draw: Draw) -> None:
+        self.rows = np.flatnonzero(draw.askable(classes) != NOISE)
+        self.n_pairs = self.n_named = 0
+        self._classes, self._is_wrong = classes, iter(draw.reversed_links(draw.size))
+        self._rng = np.random.default_rng(derive_seed(draw.seed, "names"))
+
+    def same(self, a: int, b: int) -> bool:
+        self.n_pairs += 1
+        return (self._classes[a] == self._classes[b]) != next(self._is_wrong)
+
+    def name(self, row: int) -> int:
+        """A wrong name is the class of a random askable row of another class, if there is one."""
+        self.n_named += 1
+        if next(self._is_wrong):
+            others = self.rows[self._classes[self.rows] != self._classes[row]]
+            row = self._rng.choice(others) if len(others) else row
+        return int(self._classes[row])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Ask(Unit):
     """Runs a question strategy once. That gives a constraint set, and perhaps the strategy's clustering.
@@ -59,9 +81,8 @@ class Ask(Unit):
         if self.fault:
             return self.failed(index, Failure("failed", self.fault))
         classes = np.asarray(prepared.y)
-        reversals = iter(draw.reversed_links(draw.size))
-        allowed = np.flatnonzero(draw.askable(classes) != NOISE)
-        oracle = Oracle(lambda a, b: (classes[a] == classes[b]) != next(reversals), allowed, draw.size)
+        answerer = _Answerer(classes, draw)
+        oracle = Oracle(answerer.same, answerer.rows, draw.size, name=answerer.name)
         offered: dict[str, Callable[[], Any]] = {
             "X": lambda: self.metric.coordinates(prepared.view(view)).copy(),
             "oracle": lambda: oracle,
@@ -74,7 +95,10 @@ class Ask(Unit):
             labels = asker.plugin(offered, asker.params)
         pairs = oracle.constraints
         ends = np.vstack([pairs.must_link, pairs.cannot_link]).ravel()
-        rows = {"asked": [{"cell": cell, "ends": ends, "n_must": len(pairs.must_link), "status": "ok"}]}
+        asked = {"cell": cell, "ends": ends, "n_must": len(pairs.must_link), "status": "ok"}
+        if answerer.n_named:
+            asked |= {"n_named": answerer.n_named, "n_pairs": answerer.n_pairs}
+        rows = {"asked": [asked]}
         if labels is None:
             return rows
         outcome = Outcome.of(None, checked_labels(labels, len(classes)), stopwatch.seconds(), warned)
@@ -187,4 +211,5 @@ def _planned(
         pairs = ConstraintSet(*np.split(ends, [row["n_must"] or 0]))
         is_own = row["status"] != "ok" or cell in clustered
     own = OwnFit(cell, asker.plugin.name, asker.params, sorted(asker.changed), view, draw.seed)
-    return replace(draw.planned, constraints=pairs, own_fit=own if is_own else None)
+    counts = {name: row[name] for name in ("n_named", "n_pairs")} if row else {}
+    return replace(draw.planned, constraints=pairs, own_fit=own if is_own else None, **counts)

@@ -55,7 +55,7 @@ def constraint_set_rows(inputs: Iterable[Input]) -> Iterator[dict[str, Any]]:
     """The rows of the journal's table `constraint_sets`."""
     for source in inputs:
         for each in source.sets:
-            about = ("source", "file", "size", "wrong", "draw", "origin", "numbered")
+            about = ("source", "file", "size", "wrong", "draw", "origin", "numbered", "n_named", "n_pairs")
             yield {name: getattr(each, name) for name in about} | {
                 "dataset": source.name,
                 "constraint_set": each.number,
