@@ -40,7 +40,7 @@ class Oracle:
         The rows that may be asked about.
     budget : int
         The number of questions.
-    name : callable, optional
+    name : callable, default=None
         Takes a row number, and returns its class. It is called once for each row. A job always gives one.
 
     Attributes
@@ -57,6 +57,9 @@ class Oracle:
     (True, False, True, 1)
     >>> oracle.constraints.must_link.tolist(), oracle.constraints.cannot_link.tolist()
     ([[0, 1]], [[1, 2]])
+    >>> oracle = Oracle(lambda a, b: classes[a] == classes[b], range(4), 3, name=lambda row: classes[row])
+    >>> oracle.name(0), oracle.name(2), oracle.ask(0, 2), oracle.left
+    (0, 1, False, 1)
     """
 
     def __init__(
