@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dcluster.jit import kernel
+from dcluster.jit import inline, kernel
 
 _LEAF = -1
 
@@ -42,12 +42,15 @@ def fit_forest(
     """A fit for each line of `seen`, (fits, rows), which marks the rows that it learns from."""
     shape = len(seen), n_trees, 2 * len(Z)
     features, following = np.full(shape, _LEAF, np.int32), np.zeros(shape, np.int32)
-    thresholds, Z = np.zeros(shape, np.float32), np.ascontiguousarray(Z, np.float32)
-    classes, n_tried, used = classes.astype(np.int64), int(np.sqrt(Z.shape[1])) + 1, 1
+    thresholds, columns = np.zeros(shape, np.float32), np.ascontiguousarray(Z.T, np.float32)
+    classes, n_tried, used = classes.astype(np.uint32), int(np.sqrt(Z.shape[1])) + 1, 1
     rng = np.random.default_rng(seed)
-    for fit, rows in enumerate(map(np.flatnonzero, seen)):
-        trees = features[fit], thresholds[fit], following[fit]
-        used = max(used, _grow(Z, classes, n_classes, rows, n_tried, rng.integers(2**31), *trees))
+    for fit, is_seen in enumerate(seen):
+        rows, trees = (
+            np.flatnonzero(is_seen).astype(np.uint32),
+            (features[fit], thresholds[fit], following[fit]),
+        )
+        used = max(used, _grow(columns, classes, n_classes, rows, n_tried, rng.integers(2**31), *trees))
     prior = np.full((len(seen), n_classes), 1 / n_classes, np.float32)
     return Forest(
         features[..., :used].copy(), thresholds[..., :used].copy(), following[..., :used].copy(), prior
@@ -56,7 +59,7 @@ def fit_forest(
 
 @kernel()
 def _grow(
-    Z: np.ndarray,
+    columns: np.ndarray,
     classes: np.ndarray,
     n_classes: int,
     rows: np.ndarray,
@@ -69,21 +72,23 @@ def _grow(
     """Fill in one fit's trees, and return the most nodes that one has. Each node holds a span of `rows`."""
     np.random.seed(seed)  # noqa: NPY002 (in compiled code it is this thread's own generator)
     spans, most = np.zeros((features.shape[1], 2), np.int64), 1
-    totals, below, order = np.zeros(n_classes), np.zeros(n_classes), np.arange(Z.shape[1])
+    counts, order = np.zeros((2, n_classes), np.int32), np.arange(len(columns))
     for tree in range(len(features)):
         spans[0, 1], node, n_nodes = len(rows), 0, 1
         while node < n_nodes:
             start, stop = spans[node, 0], spans[node, 1]
-            own, totals[:], commonest = rows[start:stop], 0, 0
+            own, commonest, n_commonest = rows[start:stop], 0, 0
             for row in own:
-                totals[classes[row]] += 1
-                if totals[classes[row]] > totals[commonest]:
-                    commonest = classes[row]
+                counts[0, classes[row]] += 1
+                if counts[0, classes[row]] > n_commonest:
+                    commonest, n_commonest = classes[row], n_commonest + 1
+            for row in own:
+                counts[0, classes[row]] = 0
             following[tree, node] = commonest
-            if totals[commonest] < len(own):
-                feature, threshold = _split(Z, classes, own, totals, below, order, n_tried)
+            if n_commonest < len(own):
+                feature, threshold = _split(columns, classes, own, counts, order, n_tried)
                 if feature != _LEAF:
-                    middle = start + _partition(own, Z[:, feature], threshold)
+                    middle = start + _partition(own, columns[feature], threshold)
                     features[tree, node], thresholds[tree, node] = feature, threshold
                     following[tree, node] = n_nodes
                     spans[n_nodes, 0], spans[n_nodes, 1] = start, middle
@@ -94,34 +99,38 @@ def _grow(
     return most
 
 
-@kernel()
+@inline
 def _split(
-    Z: np.ndarray,
+    columns: np.ndarray,
     classes: np.ndarray,
     rows: np.ndarray,
-    totals: np.ndarray,
-    below: np.ndarray,
+    counts: np.ndarray,
     order: np.ndarray,
     n_tried: int,
 ) -> tuple[int, float]:
-    """Of random cuts of `n_tried` features that vary among the rows, the one of least Gini impurity."""
+    """Of random cuts of `n_tried` features that vary among the rows, the one of least Gini impurity.
+
+    `counts`, (sides, classes), is scratch space that is all 0 before and after.
+    """
     best, feature, threshold = -1.0, _LEAF, 0.0
     for i in range(len(order)):
         drawn = i + int(np.random.random() * (len(order) - i))  # noqa: NPY002
         order[i], order[drawn] = order[drawn], order[i]
-        values, low, high = Z[:, order[i]], np.inf, -np.inf
+        values, low, high = columns[order[i]], np.float32(np.inf), np.float32(-np.inf)
         for row in rows:
             low, high = min(low, values[row]), max(high, values[row])
         cut = np.float32(low + np.random.random() * (high - low))  # noqa: NPY002
         if cut >= high:
             continue
-        below[:], count, purity = 0, 0, 0.0
+        n_above, squares, squares_above = 0, 0, 0
         for row in rows:
-            if values[row] <= cut:
-                below[classes[row]] += 1
-                count += 1
-        for c in range(len(totals)):
-            purity += below[c] ** 2 / count + (totals[c] - below[c]) ** 2 / (len(rows) - count)
+            side = np.uint32(values[row] > cut)
+            growth = 2 * counts[side, classes[row]] + 1  # of the count's square
+            counts[side, classes[row]] += 1
+            n_above, squares, squares_above = n_above + side, squares + growth, squares_above + side * growth
+        for row in rows:
+            counts[0, classes[row]] = counts[1, classes[row]] = 0
+        purity = squares_above / n_above + (squares - squares_above) / (len(rows) - n_above)
         if purity > best:
             best, feature, threshold = purity, order[i], float(cut)
         if (n_tried := n_tried - 1) == 0:
@@ -129,13 +138,12 @@ def _split(
     return feature, threshold
 
 
-@kernel()
+@inline
 def _partition(rows: np.ndarray, values: np.ndarray, threshold: float) -> int:
     count = 0
-    for i in range(len(rows)):
-        if values[rows[i]] <= threshold:
-            rows[i], rows[count] = rows[count], rows[i]
-            count += 1
+    for i, row in enumerate(rows):
+        rows[i], rows[count] = rows[count], row
+        count += values[row] <= threshold
     return count
 
 
