@@ -12,9 +12,8 @@ from dcluster.algorithms.hierarchical.dendrogram import components
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.parallel import one_native_thread
 from dcluster.selection.answers.answers import Answer, Answers
-from dcluster.selection.answers.groups import MOST_DISPUTED, KnownGroups
+from dcluster.selection.answers.groups import MOST_DISPUTED
 from dcluster.selection.choice.basis import Basis
-from dcluster.selection.choice.local.draws import Draws
 from dcluster.selection.choice.posterior import QUICK, THOROUGH, Effort, Posterior
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
@@ -35,7 +34,7 @@ class Questions:
     limits: Limits
     seed: int
     allowed: np.ndarray | None = None
-    _last: list[tuple[Answers, Effort, Draws]] = field(default_factory=list, init=False)
+    _last: list[tuple[Answers, Effort, Posterior]] = field(default_factory=list, init=False)
 
     def pair(self, answers: Answers) -> tuple[int, int] | None:
         """The pair to ask about next, or None if none is open."""
@@ -44,7 +43,7 @@ class Questions:
     @one_native_thread()
     def pairs(self, answers: Answers, count: int) -> np.ndarray:
         """Up to `count` open pairs, (count, 2), that can be answered in any order."""
-        pairs = self._open_pairs(answers, self._draws(answers, QUICK if count == 1 else THOROUGH))
+        pairs = self._open_pairs(answers, self._posterior(answers, QUICK if count == 1 else THOROUGH))
         return np.array([*islice(pairs, count)], np.intp).reshape(-1, 2)
 
     @one_native_thread()
@@ -53,20 +52,19 @@ class Questions:
 
         One that looks misplaced is asked twice, unless such checks have mostly confirmed the first answer.
         """
-        draws, times = self._draws(answers), Counter(rows for rows, _ in answers.steps)
+        posterior, times = self._posterior(answers), Counter(rows for rows, _ in answers.steps)
         n_confirmed = len(answers.steps) - len({*answers.steps})
         n_changed = len({*answers.steps}) - len(times)
-        again = (each.rows[0] for _, each in misplaced(answers, draws, self.pool) if times[each.rows] == 1)
-        return next(
-            chain(again if n_confirmed <= 1 + 2 * n_changed else (), self._open_rows(answers, draws)), None
-        )
+        doubted = misplaced(answers, posterior.draws, self.pool) if n_confirmed <= 1 + 2 * n_changed else ()
+        again = (each.rows[0] for _, each in doubted if times[each.rows] == 1)
+        return next(chain(again, self._open_rows(answers, posterior)), None)
 
     @one_native_thread()
     def likely_groups(self, answers: Answers, row: int) -> list[Hashable]:
         """The names of the groups, the likeliest for that row first."""
         if len(names := [*answers.groups]) < 2:
             return names
-        draws = self._draws(answers)
+        draws = self._posterior(answers).draws
         graph = draws.graph.including(np.array([row]), self.pool)
         node = graph.nodes(np.array([row]))[0]
         own, near = draws.labels[:, node : node + 1].ravel(), draws.labels[:, graph.parents[node]].ravel()
@@ -78,33 +76,33 @@ class Questions:
         """The answers and constraints that the others make unlikely, the least likely first."""
         if len(answers.pairs) > MOST_DISPUTED or not len(answers.constraints):
             return []
-        draws = self._draws(answers)
+        draws = self._posterior(answers).draws
         found = misplaced(answers, draws, self.pool) + unlikely_pairs(answers, draws, self.pool)
         return [answer for _, answer in sorted(found, key=lambda each: each[0])]
 
-    def _open_rows(self, answers: Answers, draws: Draws) -> Iterator[int]:
-        rows = draws.graph.rows
+    def _open_rows(self, answers: Answers, posterior: Posterior) -> Iterator[int]:
+        rows = posterior.graph.rows
         taken = np.concatenate([np.array(answers.unsure(1), np.intp).ravel(), *answers.groups.values()])
         is_allowed = self._is_allowed(rows)
         is_open = is_allowed & ~np.isin(rows, taken)
-        for node, _ in self._comparisons(answers, draws, is_allowed, is_naming=True) if is_open.any() else ():
+        for node, _ in comparisons(posterior, is_allowed, is_naming=True) if is_open.any() else ():
             if is_open[node]:
                 is_open[node] = False
                 yield int(rows[node])
 
-    def _open_pairs(self, answers: Answers, draws: Draws) -> Iterator[tuple[int, int]]:
+    def _open_pairs(self, answers: Answers, posterior: Posterior) -> Iterator[tuple[int, int]]:
         """Pairs whose answer the others do not imply, or imply only through a doubtful one.
 
         One "unsure" ends the comparisons of both its rows.
         """
-        rows, known, skipped = draws.graph.rows, answers.constraints, answers.unsure(2)
+        rows, known, skipped = posterior.graph.rows, answers.constraints, answers.unsure(2)
         is_allowed = self._is_allowed(rows)
         is_sure = is_allowed & ~np.isin(rows, skipped)
         chains = components(known.must_link, self.pool.n_rows)
         asked = {*map(tuple, known.stacked[0].tolist()), *skipped}
         apart = {*map(frozenset, chains[known.cannot_link].tolist())}
         offered = {frozenset(chains[[*pair]].tolist()) for pair in skipped}
-        compared = self._comparisons(answers, draws, is_sure, is_naming=False) if is_sure.any() else ()
+        compared = comparisons(posterior, is_sure, is_naming=False) if is_sure.any() else ()
         others = combinations(np.flatnonzero(is_allowed)[:_MOST_PAIRED], 2)
         for node, partners in chain(
             ((a, own[is_sure[own]]) for a, own in compared), ((a, np.array([b])) for a, b in others)
@@ -114,28 +112,20 @@ class Questions:
                 both = frozenset(chains[[a, b]].tolist())
                 if a == b or (a, b) in asked or both in offered:
                     continue
-                is_implied, is_together = (
-                    len(both) == 1 or both in apart,
-                    draws.labels[:, node] == draws.labels[:, partner],
-                )
-                if not is_implied or np.mean(is_together != (len(both) == 1)) > REFUTED:
+                is_joined, drawn = len(both) == 1, posterior.draws.labels
+                denied = np.mean((drawn[:, node] == drawn[:, partner]) != is_joined)
+                if not (is_joined or both in apart) or denied > REFUTED:
                     offered.add(both)
                     yield a, b
                 break
 
-    def _comparisons(
-        self, answers: Answers, draws: Draws, is_allowed: np.ndarray, *, is_naming: bool
-    ) -> Iterator[tuple[int, np.ndarray]]:
-        known = KnownGroups.of(answers.constraints, answers.groups.values())
-        return comparisons(draws, known, is_allowed, is_naming=is_naming)
-
-    def _draws(self, answers: Answers, effort: Effort = QUICK) -> Draws:
-        """The posterior's draws. The last ones are kept, since one question needs them several times."""
-        for before, own, draws in self._last[-1:]:
+    def _posterior(self, answers: Answers, effort: Effort = QUICK) -> Posterior:
+        """The last one is kept, since one question needs it several times."""
+        for before, own, posterior in self._last[-1:]:
             if own == effort and [*before.groups] == [*answers.groups] and before.says_the_same(answers):
-                return draws
+                return posterior
         named = [*answers.groups.values()]
-        draws = Posterior(
+        posterior = Posterior(
             self.pool,
             answers.constraints,
             named,
@@ -143,9 +133,9 @@ class Questions:
             seed=self.seed,
             effort=effort,
             also=self._also,
-        ).draws
-        self._last[:] = [(answers, effort, draws)]
-        return draws
+        )
+        self._last[:] = [(answers, effort, posterior)]
+        return posterior
 
     def _is_allowed(self, rows: np.ndarray) -> np.ndarray:
         return np.ones(len(rows), bool) if self.allowed is None else np.isin(rows, self.allowed)

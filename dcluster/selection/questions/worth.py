@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from dcluster.selection.answers.groups import KnownGroups
-from dcluster.selection.choice.local.draws import Draws, with_groups
+from dcluster.selection.choice.local.draws import with_groups
+from dcluster.selection.choice.posterior import Posterior
 
 _CLUSTERS, _PARTNERS = 3, 3  # that a node is compared with, and of each cluster
 _CONFIRMED, _CENTRAL = 0.02, 0.01  # what a must-link and the log of the followers add to a partner's merit
@@ -22,13 +23,14 @@ _IMPLIED = 0.5  # the factor on the stake of a pair that the answers imply
 
 
 def comparisons(
-    draws: Draws, known: KnownGroups, is_allowed: np.ndarray, *, is_naming: bool
+    posterior: Posterior, is_allowed: np.ndarray, *, is_naming: bool
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Nodes, each with the surest nodes of a cluster that it may belong to. The best comes first.
 
     A name settles a node's doubt about all clusters at once, so with `is_naming` the nodes that could be in
     many come earlier.
     """
+    draws, known = posterior.draws, posterior.groups
     groups = [draws.graph.nodes(rows) for rows in known.members]
     labels = with_groups(draws.consensus, groups if len(groups) > 1 else [])
     said, sizes = _Said(known, draws.evidence.nodes, len(labels)), np.bincount(labels)
