@@ -11,7 +11,7 @@ from dcluster.data.tables.sampling import sample_rows
 from dcluster.measures.agreement import constraint_scores
 from dcluster.measures.external import ari
 from dcluster.selection.answers.answers import Answer, Answers
-from dcluster.selection.answers.constraints import answered, fewest_wrong
+from dcluster.selection.answers.constraints import answered
 from dcluster.selection.choice.choose import choose
 from dcluster.selection.choice.likelihood import agreement, log_evidence
 from dcluster.selection.choice.posterior import Posterior
@@ -75,7 +75,7 @@ def test_agreement_is_the_one_that_jobs_store():
 def test_the_share_of_wrong_links_is_estimated_and_they_move_few_rows(share):
     X, y = make_blobs(300, centers=[[0, 0], [8, 0], [0, 8]], random_state=0)
     choice = chosen(X, reversed_in_part(sample_constraints(y, 200, 0), share))
-    assert choice.mistakes == pytest.approx(share, abs=0.01, rel=0.3)
+    assert choice.mistakes == pytest.approx(share, abs=0.03)
     assert ari(y, choice.labels) > 0.97
 
 
@@ -83,7 +83,6 @@ def test_pairs_that_are_listed_both_ways_are_half_wrong():
     pairs = [(row, row + 1) for row in range(15)]
     X = make_blobs(30, centers=2, random_state=0)[0]
     assert chosen(X, ConstraintSet(pairs, pairs)).mistakes == 0.5
-    assert fewest_wrong(ConstraintSet([(0, 1), (1, 2), (5, 6)], [(0, 2), (5, 6), (2, 5)])) == 2
 
 
 def test_right_links_place_rows_that_the_features_cannot():

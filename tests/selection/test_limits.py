@@ -98,3 +98,25 @@ def test_far_groups_under_the_least_size_are_outliers_and_make_no_alternative():
     assert (found.labels[y >= 2] == -1).all()
     assert ari(y[y < 2], found.labels[y < 2]) > 0.9
     assert all(ari(found.labels[y < 2], each.labels[y < 2]) < 0.8 for each in found.alternatives)
+
+
+@pytest.mark.parametrize("limits", [{}, {"min_cluster_size": 1}, {"n_clusters": (2, 9)}])
+def test_a_limit_that_does_not_bind_keeps_two_names_of_equal_rows_apart(limits):
+    X, _ = make_blobs(90, centers=[[0, 0], [9, 0]], random_state=0)
+    X[1] = X[0]
+    found = small.select(X, labels=["a", "b", *[None] * 88], **limits)
+    assert [found.names[label] for label in found.labels[:2]] == ["a", "b"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_of_too_many_clusters_the_named_ones_stay_and_must_links_hold(seed):
+    X, y = make_blobs([60, 60, 12, 12], centers=[[0, 0], [20, 0], [10, 14], [10, -14]], random_state=seed)
+    rows = [np.flatnonzero(y == cluster) for cluster in range(4)]
+    labels = np.full(len(y), None)
+    labels[rows[0][:2]], labels[rows[2][:2]], labels[rows[3][:2]] = "large", "north", "south"
+    chain = [*zip(rows[1], rows[1][1:], strict=False)]
+    found = small.select(
+        X, labels=labels, must_link=chain, cannot_link=[(rows[0][0], rows[1][0])], n_clusters=3
+    )
+    assert [found.names[found.labels[rows[each][0]]] for each in (0, 2, 3)] == ["large", "north", "south"]
+    assert len({*found.labels[rows[1]]}) == 1

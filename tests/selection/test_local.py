@@ -29,7 +29,9 @@ def draws_of(*labelings, fewest=2, guide=0, named=()):
     labels, n = np.array(labelings, np.int32), len(labelings[0])
     graph = ParentGraph(np.arange(n), None, None)
     evidence = Evidence.of(graph, KnownGroups.of(ConstraintSet([], []), named), named)
-    return Draws(graph, labels, np.ones(n), np.ones(1), 0.0, fewest, [Guide.hard(labels[guide])], evidence)
+    return Draws(
+        graph, labels, np.ones(n), np.ones(1), 0.0, (fewest, n), [Guide.hard(labels[guide])], evidence
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -52,18 +52,6 @@ def contradictions(constraints: ConstraintSet, n_rows: int) -> tuple[int, list[l
     return len(broken), chains
 
 
-def fewest_wrong(constraints: ConstraintSet) -> int:
-    """A lower bound on wrong constraints: one per pair listed both ways, one per other contradicted chain."""
-    must, cannot = ({*map(tuple, each.tolist())} for each in (constraints.must_link, constraints.cannot_link))
-    both = must & cannot
-    joined, parted = (np.array([*(each - both)], np.int64).reshape(-1, 2) for each in (must, cannot))
-    rows = np.union1d(joined, parted)
-    joined, parted, size = rows.searchsorted(joined), rows.searchsorted(parted), len(rows) + 1
-    graph = coo_array((np.ones(len(joined)), tuple(joined.T)), shape=(size, size))
-    first, second = connected_components(graph, directed=False)[1][parted.T]
-    return len(both) + len(np.unique(first[first == second]))
-
-
 def contradiction_warning(constraints: ConstraintSet, n_rows: int, ids: np.ndarray | None) -> str | None:
     """A warning that lists the contradictions, if there are any. Rows go by their `ids`, if given."""
     count, chains = contradictions(constraints, n_rows)

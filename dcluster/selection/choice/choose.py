@@ -13,7 +13,6 @@ from dcluster.data import ConstraintSet
 from dcluster.errors import InputError
 from dcluster.measures.external import ari, canonical
 from dcluster.parallel import map_threads, one_native_thread
-from dcluster.selection.answers.constraints import fewest_wrong
 from dcluster.selection.choice.clustering import Clustering
 from dcluster.selection.choice.conforming import Conformed, conform, within_limits
 from dcluster.selection.choice.corrected import Corrected, corrected
@@ -26,7 +25,7 @@ from dcluster.selection.pool.candidates import is_given
 from dcluster.selection.pool.pool import Pool
 from dcluster.selection.views.islands import undisputed
 
-VERSION = 10
+VERSION = 11
 """Raise it when the same pool and constraints give another choice or other questions, to have them redone."""
 
 ENOUGH_CONSTRAINTS = 20  # fewer cannot confirm a clustering
@@ -104,8 +103,9 @@ class Choice:
         """The estimated share of the constraints that are wrong, if they are enough to tell."""
         if self.n_judging < ENOUGH_CONSTRAINTS:
             return None
-        links = self.chooser.constraints
-        return max(self.chooser.posterior.draws.mistakes, fewest_wrong(links) / len(links))
+        draws, labels = self.chooser.posterior.draws, np.zeros_like(self.nearest)
+        labels[draws.graph.rows] = draws.closest.labels
+        return max(draws.mistakes, float(self.chooser.constraints.violated_by(labels).mean()))
 
 
 def confidence_word(confidence: float, agreement: float, n_constraints: int) -> str:
@@ -169,18 +169,12 @@ class Chooser:
     @one_native_thread()
     def best(self) -> Choice:
         """The consensus of the corrected candidates, unless the unaided result leads and fits all answers."""
-        if not len(self.constraints):
+        if not len(self.constraints) or (self.order[0] == 0 and self._satisfies_all(self.pool.labels[0])):
             return self.candidate(1)
-        unaided, rows = self.pool.labels[0], self.posterior.graph.rows
-        stays = self.order[0] == 0 and self._satisfies_all(unaided)
-        if stays and len(rows) < self.pool.n_rows:  # the correction would move a few of the other rows
-            return self.candidate(1)
-        labels = unaided[rows].astype(np.intp) if stays else self.posterior.draws.consensus
-        found = corrected(labels, self.posterior, self.pool, self._named)
+        found = corrected(self.posterior, self.pool, self._named)
         placed = self._place(found.clustering)
-        labels, is_there = placed.labels.copy(), np.isin(found.labels, placed.labels)
-        is_free = is_there | (not (self.limits.counts or self.limits.min_size))
-        labels[found.rows[is_free]] = found.labels[is_free]
+        labels = placed.labels.copy()
+        labels[found.rows] = found.labels
         return self._choice(placed, within_limits(labels, placed.labels, self.limits), found, 1)
 
     @one_native_thread()

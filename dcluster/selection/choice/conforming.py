@@ -65,13 +65,14 @@ def conform(
 
 
 def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> np.ndarray:
-    """`corrected`, with rows back in their `placed` cluster where it became too small or is needed."""
+    """`corrected`, with rows back in their `placed` cluster where their move breaks a limit."""
     while True:
         sizes = np.bincount(corrected, minlength=placed.max() + 1)
-        is_short = (sizes < (limits.min_size or 1)) & (
-            (sizes > 0) | (np.count_nonzero(sizes) < limits.fewest + limits.for_islands)
-        )
-        if not (returning := is_short[placed] & (corrected != placed)).any():
+        count, is_small = np.count_nonzero(sizes), sizes < (limits.min_size or 1)
+        is_short = is_small & ((sizes > 0) | (count < limits.fewest + limits.for_islands))
+        is_new = np.bincount(placed, minlength=len(sizes)) == 0
+        is_barred = is_new & (is_small | bool(limits.counts and count > limits.counts[1]))
+        if not (returning := (is_short[placed] | is_barred[corrected]) & (corrected != placed)).any():
             return corrected
         corrected = np.where(returning, placed, corrected)
 

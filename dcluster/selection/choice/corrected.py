@@ -33,10 +33,10 @@ class Corrected(NamedTuple):
     n_moved: int
 
 
-def corrected(labels: np.ndarray, posterior: Posterior, pool: Pool, named: Sequence[np.ndarray]) -> Corrected:
-    """The nodes' `labels` as a clustering, in which each of the `named` groups has a cluster of its own."""
+def corrected(posterior: Posterior, pool: Pool, named: Sequence[np.ndarray]) -> Corrected:
+    """The draws' consensus as a clustering, in which each of the `named` groups has a cluster of its own."""
     draws, graph, answered = posterior.draws, posterior.graph, posterior.draws.evidence.nodes
-    labels = with_groups(labels, [graph.nodes(rows) for rows in named])
+    labels = with_groups(draws.consensus, [graph.nodes(rows) for rows in named])
     mates, sizes = draws.mates(labels), np.bincount(labels)
     threshold = expected_ari(mates, labels)[1]
     # Nodes that their mates would put elsewhere get enough to stay, and answered ones get all.

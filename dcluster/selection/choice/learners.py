@@ -26,7 +26,7 @@ from dcluster.selection.pool.similarity import together_share
 FOLDS = 5
 _FEWEST_OF_A_KIND, _MOST_FROM_PAIRS, _MOST_CLASSES = 4, 15, 50
 _COVARIANCES = {"linear": "tied", "leading": "full"}  # of the mixture in each space that has one
-_COARSER = 2.0  # no count is learned that is this many times below the estimated one
+_COARSER = 1.2  # no count is learned that is this many times below the estimated one
 _ROWS_TO_A_CLASS = 3  # fewer answered rows can neither teach a classifier nor judge it
 _LINKED_ROWS, _LINKED_SHARE = 5, 0.6
 _EXAMPLES = 2  # a cluster with fewer answered rows lends its most central ones to the classifiers

@@ -37,10 +37,12 @@ _GROUPED = 0.6  # once the groups hold this share of the constrained rows, the p
 # Both divide the log evidence, so that several good candidates guide the chains. Learned ones are told apart
 # by cross-validation, which is noisier.
 _TEMPERATURE, _LEARNED_TEMPERATURE = 2.0, 3.3
+_TAUGHT = 50  # once they hold so many rows too, the classifiers make the slow pairwise learners needless
 _UNAIDED = 0.35  # the unaided result's share of the pool's prior
 _TOO_FEW = 40  # the power by which a candidate's prior falls if it has fewer clusters than there are groups
 _LEARNED_ODDS = 4.0  # of the learned candidates against the pool
 _CLASSIFIER_ODDS = 7.0  # for classifiers if all rows are in groups, and against them if none is
+_POOL_ROWS = 7  # the pool keeps the weight of so many answered rows: on few, some learner wins by chance
 _CONVINCING = 0.5  # a candidate with a higher rating is taken to show real clusters
 _CLEAR = 0.8  # an unaided result with a higher rating keeps the clusters that have no answer
 _REFUTING = 0.3  # unless the leader violates more than this share of the constraints
@@ -157,9 +159,11 @@ class Posterior:
         first = self._draw(self._guiding(FIRST), FIRST, Evidence.of(self.graph, self.groups, groups))
         estimate = with_groups(first.consensus, [self.graph.nodes(rows) for rows in groups])
         classifiers = self._learners.from_classes(self.graph, estimate)
-        self.learned = classifiers + (
-            self._learners.from_pairs(estimate) if self._effort.learns_pairs else []
+        is_taught = bool(classifiers) and sum(map(len, groups)) >= max(
+            _TAUGHT, _GROUPED * len(self.groups.rows)
         )
+        learns_pairs = self._effort.learns_pairs and not is_taught
+        self.learned = classifiers + (self._learners.from_pairs(estimate) if learns_pairs else [])
         if not self.learned:
             return
         members, compared = [each.member for each in self.learned], self._basis.compared
@@ -169,7 +173,8 @@ class Posterior:
         logs = scores.max() / _TEMPERATURE + (scores - scores.max()) / _LEARNED_TEMPERATURE
         logs += self._learned_prior() + np.log(self._room(np.array([m.shape[1] for m in members])) + 1e-300)
         logs[: len(classifiers)] += np.log(_CLASSIFIER_ODDS) * (2 * self.groups.coverage - 1)
-        share = min(expit(logsumexp(logs) - pooled), self._pool.kind.most_learned)
+        most = min(1 - _POOL_ROWS / (_POOL_ROWS + len(self.groups.rows)), self._pool.kind.most_learned)
+        share = min(expit(logsumexp(logs) - pooled), most)
         self.members += members
         self.together, self.scores = np.vstack([self.together, held_out]), np.append(self.scores, scores)
         self.weights = np.append((1 - share) * self.weights, share * softmax(logs))
@@ -186,7 +191,7 @@ class Posterior:
             evidence,
             [made[each] for each in guides],
             effort.draws,
-            self._limits.fewest,
+            (self._limits.fewest, self._limits.counts[1] if self._limits.counts else len(self.graph.rows)),
             self._seed,
         )
 

@@ -48,7 +48,7 @@ def run_chain(
 
     Returns:
         The labels as (draws, nodes), where a named group's cluster has the group's number; each node's mean
-        number of followers; the mean fidelity; and the mean share of wrong answers.
+        number of followers; the mean fidelity; and the mean share of the answers that are violated.
     """
     np.random.seed(seed)  # noqa: NPY002 (in compiled code it is this thread's own generator)
     hubs, size = prior.n_hubs, len(prior.odds)
@@ -76,15 +76,16 @@ def run_chain(
             factor = _drawn(rates.factors, _starting(ways, prior, start, stop, rates.factors[0]))
             for node in range(start, stop):
                 odds[node] = _odds(prior, node, factor)
+        wrong, total = _violated(evidence, labels)
         if step >= _ANNEALED:
-            mistakes = _drawn(rates.mistakes, _erring(evidence, labels, rates.mistakes[0]))
+            mistakes = _drawn(rates.mistakes, _erring(wrong, total, rates.mistakes[0]))
         if step > _BURN_IN:
             below = followers(parents, np.ones(size, np.int64))
             for node in range(size):
                 mass[node] += below[node] / n_draws
             for node in range(hubs, size):
                 drawn[(step - _BURN_IN) // _THINNING - 1, node - hubs] = labels[node]
-            fidelities, shares = fidelities + fidelity / n_draws, shares + mistakes / n_draws
+            fidelities, shares = fidelities + fidelity / n_draws, shares + wrong / max(total, 1) / n_draws
     return drawn, mass, fidelities, shares
 
 
@@ -117,8 +118,8 @@ def _starting(ways: np.ndarray, prior: Prior, start: int, stop: int, factors: np
 
 
 @kernel()
-def _erring(evidence: Evidence, labels: np.ndarray, mistakes: np.ndarray) -> np.ndarray:
-    """The log likelihood of the answers, for each share of wrong ones."""
+def _violated(evidence: Evidence, labels: np.ndarray) -> tuple[float, float]:
+    """How many answers the labels violate, and how many there are."""
     wrong = total = 0.0
     for i, node in enumerate(evidence.nodes):
         if evidence.weights[i]:
@@ -129,6 +130,12 @@ def _erring(evidence: Evidence, labels: np.ndarray, mistakes: np.ndarray) -> np.
                 evidence.signs[link],
             )
             wrong, total = wrong + abs(sign) / 2 * (is_together != (sign > 0)), total + abs(sign) / 2
+    return wrong, total
+
+
+@kernel()
+def _erring(wrong: float, total: float, mistakes: np.ndarray) -> np.ndarray:
+    """The log likelihood of that many `wrong` answers, for each chance of one."""
     logs = np.zeros(len(mistakes))
     for i, rate in enumerate(mistakes):
         logs[i] = wrong * np.log(rate) + (total - wrong) * np.log1p(-rate)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -17,12 +17,21 @@ from dcluster.selection.choice.local.evidence import Evidence
 from dcluster.selection.choice.local.graph import ParentGraph
 from dcluster.selection.choice.local.prior import Guide, Prior
 
-_STEPS = 4
+_ROUNDS = 2
 _STARTING = 0.3  # a node that starts a cluster in this share of the draws may be a pivot
 _APART = 0.47  # a pivot is with each earlier one in fewer of the draws than this
 _PLAUSIBLE = 0.4  # of a row's highest chance of being with a cluster's rows
 _ATTACHED, _LARGER = 0.7, 3  # a cluster is ambiguous if so attached to others that are so many times larger
 _GUIDED = 0.7  # the share of a soft guide's own probabilities in `together`
+
+
+class Scored(NamedTuple):
+    """Labels with their `mates`, and the two values of `expected_ari`."""
+
+    labels: np.ndarray
+    mates: np.ndarray
+    expected: float
+    threshold: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +44,7 @@ class Draws:
         guides: Each chain's guide.
         fidelity: For each chain, the chance that a row obeys its guide.
         mistakes: The estimated share of wrong answers.
+        counts: The fewest and the most clusters that the result may have.
     """
 
     graph: ParentGraph
@@ -42,7 +52,7 @@ class Draws:
     followers: np.ndarray
     fidelity: np.ndarray
     mistakes: float
-    fewest: int
+    counts: tuple[int, int]
     guides: Sequence[Guide]
     evidence: Evidence
 
@@ -53,13 +63,13 @@ class Draws:
         evidence: Evidence,
         guides: Sequence[Guide],
         each: int,
-        fewest: int,
+        counts: tuple[int, int],
         seed: int,
     ) -> Self:
-        """Run a chain from every guide, for `each` draws. The result needs `fewest` clusters."""
+        """Run a chain from every guide, for `each` draws."""
 
         def run(number: int) -> tuple[np.ndarray, np.ndarray, float, float]:
-            prior = Prior.of(graph, guides[number], evidence.nodes[evidence.weights == 0], fewest)
+            prior = Prior.of(graph, guides[number], evidence.nodes[evidence.weights == 0], counts[0])
             heard = evidence._replace(nodes=evidence.nodes + prior.n_hubs)
             labels, followers, *rates = run_chain(prior, heard, RATES, each, derive_seed(seed, number))
             followers[prior.n_hubs + prior.typical] = followers[: prior.n_hubs]
@@ -73,29 +83,41 @@ class Draws:
             np.mean(followers, axis=0),
             np.array(fidelity),
             float(np.mean(mistakes)),
-            fewest,
+            counts,
             guides,
             evidence,
         )
 
     @cached_property
+    def closest(self) -> Scored:
+        """Labels whose mean ARI with the draws is high.
+
+        They start from the pivots' clusters or from a guide: pivots alone would miss a doubtful minority. The
+        starts are compared after a round of moves, since a guide breaks many answers before that.
+        """
+        some = {id(each): each for each in self.guides[len(self.guides) // 6 :: -(-len(self.guides) // 3)]}
+        starts = self._around_pivots(), *(each.clusters[:, 0] for each in some.values())
+        found = (self._improved(self._scored(each), 1) for each in starts)
+        return self._improved(max(found, key=lambda each: each.expected), _ROUNDS)
+
+    @cached_property
     def consensus(self) -> np.ndarray:
-        """Labels from 0 whose mean ARI with the draws is high.
+        """The `closest` labels, without the clusters that are ambiguous or too many.
 
         The highest ARI would put the rows between two clusters into a third, which helps nobody. A cluster
         is therefore dissolved if its rows are often with those of much larger ones, unless it holds a group.
+        Of too many clusters, those of named groups stay, and then the largest.
         """
-        labels, mates = self._improved(self._start())
+        labels, mates, _, threshold = self.closest
         sizes = np.bincount(labels)
         between = averaging(labels) @ mates / sizes
         attached = (between / between.diagonal() * (sizes > _LARGER * sizes[:, None])).sum(axis=1)
-        is_ambiguous = attached > _ATTACHED * between.diagonal()
-        is_ambiguous[np.argsort(-sizes, kind="stable")[: self.fewest]] = False
-        for group in range(self.evidence.n_apart):
-            is_ambiguous[np.bincount(labels[self.evidence.nodes[self.evidence.groups == group]]).argmax()] = (
-                False
-            )
-        kept, threshold = ~is_ambiguous, expected_ari(mates, labels)[1]
+        answered, groups, (fewest, most) = labels[self.evidence.nodes], self.evidence.groups, self.counts
+        homes = [np.bincount(answered[groups == group]).argmax() for group in range(self.evidence.n_apart)]
+        order = np.lexsort((-sizes, ~np.isin(np.arange(len(sizes)), homes[: self.evidence.n_named])))
+        stays = (attached <= _ATTACHED * between.diagonal())[order] | np.isin(order, homes)
+        stays[:fewest] = True
+        kept = np.sort(order[stays][:most])
         return _compact(placed(mates[:, kept], sizes[kept], threshold), 0)
 
     def together(self, nodes: np.ndarray, partners: np.ndarray) -> np.ndarray:
@@ -116,12 +138,6 @@ class Draws:
         """(nodes, clusters): how many nodes of each of `labels`' clusters are with a node, on average."""
         return _mates(self.labels, labels, labels.max() + 1) / np.float32(len(self.labels))
 
-    def _start(self) -> np.ndarray:
-        """The best of a few guides and the pivots' clusters, which alone would miss a doubtful minority."""
-        some = {id(each): each for each in self.guides[len(self.guides) // 6 :: -(-len(self.guides) // 3)]}
-        starts = [self._around_pivots(), *(_compact(each.clusters[:, 0], 0) for each in some.values())]
-        return max(starts, key=lambda labels: expected_ari(self.mates(labels), labels)[0])
-
     def _around_pivots(self) -> np.ndarray:
         """Each node's likeliest pivot: a node that has many followers, or often starts a cluster."""
         starts = np.bincount(np.concatenate([np.unique(each, return_index=True)[1] for each in self.labels]))
@@ -130,15 +146,17 @@ class Draws:
         candidates = ranked[is_start | (np.arange(len(ranked)) < 3 * (self.labels.max() + 1))]
         return _around_pivots(np.ascontiguousarray(self.labels.T), candidates, _APART * len(self.labels))
 
-    def _improved(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The best labels that a few rounds of moving nodes reach, and their `mates`."""
-        found = []
-        for _ in range(_STEPS):
-            mates = self.mates(labels := _compact(labels, 0))
-            expected, threshold = expected_ari(mates, labels)
-            found.append((expected, labels, mates))
-            labels = placed(mates, np.bincount(labels), threshold)
-        return max(found, key=lambda each: each[0])[1:]
+    def _scored(self, labels: np.ndarray) -> Scored:
+        mates = self.mates(labels := _compact(labels, 0))
+        return Scored(labels, mates, *expected_ari(mates, labels))
+
+    def _improved(self, start: Scored, rounds: int) -> Scored:
+        """The best labels that a few rounds of moving nodes reach."""
+        found = [start]
+        for _ in range(rounds):
+            labels, mates, _, threshold = found[-1]
+            found.append(self._scored(placed(mates, np.bincount(labels), threshold)))
+        return max(found, key=lambda each: each.expected)
 
 
 def expected_ari(mates: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
