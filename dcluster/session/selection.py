@@ -79,7 +79,7 @@ class Selection:
     >>> from sklearn.datasets import make_blobs
     >>> X, _ = make_blobs([60, 30], centers=[[20, 5], [50, 5]], shuffle=False, random_state=0)
     >>> table = pd.DataFrame(X.round(1), columns=["age", "visits"])
-    >>> found = dcluster.select(table, n_clusters=2, must_link=[(0, 1)], cannot_link=[(0, 89)])
+    >>> found = dcluster.select(table, must_link=[(0, 1)], cannot_link=[(0, 89)])
     >>> found.n_clusters, found.labels[[0, 1, 89]].tolist(), found.names
     (2, [0, 0, 1], {0: 'low age', 1: 'high age'})
     >>> found.describe()[["n_rows", "rule", "precision"]]

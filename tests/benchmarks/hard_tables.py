@@ -1,12 +1,14 @@
 """Tables of numbers that need more than the usual pool: python -m tests.benchmarks.hard_tables [PART...]
 
-The parts are counts, zeros, hundreds, rare, widths, scales and units. It needs DCLUSTER_DATA_DIR.
+The parts are counts, zeros, noise, hundreds, rare, widths, scales and units.
+It needs DCLUSTER_DATA_DIR.
 Each line has the ARI of `select` without hints, as the mean and the worst of several draws, and the seconds.
 """
 
 import sys
 import time
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -34,6 +36,14 @@ def balances(seed, n_rows=900, held=1, others=0):
     amounts = rng.lognormal(rng.uniform(5, 10, 3), rng.uniform(0.7, 1.8, 3), (n_rows, 3)).round(2)
     is_held = (np.arange(3) - y[:, None]) % 3 < held
     return np.column_stack([amounts * is_held, rng.normal(size=(n_rows, others))]), y
+
+
+def far_blobs(seed, n_rows, k, n_noise):
+    """Blobs that lie 10 to 100 deviations apart in one column, beside columns of noise. Half are rounded."""
+    rng = np.random.default_rng([seed, n_rows, k, n_noise])
+    y, X = (np.arange(n_rows) % 3).clip(max=k - 1), rng.normal(size=(n_rows, 1 + n_noise))
+    X[:, 0] += y * 10 ** rng.uniform(1, 2)
+    return X.round(1) if seed % 2 else X, y
 
 
 def many_blobs(seed, k):
@@ -69,6 +79,12 @@ def counts():
 def zeros():
     for held, others in ((1, 0), (2, 0), (1, 2), (2, 2)):
         report(f"{held} held, {others} other columns", (balances(s, 900, held, others) for s in range(6)))
+
+
+def noise():
+    for n_rows, k in product((30, 90, 300, 2000), (2, 3)):
+        draws = (far_blobs(seed, n_rows, k, n_noise) for seed, n_noise in enumerate((1, 1, 2, 3, 6)))
+        report(f"{k} blobs, {n_rows:,} rows", draws)
 
 
 def hundreds():
@@ -113,7 +129,7 @@ def units():
     report("42 tables", pairs)
 
 
-PARTS = {part.__name__: part for part in (counts, zeros, hundreds, rare, widths, scales, units)}
+PARTS = {part.__name__: part for part in (counts, zeros, noise, hundreds, rare, widths, scales, units)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

@@ -3,17 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 
 import dcluster
 from dcluster.algorithms.hierarchical.well_separated import WellSeparated
 from dcluster.measures.external import ari
 from dcluster.preprocess import as_dataset
+from dcluster.selection.pool.rating.blobs import are_blobs
 from dcluster.selection.pool.rating.small_groups import with_small_groups
 from dcluster.selection.task import Task
 from dcluster.selection.views.principal import LogShares
 from dcluster.selection.views.tails import has_long_tails
 from dcluster.selection.views.traits import is_counts, traits_of
-from tests.benchmarks.hard_tables import balances, gene_counts, labels_of, many_blobs, rare_group
+from tests.benchmarks.hard_tables import balances, far_blobs, gene_counts, labels_of, many_blobs, rare_group
 from tests.support.tables import embeddings
 
 
@@ -48,6 +50,25 @@ def test_a_small_group_is_set_apart_unless_that_costs_the_large_clusters():
         0.9,
         0.3,
     ]
+
+
+def test_two_far_blobs_are_not_cut_along_a_column_of_noise():
+    X, y = make_blobs([60, 30], centers=[[20, 5], [50, 5]], shuffle=False, random_state=0)
+    assert ari(y, dcluster.select(X.round(1)).labels) == 1
+
+
+@pytest.mark.parametrize(("n_rows", "k", "n_noise"), [(30, 2, 3), (45, 3, 6), (600, 3, 1)])
+def test_far_blobs_are_found_beside_any_noise(n_rows, k, n_noise):
+    X, y = far_blobs(1, n_rows, k, n_noise)
+    assert ari(y, labels_of(X)) == 1
+
+
+def test_a_separated_group_of_two_touching_blobs_is_no_blob():
+    y = np.arange(150) % 3
+    X, coarse = np.random.default_rng(0).normal(size=(150, 2)) + np.c_[[0, 4, 30]][y] * [1, 0], y // 2
+    assert are_blobs(X, np.array([coarse, y]), y)
+    assert not are_blobs(X, np.array([coarse, y]), coarse)
+    assert not are_blobs(X, np.array([0 * y]), 0 * y)
 
 
 @pytest.mark.slow

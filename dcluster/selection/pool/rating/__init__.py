@@ -17,6 +17,7 @@ from dcluster.hashing import derive_seed
 from dcluster.measures.external import ari
 from dcluster.selection.kinds import DISTANCES
 from dcluster.selection.pool.fits import Fit
+from dcluster.selection.pool.rating.blobs import are_blobs
 from dcluster.selection.pool.rating.clarity import PLAIN, clarity, size_penalties
 from dcluster.selection.pool.rating.coarse import coarse_fits
 from dcluster.selection.pool.rating.network import expected_ari
@@ -26,7 +27,7 @@ from dcluster.selection.pool.rating.stability import stable_merit
 from dcluster.selection.views.tails import with_scattered_zeros
 from dcluster.selection.views.views import Views
 
-VERSION = 6  # raise it with any change to the ratings: stored ones are then redone
+VERSION = 7  # raise it with any change to the ratings: stored ones are then redone
 
 _VECTOR_VIEWS = ("principal", "smoothed", "embedded")
 _COMPARED_ROWS = 5000
@@ -55,7 +56,10 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
         share *= 1 - traits.table_share * clarity(expected, penalties)
         expected = (1 - share) * expected + share * _as_vectors(views, fits, labels, is_vector)
     if is_separated.any():
-        return with_small_groups(expected, views.main, labels, labels[is_separated][0])
+        separated = labels[is_separated][0]
+        expected = with_small_groups(expected, views.main, labels, separated)
+        if are_blobs(views.main, labels, separated):
+            expected[is_separated] = 1
     return expected
 
 
