@@ -34,14 +34,17 @@ class Compression:
         values = values - values.mean(axis=0)
         return cls(columns, values / np.maximum(values.std(axis=0), 1e-12))
 
-    def saving(self, labels: np.ndarray) -> float:
-        """The description length that the labels save, in nats per row. Columns count by relative weight."""
+    def saving(self, labels: np.ndarray, price: float = 1.0) -> float:
+        """The description length that the labels save, in nats per row. Columns count by relative weight.
+
+        The labels themselves cost `price` times their entropy.
+        """
         sizes, binned = np.bincount(labels), ~self.columns.is_exact
         gains = self._by_codes(labels, sizes)
         gains[binned] = np.maximum(gains[binned], self._by_values(labels, sizes))
         weights = self.columns.weights
         weights = weights / np.median(weights[weights > 0]) if weights.any() else weights
-        return float(weights @ gains + xlogy(sizes, sizes / len(labels)).sum() / len(labels))
+        return float(weights @ gains + price * xlogy(sizes, sizes / len(labels)).sum() / len(labels))
 
     def _by_codes(self, labels: np.ndarray, sizes: np.ndarray) -> np.ndarray:
         counts, n = self.columns.counts(labels), len(labels)
