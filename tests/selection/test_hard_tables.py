@@ -140,11 +140,9 @@ def test_clusters_that_differ_in_level_are_found_in_either_kind_of_data(width):
     assert ari(y, labels_of(X)) == 1
 
 
-def test_only_coordinates_in_an_oblong_region_keep_their_units():
-    X = np.random.default_rng(0).random((200, 4))
-    assert "raw" in views_planned(X[:, :2] * [5, 1])
-    for table in (X * [5, 1, 1, 1], X[:, :2] * [500, 1], (X[:, :2] * [50, 10]).round()):
-        assert "raw" not in views_planned(table)
+def test_two_columns_give_one_result_at_any_ratio_of_their_ranges():
+    X = np.random.default_rng(0).random((100, 2))
+    np.testing.assert_array_equal(labels_of(X * [5, 1]), labels_of(X * [500, 1]))
 
 
 @pytest.mark.parametrize("width", [5, 40])

@@ -34,7 +34,6 @@ class Traits(NamedTuple):
     """What the values of a table of numbers show about its columns.
 
     Attributes:
-        is_strip: They look like coordinates in an oblong region, and are clustered in their own units.
         has_tails: Many have long tails, or one is an amount that is often 0.
         is_counts: They count many kinds of one thing.
         vector_share: From 0 to 1, how far the rows are rated as vectors.
@@ -42,7 +41,6 @@ class Traits(NamedTuple):
         scaled_share: From 0 to 1, how far the columns are put on one scale for the views of vectors.
     """
 
-    is_strip: bool = False
     has_tails: bool = False
     is_counts: bool = False
     vector_share: float = 0.0
@@ -57,8 +55,7 @@ def for_numbers(problem: Problem, traits: Traits) -> Grid:
         return {"standard": [*_basic(), *_separated()]} if traits.table_share else {"standard": [*_core()]}
     lines = {"balanced": [*_basic()]} if traits.has_tails else {}
     if problem.n_features <= SPATIAL_FEATURES:
-        main = "raw" if traits.is_strip else "minmax"
-        return lines | {main: [*common, *_shapes(), *_hundreds()], "standard": [*common, *_separated()]}
+        return lines | {"minmax": [*common, *_shapes(), *_hundreds()], "standard": [*common, *_separated()]}
     if traits.vector_share:
         standard = [*_basic(), *_hundreds(), *_separated()]
         return lines | {"minmax": common, "standard": standard, "quantile": [*_basic()]}

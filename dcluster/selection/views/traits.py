@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dcluster.selection.kinds.grids import SPATIAL_FEATURES, Traits
+from dcluster.selection.kinds.grids import Traits
 from dcluster.selection.views.tails import has_long_tails
 
 # Each pair is a ramp from 0 to 1, so that one column more, or a slightly wider one, changes little.
@@ -12,7 +12,6 @@ _UNSCALED_COLUMNS = (64, 96)
 _TABLE_COLUMNS = (101, 128)
 _MIXED_RANGES = (3, 10)  # the widest range, as a multiple of the median range
 
-_STRIP = (2, 8)  # the longest side of a map, as a multiple of the shortest
 _FEWEST_ZEROS, _MOST_UNLIKE, _MOST_IN_A_COLUMN = 0.02, 0.15, 0.8  # shares of cells, columns and the sum
 _LEAST_DISPERSION = 0.75  # a variance over its mean, which is 1 for Poisson's counts
 
@@ -23,7 +22,7 @@ def traits_of(X: np.ndarray) -> Traits:
         return Traits()
     width, ranges = X.shape[1], ranges[ranges > 0]
     if width <= VECTOR_COLUMNS[0]:
-        return Traits(is_strip=_is_strip(X, ranges), has_tails=has_long_tails(X))
+        return Traits(has_tails=has_long_tails(X))
     mixed = _ramp(ranges.max() / np.median(ranges), _MIXED_RANGES)
     table_share = 1 - _ramp(width, _TABLE_COLUMNS)
     if is_counts(X):
@@ -53,13 +52,6 @@ def is_counts(X: np.ndarray) -> bool:
         and is_unlike.mean() <= _MOST_UNLIKE
         and means.max() <= _MOST_IN_A_COLUMN * means.sum()
     )
-
-
-def _is_strip(X: np.ndarray, ranges: np.ndarray) -> bool:
-    """Whether the columns look like coordinates in an oblong region, which scaling would distort."""
-    if X.shape[1] > SPATIAL_FEATURES or not _STRIP[0] < ranges.max() / ranges.min() <= _STRIP[1]:
-        return False
-    return all(2 * len(np.unique(column)) > len(X) for column in X.T)
 
 
 def _ramp(value: float, ends: tuple[float, float]) -> float:
