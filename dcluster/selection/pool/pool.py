@@ -30,6 +30,7 @@ _ROUGH_COUNTS = (2, 3, 4, 5, 6, 8, 10, 12)
 _AS_GOOD, _SAME = 0.01, 0.95  # a difference in expected ARI, and an ARI between two fits
 _VOTERS, _VOTING_ROWS = 60, 5000
 _DOUBT = 0.12  # the temperature of the votes, in units of r (1 - r) for the best rating r
+_FINE_POWER, _FINEST = 2.0, 20  # votes on vectors fall by this power of the count, up to this count
 _LEAD = 1e-9
 
 
@@ -62,6 +63,8 @@ def _central(views: Views, labels: np.ndarray, votes: np.ndarray, rated: np.ndar
     X, best = views.main[rows], votes.max()
     similarities = mutual_ari(all_clustered(X, labels[np.ix_(among, rows)]))
     weights = np.exp((votes[among] - best) / (_DOUBT * best * max(1 - best, 0.01)))
+    if views.geometry.kind.is_embedding:  # its many fine cuts are all alike, and would outvote a coarse one
+        weights /= np.clip(labels[among].max(axis=1) + 1.0, 1, _FINEST) ** _FINE_POWER
     central, leader = (similarities @ weights * rated[among]).argmax(), rated[among].argmax()
     is_other = similarities[central, leader] < _SAME and rated[among[central]] > 0
     return int(among[central] if is_other else rated.argmax())

@@ -29,7 +29,7 @@ def are_blobs(X: np.ndarray, labelings: np.ndarray, separated: np.ndarray) -> bo
 
 
 def _code_length(X: np.ndarray, labels: np.ndarray, rounding: np.ndarray) -> float:
-    """The nats that the labels, the means and the rows take, if all clusters share one diagonal covariance."""
+    """The nats that the labels, the means and the rows take, under one shared diagonal covariance."""
     sizes, (n, width) = np.bincount(labels), X.shape
     variances = ((X - (averaging(labels) @ X)[labels]) ** 2).sum(axis=0) / max(n - len(sizes), 1)
     of_rows = n * np.log(variances + rounding).sum() / 2
