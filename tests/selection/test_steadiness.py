@@ -18,6 +18,8 @@ from dcluster.selection.limits import Limits
 from dcluster.selection.pool import pool
 from dcluster.selection.pool.fits import Fit, Method
 from dcluster.selection.views.copies import originals
+from dcluster.selection.views.geometry import Geometry
+from dcluster.selection.views.neighbourhoods import ByNeighbours
 from dcluster.selection.views.views import Views
 
 
@@ -134,3 +136,19 @@ def test_more_runs_of_leiden_agree_better_between_seeds():
         return np.mean([ari(*pair) for pair in combinations(found, 2)])
 
     assert agreement(6) > agreement(1)
+
+
+def test_a_new_row_between_three_clusters_is_not_laid_out_in_a_fourth():
+    anchors, layout = np.eye(3, dtype=np.float32), np.array([[9.0, 0, 0], [0, 8, 0], [0, 0, 10]])
+    between = np.full((1, 3), 0.3)
+    assert ByNeighbours(anchors, layout, 3, is_medoid=True).transform(between).tolist() == [[0, 8, 0]]
+    assert ByNeighbours(anchors, layout, 3, is_median=True).transform(between).tolist() == [[0, 0, 0]]
+
+
+def test_many_fine_cuts_of_vectors_do_not_outvote_a_coarse_one_that_is_as_good(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(120, 128))
+    views = Views(X, Geometry.of(as_dataset(X)))
+    labels = np.array([np.arange(120) // 40, *(np.roll(np.arange(120) // 20, shift) for shift in range(3))])
+    fits = [Fit.of(Method.of(resolve("ward")), {}, "principal", "", seed=0)] * len(labels)
+    monkeypatch.setattr(pool, "rate", lambda *_: np.array([0.69, 0.7, 0.7, 0.7]))
+    assert pool.ratings(views, fits, labels, Limits(), 0).argmax() == 0

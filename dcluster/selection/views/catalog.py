@@ -57,7 +57,7 @@ VIEW_RECIPES = {
         "principal", _smoothed, 10_000, "each vector averaged with its neighbours", version=2
     ),
     "embedded": ViewRecipe(
-        "principal", _embedded, 10_000, "a UMAP-like layout of the neighbour graph", version=2
+        "principal", _embedded, 10_000, "a UMAP-like layout of the neighbour graph", version=3
     ),
     "coordinates": ViewRecipe(
         "raw", coordinates.coordinates, 50_000, "points whose distances follow the metric's", version=2

@@ -24,15 +24,23 @@ _ROUNDS = 3
 
 @dataclass(frozen=True, eq=False)
 class ByNeighbours:
-    """A row gets the mean of the `values` of its `count` nearest `anchors`, or their median."""
+    """A row gets the mean of the `values` of its `count` nearest `anchors`, or their medoid.
+
+    Only older saved models take the median of each coordinate, which can lie far from all of the values.
+    """
 
     anchors: np.ndarray
     values: np.ndarray
     count: int
     is_median: bool = False
+    is_medoid: bool = False
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         around = self.values[self._search.neighbours(X, self.count)[1]]
+        if self.is_medoid:
+            around = around.astype(float)
+            spreads = np.linalg.norm(around[:, :, None] - around[:, None], axis=-1).sum(axis=1)
+            return around[np.arange(len(X)), spreads.argmin(axis=1)]
         return np.median(around, axis=1).astype(float) if self.is_median else around.mean(axis=1, dtype=float)
 
     @cached_property
@@ -49,14 +57,14 @@ def smoothed(X: np.ndarray, geometry: Geometry) -> Space:
 
 
 def embedded(X: np.ndarray, geometry: Geometry) -> Space:
-    """A UMAP layout. Rows take their neighbours' median, since a mean could lie between two clusters."""
+    """A UMAP layout. Rows take their neighbours' medoid, since a mean could lie between two clusters."""
     if len(distinct := originals(X)) > 1:
         X = X[distinct]
     count = _count(len(X))
     start = _averaged(X, count, 1)
     start = Space().principal(start, DIMENSIONS).transform(start)
     layout = lay_out(fuzzy_graph(X, count + 1), 4 * start)
-    return Space((ByNeighbours(X.astype(np.float32), layout, 3 if count > 3 else 1, is_median=True),))
+    return Space((ByNeighbours(X.astype(np.float32), layout, 3 if count > 3 else 1, is_medoid=True),))
 
 
 def _count(n_rows: int) -> int:
