@@ -23,8 +23,9 @@ from dcluster.selection.views.views import Views
 
 _ROWS = 1000
 _CONTENDING = 0.5  # of the best rating
-_COMPRESSION_POWER = 0.3
-_LABEL_PRICE = 2.0  # Correlated numbers each gain by the same slices, so finer clusters must earn more.
+_COMPRESSION_POWER = 0.4
+# Correlated numbers each gain by the same slices, so labels cost more. Wider tables often have many classes.
+_PRICED_COLUMNS, _LABEL_PRICES = (16, 24), (2.0, 1.0)
 
 
 def with_clear_numbers(
@@ -61,7 +62,8 @@ def with_compression(
     if not len(at := np.flatnonzero((expected > 0) & (pool.max(axis=1) > 0))):
         return expected
     coder = Compression.of(DiscreteColumns.of(views.X[rows], views.geometry.blocks), Z)
-    savings = np.array([coder.saving(canonical(follow_nearest(Z, each)), _LABEL_PRICE) for each in pool[at]])
+    price = float(np.interp(Z.shape[1], _PRICED_COLUMNS, _LABEL_PRICES))
+    savings = np.array([coder.saving(canonical(follow_nearest(Z, each)), price) for each in pool[at]])
     found = expected.copy()
     found[at] *= compression_merit(savings, power)
     return found * (expected * penalties).max() / max((found * penalties).max(), 1e-300)
