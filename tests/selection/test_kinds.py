@@ -222,3 +222,16 @@ def test_independent_columns_are_no_structure_under_any_metric(metric):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame(rng.normal(size=(150, 2))).assign(c=rng.choice([*"abc"], 150))
     assert not small.select(frame, metric=metric).has_structure
+
+
+def test_a_vector_between_two_clusters_is_uncertain_even_if_a_layout_was_clustered():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(size=(3, 128))
+    X = centres[np.arange(300) % 3] + 3 * rng.normal(size=(300, 128))
+    ranking = (session := dcluster.Session(X)).result().ranking
+    session.take(rank=1 + ((ranking.view == "embedded") & (ranking.n_clusters == 3)).argmax())
+    model, noise = session.result().model, 3 * rng.normal(size=(50, 128))
+    inside, between = (
+        model.assign(each + noise).certainty for each in (centres[0], centres[:2].mean(axis=0))
+    )
+    assert between.median() < 0.8 < inside.median()

@@ -81,9 +81,13 @@ def test_pairs_find_a_border_that_no_candidate_has_and_depend_on_the_answers_alo
     assert small.Session(rows, must_link=must, cannot_link=cannot).next_pair() == pairs[20]
 
 
-def test_a_small_class_is_looked_for():
-    rows, y = make_blobs([300, 300, 8], centers=[[0, 0], [9, 0], [4, 12]], random_state=0)
-    assert 2 in y[ask(small.Session(rows), y, 12)]
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_small_class_that_the_unaided_result_lacks_is_looked_for(seed):
+    rows, y = make_blobs([300, 300, 8], centers=[[0, 0], [9, 0], [4, 12]], random_state=seed)
+    session = small.Session(rows)
+    assert session.result().n_clusters == 2
+    assert 2 in y[ask(session, y, 12)]
+    assert ari(y, session.result().labels) == 1
 
 
 @pytest.mark.filterwarnings("ignore:The constraints contradict")

@@ -7,7 +7,7 @@ import numpy as np
 
 from dcluster.data.tables.sampling import sample_rows
 from dcluster.selection.choice.choose import Choice
-from dcluster.selection.choice.ensemble import Ensemble, FittedRows, Pooled, RowBatch, VoteTransfer
+from dcluster.selection.choice.ensemble import Ensemble, FittedRows, RowBatch, VoteTransfer
 from dcluster.selection.model.candidates import SavedCandidates
 from dcluster.selection.pool.pool import COMPARED_ROWS, Pool
 
@@ -21,7 +21,8 @@ class Smoothing:
     """The pool's votes for some fitted rows, as (clusters, rows), and the view in which to find neighbours.
 
     The pool's candidates give hard labels, so they would all be sure of a row on a border that they share.
-    Their part of a row's memberships is therefore averaged with that of its neighbours.
+    Their part of a row's memberships is therefore averaged with that of its neighbours. These are found in
+    the main view, since a layout has already drawn each row in among one cluster's rows.
     """
 
     view: str
@@ -54,9 +55,9 @@ class Probabilities:
         if choice.clustering.correction:
             return cls(_by_overlap(memberships, choice.nearest[rows]), _SHARPNESS, None)
         transfer = VoteTransfer.of(ensemble, memberships, choice.nearest[rows])
-        if pooled := [member.candidate for member in ensemble.members if isinstance(member, Pooled)]:
+        if ensemble.is_pooled.any():
             sampled = memberships[:, rows.searchsorted(sample_rows(pool.n_rows, COMPARED_ROWS))]
-            smoothing = Smoothing(pool.fits[pooled[0]].view, transfer.matrix * ensemble.is_pooled @ sampled)
+            smoothing = Smoothing(pool.views.geometry.view, transfer.matrix * ensemble.is_pooled @ sampled)
         return cls(transfer, 1.0, smoothing)
 
     def of_rows(
