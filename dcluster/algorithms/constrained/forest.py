@@ -124,7 +124,7 @@ def _split(
             continue
         n_above, squares, squares_above = 0, 0, 0
         for row in rows:
-            side = np.uint32(values[row] > cut)
+            side = int(values[row] > cut)
             growth = 2 * counts[side, classes[row]] + 1  # of the count's square
             counts[side, classes[row]] += 1
             n_above, squares, squares_above = n_above + side, squares + growth, squares_above + side * growth

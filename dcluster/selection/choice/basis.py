@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from dcluster.data.tables.sampling import sample_rows
-from dcluster.selection.choice.ensemble import FittedRows
+from dcluster.selection.choice.ensemble import Features, FittedRows
 from dcluster.selection.choice.features import Spaces, feature_spaces
 from dcluster.selection.choice.local.graph import ParentGraph
 from dcluster.selection.pool.pool import Pool
@@ -34,6 +34,11 @@ class Basis:
         kind = self.pool.kind
         views = kind.learning_views if self.pool.fits else (kind.main_view,)
         return feature_spaces(self.pool, views, self.training_rows)
+
+    @cached_property
+    def features(self) -> dict[str, Features]:
+        """The `spaces`, by the names that learned candidates know them by."""
+        return {" ".join(name): features for name, features in self.spaces.items()}
 
     @cached_property
     def compared(self) -> FittedRows:

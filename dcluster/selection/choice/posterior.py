@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, logsumexp, softmax
 
 from dcluster.algorithms.constrained.constraints import WeightedConstraints
@@ -14,37 +13,29 @@ from dcluster.hashing import derive_seed
 from dcluster.selection.answers.constraints import merged
 from dcluster.selection.answers.groups import KnownGroups
 from dcluster.selection.choice.basis import Basis
-from dcluster.selection.choice.ensemble import (
-    Ensemble,
-    Features,
-    Learned,
-    Member,
-    Pooled,
-    member_labels,
-)
+from dcluster.selection.choice.ensemble import Ensemble, Learned, Member, Pooled, member_labels
+from dcluster.selection.choice.guides import Guides
 from dcluster.selection.choice.learners import LearnedCandidate, Learners
 from dcluster.selection.choice.likelihood import log_evidence
 from dcluster.selection.choice.local.draws import Draws, with_groups
 from dcluster.selection.choice.local.evidence import Evidence
 from dcluster.selection.choice.local.graph import ParentGraph, evenly_drawn
-from dcluster.selection.choice.local.prior import Guide
 from dcluster.selection.limits import Limits
 from dcluster.selection.pool.pool import Pool
 from dcluster.selection.pool.similarity import mutual_ari, together_share
 
 _MOST_CONSTRAINTS = 1000
 _GROUPED = 0.6  # once the groups hold this share of the constrained rows, the pairs that they imply count too
+_TAUGHT = 50  # and once that is so many rows, the classifiers make the slow pairwise learners needless
 # Both divide the log evidence, so that several good candidates guide the chains. Learned ones are told apart
 # by cross-validation, which is noisier.
 _TEMPERATURE, _LEARNED_TEMPERATURE = 2.0, 3.3
-_TAUGHT = 50  # once they hold so many rows too, the classifiers make the slow pairwise learners needless
 _UNAIDED = 0.35  # the unaided result's share of the pool's prior
 _TOO_FEW = 40  # the power by which a candidate's prior falls if it has fewer clusters than there are groups
 _LEARNED_ODDS = 4.0  # of the learned candidates against the pool
 _CLASSIFIER_ODDS = 7.0  # for classifiers if all rows are in groups, and against them if none is
 _POOL_ROWS = 7  # the pool keeps the weight of so many answered rows: on few, some learner wins by chance
 _CONVINCING = 0.5  # a candidate with a higher rating is taken to show real clusters
-_CLEAR = 0.8  # an unaided result with a higher rating keeps the clusters that have no answer
 _REFUTING = 0.3  # unless the leader violates more than this share of the constraints
 _LEARNED_PENALTY = 10.0  # the log odds that a learner loses for each unit of rating that it gives up
 _MOST_WORK = 400_000  # chains, times nodes and constraints
@@ -104,9 +95,11 @@ class Posterior:
         self.weights = softmax(logs)
         self.learned: list[LearnedCandidate] = []
         self._learned_labels = np.empty((0, len(pool.compared_rows)), np.int16)
-        if len(constraints):
-            self._learners = Learners(self._basis, self.constraints, limits, self._seed)
-            self._learn(logsumexp(logs))
+        self._learners = (
+            Learners(self._basis, self.constraints, limits, self._seed) if len(constraints) else None
+        )
+        if self._learners:
+            self._learn(self._learners, logsumexp(logs))
 
     @cached_property
     def is_said(self) -> np.ndarray:
@@ -141,34 +134,30 @@ class Posterior:
         distinct, counts = np.unique(candidates, return_counts=True)
         order = np.argsort(-self.weights[distinct], kind="stable")
         members = tuple(self.members[i] for i in distinct[order])
-        used = {m.features: self._features[m.features] for m in members if isinstance(m, Learned)}
+        used = {m.features: self._basis.features[m.features] for m in members if isinstance(m, Learned)}
         return Ensemble(members, counts[order] / counts.sum(), used)
-
-    @cached_property
-    def _features(self) -> dict[str, Features]:
-        return {" ".join(name): features for name, features in self._basis.spaces.items()}
 
     def _room(self, n_clusters: np.ndarray) -> np.ndarray:
         """A factor on the prior of candidates with too few clusters. A lone unnamed row may be a slip."""
         needed = len(self._named) + sum(len(rows) > 1 for rows in self.groups.members[len(self._named) :])
         return np.minimum(1, n_clusters / max(1, needed)) ** _TOO_FEW
 
-    def _learn(self, pooled: float) -> None:
+    def _learn(self, learners: Learners, pooled: float) -> None:
         """Add the learned candidates, and weigh them against the pool, whose log weight is `pooled`."""
         groups = self.groups.members
         first = self._draw(self._guiding(FIRST), FIRST, Evidence.of(self.graph, self.groups, groups))
         estimate = with_groups(first.consensus, [self.graph.nodes(rows) for rows in groups])
-        classifiers = self._learners.from_classes(self.graph, estimate)
-        is_taught = bool(classifiers) and sum(map(len, groups)) >= max(
-            _TAUGHT, _GROUPED * len(self.groups.rows)
-        )
+        classifiers = learners.from_classes(self.graph, estimate)
+        is_taught = classifiers and self.groups.coverage >= _GROUPED and sum(map(len, groups)) >= _TAUGHT
         learns_pairs = self._effort.learns_pairs and not is_taught
-        self.learned = classifiers + (self._learners.from_pairs(estimate) if learns_pairs else [])
+        self.learned = classifiers + (learners.from_pairs(estimate) if learns_pairs else [])
         if not self.learned:
             return
         members, compared = [each.member for each in self.learned], self._basis.compared
         held_out = np.array([each.held_out for each in self.learned])
-        self._learned_labels = np.array([member_labels(each, self._features, compared) for each in members])
+        self._learned_labels = np.array(
+            [member_labels(each, self._basis.features, compared) for each in members]
+        )
         scores = log_evidence(held_out, together_share(self._learned_labels), self.constraints)
         logs = scores.max() / _TEMPERATURE + (scores - scores.max()) / _LEARNED_TEMPERATURE
         logs += self._learned_prior() + np.log(self._room(np.array([m.shape[1] for m in members])) + 1e-300)
@@ -185,35 +174,12 @@ class Posterior:
         return evenly_drawn(self.weights, keys, count)
 
     def _draw(self, guides: np.ndarray, effort: Effort, evidence: Evidence) -> Draws:
-        made = {each: self._guide(self.members[each]).keeping(self._untouched) for each in set(guides)}
+        makes = Guides(self._basis, self.graph, self.groups.rows, self._learners)
+        made = {each: makes.of(self.members[each]) for each in set(guides)}
+        counts = self._limits.counts or (self._limits.fewest, len(self.graph.rows))
         return Draws.of(
-            self.graph,
-            evidence,
-            [made[each] for each in guides],
-            effort.draws,
-            (self._limits.fewest, self._limits.counts[1] if self._limits.counts else len(self.graph.rows)),
-            self._seed,
+            self.graph, evidence, [made[each] for each in guides], effort.draws, counts, self._seed
         )
-
-    @cached_property
-    def _untouched(self) -> np.ndarray:
-        """Each node's unaided cluster, if that result is clear and no answer is about it, and else -1."""
-        unaided, is_clear = self._pool.labels[0].astype(np.intp), self._pool.expected[0] > _CLEAR
-        own = unaided[self.graph.rows]
-        return np.where(
-            is_clear & (len(self.groups.rows) > 0) & ~np.isin(own, unaided[self.groups.rows]), own, -1
-        )
-
-    def _guide(self, member: Member) -> Guide:
-        """A learned candidate guides an answered row by a fold that did not see it, if there is one."""
-        if isinstance(member, Pooled):
-            return Guide.hard(self._pool.labels[member.candidate, self.graph.rows])
-        features, answered = self._features[member.features], self.graph.nodes(self._learners.rows)
-        batches = self._basis.batches(self.graph)
-        fits = _aligned(np.dstack([member.model.memberships(each.features(features)) for each in batches]))
-        chances = fits.mean(axis=0).T
-        chances[answered] = fits[self._learners.seen.argmin(axis=0), :, answered]
-        return Guide.soft(chances, answered)
 
     def _learned_prior(self) -> np.ndarray:
         """The learners' log prior. It falls as they depart from convincing clusters.
@@ -230,8 +196,3 @@ class Posterior:
         ratings = (pool.expected[convincing] * likeness).max(axis=1, initial=_CONVINCING)
         shortfalls = pool.expected[convincing].max(initial=_CONVINCING) - ratings
         return np.log(_LEARNED_ODDS / len(ratings)) - _LEARNED_PENALTY * shortfalls
-
-
-def _aligned(fits: np.ndarray) -> np.ndarray:
-    """Memberships, (fits, clusters, rows), with each fit's clusters in the order of the last one's."""
-    return np.array([each[linear_sum_assignment(fits[-1] @ each.T, maximize=True)[1]] for each in fits])
