@@ -35,7 +35,17 @@ def tables():
             yield source.name, source.dataset.X, source.dataset.y
 
 
-COLLECTIONS = {"tables": tables, "mixed": kinds_data.mixed, "vectors": kinds_data.vectors}
+def many_classes():
+    """The tables of over ten classes."""
+    return (data for data in (*tables(), *kinds_data.mixed()) if len(np.unique(data[2])) > 10)
+
+
+COLLECTIONS = {
+    "tables": tables,
+    "many-classes": many_classes,
+    "mixed": kinds_data.mixed,
+    "vectors": kinds_data.vectors,
+}
 
 
 class Answerer:
