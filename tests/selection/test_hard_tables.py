@@ -1,9 +1,11 @@
 """Counts, amounts that are often 0, wide tables, units, and small or many well-separated groups."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.datasets import make_blobs
+from sklearn.datasets import make_blobs, make_circles, make_moons
 
 import dcluster
 from dcluster.algorithms.hierarchical.well_separated import WellSeparated
@@ -66,9 +68,9 @@ def test_far_blobs_are_found_beside_any_noise(n_rows, k, n_noise):
 def test_a_separated_group_of_two_touching_blobs_is_no_blob():
     y = np.arange(150) % 3
     X, coarse = np.random.default_rng(0).normal(size=(150, 2)) + np.c_[[0, 4, 30]][y] * [1, 0], y // 2
-    assert are_blobs(X, np.array([coarse, y]), y)
-    assert not are_blobs(X, np.array([coarse, y]), coarse)
-    assert not are_blobs(X, np.array([0 * y]), 0 * y)
+    assert are_blobs(X, np.array([coarse, y]), y, y)
+    assert not are_blobs(X, np.array([coarse, y]), coarse, y)
+    assert not are_blobs(X, np.array([0 * y]), 0 * y, y)
 
 
 @pytest.mark.slow
@@ -162,3 +164,10 @@ def test_a_gap_in_the_numbers_counts_in_a_mixed_table():
     frame = pd.DataFrame(8 * y[:, None] + rng.normal(size=(150, 3))).add_prefix("x")
     desk = rng.choice([*"ab"], 150)
     assert ari(y, labels_of(frame.assign(desk=desk, floor=np.where(rng.random(150) < 0.9, desk, "a")))) == 1
+
+
+@pytest.mark.parametrize("shape", [partial(make_circles, factor=0.4), make_moons], ids=["rings", "moons"])
+def test_shapes_beside_a_far_blob_are_not_taken_for_one_blob(shape):
+    X, y = shape(150, noise=0.04, random_state=0)
+    blob = np.random.default_rng(0).normal(size=(150, 2)) * 0.55 + 6
+    assert ari(np.append(y, [2] * 150), dcluster.select(np.vstack([X, blob])).labels) == 1

@@ -58,7 +58,7 @@ def rate(views: Views, fits: Sequence[Fit], labels: np.ndarray, seed: int) -> np
     if is_separated.any():
         separated = labels[is_separated][0]
         expected = with_small_groups(expected, views.main, labels, separated)
-        if are_blobs(views.main, labels, separated):
+        if are_blobs(views.main, labels, separated, labels[(expected * penalties).argmax()]):
             expected[is_separated] = 1
     return expected
 

@@ -9,14 +9,20 @@ from scipy.special import xlogy
 
 from dcluster.algorithms.common.means import averaging
 from dcluster.data.tables.sampling import sample_rows
+from dcluster.distances import knn
+from dcluster.distances.nearest import follow_nearest
 from dcluster.measures.external import canonical
 
 _ROWS = 2000
 _CHANCE = 6.0  # nats: what the best of a pool's cuts may gain on noise
+_NEIGHBOURS, _GAP = 6, 0.3  # a real gap cuts fewer edges to so many neighbours, over the root of the rows
 
 
-def are_blobs(X: np.ndarray, labelings: np.ndarray, separated: np.ndarray) -> bool:
-    """Whether `separated` has several clusters, and no labeling fits a Gaussian mixture clearly better."""
+def are_blobs(X: np.ndarray, labelings: np.ndarray, separated: np.ndarray, leader: np.ndarray) -> bool:
+    """Whether `separated` has several clusters, and no labeling fits a Gaussian mixture clearly better.
+
+    Rings or moons fit none better. So it also takes that the best-rated `leader` finds no real gap in them.
+    """
     rows = sample_rows(len(X), _ROWS)
     X, own = X[rows], canonical(separated[rows])
     if not own.any():
@@ -25,12 +31,24 @@ def are_blobs(X: np.ndarray, labelings: np.ndarray, separated: np.ndarray) -> bo
     rounding = np.array([np.median(np.diff(np.unique(column))) for column in X.T]) ** 2 / 12
     bar = _code_length(X, own, rounding) - _CHANCE
     rivals = (canonical(each[rows]) for each in labelings if each.min() >= 0)
-    return all(_code_length(X, each, rounding) > bar for each in rivals)
+    if any(_code_length(X, each, rounding) <= bar for each in rivals):
+        return False
+    X = X / np.sqrt(_variances(X, own) + rounding)
+    finer = canonical(follow_nearest(X, leader[rows]))
+    if finer.max() <= own.max():
+        return True
+    neighbours = knn(X, min(_NEIGHBOURS, len(X) - 1))[1]
+    n_cut = np.count_nonzero((finer[neighbours] != finer[:, None]) & (own[neighbours] == own[:, None]))
+    return bool(n_cut > _GAP * np.sqrt(len(X)))
+
+
+def _variances(X: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each column's variance within the clusters."""
+    return ((X - (averaging(labels) @ X)[labels]) ** 2).sum(axis=0) / max(len(X) - labels.max() - 1, 1)
 
 
 def _code_length(X: np.ndarray, labels: np.ndarray, rounding: np.ndarray) -> float:
     """The nats that the labels, the means and the rows take, under one shared diagonal covariance."""
     sizes, (n, width) = np.bincount(labels), X.shape
-    variances = ((X - (averaging(labels) @ X)[labels]) ** 2).sum(axis=0) / max(n - len(sizes), 1)
-    of_rows = n * np.log(variances + rounding).sum() / 2
+    of_rows = n * np.log(_variances(X, labels) + rounding).sum() / 2
     return float(of_rows - xlogy(sizes, sizes / n).sum() + (width + 1) * np.log1p(sizes).sum() / 2)
