@@ -75,7 +75,7 @@ def test_agreement_is_the_one_that_jobs_store():
 def test_the_share_of_wrong_links_is_estimated_and_they_move_few_rows(share):
     X, y = make_blobs(300, centers=[[0, 0], [8, 0], [0, 8]], random_state=0)
     choice = chosen(X, reversed_in_part(sample_constraints(y, 200, 0), share))
-    assert choice.mistakes == pytest.approx(share, abs=0.03)
+    assert choice.mistakes == pytest.approx(share, abs=0.03 if share else 0.01)
     assert ari(y, choice.labels) > 0.97
 
 

@@ -120,3 +120,11 @@ def test_of_too_many_clusters_the_named_ones_stay_and_must_links_hold(seed):
     )
     assert [found.names[found.labels[rows[each][0]]] for each in (0, 2, 3)] == ["large", "north", "south"]
     assert len({*found.labels[rows[1]]}) == 1
+
+
+def test_names_in_one_cluster_stay_apart_while_the_count_has_room_for_them():
+    X, _ = make_blobs(120, centers=4, random_state=141, center_box=(-20, 20))
+    labels = np.full(120, None)
+    labels[rows := [100, 118, 89]] = "a", "b", "c"
+    found = small.select(X, labels=labels, n_clusters=4)
+    assert (found.n_clusters, [found.names[each] for each in found.labels[rows]]) == (4, ["a", "b", "c"])

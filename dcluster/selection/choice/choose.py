@@ -200,7 +200,8 @@ class Chooser:
         if isinstance(leader, Pooled) and not clustering.is_combined:
             protected = rows if is_given(self.pool.fits[leader.candidate]) else protected
         labels = np.concatenate(map_threads(clustering.place, FittedRows.in_blocks(self.pool, rows)))
-        return conform(clustering, labels, self.pool, self.limits, protected, self._islands)
+        named = np.concatenate([rows[:0], *self._named])
+        return conform(clustering, labels, self.pool, self.limits, protected, named, self._islands)
 
     def _choice(self, placed: Conformed, labels: np.ndarray, found: Corrected | None, rank: int) -> Choice:
         posterior, outlier_rule, is_outlier = self.posterior, None, np.zeros(len(labels), bool)

@@ -31,17 +31,19 @@ def conform(
     pool: Pool,
     limits: Limits,
     protected: np.ndarray,
+    named: np.ndarray,
     islands: np.ndarray,
 ) -> Conformed:
     """Dissolve the clusters that are too small or too many, and split others until there are enough.
 
-    Without a `min_size`, a cluster with one of the `protected` rows is never too small. `islands` has each
-    row's island or -1. Each island becomes a cluster, as far as the limits leave room.
+    Without a `min_size`, a cluster with one of the `protected` rows is never too small. One with a `named`
+    row is the last to be too many. `islands` has each row's island or -1. Each island becomes a cluster, as
+    far as the limits leave room.
     """
     is_ordinary, before, labels = islands < 0, labels, labels.copy()
     sizes = np.bincount(labels[is_ordinary], minlength=labels.max() + 1)
     order = pool.views.order
-    surplus = _surplus(pd.unique(labels[order]), sizes, limits, labels[protected])
+    surplus = _surplus(pd.unique(labels[order]), sizes, limits, labels[protected], labels[named])
     dissolved = np.union1d(surplus, labels[sizes[labels] == 0])
     if len(dissolved):
         kept = order[~np.isin(labels[order], dissolved)]
@@ -77,7 +79,9 @@ def within_limits(corrected: np.ndarray, placed: np.ndarray, limits: Limits) -> 
         corrected = np.where(returning, placed, corrected)
 
 
-def _surplus(clusters: np.ndarray, sizes: np.ndarray, limits: Limits, protected: np.ndarray) -> np.ndarray:
+def _surplus(
+    clusters: np.ndarray, sizes: np.ndarray, limits: Limits, protected: np.ndarray, named: np.ndarray
+) -> np.ndarray:
     """The clusters that are too small or too many. Without a `min_size`, at least two stay.
 
     Of two that are equally large, the earlier in `clusters` stays.
@@ -89,7 +93,8 @@ def _surplus(clusters: np.ndarray, sizes: np.ndarray, limits: Limits, protected:
         stays |= np.isin(order, protected)
         stays[np.flatnonzero(~stays)[: max(0, 2 - stays.sum())]] = True
     if limits.counts:
-        stays &= stays.cumsum() <= limits.counts[1]
+        ranked = np.lexsort((~np.isin(order, named), ~stays))
+        stays[ranked[limits.counts[1] :]] = False
     return np.sort(order[~stays])
 
 
