@@ -25,7 +25,7 @@ from dcluster.selection.pool.candidates import is_given
 from dcluster.selection.pool.pool import Pool
 from dcluster.selection.views.islands import undisputed
 
-VERSION = 11
+VERSION = 12
 """Raise it when the same pool and constraints give another choice or other questions, to have them redone."""
 
 ENOUGH_CONSTRAINTS = 20  # fewer cannot confirm a clustering

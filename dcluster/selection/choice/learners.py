@@ -26,7 +26,6 @@ from dcluster.selection.pool.similarity import together_share
 FOLDS = 5
 _FEWEST_OF_A_KIND, _MOST_FROM_PAIRS, _MOST_CLASSES = 4, 15, 50
 _COVARIANCES = {"linear": "tied", "leading": "full"}  # of the mixture in each space that has one
-_COARSER = 1.2  # no count is learned that is this many times below the estimated one
 _ROWS_TO_A_CLASS = 3  # fewer answered rows can neither teach a classifier nor judge it
 _LINKED_ROWS, _LINKED_SHARE = 5, 0.6
 _EXAMPLES = 2  # a cluster with fewer answered rows lends its most central ones to the classifiers
@@ -117,7 +116,8 @@ class Learners:
         counts = {round(1 / must.mean()), max(3, round(1.4 / must.mean()))}
         sizeable = int((np.bincount(estimated) >= 0.02 * len(estimated)).sum())
         counts = {max(limits.fewest, min(count, most)) for count in (*counts, max(sizeable, *counts))}
-        fewest = min(limits.most(n_rows), 1 / (_COARSER * together_share(estimated[None])[0]))
+        estimate = 1 / together_share(estimated[None])[0]
+        fewest = min(limits.most(n_rows), estimate / self._basis.pool.kind.most_coarsening)
         return {count for count in counts if count >= fewest}
 
     @cached_property

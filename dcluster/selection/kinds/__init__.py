@@ -26,6 +26,7 @@ class Kind:
             times their modularity or their compression of the table.
         prior_scale: The lead in rating that makes a candidate e times as likely a priori.
         most_learned: The most weight that the learned candidates get together.
+        most_coarsening: No count of clusters is learned from pairs that is so many times below the estimate.
         is_table: Whether the main view keeps the data's columns.
         is_embedding: Whether long vectors dominate the distances.
         only_scales: Whether the views depend on the values alone, and not on types, weights or a metric.
@@ -40,6 +41,7 @@ class Kind:
     rating: Literal["network", "modularity", "compression"]
     prior_scale: float = 0.25
     most_learned: float = 1.0
+    most_coarsening: float = 2.0
     is_table: bool = False
     is_embedding: bool = False
     only_scales: bool = False
@@ -87,6 +89,8 @@ VECTORS = Kind(
     prior_scale=0.08,
     # A classifier repeats the mistakes of the estimate that taught it, and the pool's cuts can mend them.
     most_learned=0.55,
+    # The pool counts the classes well here, and a learner of fewer would merge them.
+    most_coarsening=1.2,
     is_embedding=True,
 )
 
