@@ -13,12 +13,12 @@ from dcluster.measures.external import ari, canonical
 from dcluster.selection.answers.answers import Answer, Answers
 from dcluster.selection.answers.groups import KnownGroups
 from dcluster.selection.choice.choose import choose
+from dcluster.selection.choice.guides import _aligned
 from dcluster.selection.choice.local.chain import Rates, run_chain
 from dcluster.selection.choice.local.draws import Draws, expected_ari
 from dcluster.selection.choice.local.evidence import Evidence
 from dcluster.selection.choice.local.graph import ParentGraph, _greedy_medoids
 from dcluster.selection.choice.local.prior import Guide, Prior
-from dcluster.selection.choice.posterior import _aligned
 from dcluster.selection.limits import Limits
 from dcluster.selection.questions import Questions
 from tests.selection.test_choice import kmeans, pool_of
