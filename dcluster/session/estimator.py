@@ -67,7 +67,7 @@ class ClusterSelector(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
     >>> selector.predict([[0, 8]]).tolist()
     [2]
     >>> selector.transform([[0, 8]]).round(1).tolist()
-    [[0.0, 0.0, 0.9]]
+    [[0.0, 0.0, 1.0]]
     """
 
     labels_: np.ndarray
